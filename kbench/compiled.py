@@ -1,0 +1,63 @@
+"""The one way that loops are compiled, and the arithmetic that lets them vectorise."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+from numba import njit
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Sums may be reordered, but infinities keep their meaning.
+OPTIONS = {
+    "nogil": True,
+    "fastmath": {"reassoc", "contract", "nsz", "arcp"},
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+}
+
+
+def jit(function: Function) -> Function:
+    """Compile on first use; cache beside the source, or else in the user's cache folder."""
+    try:
+        return njit(cache=True, **OPTIONS)(function)
+    except RuntimeError:  # neither place can be written
+        return njit(**OPTIONS)(function)
+
+
+@jit
+def exp_in_place(values: np.ndarray) -> None:
+    """exp(min(x, 0)) to about the last bit, several times faster than a call to libm.
+
+    Negligible results become zero, since denormal numbers slow everything that meets them.
+    """
+    if values.itemsize == 4:
+        f = np.float32
+        for i in range(len(values)):
+            x = f(values[i]) if values[i] < 0 else f(0)
+            whole = np.rint(x * f(1.442695))
+            r = f(x - whole * f(0.6931472))
+            tail = f(1 / 24) + r * (f(0.008367) + r * f(0.001392))
+            series = f(1) + r * (f(1) + r * (f(0.5) + r * (f(0.1666651) + r * tail)))
+            power = np.int32((np.int32(whole) + 127) << 23).view(np.float32)
+            values[i] = series * power if x > f(-40) else f(0)
+    else:
+        for i in range(len(values)):
+            y = np.float64(values[i]) if values[i] < 0 else 0.0
+            twos = np.rint(y * 1.4426950408889634)
+            rest = y - twos * 0.6931471805599453
+            total = 1.0
+            for term in range(12, 0, -1):
+                total = 1.0 + total * (rest * (1.0 / term))
+            scale = np.int64((np.int64(np.int32(twos)) + 1023) << 52).view(np.float64)
+            values[i] = total * scale if y > -150 else 0.0
+
+
+@jit
+def submatrix(matrix: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    result = np.empty((len(rows), len(columns)), matrix.dtype)
+    for p in range(len(rows)):
+        source, target = matrix[rows[p]], result[p]
+        for q in range(len(columns)):
+            target[q] = source[np.uint64(columns[q])]
+    return result

@@ -1,0 +1,22 @@
+"""The errors that kbench explains to its user instead of showing a traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """A config, file or option that the user must correct."""
+
+
+class FitError(ValueError):
+    """This setting has no sound model on this data."""
+
+
+def unknown(kind: str, name: object, valid: Iterable[str]) -> str:
+    """Say that `name` is no such `kind`, and offer the nearest that is."""
+    names = {choice.lower(): choice for choice in valid}
+    message = f"unknown {kind} '{name}'"
+    if nearest := get_close_matches(str(name).lower(), names, n=1, cutoff=0.5):
+        return f"{message}; did you mean '{names[nearest[0]]}'?"
+    shown = list(names.values())
+    return f"{message}; choose from {', '.join(shown[:20])}" if shown else message

@@ -1,0 +1,1 @@
+"""Numerical algorithms: arrays in, a named solution out."""

@@ -1,0 +1,98 @@
+"""An incremental Cholesky factor of the kernel: an orthonormal basis of a few rows' functions."""
+
+import numpy as np
+from scipy.linalg import lapack
+
+from kbench.errors import FitError
+from kbench.kernels import Kernel, Points, diagonal, gram
+from kbench.parallel import blocks, pmap
+
+
+class Basis:
+    """K ~ F'F, exactly so on the pivots' columns. `features` is a row of ones, then F."""
+
+    def __init__(self, kernel: Kernel, points: Points, capacity: int) -> None:
+        self.kernel, self.points = kernel, points
+        self._store = np.empty((1 + capacity, len(points.X)), points.X.dtype)
+        self._store[0] = 1
+        self.pivots = np.empty(0, int)
+        self.residual = diagonal(kernel, points).astype(float)
+        self._trace = float(np.abs(self.residual).sum()) or 1.0
+        if self.residual.max() <= 0:
+            raise FitError("the kernel has no positive part here; raise coef0, or vary the rows")
+        # Below this, what is left of a row is rounding error.
+        rounding = 1e-11 if points.X.itemsize == 8 else 1e-5
+        self.floor = rounding * float(self.residual.max())
+
+    @property
+    def features(self) -> np.ndarray:
+        return self._store[: 1 + len(self.pivots)]
+
+    @property
+    def facts(self) -> dict[str, float]:
+        """The rank, and the share of the kernel's trace that the basis misses."""
+        missed = float(self.residual.clip(0).sum()) / self._trace
+        return {"rank": len(self.pivots), "rank_tolerance": missed}
+
+    def remainder(self, rows: np.ndarray) -> np.ndarray:
+        """The kernel among these rows once the basis is projected out, in float64."""
+        points = Points.of(self.points.X[rows])
+        known = self.features[1:, rows].astype(float)
+        return gram(self.kernel, points, points) - known.T @ known
+
+    def add(self, rows: np.ndarray, lower: np.ndarray) -> None:
+        """Append these pivots; `lower` is the Cholesky factor of their remainder."""
+        known = self.features[1:]
+        fresh = self._store[1 + len(known) :][: len(rows)]
+        whiten = lapack.dtrtri(lower, lower=True)[0].astype(known.dtype)
+        pivots, overlap = self.points.take(rows), known[:, rows].T
+
+        def fill(part: slice) -> None:
+            columns = gram(self.kernel, pivots, self.points.take(part))
+            columns -= overlap @ known[:, part]
+            fresh[:, part] = columns = whiten @ columns
+            self.residual[part] -= np.einsum("ji,ji->i", columns, columns)
+
+        pmap(fill, blocks(known.shape[1], 2500))
+        fresh[:, rows] = lower.T
+        self.residual[rows] = 0
+        self.pivots = np.concatenate([self.pivots, rows])
+
+    def coefficients(self, weights: np.ndarray) -> np.ndarray:
+        """Weights (outputs, m) on the first m features, as coefficients (m, outputs) on pivots."""
+        size = weights.shape[1]
+        upper = self.features[1 : 1 + size, self.pivots[:size]].astype(float)
+        return lapack.dtrtrs(upper, weights.T, lower=False)[0]
+
+
+def draw(weights: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Up to `count` distinct indices, each as likely as its weight."""
+    possible = np.flatnonzero(weights > 0)
+    if len(possible) <= count:
+        return possible
+    arrivals = rng.standard_exponential(len(possible)) / weights[possible]
+    return np.sort(possible[np.argpartition(arrivals, count)[:count]])
+
+
+def pivoted_cholesky(matrix: np.ndarray, floor: float) -> tuple[np.ndarray, np.ndarray]:
+    """The pivots above `floor`, and the lower factor of their submatrix."""
+    if not len(matrix) or matrix.diagonal().max() <= floor:
+        return np.empty(0, int), np.empty((0, 0))
+    factor, order, rank, _ = lapack.dpstrf(matrix, tol=floor, lower=True)
+    return order[:rank].astype(int) - 1, np.tril(factor[:rank, :rank])
+
+
+def factorise(kernel: Kernel, points: Points, max_rank: int) -> Basis:
+    """Randomly pivoted Cholesky, in blocks, until no pivot is left or `max_rank` is reached."""
+    max_rank = min(max_rank, len(points.X))
+    basis, rng = Basis(kernel, points, max_rank), np.random.default_rng(0)
+    while room := max_rank - len(basis.pivots):
+        rows = draw(basis.residual * (basis.residual > basis.floor), 128, rng)
+        remainder = basis.remainder(rows)
+        # A pivot far below what is left elsewhere would magnify rounding error.
+        floor = max(basis.floor, 0.01 * remainder.diagonal().max(initial=0))
+        chosen, lower = pivoted_cholesky(remainder, floor)
+        if not len(chosen):
+            break
+        basis.add(rows[chosen[:room]], lower[:room, :room])
+    return basis

@@ -1,0 +1,98 @@
+"""Dense linear algebra that keeps its precision and releases the GIL, unlike NumPy's and SciPy's."""
+
+import numpy as np
+
+from kbench.compiled import jit
+from kbench.parallel import blocks, pmap
+
+
+@jit
+def cholesky(matrix: np.ndarray) -> np.ndarray:
+    """The lower factor, in C order. Raises LinAlgError unless `matrix` is positive definite."""
+    return np.ascontiguousarray(np.linalg.cholesky(matrix.T))
+
+
+def shifted_cholesky(matrix: np.ndarray) -> np.ndarray:
+    """Factor a semidefinite matrix, inflating its diagonal just enough to outweigh rounding."""
+    shift = 4 * float(np.finfo(matrix.dtype).eps)
+    while True:
+        matrix.flat[:: len(matrix) + 1] *= 1 + shift
+        try:
+            return cholesky(matrix)
+        except np.linalg.LinAlgError:
+            if (shift := 10 * shift) > 100:
+                raise
+
+
+@jit
+def cholesky_solve(lower: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Solve (lower lower') x = right for one vector."""
+    n = len(right)
+    x = np.empty(n, lower.dtype)
+    for i in range(n):
+        row, total = lower[i], lower.dtype.type(0)
+        for j in range(i):
+            total += row[j] * x[j]
+        x[i] = (right[i] - total) / row[i]
+    for i in range(n - 1, -1, -1):
+        row = lower[i]
+        solved = x[i] = x[i] / row[i]
+        for j in range(i):
+            x[j] -= solved * row[j]
+    return x
+
+
+def row_products(matrix: np.ndarray, rows: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    """vectors @ matrix[rows].T. With few vectors BLAS spends most of its time copying `matrix`."""
+    vectors = np.ascontiguousarray(vectors, matrix.dtype)
+    result = np.empty((len(rows), len(vectors)))
+    parts = blocks(len(rows), max(16, 1_000_000 // matrix.shape[1]))
+    pmap(lambda part: _row_products(matrix, rows[part], vectors, result[part]), parts)
+    return np.ascontiguousarray(result.T)
+
+
+@jit
+def _row_products(matrix: np.ndarray, rows: np.ndarray, vectors: np.ndarray, out: np.ndarray) -> None:
+    """Four rows by three vectors at a time fill the registers; edge tiles repeat a line."""
+    n, k, zero = len(rows), len(vectors), matrix.dtype.type(0)
+    for p0 in range(0, n, 4):
+        p1, p2, p3 = min(p0 + 1, n - 1), min(p0 + 2, n - 1), min(p0 + 3, n - 1)
+        a, b, c, d = matrix[rows[p0]], matrix[rows[p1]], matrix[rows[p2]], matrix[rows[p3]]
+        for q0 in range(0, k, 3):
+            q1, q2 = min(q0 + 1, k - 1), min(q0 + 2, k - 1)
+            u, v, w = vectors[q0], vectors[q1], vectors[q2]
+            au = av = aw = bu = bv = bw = cu = cv = cw = du = dv = dw = zero
+            for j in range(len(u)):
+                au, av, aw = au + a[j] * u[j], av + a[j] * v[j], aw + a[j] * w[j]
+                bu, bv, bw = bu + b[j] * u[j], bv + b[j] * v[j], bw + b[j] * w[j]
+                cu, cv, cw = cu + c[j] * u[j], cv + c[j] * v[j], cw + c[j] * w[j]
+                du, dv, dw = du + d[j] * u[j], dv + d[j] * v[j], dw + d[j] * w[j]
+            out[p0, q0], out[p0, q1], out[p0, q2] = au, av, aw
+            out[p1, q0], out[p1, q1], out[p1, q2] = bu, bv, bw
+            out[p2, q0], out[p2, q1], out[p2, q2] = cu, cv, cw
+            out[p3, q0], out[p3, q1], out[p3, q2] = du, dv, dw
+
+
+@jit
+def importance_sample(weights: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
+    """About `size` indices, drawn systematically by weight, and factors that keep sums unbiased."""
+    total = 1e-300
+    for weight in weights:
+        total += weight
+    rate = size / total
+    for _ in range(3):  # heavy terms are certain; share out the draws that they leave
+        certain, rest = 0, 1e-6 * total
+        for weight in weights:
+            certain += weight * rate >= 1
+            rest += weight if weight * rate < 1 else 0.0
+        rate = max(rate, (size - certain) / rest)
+    drawn, factors = np.empty(size + 1, np.int64), np.empty(size + 1)
+    count, credit = 0, 0.5
+    for i in range(len(weights)):
+        chance = min(1.0, weights[i] * rate)
+        credit += chance
+        if credit >= 1 and count <= size:
+            drawn[count], factors[count] = i, 1 / chance
+            count += 1
+            credit -= 1
+    return drawn[:count], factors[:count]

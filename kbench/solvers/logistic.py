@@ -1,0 +1,213 @@
+"""Penalised logistic regression by preconditioned Newton-CG.
+
+    minimise  sum_i weight_i * cross_entropy(target_i, softmax(f(x_i) + b))  +  |f|^2 / (2C)
+
+Arrays are shaped (functions, rows). Two classes use one function, against a fixed score of zero.
+Parameters are shaped (functions, 1 + dimension) with the intercept first; a `Space` says what
+functions they stand for. It stops when a Newton step promises less than `tol` of the objective.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from kbench.compiled import exp_in_place, jit
+from kbench.parallel import blocks, pmap
+
+Preconditioner = Callable[[np.ndarray], np.ndarray]
+CHUNK = 256
+
+
+class Loss(NamedTuple):
+    targets: np.ndarray
+    weights: np.ndarray
+
+    @classmethod
+    def of_labels(cls, y: np.ndarray, n_classes: int, weights: np.ndarray) -> "Loss":
+        classes = np.arange(1 if n_classes == 2 else 0, n_classes)
+        return cls((y == classes[:, None]).astype(float), weights)
+
+    def evaluate(self, scores: np.ndarray) -> tuple[float, np.ndarray]:
+        """The loss, and the probabilities."""
+        p = np.empty_like(scores)
+        parts = blocks(scores.shape[1], 1 + 100_000 // len(scores))
+        return sum(pmap(lambda at: _cross_entropy(self, scores, p, at.start, at.stop), parts)), p
+
+    def slope(self, p: np.ndarray) -> np.ndarray:
+        return (p - self.targets) * self.weights
+
+    def curvature(self, p: np.ndarray) -> np.ndarray:
+        """The diagonal of each row's Hessian."""
+        return p * (1 - p) * self.weights
+
+
+class Space(Protocol):
+    def forward(self, parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The scores of the rows, and the parameters times the space's metric."""
+
+    def back(self, slopes: np.ndarray) -> np.ndarray:
+        """The gradient, in that metric, of a loss with these slopes."""
+
+    def preconditioner(self, loss: Loss, p: np.ndarray, C: float) -> Preconditioner:
+        """An approximate inverse of the Hessian."""
+
+
+class Point(NamedTuple):
+    """Parameters with their images, which all add linearly."""
+
+    parameters: np.ndarray
+    scores: np.ndarray
+    metric: np.ndarray
+
+    @classmethod
+    def of(cls, space: Space, parameters: np.ndarray) -> "Point":
+        return cls(parameters, *space.forward(parameters))
+
+    @classmethod
+    def prior(cls, loss: Loss, dimension: int) -> "Point":
+        """The best model without functions."""
+        share = np.clip(loss.targets @ loss.weights / loss.weights.sum(), 1e-12, 1 - 1e-12)
+        parameters = np.zeros((len(share), 1 + dimension))
+        intercept = np.log(share) - (np.log(share).mean() if len(share) > 1 else np.log1p(-share))
+        parameters[:, 0] = intercept
+        return cls(parameters, intercept[:, None].repeat(len(loss.weights), 1), parameters)
+
+    def moved(self, step: float, direction: "Point") -> "Point":
+        return Point(*(_moved(x, step, d) for x, d in zip(self, direction, strict=True)))
+
+    def penalty(self, C: float) -> float:
+        intercepts = self.parameters[:, 0]
+        return float(np.vdot(self.parameters, self.metric) - intercepts @ intercepts) / (2 * C)
+
+
+class Fit(NamedTuple):
+    point: Point
+    probabilities: np.ndarray
+    objective: float
+    converged: bool
+
+
+def minimise(
+    space: Space, loss: Loss, C: float, start: Point, tol: float, steps: int = 60, inner: int = 60
+) -> Fit:
+    """Take at most `steps` Newton steps, each of at most `inner` conjugate-gradient steps."""
+
+    def at(point: Point) -> Fit:
+        value, p = loss.evaluate(point.scores)
+        return Fit(point, p, value + point.penalty(C), False)
+
+    fit, precondition, effort = at(start), None, 0
+    for _ in range(steps):
+        p, point = fit.probabilities, fit.point
+        if precondition is None or effort > 3:
+            precondition = space.preconditioner(loss, p, C)
+        descent = -_gradient(space, loss.slope(p), point.parameters, C)
+        direction, promise, effort = _newton_step(space, loss, p, C, descent, precondition, inner)
+        if promise <= tol * fit.objective:
+            last = at(point.moved(1.0, direction))
+            return min(fit, last, key=lambda f: f.objective)._replace(converged=True)
+        step, trial = 1.0, at(point.moved(1.0, direction))
+        # On separable rows the loss is exponential, and Newton's step falls short.
+        if fit.objective - trial.objective > 1.15 * promise:
+            while (longer := at(point.moved(step := 1.6 * step, direction))).objective < trial.objective:
+                trial = longer
+        while not trial.objective < fit.objective - 0.1 * step * promise and step <= 1:
+            if (step := step / 3) < 1e-8:
+                return fit._replace(converged=promise <= 100 * tol * fit.objective)
+            trial = at(point.moved(step, direction))
+        fit = trial
+    return fit
+
+
+def _gradient(space: Space, slopes: np.ndarray, parameters: np.ndarray, C: float) -> np.ndarray:
+    gradient = space.back(slopes)
+    gradient[:, 1:] += parameters[:, 1:] / C
+    return gradient
+
+
+def _newton_step(
+    space: Space,
+    loss: Loss,
+    p: np.ndarray,
+    C: float,
+    residual: np.ndarray,
+    precondition: Preconditioner,
+    limit: int,
+) -> tuple[Point, float, int]:
+    """Truncated CG: the step, the fall in the objective that it promises, and the products used."""
+    step = search = None
+    promise = before = 0.0
+    for count in range(1, limit + 1):
+        guess = precondition(residual)
+        if len(guess) > 1:  # softmax ignores what all classes share
+            guess -= guess.mean(axis=0)
+        image = Point.of(space, guess)
+        size = float(np.vdot(residual, image.metric))
+        search = image if search is None else image.moved(size / before, search)
+        bent = _gradient(space, _hessian_product(loss, p, search.scores), search.parameters, C)
+        curvature = float(np.vdot(bent, search.metric))
+        length = size / curvature if size > 0 and curvature > 0 else 0.0
+        step = search.moved(length - 1, search) if step is None else step.moved(length, search)
+        gain = length * size / 2
+        promise += gain
+        if count * gain <= 0.3 * promise:
+            break
+        residual, before = _moved(residual, -length, bent), size
+    assert step is not None
+    return step, promise, count
+
+
+@jit
+def _moved(x: np.ndarray, step: float, direction: np.ndarray) -> np.ndarray:
+    result = np.empty(x.shape)
+    for c in range(x.shape[0]):
+        for i in range(x.shape[1]):
+            result[c, i] = x[c, i] + step * direction[c, i]
+    return result
+
+
+@jit
+def _hessian_product(loss: Loss, p: np.ndarray, u: np.ndarray) -> np.ndarray:
+    k, n = p.shape
+    mean, result = np.zeros(n), np.empty((k, n))
+    for c in range(k):
+        for i in range(n):
+            mean[i] += p[c, i] * u[c, i]
+    for c in range(k):
+        for i in range(n):
+            result[c, i] = loss.weights[i] * p[c, i] * (u[c, i] - mean[i])
+    return result
+
+
+@jit
+def _cross_entropy(loss: Loss, scores: np.ndarray, p: np.ndarray, first: int, stop: int) -> float:
+    k, value = len(scores), 0.0
+    for start in range(first, stop, CHUNK):
+        size = min(CHUNK, stop - start)
+        top, total, fitted = np.zeros(size), np.zeros(size), np.zeros(size)
+        if k > 1:
+            top[:] = -np.inf
+        for c in range(k):
+            score, target = scores[c, start:], loss.targets[c, start:]
+            for i in range(size):
+                top[i] = score[i] if score[i] > top[i] else top[i]
+                fitted[i] += target[i] * score[i]
+        if k == 1:
+            for i in range(size):
+                total[i] = -top[i]
+            exp_in_place(total)
+        for c in range(k):
+            score, share = scores[c, start:], p[c, start : start + size]
+            for i in range(size):
+                share[i] = score[i] - top[i]
+            exp_in_place(share)
+            for i in range(size):
+                total[i] += share[i]
+        for c in range(k):
+            share = p[c, start:]
+            for i in range(size):
+                share[i] /= total[i]
+        for i in range(size):
+            value += loss.weights[start + i] * (top[i] - fitted[i] + np.log(total[i]))
+    return value

@@ -1,0 +1,175 @@
+"""Hyperdisk planes for many pairs of classes and many ridges, sharing each class's ball and disk."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from kbench.compiled import submatrix
+from kbench.errors import FitError
+from kbench.kernels import LINEAR, Kernel, Points, gram_among
+from kbench.solvers import disks
+from kbench.solvers.basis import Basis
+from kbench.solvers.disks import Disk, Plane
+from kbench.solvers.smo import Ball, enclosing_ball, kernel_rows
+
+Side = tuple[int, ...]  # the classes on one side of a plane
+Pair = tuple[Side, Side]
+
+
+class Task(NamedTuple):
+    y: np.ndarray  # sorted
+    weights: np.ndarray  # row i's ridge is ridge / weights[i]
+    ridges: list[float]
+    ceiling: float | None  # None: no balls
+    conic: bool  # through CVXPY
+    bound: float | None
+
+
+class Separator:
+    def __init__(self, task: Task) -> None:
+        self.y, self.weights, self.ridges, self.ceiling, self.conic, self.bound = task
+        self.rows: dict[Side, np.ndarray] = {}
+        self.balls: dict[tuple[Side, float], Ball] = {}
+        self.disks: dict[tuple[Side, float], Disk] = {}
+
+    @property
+    def converged(self) -> bool:
+        return all(ball.converged for ball in self.balls.values())
+
+    def prepare(self, side: Side) -> None:
+        """Find the side's ball for every ridge. Call this for each side before `separate`."""
+        raise NotImplementedError
+
+    def separate(self, pairs: Sequence[Pair]) -> list[list[Plane] | FitError]:
+        """For each ridge, the planes of these pairs, which must all cover the same rows."""
+        solve = self._solver(pairs)
+        answers: list[list[Plane] | FitError] = []
+        for ridge in self.ridges:
+            try:
+                answers.append(solve(ridge))
+            except FitError as error:
+                answers.append(error)
+        return answers
+
+    def _solver(self, pairs: Sequence[Pair]) -> Callable[[float], list[Plane]]:
+        raise NotImplementedError
+
+    def _enclose(self, side: Side, kernel: Kernel, points: Points, dots: np.ndarray | None) -> None:
+        rows = self.rows[side] = np.flatnonzero(np.isin(self.y, side))
+        weights = self.weights[rows]
+        if self.ceiling is None:
+            whole = Ball(weights / weights.sum(), np.inf, True)
+            self.balls |= {(side, ridge): whole for ridge in self.ridges}
+            return
+        source = kernel_rows(kernel, points, rows, dots)
+        for ridge in self.ridges:
+            self.balls[side, ridge] = enclosing_ball(source, ridge / weights, self.ceiling)
+
+    def _solve_conic(self, G: np.ndarray, pair: Pair, places: list[np.ndarray], ridge: float) -> Plane:
+        from kbench.solvers.qcqp import solve_qcqp
+
+        return solve_qcqp(G, places, [self.balls[side, ridge] for side in pair], self.bound)
+
+
+class GramSeparator(Separator):
+    """Works on the kernel itself. A plane's coefficients belong to its pair's rows, in order."""
+
+    def __init__(self, kernel: Kernel, points: Points, dots: np.ndarray | None, task: Task) -> None:
+        super().__init__(task)
+        self.kernel, self.points, self.dots = kernel, points, dots
+
+    def prepare(self, side: Side) -> None:
+        self._enclose(side, self.kernel, self.points, self.dots)
+
+    def _solver(self, pairs: Sequence[Pair]) -> Callable[[float], list[Plane]]:
+        rows = np.sort(np.concatenate([self.rows[side] for side in pairs[0]]))
+        places = [[np.searchsorted(rows, self.rows[side]) for side in pair] for pair in pairs]
+        signs = np.full((len(pairs), len(rows)), -1.0)
+        for sign, (positive, _) in zip(signs, places, strict=True):
+            sign[positive] = 1
+        K = gram_among(self.kernel, self.points, self.dots, rows)
+        softness, least = 1 / self.weights[rows], 1e-8 * K.diagonal().max()
+
+        def solve(ridge: float) -> list[Plane]:
+            ridges, planes = ridge * softness, [None] * len(pairs)
+            # With a ridge the balls seldom bind, and the hulls' plane is then the answer.
+            if ridge > least and not self.conic:
+                planes = self._hull_planes(K, ridges, signs, pairs, places, ridge)
+            return [
+                plane or self._disk_plane(K, ridges, pair, place, ridge)
+                for plane, pair, place in zip(planes, pairs, places, strict=True)
+            ]
+
+        return solve
+
+    def _hull_planes(
+        self,
+        K: np.ndarray,
+        ridges: np.ndarray,
+        signs: np.ndarray,
+        pairs: Sequence[Pair],
+        places: list[list[np.ndarray]],
+        ridge: float,
+    ) -> list:
+        try:
+            normals, intercepts = disks.hull_planes(K, ridges, signs)
+        except np.linalg.LinAlgError:
+            return [None] * len(pairs)
+        return [
+            Plane(normal, intercept, 0)
+            if self.ceiling is None
+            or all(
+                disks.is_inside(K, ridges, normal, rows, *self.balls[side, ridge][:2])
+                for side, rows in zip(pair, place, strict=True)
+            )
+            else None
+            for normal, intercept, pair, place in zip(normals, intercepts, pairs, places, strict=True)
+        ]
+
+    def _disk_plane(
+        self, K: np.ndarray, ridges: np.ndarray, pair: Pair, places: list[np.ndarray], ridge: float
+    ) -> Plane:
+        if self.conic:
+            plane = self._solve_conic(K + np.diag(ridges), pair, places, ridge)
+        else:
+            for side, rows in zip(pair, places, strict=True):
+                if (side, ridge) not in self.disks:
+                    G = submatrix(K, rows, rows) + np.diag(ridges[rows])
+                    self.disks[side, ridge] = disks.disk_of_gram(G, self.balls[side, ridge])
+            plus, minus = (self.disks[side, ridge] for side in pair)
+            plane = disks.bisect(plus, minus, submatrix(K, *places).astype(float))
+        return plane._replace(coefficients=plane.coefficients[np.argsort(np.concatenate(places))])
+
+
+class FactorSeparator(Separator):
+    """Works on a low-rank factor. A plane's coefficients belong to the factor's pivots."""
+
+    def __init__(self, basis: Basis, task: Task) -> None:
+        super().__init__(task)
+        self.basis, self.points = basis, Points.of(basis.features[1:].T, basis.features.dtype)
+        self.to_pivots = basis.coefficients(np.eye(len(basis.pivots)))
+
+    def prepare(self, side: Side) -> None:
+        self._enclose(side, Kernel(LINEAR), self.points, None)
+        features, weights = self.points.X[self.rows[side]], self.weights[self.rows[side]]
+        scatter = disks.Scatter.of(features, weights)
+        for ridge in self.ridges:
+            ball = self.balls[side, ridge]
+            self.disks[side, ridge] = disks.disk_of_features(features, weights, scatter, ridge, ball)
+
+    def _solver(self, pairs: Sequence[Pair]) -> Callable[[float], list[Plane]]:
+        return lambda ridge: [self._plane(pair, ridge) for pair in pairs]
+
+    def _plane(self, pair: Pair, ridge: float) -> Plane:
+        if self.conic:
+            rows = np.concatenate([self.rows[side] for side in pair])
+            features = self.points.X[rows].astype(float)
+            G = features @ features.T + np.diag(ridge / self.weights[rows])
+            places = np.split(np.arange(len(rows)), [len(self.rows[pair[0]])])
+            plane = self._solve_conic(G, pair, places, ridge)
+            normal = plane.coefficients @ features
+        else:
+            plane = disks.bisect(self.disks[pair[0], ridge], self.disks[pair[1], ridge], None)
+            normal = plane.coefficients
+        return plane._replace(coefficients=self.to_pivots @ normal)

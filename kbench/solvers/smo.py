@@ -1,0 +1,327 @@
+"""Sequential minimal optimisation, for the SVM's dual and for enclosing balls.
+
+    maximise  linear'a - a'Ka / 2   with  lower <= a <= upper  and  sum(a) fixed
+
+Each round takes the free rows and the worst violators, solves that small problem on a compact
+float32 copy of its kernel, and updates the float64 gradient of all rows. Kernel rows are computed
+only when a row first enters a round. It stops, as LIBSVM does, when no pair of rows violates the
+optimality conditions by more than `tol`.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from kbench.compiled import jit
+from kbench.kernels import SIGMOID, Kernel, Points, apply_kernel, diagonal
+
+CACHE_BYTES = 2**29
+INDEX_BITS = 2047
+MAX_WORKING = INDEX_BITS + 1
+
+
+class Solution(NamedTuple):
+    coefficients: np.ndarray
+    offset: float  # the gradient that free rows share: an SVM's intercept
+    converged: bool
+
+
+class Rows(NamedTuple):
+    """Kernel rows on demand, from `points`, or from their dot products where those are known."""
+
+    kernel: Kernel
+    points: Points
+    dots: np.ndarray  # empty, or a matrix in which `members` are this problem's rows
+    members: np.ndarray
+    diagonal: np.ndarray  # may differ from the kernel's own, by a ridge
+    store: np.ndarray
+    slot: np.ndarray  # each row's place in the store, or -1; last, the number of places in use
+
+
+def kernel_rows(kernel: Kernel, points: Points, members: np.ndarray, dots: np.ndarray | None) -> Rows:
+    n, dtype = len(members), points.X.dtype
+    if dots is None:
+        dots, points = np.empty((0, 0), dtype), points.take(members)
+    else:
+        points = Points(np.empty((0, 0), dtype), points.norms[members])
+    store = np.empty((min(n, max(128, CACHE_BYTES // (n * dtype.itemsize))), n), dtype)
+    slot = np.full(n + 1, -1)
+    slot[n] = 0
+    own = diagonal(kernel, points).astype(float)
+    return Rows(kernel, points, dots, members, own, store, slot)
+
+
+def svm_path(rows: Rows, signed_weights: np.ndarray, Cs: list[float], tol: float) -> list[Solution]:
+    """One SVM per C, each started from the last; a weight's sign gives its row's class."""
+    labels = np.sign(signed_weights)
+    lower, upper = np.minimum(signed_weights, 0), np.maximum(signed_weights, 0)
+    a, gradient = np.zeros(len(labels)), labels.copy()
+    path: list[Solution] = []
+    for before, C in zip([0.0, *Cs], Cs, strict=False):
+        offset = path[-1].offset if path else 0.0
+        # Scaling keeps bounded rows on their bounds: the better start where they dominate.
+        if path and (C < before or 2 * (a @ labels) > (C / before + 1) * (a @ (labels - gradient))):
+            a, gradient = a / before * C, labels - (labels - gradient) * (C / before)
+            offset *= C / before
+        offset, converged = solve(rows, a, gradient, C * lower, C * upper, offset, tol)
+        path.append(Solution(a.copy(), offset, converged))
+    return path
+
+
+class Ball(NamedTuple):
+    weights: np.ndarray  # the centre, as a convex combination of the rows
+    radius: float
+    converged: bool
+
+
+def enclosing_ball(rows: Rows, ridges: np.ndarray, ceiling: float) -> Ball:
+    """The smallest ball round the rows, when none may weigh more than `ceiling`."""
+    n = len(rows.members)
+    ceiling = max(float(ceiling), 1 / n)
+    norms = rows.diagonal + ridges
+    rows = rows._replace(diagonal=norms)
+    stored = np.flatnonzero(rows.slot[:n] >= 0)
+    rows.store[rows.slot[stored], stored] = norms[stored]
+    a = np.clip(1 - ceiling * np.arange(n), 0, ceiling)
+    gradient = norms / 2
+    for first in range(0, np.count_nonzero(a), 64):
+        some = np.arange(first, min(n, first + 64))
+        _load(rows, some)
+        gradient -= a[some] @ rows.store[rows.slot[some]]
+    spread = max(np.ptp(gradient), 1e-6 * norms.max(), 1e-300)
+    tol = spread * (1e-8 if rows.store.itemsize == 8 else 1e-3)
+    bounds = np.zeros(n), np.full(n, ceiling)
+    offset, converged = solve(rows, a, gradient, *bounds, float(gradient.mean()), tol)
+    squared_radius = 2 * offset + a @ (norms / 2 - gradient)
+    return Ball(a, float(np.sqrt(max(squared_radius, 0))), converged)
+
+
+@jit
+def solve(
+    rows: Rows,
+    a: np.ndarray,
+    gradient: np.ndarray,
+    lower: np.ndarray,
+    upper: np.ndarray,
+    offset: float,
+    tol: float,
+) -> tuple[float, bool]:
+    """Improve `a` and its `gradient` in place; return the offset and whether it converged."""
+    n = len(a)
+    budget = max(2_000_000, 1000 * n)
+    room = min(MAX_WORKING, n if len(rows.store) == n else len(rows.store) // 2)
+    recent = np.empty(n, np.int64)
+    for i in range(n):
+        recent[i] = i
+    newcomers = 32
+    while True:
+        top, bottom, gap = _extremes(a, gradient, lower, upper)
+        if gap < tol or budget <= 0:
+            return _threshold(a, gradient, lower, upper, top, bottom), gap < tol
+        offset = min(max(offset, gradient[bottom]), gradient[top])
+        working, recent = _select(a, gradient, lower, upper, offset, recent, newcomers, room)
+        _load(rows, working)
+        size = len(working)
+        K = np.empty((size, size), np.float32)
+        # In units of the gap and of the largest kernel value, so that float32 has the range.
+        unit = 1.0 if rows.kernel.kind == SIGMOID else 1e-300
+        for i in working:
+            unit = max(unit, abs(rows.diagonal[i]))
+        small = np.empty((3, size))
+        slope = np.empty(size, np.float32)
+        columns = np.empty(size, np.uint32)
+        for p in range(size):
+            i = columns[p] = working[p]
+            small[0, p], small[1, p], small[2, p] = a[i], lower[i], upper[i]
+            slope[p] = (gradient[i] - offset) / gap
+        for p in range(size):
+            row, copy = rows.store[rows.slot[working[p]]], K[p]
+            for q in range(size):
+                copy[q] = row[columns[q]] * (1 / unit)
+        steps, level = _optimise_pairs(K, slope, small, gap / unit, max(0.05, 0.8 * tol / gap))
+        offset += level * gap
+        budget -= steps + size
+        newcomers = 0
+        for p in range(size):
+            i = working[p]
+            change, row = small[0, p] - a[i], rows.store[rows.slot[i]]
+            if change != 0:
+                newcomers += 1
+                a[i] = small[0, p]
+                for j in range(n):
+                    gradient[j] -= change * row[j]
+        if newcomers == 0:
+            budget = 0
+        newcomers = min(max(32, newcomers), 512)
+
+
+@jit
+def _extremes(
+    a: np.ndarray, gradient: np.ndarray, lower: np.ndarray, upper: np.ndarray
+) -> tuple[int, int, float]:
+    """The row that most wants to rise, the row that most wants to fall, and their gap."""
+    top, bottom, high, low = 0, 0, -np.inf, np.inf
+    for i in range(len(a)):
+        if gradient[i] > high and a[i] < upper[i]:
+            top, high = i, gradient[i]
+        if gradient[i] < low and a[i] > lower[i]:
+            bottom, low = i, gradient[i]
+    if high == -np.inf:
+        top = bottom
+    return top, bottom, high - low
+
+
+@jit
+def _threshold(
+    a: np.ndarray, gradient: np.ndarray, lower: np.ndarray, upper: np.ndarray, top: int, bottom: int
+) -> float:
+    total, free = 0.0, 0
+    for i in range(len(a)):
+        if lower[i] < a[i] < upper[i]:
+            total += gradient[i]
+            free += 1
+    return total / free if free else (gradient[top] + gradient[bottom]) / 2
+
+
+@jit
+def _select(
+    a: np.ndarray,
+    gradient: np.ndarray,
+    lower: np.ndarray,
+    upper: np.ndarray,
+    offset: float,
+    recent: np.ndarray,
+    newcomers: int,
+    room: int,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The next working set in row order, and again with its newest rows first."""
+    n = len(a)
+    newcomers = min(newcomers, room // 2) if room < n else newcomers
+    places = n if room == n else room - newcomers - 2
+    chosen = np.zeros(n, np.int8)
+    for i in recent:
+        if places and lower[i] < a[i] < upper[i]:
+            chosen[i] = 1
+            places -= 1
+    top, bottom, _ = _extremes(a, gradient, lower, upper)
+    chosen[top] = chosen[bottom] = 2
+    # A histogram finds each side's worst violators without sorting.
+    buckets = np.zeros(n, np.int64)
+    counts = np.zeros(512, np.int64)
+    for i in range(n):
+        excess = gradient[i] - offset
+        if chosen[i] == 0 and excess > 0 and a[i] < upper[i]:
+            buckets[i] = 1 + int(254 * excess / (gradient[top] - offset))
+        elif chosen[i] == 0 and excess < 0 and a[i] > lower[i]:
+            buckets[i] = 257 + int(254 * excess / (gradient[bottom] - offset))
+        counts[buckets[i]] += 1
+    counts[0] = 0
+    for side in (0, 256):
+        wanted = newcomers // 2
+        for bucket in range(side + 255, side, -1):
+            counts[bucket] = min(counts[bucket], wanted)
+            wanted -= counts[bucket]
+    working, newest = np.empty(room, np.int64), np.empty(room, np.int64)
+    size = fresh = 0
+    for i in range(n):
+        if counts[buckets[i]]:
+            counts[buckets[i]] -= 1
+            chosen[i] = 2
+        if chosen[i]:
+            working[size] = i
+            size += 1
+        if chosen[i] == 2:
+            newest[fresh] = i
+            fresh += 1
+    for i in recent:
+        if chosen[i] == 1:
+            newest[fresh] = i
+            fresh += 1
+    return working[:size], newest[:size]
+
+
+@jit
+def _load(rows: Rows, wanted: np.ndarray) -> None:
+    """Compute the rows that the store lacks, emptying it first if they would not fit."""
+    slot, n = rows.slot, len(rows.members)
+    lacking = 0
+    for i in wanted:
+        lacking += slot[i] < 0
+    if slot[n] + lacking > len(rows.store):
+        slot[:], slot[n], lacking = -1, 0, len(wanted)
+    if lacking == 0:
+        return
+    X, norms = rows.points
+    fresh = rows.store[slot[n] : slot[n] + lacking]
+    batch, batch_norms = np.empty((lacking, X.shape[1]), X.dtype), np.empty(lacking, X.dtype)
+    missing = np.empty(lacking, np.int64)
+    p = 0
+    for i in wanted:
+        if slot[i] < 0:
+            slot[i], missing[p], batch_norms[p] = slot[n] + p, i, norms[i]
+            for feature in range(X.shape[1]):
+                batch[p, feature] = X[i, feature]
+            if len(rows.dots):
+                known, row = rows.dots[rows.members[i]], fresh[p]
+                for j in range(n):
+                    row[j] = known[np.uint64(rows.members[j])]
+            p += 1
+    slot[n] += lacking
+    if not len(rows.dots):
+        np.dot(batch, X.T, fresh)
+    apply_kernel(rows.kernel, fresh, batch_norms, norms)
+    for p in range(lacking):
+        fresh[p, missing[p]] = rows.diagonal[missing[p]]
+
+
+@jit
+def _key(value: np.float32, index: int) -> np.int32:
+    """Pack an index into a float's low bits: a maximum over these vectorises, an argmax does not."""
+    return np.int32((np.float32(value).view(np.int32) & ~INDEX_BITS) | index)
+
+
+@jit
+def _optimise_pairs(
+    K: np.ndarray, slope: np.ndarray, state: np.ndarray, unit: float, tol: float
+) -> tuple[int, float]:
+    """SMO with second-order pair selection. A step of 1 here moves a coefficient by `unit`."""
+    f = np.float32
+    a, lower, upper = state[0], state[1], state[2]
+    size = len(a)
+    may_rise, may_fall, own = np.empty(size, f), np.empty(size, f), np.empty(size, f)
+    for p in range(size):
+        may_rise[p], may_fall[p], own[p] = a[p] < upper[p], a[p] > lower[p], K[p, p]
+    i = j = steps = 0
+    step, floor, level = f(0), f(-2), 0.0
+    while steps < 200 * size:
+        best = np.int32(0)
+        row_i, row_j = K[i], K[j]
+        for p in range(size):
+            slope[p] -= step * (row_i[p] - row_j[p])
+            best = max(best, _key((slope[p] - floor) * may_rise[p], p))
+        i = best & INDEX_BITS
+        if not may_rise[i]:
+            break
+        high, own_i, row_i = slope[i], own[i], K[i]
+        best, widest = np.int32(0), np.int32(0)
+        for p in range(size):
+            lead = (high - slope[p]) * may_fall[p]
+            bend = own_i + own[p] - row_i[p] - row_i[p]
+            gain = lead * abs(lead) / (bend if bend > f(1e-12) else f(1e-12))
+            best = max(best, _key(gain, p))
+            widest = max(widest, f(lead).view(np.int32))
+        gap = np.int32(widest).view(np.float32)
+        level = high - gap / 2
+        if gap < tol:
+            break
+        j = best & INDEX_BITS
+        ideal = unit * (high - slope[j]) / max(own_i + own[j] - 2.0 * row_i[j], 1e-12)
+        rise, fall = upper[i] - a[i], a[j] - lower[j]
+        move = min(ideal, rise, fall)
+        a[i] = upper[i] if move == rise else a[i] + move
+        a[j] = lower[j] if move == fall else a[j] - move
+        for p in (i, j):
+            may_rise[p], may_fall[p] = a[p] < upper[p], a[p] > lower[p]
+        step, floor = f(move / unit), f(high - 2 * gap)
+        steps += 1
+    return steps, level

@@ -1,0 +1,108 @@
+"""The two spaces that logistic regression is solved in: all kernel functions, or given features.
+
+Both precondition with the exact inverse of a Hessian built from rows sampled by their curvature.
+"""
+
+import numpy as np
+
+from kbench.compiled import submatrix
+from kbench.parallel import blocks, pmap
+from kbench.solvers.linalg import (
+    cholesky_solve,
+    importance_sample,
+    row_products,
+    shifted_cholesky,
+)
+from kbench.solvers.logistic import Loss, Preconditioner
+
+
+class KernelSpace:
+    """f = a @ K, with the inner product u K v', so that a step costs one product with K."""
+
+    def __init__(self, K: np.ndarray) -> None:
+        self.K = K
+        self.rows = np.arange(len(K))
+
+    def forward(self, parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        values = row_products(self.K, self.rows, parameters[:, 1:])
+        return values + parameters[:, :1], np.hstack([parameters[:, :1], values])
+
+    def back(self, slopes: np.ndarray) -> np.ndarray:
+        return np.hstack([slopes.sum(axis=1, keepdims=True), slopes])
+
+    def preconditioner(self, loss: Loss, p: np.ndarray, C: float) -> Preconditioner:
+        k, n = p.shape
+        # A row's Hessian is the sum over classes c of p_c (e_c - p)(e_c - p)'.
+        sizes = loss.curvature(p) if k == 1 else loss.weights * p * (1 - 2 * p + (p * p).sum(axis=0))
+        sizes = np.maximum(sizes, 0)
+        terms, factors = importance_sample(sizes.ravel(), max(200, n // 8))
+        classes, rows = np.divmod(terms, n)
+        V = np.ones((1, len(rows))) if k == 1 else np.eye(k)[:, classes] - p[:, rows]
+        V *= np.sqrt(factors * sizes.ravel()[terms] / np.maximum((V * V).sum(axis=0), 1e-300))
+        # The intercept acts here as one more feature, as strong as the kernel.
+        constant = float(self.K.diagonal().mean()) or 1.0
+        # Damping stands in for the curvature that the sample missed.
+        missed = np.max(factors * sizes.ravel()[terms], where=factors > 1, initial=0)
+        C = 1 / (1 / C + 0.1 * constant * missed)
+        inner = submatrix(self.K, rows, rows)
+        inner += constant
+        narrow = V.astype(inner.dtype)
+        inner *= narrow.T.copy() @ narrow
+        inner.flat[:: len(rows) + 1] += 1 / C
+        factor = shifted_cholesky(inner)
+        distinct, place = np.unique(rows, return_inverse=True)
+        targets = (np.arange(k)[:, None] * (n + 1) + rows + 1).ravel()
+
+        def woodbury(residual: np.ndarray) -> np.ndarray:
+            values = row_products(self.K, distinct, residual[:, 1:])[:, place]
+            values += constant * residual[:, :1]
+            correction = V * cholesky_solve(factor, (V * values).sum(axis=0))
+            result = residual - np.bincount(targets, correction.ravel(), k * (n + 1)).reshape(k, -1)
+            result[:, 0] = constant * (residual[:, 0] - correction.sum(axis=1))
+            return C * result
+
+        return woodbury
+
+
+class FeatureSpace:
+    """f = parameters @ features, where `features` is (1 + dimension, rows) and starts with ones."""
+
+    def __init__(self, features: np.ndarray) -> None:
+        self.features = features
+        self.parts = blocks(features.shape[1], 4096)
+        self.large = features.size > 300_000
+
+    def forward(self, parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        narrow = parameters.astype(self.features.dtype)
+        scores = np.empty((len(narrow), self.features.shape[1]))
+
+        def fill(part: slice) -> None:
+            scores[:, part] = narrow @ self.features[:, part]
+
+        pmap(fill, self.parts, self.large)
+        return scores, parameters
+
+    def back(self, slopes: np.ndarray) -> np.ndarray:
+        def share(part: slice) -> np.ndarray:
+            return self.features[:, part] @ slopes[:, part].astype(self.features.dtype).T
+
+        return np.ascontiguousarray(np.sum(pmap(share, self.parts, self.large), 0, float).T)
+
+    def hessian_factors(self, loss: Loss, p: np.ndarray, C: float) -> list[np.ndarray]:
+        """The Cholesky factor of each function's own block of the Hessian."""
+        size = len(self.features)
+
+        def factor(curvature: np.ndarray) -> np.ndarray:
+            rows, factors = importance_sample(curvature, 3 * size + 200)
+            sample = submatrix(self.features, np.arange(size), rows)
+            sample *= np.sqrt(curvature[rows] * factors).astype(sample.dtype)
+            hessian = sample @ sample.T
+            hessian.flat[size + 1 :: size + 1] += 1 / C
+            hessian[0, 0] += 1e-6 / C
+            return shifted_cholesky(hessian)
+
+        return pmap(factor, loss.curvature(p), self.large)
+
+    def preconditioner(self, loss: Loss, p: np.ndarray, C: float) -> Preconditioner:
+        factors = self.hessian_factors(loss, p, C)
+        return lambda residual: np.array(list(map(cholesky_solve, factors, residual)), float)
