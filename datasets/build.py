@@ -71,7 +71,11 @@ def sets(folder: Path) -> Iterator[tuple[str, Rows, np.ndarray]]:
 
     none = np.array([], dtype=int)
     yield "satimage", label_last(mlbench("Satellite")), np.arange(4435, 6435)
-    yield "letter", label_last(mlbench("LetterRecognition").iloc[:, np.r_[1:17, 0]]), listed("letter")
+    yield (
+        "letter",
+        label_last(mlbench("LetterRecognition").iloc[:, np.r_[1:17, 0]]),
+        listed("letter"),
+    )
     yield "shuttle", label_last(mlbench("Shuttle")), np.arange(43500, 58000)
     yield "dna", label_last(mlbench("DNA")), np.arange(2000, 3186)
     for name in ("Vehicle", "Glass", "Ionosphere"):

@@ -20,3 +20,9 @@ def unknown(kind: str, name: object, valid: Iterable[str]) -> str:
         return f"{message}; did you mean '{names[nearest[0]]}'?"
     shown = list(names.values())
     return f"{message}; choose from {', '.join(shown[:20])}" if shown else message
+
+
+def describe(error: BaseException) -> str:
+    """One line for a table: kbench's own errors speak for themselves, others need their type."""
+    text = " ".join(str(error).split())[:300]
+    return text if isinstance(error, InputError | FitError) else f"{type(error).__name__}: {text}"

@@ -77,7 +77,9 @@ def _helpers(count: int, process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(count, "kbench")
 
 
-def pmap(function: Callable[[Item], Result], items: Iterable[Item], when: bool = True) -> list[Result]:
+def pmap(
+    function: Callable[[Item], Result], items: Iterable[Item], when: bool = True
+) -> list[Result]:
     """Map in order. The caller works too and idle threads join it, so calls may nest."""
     work = list(items)
     if not when or len(work) < 2 or (count := thread_count()) < 2:

@@ -63,7 +63,9 @@ class Scatter(NamedTuple):
     @classmethod
     def of(cls, features: np.ndarray, weights: np.ndarray) -> "Scatter":
         mean = np.average(features, axis=0, weights=weights)
-        rows = (features - mean.astype(features.dtype)) * np.sqrt(weights, dtype=features.dtype)[:, None]
+        rows = (features - mean.astype(features.dtype)) * np.sqrt(weights, dtype=features.dtype)[
+            :, None
+        ]
         if len(rows) < rows.shape[1] // 2:
             _, singular, axes = np.linalg.svd(rows.astype(float), full_matrices=False)
             spreads, axes = singular**2, axes.T
@@ -142,7 +144,12 @@ def _closest(
 
 @jit
 def _multipliers(
-    cosines: np.ndarray, pulled: np.ndarray, q: np.ndarray, p_norm: float, r_plus: float, r_minus: float
+    cosines: np.ndarray,
+    pulled: np.ndarray,
+    q: np.ndarray,
+    p_norm: float,
+    r_plus: float,
+    r_minus: float,
 ) -> tuple[float, float, np.ndarray]:
     """The least u, and for it the least v, that keep each point in its ball: nested bisection."""
     b = np.empty(len(q))
@@ -171,7 +178,9 @@ def _multipliers(
 
 
 @jit
-def hull_planes(K: np.ndarray, ridges: np.ndarray, signs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def hull_planes(
+    K: np.ndarray, ridges: np.ndarray, signs: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """Without balls the optimum solves (K + ridge) c + b = signs, sum(c) = 0: one factor for all."""
     G, n = K.copy(), len(K)
     for i in range(n):
@@ -192,7 +201,12 @@ def hull_planes(K: np.ndarray, ridges: np.ndarray, signs: np.ndarray) -> tuple[n
 
 @jit
 def is_inside(
-    K: np.ndarray, ridges: np.ndarray, c: np.ndarray, side: np.ndarray, centre: np.ndarray, radius: float
+    K: np.ndarray,
+    ridges: np.ndarray,
+    c: np.ndarray,
+    side: np.ndarray,
+    centre: np.ndarray,
+    radius: float,
 ) -> bool:
     """Whether the closest point that a hull plane `c` implies for one side lies in its ball."""
     total = 0.0

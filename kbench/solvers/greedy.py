@@ -47,7 +47,9 @@ def select(
         parameters[:, : fit.point.parameters.shape[1]] = fit.point.parameters
         start = Point(parameters, fit.point.scores, parameters)
         precision = 1e-6 if points.X.itemsize == 8 else 3e-4
-        return minimise(FeatureSpace(basis.features[: 1 + size]), loss, C, start, precision, **budget)
+        return minimise(
+            FeatureSpace(basis.features[: 1 + size]), loss, C, start, precision, **budget
+        )
 
     def finish(size: int) -> Selection:
         final = refit(size)
@@ -97,7 +99,9 @@ def _add_best(basis: Basis, loss: Loss, fit: Fit, C: float, rng: np.random.Gener
     def project(c: int) -> tuple[np.ndarray, np.ndarray]:
         """One class's Hessian and gradient on the candidates, with the basis free to follow."""
         some, shares = importance_sample(curvatures[c], 4 * known + 300)
-        sample = columns[some] * np.sqrt(curvatures[c, some] * shares)[:, None].astype(columns.dtype)
+        sample = columns[some] * np.sqrt(curvatures[c, some] * shares)[:, None].astype(
+            columns.dtype
+        )
         hessian = sample.T @ sample
         leading = hessian[:known, :known] + np.eye(known, dtype=hessian.dtype) / C
         whiten = lapack.dtrtri(shifted_cholesky(leading), lower=True)[0].astype(hessian.dtype)
@@ -105,7 +109,9 @@ def _add_best(basis: Basis, loss: Loss, fit: Fit, C: float, rng: np.random.Gener
         schur = hessian[known:, known:] - overlap.T @ overlap + penalty / C
         return schur, gradients[c, known:] - overlap.T @ (whiten @ gradients[c, :known])
 
-    hessians, slopes = map(np.array, zip(*pmap(project, range(len(slope)), columns.size > 200_000), strict=True))
+    hessians, slopes = map(
+        np.array, zip(*pmap(project, range(len(slope)), columns.size > 200_000), strict=True)
+    )
     picks, lower = _pick(hessians, slopes, penalty, count, basis.floor, C)
     if len(picks):
         basis.add(candidates[picks], lower)
@@ -114,7 +120,12 @@ def _add_best(basis: Basis, loss: Loss, fit: Fit, C: float, rng: np.random.Gener
 
 @jit
 def _pick(
-    hessians: np.ndarray, gradients: np.ndarray, kernel: np.ndarray, count: int, floor: float, C: float
+    hessians: np.ndarray,
+    gradients: np.ndarray,
+    kernel: np.ndarray,
+    count: int,
+    floor: float,
+    C: float,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Take the best gradient^2 / curvature, project it out of the rest, and repeat.
 
@@ -157,7 +168,9 @@ def _pick(
 
 
 @jit
-def _eliminate(matrix: np.ndarray, factor: np.ndarray, left: np.ndarray, step: int, pivot: int) -> None:
+def _eliminate(
+    matrix: np.ndarray, factor: np.ndarray, left: np.ndarray, step: int, pivot: int
+) -> None:
     """One step of Cholesky: fill factor[step], and update the diagonal that is `left`."""
     row, root = factor[step], np.sqrt(left[pivot])
     for j in range(len(row)):

@@ -52,7 +52,9 @@ def row_products(matrix: np.ndarray, rows: np.ndarray, vectors: np.ndarray) -> n
 
 
 @jit
-def _row_products(matrix: np.ndarray, rows: np.ndarray, vectors: np.ndarray, out: np.ndarray) -> None:
+def _row_products(
+    matrix: np.ndarray, rows: np.ndarray, vectors: np.ndarray, out: np.ndarray
+) -> None:
     """Four rows by three vectors at a time fill the registers; edge tiles repeat a line."""
     n, k, zero = len(rows), len(vectors), matrix.dtype.type(0)
     for p0 in range(0, n, 4):

@@ -110,7 +110,9 @@ def minimise(
         step, trial = 1.0, at(point.moved(1.0, direction))
         # On separable rows the loss is exponential, and Newton's step falls short.
         if fit.objective - trial.objective > 1.15 * promise:
-            while (longer := at(point.moved(step := 1.6 * step, direction))).objective < trial.objective:
+            while (
+                longer := at(point.moved(step := 1.6 * step, direction))
+            ).objective < trial.objective:
                 trial = longer
         while not trial.objective < fit.objective - 0.1 * step * promise and step <= 1:
             if (step := step / 3) < 1e-8:

@@ -31,7 +31,9 @@ def nearest(X: np.ndarray, queries: np.ndarray, k: int) -> Neighbours:
 
         def search(part: slice) -> None:
             dots = (queries[part] - centre) @ centred.T
-            _keep_nearest(dots, half_norms, X, queries[part], found.rows[part], found.distances[part])
+            _keep_nearest(
+                dots, half_norms, X, queries[part], found.rows[part], found.distances[part]
+            )
 
     block = int(np.clip(1_000_000 // len(X), 64, 256))
     pmap(search, blocks(len(queries), block), len(X) * len(queries) > 300_000)
@@ -96,7 +98,9 @@ def reduce_rows(X: np.ndarray, y: np.ndarray, k: int = 10) -> np.ndarray:
 
 
 @jit
-def _delete_interior(dots: np.ndarray, norms: np.ndarray, y: np.ndarray, first: int, k: int) -> None:
+def _delete_interior(
+    dots: np.ndarray, norms: np.ndarray, y: np.ndarray, first: int, k: int
+) -> None:
     """A deleted row gets an infinite norm, which makes it nobody's neighbour."""
     for q in range(len(dots)):
         row, dot = first + q, dots[q]

@@ -110,7 +110,9 @@ def _scales(objective: Objective, Z: np.ndarray, weights: np.ndarray) -> tuple[f
     return reach * min(100, np.sqrt(Z.size / max(abs(bend), 1e-300))), inverses
 
 
-def _descend(objective: Objective, Z: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _descend(
+    objective: Objective, Z: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     length, inverses = _scales(objective, Z, weights)
 
     def unpack(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -123,4 +125,6 @@ def _descend(objective: Objective, Z: np.ndarray, weights: np.ndarray) -> tuple[
 
     options = {"maxiter": STEPS, "maxfun": 2 * STEPS, "ftol": 1e-5, "maxcor": 8}
     start = np.zeros(Z.size + weights.size)
-    return unpack(minimize(value_and_gradient, start, jac=True, method="L-BFGS-B", options=options).x)
+    return unpack(
+        minimize(value_and_gradient, start, jac=True, method="L-BFGS-B", options=options).x
+    )

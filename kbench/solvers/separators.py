@@ -66,7 +66,9 @@ class Separator:
         for ridge in self.ridges:
             self.balls[side, ridge] = enclosing_ball(source, ridge / weights, self.ceiling)
 
-    def _solve_conic(self, G: np.ndarray, pair: Pair, places: list[np.ndarray], ridge: float) -> Plane:
+    def _solve_conic(
+        self, G: np.ndarray, pair: Pair, places: list[np.ndarray], ridge: float
+    ) -> Plane:
         from kbench.solvers.qcqp import solve_qcqp
 
         return solve_qcqp(G, places, [self.balls[side, ridge] for side in pair], self.bound)
@@ -124,7 +126,9 @@ class GramSeparator(Separator):
                 for side, rows in zip(pair, place, strict=True)
             )
             else None
-            for normal, intercept, pair, place in zip(normals, intercepts, pairs, places, strict=True)
+            for normal, intercept, pair, place in zip(
+                normals, intercepts, pairs, places, strict=True
+            )
         ]
 
     def _disk_plane(
@@ -156,7 +160,9 @@ class FactorSeparator(Separator):
         scatter = disks.Scatter.of(features, weights)
         for ridge in self.ridges:
             ball = self.balls[side, ridge]
-            self.disks[side, ridge] = disks.disk_of_features(features, weights, scatter, ridge, ball)
+            self.disks[side, ridge] = disks.disk_of_features(
+                features, weights, scatter, ridge, ball
+            )
 
     def _solver(self, pairs: Sequence[Pair]) -> Callable[[float], list[Plane]]:
         return lambda ridge: [self._plane(pair, ridge) for pair in pairs]

@@ -38,7 +38,9 @@ class Rows(NamedTuple):
     slot: np.ndarray  # each row's place in the store, or -1; last, the number of places in use
 
 
-def kernel_rows(kernel: Kernel, points: Points, members: np.ndarray, dots: np.ndarray | None) -> Rows:
+def kernel_rows(
+    kernel: Kernel, points: Points, members: np.ndarray, dots: np.ndarray | None
+) -> Rows:
     n, dtype = len(members), points.X.dtype
     if dots is None:
         dots, points = np.empty((0, 0), dtype), points.take(members)

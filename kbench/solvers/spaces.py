@@ -33,7 +33,9 @@ class KernelSpace:
     def preconditioner(self, loss: Loss, p: np.ndarray, C: float) -> Preconditioner:
         k, n = p.shape
         # A row's Hessian is the sum over classes c of p_c (e_c - p)(e_c - p)'.
-        sizes = loss.curvature(p) if k == 1 else loss.weights * p * (1 - 2 * p + (p * p).sum(axis=0))
+        sizes = (
+            loss.curvature(p) if k == 1 else loss.weights * p * (1 - 2 * p + (p * p).sum(axis=0))
+        )
         sizes = np.maximum(sizes, 0)
         terms, factors = importance_sample(sizes.ravel(), max(200, n // 8))
         classes, rows = np.divmod(terms, n)

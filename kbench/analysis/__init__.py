@@ -1,0 +1,1 @@
+"""What stored results mean: summaries, significance tests, and checks on a run."""

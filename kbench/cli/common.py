@@ -1,0 +1,102 @@
+"""Arguments and output that several commands share."""
+
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from kbench.errors import InputError
+from kbench.progress import note
+
+if TYPE_CHECKING:
+    from kbench.analysis.results import Run
+    from kbench.report.document import Document
+
+
+class Format(StrEnum):
+    terminal = "terminal"
+    markdown = "markdown"
+    latex = "latex"
+    html = "html"
+    csv = "csv"
+    json = "json"
+
+
+SUFFIXES = {
+    ".md": Format.markdown,
+    ".tex": Format.latex,
+    ".html": Format.html,
+    ".csv": Format.csv,
+    ".json": Format.json,
+}
+
+RunFolder = Annotated[
+    Path | None, typer.Argument(metavar="[RUN]", help="A run's folder; left out, the latest.")
+]
+FormatOption = Annotated[
+    Format | None,
+    typer.Option("--format", help="By default terminal, or what --output's suffix implies."),
+]
+Output = Annotated[
+    Path | None,
+    typer.Option("--output", "-o", metavar="FILE", help="Write here, not to standard output."),
+]
+
+
+def split_list(values: list[str] | None) -> list[str]:
+    """An option may be repeated, or list its values with commas."""
+    return [part.strip() for value in values or () for part in value.split(",") if part.strip()]
+
+
+def open_run(folder: Path | None) -> "Run":
+    from kbench.analysis.results import Run
+    from kbench.store import find_runs
+
+    if folder is None:
+        if not (runs := find_runs()):
+            raise InputError("there is no run here yet; start with: kbench run quick")
+        folder, *others = runs
+        note(
+            f"using the latest run, {folder}"
+            + (f" (others: {', '.join(map(str, others))})" if others else "")
+        )
+    elif not folder.exists() and ("results" / folder).is_dir():
+        folder = "results" / folder
+    return Run.read(folder)
+
+
+def choose_format(asked: Format | None, output: Path | None) -> Format:
+    return asked or SUFFIXES.get(output.suffix.lower() if output else "", Format.terminal)
+
+
+def protect(output: Path | None, *inputs: Path) -> None:
+    """Refuse to write over what is being read, and make the folder for anything else."""
+    if output is None:
+        return
+    if output.is_dir():
+        raise InputError(f"{output} is a folder; name a file")
+    if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
+        raise InputError(f"{output} is an input; write to another file")
+    output.parent.mkdir(parents=True, exist_ok=True)
+
+
+def emit(
+    document: "Document", format: Format = Format.terminal, output: Path | None = None
+) -> None:
+    from kbench.report.formats import RENDERERS
+    from kbench.store import replacing
+
+    if output:
+        with replacing(output) as partial:
+            partial.write_text(RENDERERS[format](document), encoding="utf-8")
+        note(f"wrote {output}")
+    elif format == Format.terminal:
+        from rich.console import Console
+
+        from kbench.report.terminal import print_document
+
+        print_document(document, Console())
+    else:
+        sys.stdout.write(RENDERERS[format](document))

@@ -1,0 +1,148 @@
+"""kbench run"""
+
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from kbench import bundled
+from kbench.cli.common import emit, split_list
+from kbench.errors import InputError
+from kbench.progress import Progress, note
+
+if TYPE_CHECKING:
+    from kbench.experiment.plan import Plan
+    from kbench.store import Store
+
+
+def run(
+    target: Annotated[
+        str,
+        typer.Argument(
+            metavar="CONFIG|DATAFILE", help="A YAML file, a bundled config's name, or a data file."
+        ),
+    ],
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="The run's folder; by default results/<name>."),
+    ] = None,
+    jobs: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Cores to use; by default all.")
+    ] = None,
+    dry_run: Annotated[
+        bool,
+        typer.Option("--dry-run", help="List the cells, what is cached, and the memory needed."),
+    ] = False,
+    fresh: Annotated[
+        bool, typer.Option("--fresh", help="Discard this folder's stored cells first.")
+    ] = False,
+    retime: Annotated[
+        bool, typer.Option("--retime", help="Time the chosen settings again, one at a time.")
+    ] = False,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")
+    ] = None,
+    label: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Data file: the column to predict.")
+    ] = None,
+    test: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Data file: its test set.")
+    ] = None,
+    group: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN", help="Data file: rows that share this stay together."),
+    ] = None,
+    drop: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMN", help="Data file: leave this column out.")
+    ] = None,
+    keep: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="Data file: use this, though it looks like a leak."),
+    ] = None,
+    methods: Annotated[
+        list[str] | None, typer.Option(metavar="A,B", help="Data file: the methods to compare.")
+    ] = None,
+    metric: Annotated[
+        str | None,
+        typer.Option(metavar="M", help="Data file: tune for error, balanced_error or log_loss."),
+    ] = None,
+) -> None:
+    """Tune, fit and measure. A rerun does only what is missing."""
+    from kbench.analysis.results import Run
+    from kbench.experiment.runner import Runner
+    from kbench.report.document import Passage
+    from kbench.report.tables import BRIEF, build_report
+    from kbench.store import Store
+
+    options = {"label": label, "test": test, "group": group, "drop": drop, "keep": keep}
+    plan = _plan(target, {k: v for k, v in options.items() if v}, split_list(methods), metric)
+    store = Store(out or Path("results", plan.config.name))
+    if dry_run:
+        _list_cells(plan, store, fresh)
+        return
+    try:
+        with Progress() as progress:
+            Runner(plan, store, progress, scheduler).run(jobs, fresh, retime)
+    except KeyboardInterrupt:
+        note("stopped; finished cells are kept, and the same command carries on")
+        raise typer.Exit(130) from None
+
+    stored, folder = Run.read(store.folder), shlex.quote(str(store.folder))
+    report = build_report(stored, BRIEF)
+    if plan.source.path is None:
+        from dataclasses import replace
+
+        from kbench.report.compare import per_dataset
+
+        verdict = Passage("Conclusion", list(per_dataset(stored.results, stored.metric)))
+        report = replace(report, parts=[*report.parts, verdict])
+    emit(report)
+    note(f"* marks the best. Next: kbench compare {folder}, or report, or export")
+    if any(result.status != "ok" for result in stored.results):
+        raise typer.Exit(1)
+
+
+def _plan(target: str, dataset: dict[str, Any], methods: list[str], metric: str | None) -> "Plan":
+    from kbench.config import check, locate
+    from kbench.config.source import Source
+    from kbench.experiment.adhoc import plan_for_file
+    from kbench.experiment.plan import Plan
+
+    path = Path(target)
+    is_config = path.suffix.lower() in (".yaml", ".yml") or (
+        target in bundled.configs() and not path.is_file()
+    )
+    if not is_config and (path.exists() or target in bundled.catalogue()):
+        return plan_for_file(
+            {"path" if path.exists() else "name": target, **dataset}, methods, metric
+        )
+    source = Source.read(locate(target))
+    if given := [*dataset, *["methods"] * bool(methods), *["metric"] * bool(metric)]:
+        raise InputError(f"--{given[0]} is for a data file; with a config, set it in the config")
+    return Plan(check(source), source)
+
+
+def _list_cells(plan: "Plan", store: "Store", fresh: bool) -> None:
+    from kbench.experiment.local import expected_bytes
+    from kbench.experiment.runner import pending_cells
+    from kbench.report.document import Document, Entry, Table
+
+    due = {cell.key for cell in (plan.cells if fresh else pending_cells(plan, store))}
+    needs = {
+        key: expected_bytes(task, plan.subjects[task.dataset].data) / 2**30
+        for task in plan.tasks(plan.cells)
+        for key in task.keys
+    }
+    rows = [
+        [
+            Entry(plan.describe(cell)),
+            Entry("to run" if cell.key in due else "cached"),
+            Entry(f"{needs[cell.key]:,.1f} GB", 0),
+        ]
+        for cell in plan.cells
+    ]
+    summary = f"{len(needs)} cells: {len(needs) - len(due)} cached, {len(due)} to run"
+    for line in plan.notes():
+        note(line)
+    emit(Document("", [Table("Cells", ["cell", "state", "memory"], rows, [summary])]))

@@ -1,0 +1,64 @@
+"""From YAML to a checked config."""
+
+from pathlib import Path
+from typing import Any
+
+from kbench import bundled
+from kbench.config.schema import Config, Publication
+from kbench.config.source import Source
+from kbench.errors import InputError, unknown
+from kbench.methods import REGISTRY
+
+
+def locate(name: str | Path) -> Path:
+    """A config's path, or the name of a bundled one."""
+    if Path(name).is_file():
+        return Path(name)
+    if str(name) in bundled.configs():
+        return bundled.configs()[str(name)]
+    if Path(name).suffix or len(Path(name).parts) > 1:
+        raise InputError(f"{name}: no such file")
+    raise InputError(unknown("config", name, bundled.configs()))
+
+
+def check(source: Source) -> Config:
+    """All that can be checked without reading data or importing a method."""
+    config = source.parse(Config)
+    if source.path and "name" not in config.model_fields_set:
+        config.name = source.path.stem
+    names: list[str] = []
+    for at, dataset in enumerate(config.datasets):
+        if not (dataset.path or dataset.openml or dataset.name in bundled.catalogue()):
+            raise source.error(
+                ("datasets", at, "name"), unknown("data set", dataset.name, bundled.catalogue())
+            )
+        if dataset.name in names:
+            raise source.error(("datasets", at), f"two data sets are named '{dataset.name}'")
+        names.append(dataset.name)
+    taken: set[tuple[str, str]] = set()
+    for at, method in enumerate(config.methods):
+        if ":" not in method.method and method.method not in REGISTRY:
+            raise source.error(
+                ("methods", at, "method"), unknown("method", method.method, REGISTRY)
+            )
+        for name in method.datasets or names:
+            if name not in names:
+                raise source.error(("methods", at, "datasets"), unknown("data set", name, names))
+            if (name, method.name) in taken:
+                message = f"two methods are named '{method.name}'; give one another name"
+                raise source.error(("methods", at), message)
+            taken.add((name, method.name))
+    return config
+
+
+def published_figures(config: Config, source: Source) -> list[dict[str, Any]]:
+    """Each entry of `published` is a file, or the name of a bundled one."""
+    known = {path.stem: path for path in (bundled.CONFIGS / "published").glob("*.yaml")}
+    figures = []
+    for at, name in enumerate(config.published):
+        path = known.get(name, source.folder / name)
+        if not path.is_file():
+            raise source.error(("published", at), unknown("file of published figures", name, known))
+        publication = Source.read(path).parse(Publication)
+        figures += [{"source": publication.source, **f.model_dump()} for f in publication.figures]
+    return figures

@@ -1,0 +1,224 @@
+"""The keys of a config, their defaults and their ranges."""
+
+import math
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+
+from kbench.config.source import Strict
+from kbench.methods import MAIN
+
+MAX_SETTINGS = 100_000
+POWER = r"(\d+(?:\.\d+)?)\s*\^\s*([-+]?\d+(?:\.\d+)?)"
+STEP = r"(?:\s+step\s+(\d+(?:\.\d+)?))?"
+
+
+def expand(value: Any) -> list[Any]:
+    """The values that `2^-2..2^12`, `2^0..2^8 step 2`, `1..30` or `2^4` stand for."""
+    if isinstance(value, list):
+        return [
+            each for item in value for each in (expand(item) if isinstance(item, str) else [item])
+        ]
+    text = value.strip() if isinstance(value, str) else ""
+    try:
+        if match := re.fullmatch(POWER, text):
+            return [float(match[1]) ** float(match[2])]
+        if (match := re.fullmatch(rf"{POWER}\s*\.\.\s*{POWER}{STEP}", text)) and match[1] == match[
+            3
+        ]:
+            return [float(match[1]) ** power for power in _steps(text, *match.group(2, 4, 5))]
+    except (OverflowError, ZeroDivisionError):
+        raise ValueError(f"'{text}' is too large a number") from None
+    if match := re.fullmatch(rf"(-?\d+)\s*\.\.\s*(-?\d+){STEP}", text):
+        return [int(x) if x.is_integer() else x for x in _steps(text, *match.groups())]
+    if re.fullmatch(r"[-\d^. ]*\d\s*\.\..*", text):
+        raise ValueError(f"'{text}' is not a range; write 2^-2..2^12, 2^0..2^8 step 2, or 1..30")
+    return [value]
+
+
+def _steps(text: str, first: str, last: str, step: str | None) -> list[float]:
+    start, span, stride = float(first), float(last) - float(first), float(step or 1)
+    if span < 0 or stride == 0 or span / stride >= MAX_SETTINGS:
+        raise ValueError(f"the range '{text}' must rise, in at most {MAX_SETTINGS:,} steps")
+    return [start + stride * at for at in range(int(span / stride + 1e-9) + 1)]
+
+
+def _single(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    if len(values := expand(value)) > 1:
+        raise ValueError(f"'{value}' is a range: put it under grid or sweep, not params")
+    return values[0]
+
+
+def _choices(value: Any) -> list[Any]:
+    distinct = {repr(each): each for each in expand(value)}
+    if not distinct:
+        raise ValueError("a list of values must not be empty")
+    return list(distinct.values())
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list) else [] if value is None else [value]
+
+
+def _whole(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError(f"expected a number, not {str(value).lower()}")
+    return value
+
+
+def _folder_name(name: str) -> str:
+    if re.search(r"[/\\\0]", name) or not name.strip(". "):
+        raise ValueError(f"the name '{name}' must do as a folder's name")
+    return name
+
+
+Whole = Annotated[int, BeforeValidator(_whole)]
+Count = Annotated[Whole, Field(ge=1)]
+Folds = Annotated[Whole, Field(ge=2, le=10_000)]
+Positive = Annotated[float, Field(gt=0)]
+Names = Annotated[list[str], BeforeValidator(_listed)]
+Choices = Annotated[list[Any], BeforeValidator(_choices)]
+Scale = Literal["minmax", "standard", "none"]
+
+
+class Evaluation(Strict):
+    protocol: Literal["auto", "holdout", "cv", "best-cv", "per-class"] = "auto"
+    folds: Folds = 5
+    repeats: Annotated[Count, Field(le=10_000)] = 1
+    train_size: Positive | None = None
+    splits: str | None = None
+    per_class: Annotated[list[Count], BeforeValidator(_choices)] | None = None
+    classes: Annotated[Whole, Field(ge=2)] | None = None
+
+
+class Tuning(Strict):
+    folds: Folds | None = None
+    metric: Literal["error", "balanced_error", "log_loss"] = "error"
+
+
+class Limits(Strict):
+    seconds: Positive | None = None
+    memory_gb: Positive | None = None
+
+
+class DatasetSpec(Strict):
+    name: str = ""
+    path: str | None = None
+    openml: Count | None = None
+    test: str | None = None
+    label: str | None = None
+    group: str | None = None
+    drop: Names = Field(default_factory=list)
+    keep: Names = Field(default_factory=list)
+    rows: Literal["train", "all"] | None = None
+    scale: Scale | None = None
+    evaluation: Evaluation = Field(default_factory=Evaluation)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, given: Any) -> Any:
+        if not isinstance(given, str):
+            return given
+        return {"path" if re.search(r"[./\\]", given) else "name": given}
+
+    @model_validator(mode="after")
+    def _one_origin(self) -> Self:
+        if self.path and self.openml:
+            raise ValueError("give either path or openml, not both")
+        if self.path:
+            self.name = (
+                self.name or re.split(r"[/\\]", self.path.rstrip("/\\"))[-1].split(".")[0] or "data"
+            )
+        elif self.openml:
+            self.name = self.name or f"openml-{self.openml}"
+        elif not self.name:
+            raise ValueError("a data set needs a name, a path or an openml number")
+        elif stray := [
+            key for key in ("test", "label", "group", "drop", "keep") if getattr(self, key)
+        ]:
+            raise ValueError(f"{stray[0]} applies only to a data set with a path")
+        return self
+
+
+class MethodSpec(Strict):
+    method: str
+    name: str = ""
+    params: dict[str, Annotated[Any, BeforeValidator(_single)]] = Field(default_factory=dict)
+    grid: dict[str, Choices] | None = None
+    sweep: dict[str, Choices] = Field(default_factory=dict)
+    datasets: Names = Field(default_factory=list)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, given: Any) -> Any:
+        return {"method": given} if isinstance(given, str) else given
+
+    @model_validator(mode="after")
+    def _each_parameter_once(self) -> Self:
+        suffix = "-refined" if self.params.get("refine") is True else ""
+        self.name = self.name or self.method.rpartition(":")[2] + suffix
+        named = [*self.params, *(self.grid or {}), *self.sweep]
+        if twice := [name for name in named if named.count(name) > 1]:
+            raise ValueError(f"{twice[0]} may be in only one of params, grid and sweep")
+        if len(self.sweep) > 1:
+            raise ValueError("a sweep takes one parameter")
+        size = math.prod(map(len, [*(self.grid or {}).values(), *self.sweep.values()]))
+        if size > MAX_SETTINGS:
+            raise ValueError(f"this grid has {size:,} settings; the limit is {MAX_SETTINGS:,}")
+        return self
+
+
+class Config(Strict):
+    name: Annotated[str, AfterValidator(_folder_name)] = "run"
+    seed: Annotated[Whole, Field(ge=0)] = 0
+    datasets: list[DatasetSpec] = Field(min_length=1)
+    scale: Scale | None = None
+    evaluation: Evaluation = Field(default_factory=Evaluation)
+    tuning: Tuning = Field(default_factory=Tuning)
+    limits: Limits = Field(default_factory=Limits)
+    methods: list[MethodSpec] = Field([MethodSpec(method=name) for name in MAIN], min_length=1)
+    probabilities: bool = True
+    published: Names = Field(default_factory=list)
+
+    _lists = field_validator("datasets", "methods", mode="before")(_listed)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _empty_is_default(cls, given: Any) -> Any:
+        """Commenting out a section's lines leaves its key with no value."""
+        return (
+            {k: v for k, v in given.items() if v is not None} if isinstance(given, dict) else given
+        )
+
+
+class Figure(Strict):
+    """One published result; errors and accuracies are in percent, as printed."""
+
+    dataset: str
+    method: str
+    at: Any = None  # the sweep value or training size
+    error: float | None = None
+    accuracy: float | None = None
+    vectors: float | None = None
+    fit_seconds: float | None = None
+    standing: Literal["read", "restored", "doubtful"] | None = None
+    reason: str | None = None
+
+
+class Publication(Strict):
+    source: str
+    standing: Literal["read", "restored", "doubtful"]
+    reason: str | None = None
+    figures: list[Figure]
+
+    @model_validator(mode="after")
+    def _inherit(self) -> Self:
+        for figure in self.figures:
+            figure.standing = figure.standing or self.standing
+            figure.reason = figure.reason or self.reason
+            if figure.standing == "doubtful" and not figure.reason:
+                raise ValueError("a doubtful figure needs a reason")
+        return self

@@ -1,0 +1,1 @@
+"""Data sets: the catalogue, readers of files, preprocessing and splits."""

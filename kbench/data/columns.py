@@ -1,0 +1,108 @@
+"""What a column holds: numbers, categories or class names. Training and test files decide together."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from kbench.data.readers.cells import MISSING, NO_LABEL, is_number, parse_numbers, parse_text
+from kbench.data.readers.table import Table
+from kbench.errors import InputError
+
+
+class Values(NamedTuple):
+    numbers: np.ndarray  # positions in `categories` if there are any; NaN where missing
+    categories: list[str] | None
+
+
+def read_feature(tables: Sequence[Table], column: int) -> Values:
+    if column in tables[0].nominal:
+        return read_categories(tables, column)
+    parsed = [parse_numbers(table.columns[column], table.decimal) for table in tables]
+    numbers = (
+        np.concatenate([part.values for part in parsed]) if len(parsed) > 1 else parsed[0].values
+    )
+    if words := sum(len(part.words) for part in parsed):
+        present = numbers[~np.isnan(numbers)]
+        # Codes such as 2, 3, 4, 5more are categories; a word among measurements is a slip.
+        is_slip = words <= max(2, len(numbers) // 100) or len(np.unique(present)) > 12
+        if words >= len(present) or not is_slip:
+            return read_categories(tables, column)
+    for table, (values, strays) in zip(tables, parsed, strict=True):
+        require_numbers(table, column, values, strays)
+    return Values(numbers, None)
+
+
+def require_numbers(table: Table, column: int, values: np.ndarray, words: np.ndarray) -> None:
+    huge = np.flatnonzero(np.abs(values) > 1e100)
+    for rows, fault in (words, "is not a number"), (huge, "is infinite or beyond 1e100"):
+        if len(rows):
+            raise InputError(
+                f"{table.place(rows[0])}, column {table.name(column)}: "
+                f"'{table.columns[column][int(rows[0])]}' {fault}; correct it or leave the cell empty"
+            )
+
+
+def category_key(spelling: str) -> str:
+    """What two spellings of one category share. Case counts in short codes, such as a and A."""
+    if is_number(spelling, ".") and spelling.replace(".", "", 1).lstrip("+-").isdecimal():
+        whole, _, fraction = spelling.lstrip("+").partition(".")
+        return f"{whole}.{fraction}".rstrip("0").rstrip(".")
+    return spelling.casefold() if len(spelling) > 2 else spelling
+
+
+def read_categories(tables: Sequence[Table], column: int) -> Values:
+    return _merge([parse_text(table.columns[column]) for table in tables], MISSING)
+
+
+def read_labels(tables: Sequence[Table], column: int, notes: list[str]) -> Values:
+    parts = [parse_text(table.columns[column]) for table in tables]
+    spellings = {name for names, _ in parts for name in names}
+    doubtful = sorted(name for name in spellings if name.lower() in set(MISSING) - set(NO_LABEL))
+    named = [name for name in spellings if name.lower() not in MISSING]
+    numeric = all(map(is_number, named))
+    if numeric and tables[0].decimal == ",":
+        parts = [([name.replace(",", ".") for name in names], codes) for names, codes in parts]
+    if len(parts) == 2 and all(name.endswith(".") for name in parts[1][0] if name):
+        bare = [name.removesuffix(".") for name in parts[1][0]]
+        if set(bare) & set(parts[0][0]) - {""}:
+            parts[1] = bare, parts[1][1]
+            notes.append("the dots that end the test file's labels were removed")
+    gaps_among_numbers = numeric and len(named) > 1
+    if doubtful and not gaps_among_numbers:
+        notes.append(f"{', '.join(doubtful)} is read as a class; leave a missing label empty")
+    labels = _merge(parts, MISSING if gaps_among_numbers else NO_LABEL)
+    if not numeric and len({name.casefold() for name in named if len(name) > 2}) < sum(
+        len(n) > 2 for n in named
+    ):
+        notes.append("labels that differ only in upper and lower case are read as one class")
+    return labels
+
+
+def _merge(parts: Sequence[tuple[list[str], np.ndarray]], missing: list[str]) -> Values:
+    """Sorted categories, each under its commonest spelling, or its shortest if it is a number."""
+    counts: Counter[str] = Counter()
+    for names, codes in parts:
+        for name, count in zip(
+            names, np.bincount(codes, minlength=len(names)).tolist(), strict=True
+        ):
+            counts[name] += count
+    keys = {
+        name: category_key(name)
+        for name, count in counts.items()
+        if count and name.lower() not in missing
+    }
+    shown: dict[str, str] = {}
+    for name in sorted(keys, key=lambda name: (len(name), -counts[name], name)):
+        shown.setdefault(keys[name], name)
+    try:
+        order = sorted(shown, key=float)
+    except ValueError:
+        order = sorted(shown)
+    place = {key: at for at, key in enumerate(order)}
+    numbers = [
+        np.array([place[keys[name]] if name in keys else np.nan for name in names], float)[codes]
+        for names, codes in parts
+    ]
+    return Values(np.concatenate(numbers), [shown[key] for key in order])

@@ -1,0 +1,76 @@
+"""A data set as every later stage sees it."""
+
+import json
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from hashlib import sha256
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Column(NamedTuple):
+    name: str
+    position: int  # in the user's file, from 0
+    categories: list[str] | None = None  # a text column holds positions in this list
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Unscaled rows, the official test rows last. A missing cell is NaN."""
+
+    name: str
+    X: np.ndarray
+    y: np.ndarray  # positions in `classes`
+    classes: list[str]
+    columns: list[Column]
+    n_test: int = 0
+    scale: str = "standard"
+    groups: np.ndarray | None = None
+    label: Column | None = None
+    file_width: int = 0  # columns in the user's file, used or not
+    notes: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of_arrays(
+        cls, name: str, X: np.ndarray, y: np.ndarray, n_test: int, scale: str
+    ) -> "Dataset":
+        classes, codes = np.unique(y, return_inverse=True)
+        columns = [Column(str(place + 1), place) for place in range(X.shape[1])]
+        label = Column("label", len(columns))
+        names = list(map(str, classes))
+        return cls(name, X, codes, names, columns, n_test, scale, None, label, len(columns) + 1)
+
+    @property
+    def n_train(self) -> int:
+        return len(self.y) - self.n_test
+
+    @property
+    def X_train(self) -> np.ndarray:
+        return self.X[: self.n_train].astype(float)
+
+    @property
+    def y_train(self) -> np.ndarray:
+        return np.array(self.classes)[self.y[: self.n_train]]
+
+    @property
+    def X_test(self) -> np.ndarray | None:
+        return self.X[self.n_train :].astype(float) if self.n_test else None
+
+    @property
+    def y_test(self) -> np.ndarray | None:
+        return np.array(self.classes)[self.y[self.n_train :]] if self.n_test else None
+
+    def without_test_rows(self) -> "Dataset":
+        rows = slice(self.n_train)
+        groups = None if self.groups is None else self.groups[rows]
+        return replace(self, X=self.X[rows], y=self.y[rows], groups=groups, n_test=0)
+
+    @cached_property
+    def checksum(self) -> str:
+        """Of all that can change a result, apart from the scaling."""
+        levels = [column.categories for column in self.columns]
+        digest = sha256(json.dumps([self.X.shape, self.n_test, self.classes, levels]).encode())
+        for array in (self.X, self.y, self.groups):
+            digest.update(b"" if array is None else np.ascontiguousarray(array).data)
+        return digest.hexdigest()

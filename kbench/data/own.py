@@ -1,0 +1,197 @@
+"""A user's tables as a data set: the label, the features, the groups, and what was left out."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import numpy as np
+
+from kbench.data.columns import Values, read_categories, read_feature, read_labels
+from kbench.data.copies import merge_groups
+from kbench.data.dataset import Column, Dataset
+from kbench.data.leaks import copies_label, is_identifier
+from kbench.data.readers.cells import is_number
+from kbench.data.readers.table import Table, check_size
+from kbench.errors import InputError
+
+Reference = str | int
+LABEL_NAMES = ("label", "class", "target")
+
+
+def build_dataset(
+    name: str,
+    train: Table,
+    test: Table | None = None,
+    label: Reference | None = None,
+    group: Reference | None = None,
+    drop: Sequence[Reference] = (),
+    keep: Sequence[Reference] = (),
+) -> Dataset:
+    notes: list[str] = []
+    target = _default_label(train) if label is None else train.find(label)
+    grouping = None if group is None else train.find(group)
+    dropped, kept = ({train.find(column) for column in columns} for columns in (drop, keep))
+    if target in dropped or target == grouping:
+        raise InputError(f"{train.path}: column {train.name(target)} is the label; see --label")
+    tables = [train] if test is None else _aligned(train, test, dropped)
+    tables, y, classes = _labelled(tables, target, notes)
+    train = tables[0]
+
+    wanted = [j for j in range(len(train.columns)) if j not in {target, grouping, *dropped}]
+    with ThreadPoolExecutor(4 if len(y) > 10_000 else 1) as pool:
+        features = dict(
+            zip(wanted, pool.map(lambda j: read_feature(tables, j), wanted), strict=True)
+        )
+    groups = {} if grouping is None else {grouping: read_categories(tables, grouping).numbers}
+    constant = []
+    for j, values in list(features.items()):
+        shown = train.name(j)
+        if _is_constant(values, len(train)):
+            del features[j]
+            constant += [shown] * (
+                not train.sparse
+                and bool(train.names[j] or np.any(values.numbers == values.numbers))
+            )
+        elif j in kept:
+            continue
+        elif copies_label(values.numbers, y, len(classes)):
+            raise InputError(
+                f"{train.path}: column {shown} alone determines the label {train.name(target)}; "
+                f"leave it out with --drop {shown} (drop: in a config), or allow it with --keep"
+            )
+        elif is_identifier(train.names[j], values, len(train)):
+            own = features.pop(j).numbers[: len(train)]
+            repeats = len(np.unique(own, equal_nan=False)) < len(own)
+            groups |= {j: values.numbers} if repeats else {}
+            use = (
+                "an ID that repeats, so it groups the rows"
+                if repeats
+                else "an ID, so it is left out"
+            )
+            notes.append(f"column {shown} looks like {use} (--keep {shown} makes it a feature)")
+    if constant:
+        notes.append(f"constant or empty columns left out: {_some(constant)}")
+    if dropped:
+        notes.append(f"columns dropped as asked: {_some([train.name(j) for j in sorted(dropped)])}")
+    if not features:
+        raise InputError(f"{train.path} has no usable feature column. {'; '.join(notes)}".strip())
+
+    columns = [Column(train.name(j), j, values.categories) for j, values in features.items()]
+    check_size(train.path, len(y), sum(len(column.categories or "x") for column in columns))
+    X = _stack([values.numbers for values in features.values()])
+    if text := [column.name for column in columns if column.categories]:
+        notes.append(f"text columns, encoded as indicators: {_some(text)}")
+    if (missing := np.isnan(X)).any():
+        notes.append(
+            f"{missing.sum()} missing cells in {missing.any(axis=1).sum()} rows: numbers get the "
+            "training median, text its own category"
+        )
+    return Dataset(
+        name,
+        X,
+        y,
+        classes,
+        columns,
+        n_test=len(y) - len(train),
+        groups=merge_groups(*(_group_numbers(tables, j, values) for j, values in groups.items())),
+        label=Column(train.name(target), target),
+        file_width=len(train.columns),
+        notes=notes,
+    )
+
+
+def _stack(columns: list[np.ndarray]) -> np.ndarray:
+    """In blocks that stay in the cache, which is several times faster than column_stack."""
+    X = np.empty((len(columns[0]), len(columns)))
+    for start in range(0, len(X), 4096):
+        X[start : start + 4096] = np.array([column[start : start + 4096] for column in columns]).T
+    return X
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:8]) + (f" and {len(names) - 8} more" if len(names) > 8 else "")
+
+
+def _default_label(table: Table) -> int:
+    if table.label is not None:
+        return table.label
+    named = [j for j, name in enumerate(table.names) if name.lower() in LABEL_NAMES]
+    return named[0] if len(named) == 1 else len(table.names) - 1
+
+
+def _is_constant(values: Values, n_train: int) -> bool:
+    train = values.numbers[:n_train]
+    if values.categories is not None:
+        train = np.nan_to_num(train, nan=-1)
+    return not any(np.fmin.reduce(part) < np.fmax.reduce(part) for part in (train[:100], train))
+
+
+def _aligned(train: Table, test: Table, dropped: set[int]) -> list[Table]:
+    """Both tables with the training file's columns: matched by name, or in order without names."""
+    train, test = train.widened(len(test.columns)), test.widened(len(train.columns))
+    if not (any(train.names) and any(test.names)):
+        if len(test.columns) != len(train.columns):
+            counts = f"{len(test.columns)} columns, but {train.path} has {len(train.columns)}"
+            raise InputError(f"{test.path} has {counts}")
+        return [train, replace(test, names=train.names)]
+    columns = []
+    for j, name in enumerate(train.names):
+        if (at := test.index(name)) is not None:
+            columns.append(test.columns[at])
+        elif j in dropped or not name:
+            columns.append(np.full(len(test), np.nan))
+        else:
+            raise InputError(f"{test.path} lacks the column {name}, which {train.path} has")
+    return [train, replace(test, names=train.names, columns=columns)]
+
+
+def _labelled(
+    tables: list[Table], target: int, notes: list[str]
+) -> tuple[list[Table], np.ndarray, list[str]]:
+    """The tables without their unlabelled rows, each row's class, and the names of the classes."""
+    path, name = tables[0].path, tables[0].name(target)
+    codes, classes = read_labels(tables, target, notes)
+    known = ~np.isnan(codes)
+    if not known.all():
+        notes.append(f"{np.count_nonzero(~known)} rows without a label were dropped")
+    masks = np.split(known, [len(tables[0])])
+    tables = [table.take(mask) for table, mask in zip(tables, masks, strict=False)]
+    for table in tables:
+        if not len(table):
+            raise InputError(f"{table.path} has no rows with a label in column {name}")
+    assert classes is not None
+    y, n_train = codes[known].astype(int), len(tables[0])
+    trained = np.flatnonzero(np.bincount(y[:n_train]))
+    if len(trained) < 2:
+        raise InputError(
+            f"{path}: the label column {name} has only the class {classes[trained[0]]}; "
+            "at least 2 are needed (--label names another column)"
+        )
+    numeric = all(map(is_number, classes[:1000]))
+    fractional = numeric and any("." in category.rstrip("0").rstrip(".") for category in classes)
+    if len(trained) > max(5, n_train / 2) or len(trained) > (20 if fractional else 5000):
+        raise InputError(
+            f"{path}: column {name} was taken as the label, but with {len(trained)} distinct values "
+            f"it looks {'continuous' if numeric else 'like an ID'}; name another with --label "
+            "(label: in a config)"
+        )
+    if unseen := [classes[c] for c in np.setdiff1d(y[n_train:], trained)]:
+        if not np.isin(y[n_train:], trained).any():
+            raise InputError(
+                f"{tables[1].path} shares no class with {path}: it has {_some(unseen)}"
+            )
+        notes.append(f"only the test file has class {_some(unseen)}; its rows count as errors")
+    return tables, y, classes
+
+
+def _group_numbers(tables: list[Table], column: int, values: np.ndarray) -> np.ndarray:
+    """A row with no value is a group of its own."""
+    _, groups = np.unique(values, return_inverse=True, equal_nan=False)
+    train, test = np.split(groups, [len(tables[0])])
+    if len(shared := np.flatnonzero(np.isin(test, train))):
+        name = tables[0].name(column)
+        raise InputError(
+            f"{tables[1].place(shared[0])}: this {name} is also in {tables[0].path}, so the test "
+            f"would not be on new groups; split the files by {name}, or allow it with --drop {name}"
+        )
+    return groups

@@ -1,0 +1,68 @@
+"""Users' files as tables. Text formats are told apart by content, the others by suffix."""
+
+import re
+from collections.abc import Collection, Iterator
+from itertools import chain
+from pathlib import Path
+
+from kbench.data.readers import binary
+from kbench.data.readers.arff import read_arff
+from kbench.data.readers.delimited import read_delimited
+from kbench.data.readers.libsvm import read_libsvm
+from kbench.data.readers.table import Table, check_size, join
+from kbench.data.readers.text import read_chunks
+from kbench.errors import InputError
+
+
+def read_table(path: Path, known: Collection[str] = ()) -> Table:
+    chunks, rows = [], 0
+    for chunk in stream_table(path, known):
+        chunks.append(chunk)
+        check_size(path, rows := rows + len(chunk), len(chunk.columns))
+    return join(chunks)
+
+
+def stream_table(path: Path, known: Collection[str] = ()) -> Iterator[Table]:
+    """The file in chunks of bounded size. A row that holds the `known` names is its header."""
+    if not path.exists():
+        raise InputError(f"{path}: no such file")
+    is_empty = True
+    try:
+        for chunk in filter(len, _reader(path, known)):
+            is_empty = False
+            yield chunk
+    except InputError:
+        raise
+    except Exception as error:  # each library has its own errors for a damaged file
+        raise InputError(f"{path} cannot be read: {error}") from error
+    if is_empty:
+        raise InputError(f"{path} has no data rows")
+
+
+def _reader(path: Path, known: Collection[str]) -> Iterator[Table]:
+    if path.is_dir():
+        return binary.read_images(path)
+    match path.suffix.lower():
+        case ".xlsx" | ".xlsm" | ".xls" | ".ods":
+            return binary.read_sheet(path, known)
+        case ".parquet" | ".pq":
+            return binary.read_parquet(path)
+        case ".npz":
+            return binary.read_npz(path)
+        case ".mat":
+            return binary.read_mat(path)
+        case ".pkl" | ".pickle" | ".joblib":
+            raise InputError(f"{path}: kbench never unpickles; save the table as CSV or Parquet")
+    rest = read_chunks(path)
+    if (head := next(rest, None)) is None:
+        return iter(())
+    chunks = chain([head], rest)
+    start = head.text[:100_000].split("\n")
+    lines = [line for line in map(str.strip, start) if line and line[0] not in "#%"][:20]
+    if lines and re.match("@(relation|attribute)", lines[0], re.IGNORECASE):
+        return read_arff(path, chunks)
+    if 2 * sum(
+        bool(re.match(r"[^\s,;]+\s+(qid|\d+):[-+.\de]+(\s+\d+:|\s*#|$)", s)) for s in lines
+    ) >= max(1, len(lines)):
+        return read_libsvm(path, chunks)
+    return read_delimited(path, chunks, known)

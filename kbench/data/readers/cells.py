@@ -1,0 +1,80 @@
+"""How people spell numbers and missing values."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from kbench.data.readers.table import Cells
+
+NO_LABEL = ["", "?", "nan", "n/a", "#n/a", "<na>", "null", "<null>", "\\n"]
+MISSING = [*NO_LABEL, "na", "none", "-", "--", ".", "\N{EN DASH}", "\N{EM DASH}"]
+ORNAMENTS = "[$€£¥%\u00a0\u202f\u200b]|^'"
+GROUPING = {".": "[,' ]", ",": "[.' ]"}
+NUMBER = {
+    mark: rf"^[-+]?((\d+|[1-9]\d{{0,2}}({GROUPING[mark]}\d{{3}})+)([{mark}]\d*)?|[{mark}]\d+)"
+    r"([eE][-+]?\d+)?$|^[-+]?([iI]nf|INF|[iI]nfinity)$"
+    for mark in GROUPING
+}
+
+
+class Numbers(NamedTuple):
+    values: np.ndarray  # NaN where missing or not a number
+    words: np.ndarray  # the rows that hold something other than a number
+
+
+def _bare(cell: str) -> str:
+    return re.sub(ORNAMENTS, "", cell).replace("\N{MINUS SIGN}", "-").strip()
+
+
+def is_number(cell: str, marks: str = ".,") -> bool:
+    bare = _bare(cell)
+    return any(re.match(NUMBER[mark], bare) for mark in marks)
+
+
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """The mark that more cells need; None if commas could as well be separating thousands."""
+    readings = [
+        (is_number(c, "."), is_number(c, ","), "," in c) for c in cells if "," in c or "." in c
+    ]
+    lead = sum(comma - point for point, comma, _ in readings)
+    if lead == 0 and any(map(all, readings)):
+        return None
+    return "," if lead > 0 else "."
+
+
+def parse_numbers(cells: Cells, decimal: str) -> Numbers:
+    if isinstance(cells, np.ndarray):
+        return Numbers(cells.astype(float, copy=False), np.empty(0, int))
+    if decimal == ".":
+        try:
+            cells[:100].cast(pa.float64())  # failing is slow, so fail early
+            return Numbers(cells.cast(pa.float64()).to_numpy(), np.empty(0, int))
+        except pa.ArrowInvalid:
+            pass
+    text, codes = _distinct(cells)
+    missing = pc.is_in(pc.utf8_lower(text), pa.array(MISSING))
+    text = pc.replace_substring(text, "\N{MINUS SIGN}", "-")
+    text = pc.utf8_trim_whitespace(pc.replace_substring_regex(text, ORNAMENTS, ""))
+    numeric = pc.match_substring_regex(text, NUMBER[decimal])
+    text = pc.replace_substring_regex(pc.if_else(numeric, text, "nan"), GROUPING[decimal], "")
+    values = pc.replace_substring(text, ",", ".").cast(pa.float64()).to_numpy()
+    is_word = ~pc.or_(numeric, missing).to_numpy(zero_copy_only=False)
+    return Numbers(values[codes], np.flatnonzero(is_word[codes]))
+
+
+def parse_text(cells: Cells) -> tuple[list[str], np.ndarray]:
+    """The spellings in a column, and each row's position among them."""
+    if isinstance(cells, np.ndarray):
+        values, codes = np.unique(cells, return_inverse=True)
+        return ["" if v != v else str(v).removesuffix(".0") for v in values.tolist()], codes
+    text, codes = _distinct(cells)
+    return pc.utf8_normalize(text, "NFC").to_pylist(), codes
+
+
+def _distinct(cells: pa.ChunkedArray) -> tuple[pa.Array, np.ndarray]:
+    encoded = cells.combine_chunks().dictionary_encode()
+    return pc.utf8_trim_whitespace(encoded.dictionary), encoded.indices.to_numpy()

@@ -1,0 +1,77 @@
+"""Seeded, stratified splits that keep groups of rows together. They never depend on the method."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Split(NamedTuple):
+    train: np.ndarray
+    test: np.ndarray
+
+    @classmethod
+    def of_mask(cls, is_train: np.ndarray) -> "Split":
+        return cls(np.flatnonzero(is_train), np.flatnonzero(~is_train))
+
+
+def folds(y: np.ndarray, groups: np.ndarray | None, count: int, seed: list[int]) -> list[Split]:
+    """`count` folds, or as many as there are groups."""
+    count = min(count, count_groups(y, groups))
+    part = _deal(y, groups, np.ones(count) / count, np.random.default_rng(seed))
+    return [Split.of_mask(part != fold) for fold in range(count)]
+
+
+def holdout(y: np.ndarray, groups: np.ndarray | None, share: float, seed: list[int]) -> Split:
+    """About this share of the rows trains; exactly so without groups."""
+    part = _deal(y, groups, np.array([share, 1 - share]), np.random.default_rng(seed))
+    return Split.of_mask(part == 0)
+
+
+def per_class(
+    y: np.ndarray, groups: np.ndarray | None, size: int, classes: int | None, seed: list[int]
+) -> Split:
+    """`size` rows of each class train, a larger size adding to a smaller; other groups' rows test."""
+    rng = np.random.default_rng(seed)
+    chosen = rng.permutation(np.unique(y))[:classes]
+    groups = np.arange(len(y)) if groups is None else groups
+    order = np.argsort(rng.permutation(groups.max() + 1)[groups], kind="stable")
+    train = np.sort(np.concatenate([order[y[order] == c][:size] for c in chosen]))
+    return Split(train, np.flatnonzero(np.isin(y, chosen) & ~np.isin(groups, groups[train])))
+
+
+def count_groups(y: np.ndarray, groups: np.ndarray | None) -> int:
+    return len(y if groups is None else np.unique(groups))
+
+
+def _deal(
+    y: np.ndarray, groups: np.ndarray | None, shares: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Each row's part. Groups go, largest first, where their classes are scarcest; then lone rows."""
+    totals = np.maximum(np.bincount(y), 1)
+    part, held = np.full(len(y), -1), np.zeros((len(shares), len(totals)))
+    if groups is not None:
+        _, member, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+        rows, ends = np.argsort(member, kind="stable"), np.cumsum(sizes)
+        several = rng.permutation(np.flatnonzero(sizes > 1))
+        for group in several[np.argsort(-sizes[several], kind="stable")]:
+            own = rows[ends[group] - sizes[group] : ends[group]]
+            counts = np.bincount(y[own], minlength=len(totals))
+            load = held.sum(axis=1) / shares
+            crowding = held @ (counts / totals**2) / shares
+            part[own] = best = np.lexsort((load, crowding, load > 0))[0]
+            held[best] += counts
+
+    # Largest-remainder quotas, with the rounding of one class made up in the next.
+    lone, owed = np.flatnonzero(part < 0), np.zeros(len(shares))
+    lone = rng.permutation(lone)
+    for c in np.unique(y[lone]):
+        rows = lone[y[lone] == c]
+        room = np.maximum(shares * totals[c] - held[:, c], 1e-9)
+        ideal = room * (len(rows) / room.sum())
+        quota = np.floor(ideal + 1e-9).astype(int)
+        priority = ideal - quota + owed + len(y) * (held.sum(axis=1) + quota == 0)
+        quota[np.argsort(-priority, kind="stable")[: len(rows) - quota.sum()]] += 1
+        part[rows] = np.repeat(np.arange(len(shares)), quota)
+        owed += ideal - quota
+        held[:, c] += quota
+    return part

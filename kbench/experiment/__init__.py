@@ -1,0 +1,1 @@
+"""From a config to stored cells. A cell is one method on one split of one data set."""

@@ -1,0 +1,145 @@
+"""Where a method's code is: built in, in an installed package, or in the user's own files.
+
+The user's files are read once and travel as text, so every worker runs what the key was made from.
+"""
+
+import ast
+import sys
+from functools import cache
+from hashlib import sha256
+from importlib import import_module, metadata
+from importlib.abc import MetaPathFinder, SourceLoader
+from importlib.machinery import ModuleSpec
+from importlib.util import find_spec, spec_from_loader
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from kbench.bundled import PACKAGE
+from kbench.errors import InputError, unknown
+from kbench.methods import REGISTRY
+
+LIBRARIES = ("numpy", "scipy", "scikit-learn", "numba", "cvxpy", "clarabel")
+
+
+class File(NamedTuple):
+    module: str
+    path: str
+    text: bytes
+
+
+class Code(NamedTuple):
+    module: str
+    class_name: str
+    fingerprint: str
+    files: tuple[File, ...] = ()
+
+
+def _digest(root: Path) -> str:
+    files = sorted(root.rglob("*.py")) if root.is_dir() else [root]
+    return sha256(b"\0".join(file.read_bytes() for file in files)).hexdigest()
+
+
+def _version(distribution: str) -> str | None:
+    try:
+        return metadata.version(distribution)
+    except metadata.PackageNotFoundError:
+        return None
+
+
+@cache
+def versions() -> dict[str, str | None]:
+    """All that every result depends on: kbench's source, and the numerical libraries."""
+    return {"source": _digest(PACKAGE), **{name: _version(name) for name in LIBRARIES}}
+
+
+def find_code(method: str, folder: Path) -> Code:
+    if method in REGISTRY:
+        module, name = REGISTRY[method].target.split(":")
+        return Code(
+            f"kbench.methods.{module}",
+            name,
+            "".join(map(str, map(_version, REGISTRY[method].needs))),
+        )
+    where, _, name = method.rpartition(":")
+    files: dict[str, File] = {}
+    if where.endswith(".py"):
+        if not (path := folder / where).is_file():
+            raise InputError(f"{path}: no such file")
+        # Under a name of its own, in case the file is called svm.py or random.py.
+        where = f"kbench_user_{path.stem.replace('.', '_')}"
+        _collect(where, path, path.parent, files)
+    else:
+        _collect_named(where.split(".")[0], folder, files)
+    if files:
+        texts = b"\0".join(files[module].text for module in sorted(files))
+        return Code(where, name, sha256(texts).hexdigest(), tuple(files.values()))
+    if not where or where.startswith(".") or (spec := find_spec(where.split(".")[0])) is None:
+        raise InputError(f"no module named '{where}'; write file.py:Class or package.module:Class")
+    places = spec.submodule_search_locations or ([str(spec.origin)] if spec.has_location else [])
+    return Code(where, name, "".join(_digest(Path(place)) for place in places))
+
+
+def _collect_named(top: str, folder: Path, files: dict[str, File]) -> None:
+    if top in files or not top.isidentifier():
+        return
+    if (folder / top / "__init__.py").is_file():
+        for path in sorted((folder / top).rglob("*.py"), key=lambda p: p.name != "__init__.py"):
+            module = ".".join(path.relative_to(folder).with_suffix("").parts)
+            _collect(module.removesuffix(".__init__"), path, folder, files)
+    elif (folder / f"{top}.py").is_file():
+        _collect(top, folder / f"{top}.py", folder, files)
+
+
+def _collect(module: str, path: Path, folder: Path, files: dict[str, File]) -> None:
+    """A file, and the files beside it that it imports."""
+    if module in files:
+        return
+    files[module] = File(module, str(path.resolve()), path.read_bytes())
+    try:
+        tree = ast.parse(files[module].text)
+    except SyntaxError as error:
+        raise InputError(f"{path}, line {error.lineno}: {error.msg}") from error
+    for node in ast.walk(tree):
+        names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
+        names += [node.module] if isinstance(node, ast.ImportFrom) and node.module else []
+        for top in {name.split(".")[0] for name in names} - {"kbench"}:
+            _collect_named(top, folder, files)
+
+
+class _Carried(MetaPathFinder, SourceLoader):
+    """Imports modules from the text that came with a task."""
+
+    def __init__(self) -> None:
+        self.files: dict[str, File] = {}
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        return spec_from_loader(name, self) if name in self.files else None
+
+    def get_filename(self, name: str | None = None) -> str:
+        return self.files[str(name)].path
+
+    def get_data(self, path: str) -> bytes:
+        return next(file.text for file in self.files.values() if file.path == path)
+
+
+_carried = _Carried()
+
+
+def load_class(code: Code) -> Any:
+    files = {file.module: file for file in code.files}
+    if any(_carried.files.get(module) != file for module, file in files.items()):
+        for module in files:
+            if module in _carried.files:
+                sys.modules.pop(module, None)
+        _carried.files |= files
+        if _carried not in sys.meta_path:
+            sys.meta_path.insert(0, _carried)
+    try:
+        loaded = import_module(code.module)
+    except (Exception, SystemExit) as error:
+        name = code.files[0].path if code.files else code.module
+        raise InputError(f"importing {name} failed: {type(error).__name__}: {error}") from error
+    if not hasattr(loaded, code.class_name):
+        classes = [name for name, value in vars(loaded).items() if isinstance(value, type)]
+        raise InputError(unknown("class", code.class_name, classes))
+    return getattr(loaded, code.class_name)

@@ -1,0 +1,130 @@
+"""Scoring settings on validation folds. Preprocessing is learnt inside each fold."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import softmax
+
+from kbench.calibration import Calibrator
+from kbench.compiled import jit
+from kbench.data.dataset import Dataset
+from kbench.data.preprocess import Preprocessor
+from kbench.data.splits import Split
+from kbench.experiment.method import Method
+from kbench.methods.base import PathStep, Setting
+from kbench.metrics import row_log_loss
+
+CALIBRATION_ROWS = 1500
+
+
+class Arrays(NamedTuple):
+    X: np.ndarray
+    y: np.ndarray
+    X_test: np.ndarray
+    y_test: np.ndarray
+    preprocessor: Preprocessor
+
+    @classmethod
+    def of(cls, data: Dataset, split: Split, scale: str) -> "Arrays":
+        train = data.X[split.train]
+        fitted = Preprocessor.fit(train, data.columns, scale)
+        test = fitted.transform(data.X[split.test])
+        return cls(fitted.transform(train), data.y[split.train], test, data.y[split.test], fitted)
+
+
+class Tally(NamedTuple):
+    """Sums over a fold's validation rows."""
+
+    loss: float
+    squared_loss: float
+    errors: float
+    rows: float
+
+
+class Folds:
+    """Splits of the rows that tuning may see."""
+
+    def __init__(self, data: Dataset, splits: Sequence[Split], scale: str, metric: str) -> None:
+        self.data, self.scale, self.metric = data, scale, metric
+        self.splits = [split for split in splits if self._can_teach(split)]
+        labels = np.concatenate([data.y[split.test] for split in splits])
+        counts = np.bincount(labels, minlength=len(data.classes))
+        even = len(labels) / np.count_nonzero(counts) / np.maximum(counts, 1)
+        self.class_costs = even if metric == "balanced_error" else np.ones(len(counts))
+        self._kept: dict[int, Arrays] = {}
+
+    def _can_teach(self, split: Split) -> bool:
+        seen = np.unique(self.data.y[split.train])
+        return len(seen) > 1 and bool(np.isin(self.data.y[split.test], seen).any())
+
+    def arrays(self, fold: int) -> Arrays:
+        arrays = self._kept.get(fold) or Arrays.of(self.data, self.splits[fold], self.scale)
+        if arrays.X.nbytes * len(self.splits) < 2**28:
+            self._kept[fold] = arrays
+        return arrays
+
+    def _path(
+        self, method: Method, arrays: Arrays, settings: list[Setting], soft: bool
+    ) -> Iterator[PathStep]:
+        return method.path(arrays.X, arrays.y, arrays.X_test, settings, soft)
+
+    def score(self, method: Method, fold: int, settings: list[Setting]) -> list[Tally | Exception]:
+        arrays, soft = self.arrays(fold), self.metric == "log_loss"
+        y, costs = arrays.y_test, self.class_costs[arrays.y_test]
+        results: list[Tally | Exception] = [ValueError("path gave no scores")] * len(settings)
+        for positions, scores in self._path(method, arrays, settings, soft):
+            if isinstance(scores, Exception):
+                results[positions[0]] = scores
+                continue
+            sums = _count_errors(np.ascontiguousarray(scores), y, costs).tolist()
+            for place, (at, (loss, squared, errors)) in enumerate(
+                zip(positions, sums, strict=True)
+            ):
+                if soft and errors == errors:
+                    losses = row_log_loss(y, _probabilities(method, scores[place], y))
+                    loss, squared = losses.sum(), losses @ losses
+                sound = loss == loss
+                results[at] = (
+                    Tally(loss, squared, errors, len(y)) if sound else ValueError("NaN scores")
+                )
+        return results
+
+    def calibrator(self, method: Method, setting: Setting) -> Calibrator:
+        """Fitted on out-of-fold scores, from as many folds as its few parameters need."""
+        scores, labels = [np.empty((0, len(self.data.classes)))], [np.empty(0, int)]
+        for fold in range(len(self.splits)):
+            arrays = self.arrays(fold)
+            ((_, found),) = self._path(method, arrays, [setting], True)
+            if not isinstance(found, Exception):
+                scores.append(found[0])
+                labels.append(arrays.y_test)
+            if sum(map(len, labels)) >= CALIBRATION_ROWS:
+                break
+        y = np.concatenate(labels)
+        return Calibrator.fit(np.concatenate(scores), y, method.row_weights(setting, y))
+
+
+def _probabilities(method: Method, scores: np.ndarray, y: np.ndarray) -> np.ndarray:
+    if method.has_probabilities:
+        return softmax(scores, axis=1)
+    return Calibrator.fit(scores, y, np.ones(len(y))).probabilities(scores)
+
+
+@jit
+def _count_errors(scores: np.ndarray, y: np.ndarray, costs: np.ndarray) -> np.ndarray:
+    """For each setting: the cost of its errors, their squared cost, and their number."""
+    sums = np.zeros((len(scores), 3))
+    for setting in range(len(scores)):
+        for i in range(len(y)):
+            row, best = scores[setting, i], 0
+            top = total = row[0]
+            for c in range(1, len(row)):
+                total += row[c]
+                if row[c] > top:
+                    best, top = c, row[c]
+            wrong = np.nan if np.isnan(total) else 1.0 * (best != y[i])
+            sums[setting, 0] += wrong * costs[i]
+            sums[setting, 1] += wrong * costs[i] ** 2
+            sums[setting, 2] += wrong
+    return sums

@@ -1,0 +1,1 @@
+"""Models to take away: choosing one, its file, and labelling new data with it."""

@@ -1,0 +1,140 @@
+"""The model file: a NumPy archive with a JSON header, and no pickles."""
+
+import json
+from dataclasses import dataclass, fields
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.special import softmax
+
+from kbench import __version__
+from kbench.calibration import Calibrator
+from kbench.data.dataset import Column
+from kbench.data.preprocess import Preprocessor
+from kbench.errors import InputError
+from kbench.kernels import KINDS, NAMES, Kernel
+from kbench.store import DAMAGE, write_archive
+
+FORMAT = 1
+KINDS_OF_MODEL = {
+    "kernel": ("kbench.model", "KernelModel"),
+    "sgf": ("kbench.methods.sgf", "SGFModel"),
+    "rbf-network": ("kbench.methods.rbf_network", "RBFModel"),
+}
+
+
+@dataclass(frozen=True)
+class ExportedModel:
+    """Takes raw rows: an array with the feature columns in order, or a DataFrame with their names."""
+
+    core: Any
+    preprocessor: Preprocessor
+    calibrator: Calibrator | None  # None where the scores are logits
+    columns: list[Column]
+    classes: list[str]
+    label: Column
+    file_width: int
+    about: dict[str, Any]
+
+    @property
+    def classes_(self) -> np.ndarray:
+        return np.array(self.classes)
+
+    @property
+    def n_vectors_(self) -> int:
+        return len(np.unique(self.core.vectors, axis=0))
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self.classes_[self.scores(self._encode(X)).argmax(axis=1)]
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        return self.probabilities(self.scores(self._encode(X)))
+
+    def scores(self, encoded: np.ndarray) -> np.ndarray:
+        return self.core.scores(self.preprocessor.transform(encoded))
+
+    def probabilities(self, scores: np.ndarray) -> np.ndarray:
+        return self.calibrator.probabilities(scores) if self.calibrator else softmax(scores, axis=1)
+
+    def _encode(self, X: Any) -> np.ndarray:
+        is_plain = (
+            isinstance(X, np.ndarray)
+            and X.dtype.kind in "biuf"
+            and X.shape[1:] == (len(self.columns),)
+        )
+        if (
+            is_plain
+            and not any(column.categories for column in self.columns)
+            and not np.isinf(X).any()
+        ):
+            return X
+        from kbench.export.matching import encode, table_of
+
+        return encode(table_of(X), self.columns, self.label, self.file_width)
+
+    def save(self, path: Path) -> None:
+        stored = {
+            f.name: getattr(self.core, f.name)
+            for f in fields(self.core)
+            if f.name not in ("support", "facts")
+        }
+        if kernel := stored.get("kernel"):
+            stored["kernel"] = {**kernel._asdict(), "kind": NAMES[kernel.kind]}
+        arrays = {name: value for name, value in stored.items() if isinstance(value, np.ndarray)}
+        header = {
+            "format": FORMAT,
+            "kbench": __version__,
+            "kind": next(
+                kind
+                for kind, (_, name) in KINDS_OF_MODEL.items()
+                if name == type(self.core).__name__
+            ),
+            "model": {name: value for name, value in stored.items() if name not in arrays},
+            "calibrator": self.calibrator and self.calibrator._asdict(),
+            "columns": [column._asdict() for column in self.columns],
+            "classes": self.classes,
+            "label": self.label._asdict(),
+            "file_width": self.file_width,
+            "about": self.about,
+        }
+        write_archive(path, header, arrays | self.preprocessor._asdict())
+
+
+def load_model(path: str | Path) -> ExportedModel:
+    """Open a file that `kbench export` wrote."""
+    if not Path(path).is_file():
+        raise InputError(f"{path}: no such file")
+    try:
+        with np.load(path, allow_pickle=False) as archive:
+            header = json.loads(archive["header.json"])
+            arrays = {name: archive[name] for name in archive if name != "header.json"}
+        if header["format"] > FORMAT:
+            raise InputError(f"{path} was written by a newer kbench; upgrade to open it")
+        return _assemble(header, arrays)
+    except InputError:
+        raise
+    except (*DAMAGE, TypeError, IndexError) as error:
+        raise InputError(f"{path} is damaged, or is not a model that kbench exported") from error
+
+
+def _assemble(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> ExportedModel:
+    preprocessor = Preprocessor(*(arrays.pop(name) for name in Preprocessor._fields))
+    module, name = KINDS_OF_MODEL[header["kind"]]
+    scalars = header["model"]
+    if kernel := scalars.get("kernel"):
+        scalars["kernel"] = Kernel(**{**kernel, "kind": KINDS[kernel["kind"]]})
+    calibrator = header["calibrator"] and Calibrator(
+        **{k: np.array(v)[()] for k, v in header["calibrator"].items()}
+    )
+    return ExportedModel(
+        getattr(import_module(module), name)(**scalars, **arrays),
+        preprocessor,
+        calibrator,
+        [Column(**column) for column in header["columns"]],
+        header["classes"],
+        Column(**header["label"]),
+        header["file_width"],
+        header["about"],
+    )

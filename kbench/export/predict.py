@@ -1,0 +1,42 @@
+"""Labelling a file, chunk by chunk."""
+
+import csv
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TextIO
+
+import numpy as np
+
+from kbench.data.readers import stream_table
+from kbench.data.readers.cells import parse_text
+from kbench.export.file import ExportedModel
+from kbench.export.matching import encode, has_names
+from kbench.parallel import blocks
+from kbench.text import inert
+
+
+def predict_file(
+    model: ExportedModel, path: Path, out: TextIO, proba: bool, keep: Sequence[str]
+) -> int:
+    """Write one CSV row per input row, and return their number."""
+    writer, count = csv.writer(out, lineterminator="\n"), 0
+    classes = np.array([inert(name) for name in model.classes], object)
+    known = [column.name for column in model.columns] if has_names(model.columns) else []
+    for table in stream_table(path, known):
+        kept = [table.find(column) for column in keep]
+        X = encode(table, model.columns, model.label, model.file_width)
+        parts = blocks(len(X), 1 + 2_000_000 // len(model.preprocessor.source))
+        scores = np.concatenate([model.scores(X[part]) for part in parts])
+        if not count:
+            extra = [f"probability_{name}" for name in model.classes] if proba else []
+            writer.writerow([*(inert(table.name(j)) for j in kept), "prediction", *extra])
+        columns = [
+            np.array([inert(name) for name in names], object)[codes]
+            for names, codes in (parse_text(table.columns[j]) for j in kept)
+        ]
+        columns.append(classes[scores.argmax(axis=1)])
+        if proba:
+            columns += model.probabilities(scores).round(8).T.tolist()
+        writer.writerows(zip(*columns, strict=True))
+        count += len(table)
+    return count

@@ -1,0 +1,36 @@
+"""The registry of methods. It imports none of them, so that it loads at once."""
+
+from typing import NamedTuple
+
+
+class Entry(NamedTuple):
+    target: str  # module:Class, within this package
+    summary: str
+    weighs_classes: bool = True
+    needs: tuple[str, ...] = ()  # optional packages
+
+
+REGISTRY = {
+    "ivm": Entry("ivm:ImportVectorMachine", "import vector machine (Zhu and Hastie)"),
+    "klr": Entry("klr:KernelLogisticRegression", "kernel logistic regression"),
+    "sgf": Entry("sgf:SGFNetwork", "network of spherical Gaussian functions (Oyang et al.)"),
+    "hyperdisk": Entry("hyperdisk:HyperdiskClassifier", "hyperdisk classifier (Cevikalp)"),
+    "svm": Entry("svm:SupportVectorMachine", "support vector machine"),
+    "affine-hull": Entry("hyperdisk:AffineHullClassifier", "the hyperdisk without its balls"),
+    "knn": Entry("baselines:NearestNeighbours", "k nearest neighbours", False),
+    "rbf-network": Entry("rbf_network:RBFNetwork", "RBF network on APC-III clusters", False),
+    "logistic": Entry("baselines:Logistic", "linear logistic regression"),
+    "nystroem": Entry(
+        "baselines:NystroemLogistic", "logistic regression on random Nystroem points"
+    ),
+    "rff": Entry("baselines:FourierLogistic", "logistic regression on random Fourier features"),
+    "gpc": Entry("baselines:GaussianProcess", "Gaussian process classifier", False),
+    "rvm": Entry(
+        "baselines:RelevanceVectorMachine",
+        "relevance vector machine (the rvm extra)",
+        False,
+        ("fastrvm",),
+    ),
+    "libsvm": Entry("baselines:LibSVM", "scikit-learn's SVC"),
+}
+MAIN = ("ivm", "klr", "sgf", "hyperdisk", "svm")

@@ -1,0 +1,217 @@
+"""The papers' other contenders, from libraries: each adds only a search space and a size."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.gaussian_process import GaussianProcessClassifier
+from sklearn.gaussian_process.kernels import RBF, ConstantKernel
+from sklearn.kernel_approximation import Nystroem, RBFSampler
+from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import SVC
+from sklearn.utils.metaestimators import available_if
+
+from kbench.kernels import KINDS, NAMES, natural_gamma
+from kbench.methods.parameters import check_values
+from kbench.methods.sample import class_weights
+from kbench.methods.space import Axis, Space, kernel_space, penalties, widths
+
+
+class Baseline(ClassifierMixin, BaseEstimator):
+    """A subclass builds a library's estimator, and names the points and arrays that it stores."""
+
+    kernel = "rbf"
+    gamma: Any = "scale"
+    class_weight: Any = None
+
+    def _build(self, X: np.ndarray, **options: Any) -> Any:
+        raise NotImplementedError
+
+    def _stored(self, X: np.ndarray) -> list[np.ndarray]:
+        """The stored points, then every other array that predicting needs."""
+        raise NotImplementedError
+
+    def search_space(self, X: np.ndarray, y: np.ndarray) -> Space:
+        return {"C": penalties(X, self.kernel), **kernel_space(X, self.kernel)}
+
+    def check_params(self) -> None:
+        check_values(vars(self))
+
+    def fit(self, X: Any, y: Any) -> Self:
+        self.check_params()
+        X, kind = np.asarray(X, float), KINDS[self.kernel]
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        # These libraries lose their digits far from the origin.
+        self.centre_ = X.mean(axis=0) * (NAMES[kind] in ("rbf", "linear"))
+        self.estimator_ = self._build(
+            X,
+            gamma=natural_gamma(X, kind) if self.gamma == "scale" else self.gamma,
+            class_weight=dict(enumerate(class_weights(self.class_weight, self.classes_, codes))),
+        ).fit(X - self.centre_, codes)
+        self.stored_ = self._stored(X)
+        return self
+
+    @property
+    def n_vectors_(self) -> int:
+        return len(np.unique(self.stored_[0], axis=0))
+
+    @property
+    def model_bytes_(self) -> int:
+        return sum(np.asarray(array).nbytes for array in self.stored_)
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self.classes_[self.estimator_.predict(X - self.centre_).astype(int)]
+
+    @available_if(lambda self: not isinstance(self, LibSVM))
+    def predict_proba(self, X: Any) -> np.ndarray:
+        return self.estimator_.predict_proba(X - self.centre_)
+
+
+class NearestNeighbours(Baseline):
+    def __init__(self, n_neighbors: int = 5) -> None:
+        self.n_neighbors = n_neighbors
+
+    def search_space(self, X: np.ndarray, y: np.ndarray) -> Space:
+        return {"n_neighbors": Axis([81, 55, 37, 25, 17, 11, 7, 5, 3, 1], slice(3, None, 2))}
+
+    def _build(self, X: np.ndarray, **options: Any) -> Any:
+        return KNeighborsClassifier(min(self.n_neighbors, len(X)))
+
+    def _stored(self, X: np.ndarray) -> list[np.ndarray]:
+        return [X, np.empty(len(X), int)]
+
+
+class Logistic(Baseline):
+    kernel = "linear"
+
+    def __init__(self, C: float = 1.0, class_weight: Any = None) -> None:
+        self.C = C
+        self.class_weight = class_weight
+
+    def _build(self, X: np.ndarray, **options: Any) -> Any:
+        weights = options["class_weight"]
+        return LogisticRegression(C=self.C, class_weight=weights, solver="newton-cg", max_iter=200)
+
+    def _stored(self, X: np.ndarray) -> list[np.ndarray]:
+        return [self.estimator_.coef_, self.estimator_.intercept_]
+
+
+class NystroemLogistic(Logistic):
+    kernel = "rbf"
+
+    def __init__(
+        self,
+        C: float = 1.0,
+        gamma: float | str = "scale",
+        n_components: int = 200,
+        class_weight: Any = None,
+        random_state: int | None = 0,
+    ) -> None:
+        super().__init__(C, class_weight)
+        self.gamma = gamma
+        self.n_components = n_components
+        self.random_state = random_state
+
+    def _features(self, X: np.ndarray) -> Any:
+        return Nystroem(n_components=min(self.n_components, len(X)))
+
+    def _build(self, X: np.ndarray, **options: Any) -> Any:
+        features = self._features(X).set_params(
+            gamma=options["gamma"], random_state=self.random_state
+        )
+        return make_pipeline(features, super()._build(X, **options))
+
+    def _stored(self, X: np.ndarray) -> list[np.ndarray]:
+        # The normalisation could be folded into the weights, so it is not counted.
+        features, linear = self.estimator_
+        return [features.components_, linear.coef_, linear.intercept_]
+
+
+class FourierLogistic(NystroemLogistic):
+    def _features(self, X: np.ndarray) -> Any:
+        return RBFSampler(n_components=self.n_components)
+
+    def _stored(self, X: np.ndarray) -> list[np.ndarray]:
+        features, linear = self.estimator_
+        return [
+            features.random_weights_.T,
+            features.random_offset_,
+            linear.coef_,
+            linear.intercept_,
+        ]
+
+
+class GaussianProcess(Baseline):
+    """C is the variance of the prior, which plays the part that it has in KLR."""
+
+    def __init__(self, C: float = 1.0, gamma: float | str = "scale") -> None:
+        self.C = C
+        self.gamma = gamma
+
+    def memory_bytes(self, n_rows: int) -> int:
+        return 40 * n_rows**2
+
+    def _build(self, X: np.ndarray, **options: Any) -> Any:
+        kernel = ConstantKernel(self.C) * RBF(np.sqrt(0.5 / options["gamma"]))
+        return GaussianProcessClassifier(kernel, optimizer=None)
+
+    def _stored(self, X: np.ndarray) -> list[np.ndarray]:
+        base = self.estimator_.base_estimator_
+        parts = getattr(base, "estimators_", [base])
+        return [X, *(array for part in parts for array in (part.pi_, part.W_sr_, part.L_))]
+
+
+class RelevanceVectorMachine(Baseline):
+    def __init__(self, gamma: float | str = "scale") -> None:
+        self.gamma = gamma
+
+    def search_space(self, X: np.ndarray, y: np.ndarray) -> Space:
+        return {"gamma": widths(X)}
+
+    def memory_bytes(self, n_rows: int) -> int:
+        return 24 * n_rows**2
+
+    def check_params(self) -> None:
+        super().check_params()
+        try:
+            import fastrvm  # noqa: F401
+        except ImportError as error:
+            raise ValueError("rvm needs the fastrvm package: install kbench's rvm extra") from error
+
+    def _build(self, X: np.ndarray, **options: Any) -> Any:
+        from fastrvm import RVC
+
+        return RVC(gamma=options["gamma"], fit_intercept=True)
+
+    def _stored(self, X: np.ndarray) -> list[np.ndarray]:
+        model = self.estimator_
+        return [model.relevance_vectors_, model.dual_coef_, model.intercept_]
+
+
+class LibSVM(Baseline):
+    def __init__(
+        self,
+        C: float = 1.0,
+        kernel: str = "rbf",
+        gamma: float | str = "scale",
+        degree: int = 3,
+        coef0: float = 0.0,
+        class_weight: Any = None,
+    ) -> None:
+        self.C, self.class_weight = C, class_weight
+        self.kernel, self.gamma, self.degree, self.coef0 = kernel, gamma, degree, coef0
+
+    def _build(self, X: np.ndarray, **options: Any) -> Any:
+        kernel, cap = NAMES[KINDS[self.kernel]], max(2_000_000, 1000 * len(X))
+        return SVC(
+            C=self.C, kernel=kernel, degree=self.degree, coef0=self.coef0, max_iter=cap, **options
+        )
+
+    def _stored(self, X: np.ndarray) -> list[np.ndarray]:
+        model = self.estimator_
+        return [model.support_vectors_, model.dual_coef_, model.intercept_]
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        return self.estimator_.decision_function(X - self.centre_)

@@ -1,0 +1,74 @@
+"""Kernel logistic regression."""
+
+from typing import Any
+
+import numpy as np
+
+from kbench.kernels import Kernel, gram_among
+from kbench.methods.base import LogisticClassifier
+from kbench.methods.sample import DEFAULT_RANK, DENSE_ROWS, SMALL, Sample
+from kbench.methods.space import Space, kernel_space, penalties
+from kbench.model import KernelModel
+from kbench.solvers import logistic
+from kbench.solvers.basis import factorise
+from kbench.solvers.spaces import FeatureSpace, KernelSpace
+
+
+class KernelLogisticRegression(LogisticClassifier):
+    """Logistic or softmax regression over the kernel functions of all training rows.
+
+    Where the dense kernel is too large, or `max_rank` is given, it uses a low-rank factor.
+    """
+
+    _is_large = True
+
+    def __init__(
+        self,
+        C: float = 1.0,
+        *,
+        kernel: str = "rbf",
+        gamma: float | str = "scale",
+        degree: int = 3,
+        coef0: float = 0.0,
+        class_weight: Any = None,
+        max_vectors: int | None = None,
+        max_rank: int | None = None,
+    ) -> None:
+        self.C = C
+        self.kernel = kernel
+        self.gamma = gamma
+        self.degree = degree
+        self.coef0 = coef0
+        self.class_weight = class_weight
+        self.max_vectors = max_vectors
+        self.max_rank = max_rank
+
+    def search_space(self, X: np.ndarray, y: np.ndarray) -> Space:
+        return {"C": penalties(X, self.kernel, slice(3, 8, 2)), **kernel_space(X, self.kernel)}
+
+    def memory_bytes(self, n_rows: int) -> int:
+        return 4 * n_rows * (n_rows if n_rows <= DENSE_ROWS else self.max_rank or DEFAULT_RANK)
+
+    def _solve(self, sample: Sample, kernel: Kernel, values: list[float]) -> list[KernelModel]:
+        weights = sample.weights(self.class_weight)
+        loss = logistic.Loss.of_labels(sample.y, sample.n_classes, weights)
+        points = sample.points(kernel, max(values))
+        tol = 1e-7 if len(sample.y) <= SMALL else 2e-4
+        space: logistic.Space
+        if rank := sample.factor_rank(kernel, self.max_rank):
+            basis = factorise(kernel, points, rank)
+            space, rows, facts = FeatureSpace(basis.features), basis.pivots, basis.facts
+        else:
+            K = gram_among(kernel, points, sample.dots(points), np.arange(len(sample.y)))
+            space, rows, facts = KernelSpace(K), None, {}
+
+        point = logistic.Point.prior(loss, len(sample.y if rows is None else rows))
+        models = {}
+        for C in sorted(set(values)):
+            point, _, _, converged = logistic.minimise(space, loss, float(C), point, tol)
+            intercept, functions = point.parameters[:, 0], point.parameters[:, 1:]
+            coefficients = functions.T if rows is None else basis.coefficients(functions)
+            models[C] = sample.model(
+                kernel, coefficients, intercept, rows, converged=converged, **facts
+            )
+        return [models[C] for C in values]

@@ -1,0 +1,68 @@
+"""One-against-one and one-against-rest: the binary problems, and the model that joins them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from kbench.kernels import Kernel
+from kbench.methods.sample import Sample
+from kbench.model import KernelModel
+
+
+class Problem(NamedTuple):
+    positive: tuple[int, ...]
+    negative: tuple[int, ...]
+
+    @property
+    def classes(self) -> tuple[int, ...]:
+        return tuple(sorted(self.positive + self.negative))
+
+    def signs(self, y: np.ndarray) -> np.ndarray:
+        return np.where(y == self.positive[0], 1.0, -1.0)
+
+
+class Machine(NamedTuple):
+    """One problem's answer."""
+
+    coefficients: np.ndarray
+    intercept: float
+
+
+class Scheme:
+    def __init__(self, sample: Sample, multiclass: str) -> None:
+        self.sample, classes = sample, range(sample.n_classes)
+        self.pairwise = multiclass == "ovo" and len(classes) > 2
+        if self.pairwise:
+            self.problems = [Problem((a,), (b,)) for a, b in combinations(classes, 2)]
+        else:
+            first = 1 if len(classes) == 2 else 0
+            rest = [tuple(other for other in classes if other != c) for c in classes]
+            self.problems = [Problem((c,), rest[c]) for c in classes[first:]]
+
+    def join(
+        self,
+        kernel: Kernel,
+        machines: Sequence[Machine],
+        rows: np.ndarray | None = None,
+        **facts: float,
+    ) -> KernelModel:
+        """Coefficients belong to `rows` if given, else to the members of each problem's classes."""
+        sample = self.sample
+        intercept = np.array([machine.intercept for machine in machines])
+        if rows is not None or not self.pairwise:
+            coefficients = np.column_stack([machine.coefficients for machine in machines])
+            model = sample.model(kernel, coefficients, intercept, rows, **facts)
+            return replace(model, pairwise=self.pairwise)
+
+        k, starts = sample.n_classes, sample.starts.tolist()
+        columns, outputs = np.empty((k - 1, len(sample.y))), np.empty((k, k - 1), int)
+        for output, ((a,), (b,)) in enumerate(self.problems):
+            values, split = machines[output].coefficients, starts[a + 1] - starts[a]
+            columns[b - 1, starts[a] : starts[a + 1]] = values[:split]
+            columns[a, starts[b] : starts[b + 1]] = values[split:]
+            outputs[a, b - 1] = outputs[b, a] = output
+        model = sample.model(kernel, columns.T, intercept, **facts)
+        return replace(model, starts=sample.starts, outputs=outputs, pairwise=True)

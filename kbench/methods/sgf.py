@@ -1,0 +1,164 @@
+"""The network of spherical Gaussian functions of Oyang, Hwang, Ou, Chen and Chen."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from kbench.compiled import jit
+from kbench.methods.base import Classifier, PathStep, Setting
+from kbench.methods.sample import Sample, class_weights
+from kbench.methods.space import Axis, Space
+from kbench.parallel import blocks, pmap, serial_blas
+from kbench.solvers.neighbours import Neighbours, nearest, reduce_rows
+
+LOWEST_SCORE = -50.0
+
+
+@dataclass(frozen=True)
+class SGFModel:
+    """Class j scores the sum of exp(height - (distance / width)^2 / 2) over its nearest vectors."""
+
+    vectors: np.ndarray
+    labels: np.ndarray
+    widths: np.ndarray
+    heights: np.ndarray
+    k2: int
+    n_classes: int
+    facts: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def nbytes(self) -> int:
+        return sum(a.nbytes for a in (self.vectors, self.labels, self.widths, self.heights))
+
+    def scores(self, X: np.ndarray) -> np.ndarray:
+        """The logarithm of each class's sum over the best class's."""
+        with serial_blas():
+            parts = [
+                self.scores_at(nearest(self.vectors, X[part], self.k2), [self.k2])[0]
+                for part in blocks(len(X), 100_000)
+            ]
+        return np.concatenate(parts).astype(float)
+
+    def scores_at(self, found: Neighbours, k2s: Sequence[int]) -> np.ndarray:
+        """Scores (k2s, rows, classes) for ascending k2s, by running sums."""
+        scores = np.empty((len(k2s), len(found.rows), self.n_classes), np.float32)
+        counts = np.minimum(k2s, found.rows.shape[1])
+        _running_scores(*found, self.labels, self.widths, self.heights, counts, scores)
+        return scores
+
+
+class SGFNetwork(Classifier):
+    """One Gaussian per training row, as wide as its k1 nearest rows of the same class suggest.
+
+    `reduce` first deletes the rows that lie deep inside their class.
+    """
+
+    def __init__(
+        self,
+        k1: int = 10,
+        k2: int = 20,
+        m_hat: float = 2,
+        *,
+        beta: float = 0.7,
+        reduce: bool = False,
+        class_weight: Any = None,
+    ) -> None:
+        self.k1 = k1
+        self.k2 = k2
+        self.m_hat = m_hat
+        self.beta = beta
+        self.reduce = reduce
+        self.class_weight = class_weight
+
+    def search_space(self, X: np.ndarray, y: np.ndarray) -> Space:
+        return {
+            "k2": Axis([1, 2, 3, 5, 8, 13, 20, 30, 50, 80, 130], slice(9)),
+            "k1": Axis([30, 16, 8, 4, 2, 1]),
+            "m_hat": Axis([1, 2, 3, 5, 10]),
+            "beta": Axis([0.7 * 2**power for power in range(4, -3, -1)], slice(0, 5, 2)),
+        }
+
+    def _fit(self, sample: Sample) -> SGFModel:
+        kept = Kept(sample, self.reduce, self.k1)
+        self.support_ = sample.order[kept.rows]
+        return self._model(kept)
+
+    def path(
+        self, X: np.ndarray, y: np.ndarray, X_valid: np.ndarray, settings: Sequence[Setting]
+    ) -> Iterator[PathStep]:
+        """The validation scores of every setting, from one neighbour search."""
+        sample, variants = Sample(X, y), [self._variant(setting) for setting in settings]
+        groups = [sorted(g, key=lambda at: variants[at].k2) for g in self._group(variants, "k2")]
+        for reduce in {variant.reduce for variant in variants}:
+            with serial_blas():
+                kept = Kept(sample, reduce, max(variant.k1 for variant in variants))
+                found = nearest(kept.X, X_valid, max(variant.k2 for variant in variants))
+
+            def score(group: list[int], kept: Kept = kept, found: Neighbours = found) -> PathStep:
+                model = variants[group[0]]._model(kept)
+                return group, model.scores_at(found, [variants[at].k2 for at in group])
+
+            alike = [group for group in groups if variants[group[0]].reduce == reduce]
+            for part in blocks(len(alike), 8):
+                yield from pmap(score, alike[part], len(X_valid) > 500)
+
+    def _model(self, kept: "Kept") -> SGFModel:
+        m, sample = self.m_hat, kept.sample
+        k1 = np.minimum(self.k1, kept.friends)
+        reach = kept.running[np.arange(len(k1)), k1] / np.maximum(k1, 1) * (m + 1) / m
+        ball = math.sqrt(math.pi) * math.exp(-math.lgamma(m / 2 + 1) / m)
+        widths = self.beta * ball * reach * (np.arange(k1.max() + 1) + 1.0)[k1] ** (-1 / m)
+        if not k1.all():  # a class of one row
+            widths[k1 == 0] = np.median(widths[k1 > 0]) if k1.any() else kept.spread
+        widths = np.maximum(widths, 1e-6 * kept.spread)
+        weights = class_weights(self.class_weight, sample.classes, sample.y)
+        heights = np.log(weights)[kept.y] - m * np.log(widths)
+        return SGFModel(kept.X, kept.y, widths, heights, int(self.k2), sample.n_classes)
+
+
+class Kept:
+    """The rows that become Gaussians, and running sums of the distances within their classes."""
+
+    def __init__(self, sample: Sample, reduce: bool, k1: int) -> None:
+        self.sample, self.rows = sample, np.arange(len(sample.y))
+        if reduce:  # in the caller's order, since that decides what is deleted
+            given = np.argsort(sample.order)
+            self.rows = np.sort(given[reduce_rows(sample.X[given], sample.y[given])])
+        self.X, self.y = sample.X[self.rows], sample.y[self.rows]
+        self.spread = float(np.sqrt(sample.X.var(axis=0).sum())) or 1.0
+        self.friends = np.bincount(self.y)[self.y] - 1
+        self.running = np.zeros((len(self.y), 1 + min(k1, self.friends.max())))
+        for label in range(sample.n_classes):
+            own = slice(*np.searchsorted(self.y, [label, label + 1]))
+            distances = nearest(self.X[own], self.X[own], k1 + 1).distances
+            self.running[own, : distances.shape[1]] = distances.cumsum(axis=1)
+
+
+@jit
+def _running_scores(
+    rows: np.ndarray,
+    distances: np.ndarray,
+    labels: np.ndarray,
+    widths: np.ndarray,
+    heights: np.ndarray,
+    counts: np.ndarray,
+    scores: np.ndarray,
+) -> None:
+    sums = np.empty(scores.shape[2])
+    for q in range(len(rows)):
+        sums[:], best, used = -np.inf, -np.inf, 0
+        for place in range(len(counts)):
+            for p in range(used, counts[place]):
+                i = rows[q, p]
+                term = heights[i] - min(distances[q, p] / widths[i], 1e150) ** 2 / 2
+                high, low = max(term, sums[labels[i]]), min(term, sums[labels[i]])
+                if low > high - 20:
+                    high += np.log(1 + np.exp(low - high))
+                sums[labels[i]], best = high, max(best, high)
+            used = counts[place]
+            for c in range(len(sums)):
+                ratio = sums[c] - best
+                scores[place, q, c] = ratio if ratio > LOWEST_SCORE else LOWEST_SCORE

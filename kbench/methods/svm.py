@@ -1,0 +1,62 @@
+"""The support vector machine."""
+
+from typing import Any
+
+import numpy as np
+
+from kbench.kernels import Kernel
+from kbench.methods.base import KernelClassifier
+from kbench.methods.multiclass import Machine, Problem, Scheme
+from kbench.methods.sample import Sample
+from kbench.methods.space import Space, kernel_space, penalties
+from kbench.model import KernelModel
+from kbench.parallel import pmap
+from kbench.solvers.smo import Solution, kernel_rows, svm_path
+
+
+class SupportVectorMachine(KernelClassifier):
+    """The C-SVM, as in LIBSVM. `max_vectors` shrinks the fitted model to that many vectors."""
+
+    def __init__(
+        self,
+        C: float = 1.0,
+        *,
+        kernel: str = "rbf",
+        gamma: float | str = "scale",
+        degree: int = 3,
+        coef0: float = 0.0,
+        multiclass: str = "ovo",
+        class_weight: Any = None,
+        max_vectors: int | None = None,
+        tol: float = 1e-3,
+    ) -> None:
+        self.C = C
+        self.kernel = kernel
+        self.gamma = gamma
+        self.degree = degree
+        self.coef0 = coef0
+        self.multiclass = multiclass
+        self.class_weight = class_weight
+        self.max_vectors = max_vectors
+        self.tol = tol
+
+    def search_space(self, X: np.ndarray, y: np.ndarray) -> Space:
+        return {"C": penalties(X, self.kernel), **kernel_space(X, self.kernel)}
+
+    def _solve(self, sample: Sample, kernel: Kernel, values: list[float]) -> list[KernelModel]:
+        scheme, Cs = Scheme(sample, self.multiclass), sorted(map(float, set(values)))
+        points, weights = sample.points(kernel), sample.weights(self.class_weight)
+        dots = sample.dots(points)
+
+        def solve(problem: Problem) -> list[Solution]:
+            members = sample.members(problem.classes)
+            signed = problem.signs(sample.y[members]) * weights[members]
+            return svm_path(kernel_rows(kernel, points, members, dots), signed, Cs, float(self.tol))
+
+        def join(solutions: tuple[Solution, ...]) -> KernelModel:
+            machines = [Machine(each.coefficients, each.offset) for each in solutions]
+            return scheme.join(kernel, machines, converged=all(s.converged for s in solutions))
+
+        paths = pmap(solve, scheme.problems, len(sample.y) > 100 * sample.n_classes)
+        models = dict(zip(Cs, map(join, zip(*paths, strict=True)), strict=True))
+        return [models[C] for C in values]

@@ -1,0 +1,1 @@
+"""Tables and figures: one document model, and a small renderer for each format."""

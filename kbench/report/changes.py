@@ -1,0 +1,68 @@
+"""What differs between runs: their set-ups, and the results that they have in common."""
+
+from collections.abc import Iterator, Sequence
+
+from kbench.analysis.comparison import difference
+from kbench.analysis.results import Result, Run
+from kbench.report.document import Entry, Passage, Table, show, show_p
+from kbench.report.tables import heading, row_name
+
+
+def changes(runs: Sequence[Run], results: Sequence[Result], metric: str) -> list[Table | Passage]:
+    if len(runs) < 2:
+        return []
+    found = [sentence for run in runs[1:] for sentence in _set_up(runs[0], run)]
+    parts: list[Table | Passage] = [
+        Passage("What changed", found or ["Code, data and set-up are the same."])
+    ]
+    earlier: dict[tuple[str, str], Result] = {}
+    rows = []
+    for new in results:
+        old = earlier.setdefault((new.row, new.column.removeprefix(new.prefix)), new)
+        if old is new:
+            continue
+        scores = [
+            Entry(r.status if (m := r.mean(metric)) is None else show(metric, m, 1e-4), m)
+            for r in (old, new)
+        ]
+        test = difference(old, new, metric)
+        p = (
+            show_p(test[1])
+            if test
+            else Entry("-" if old.split_ids == new.split_ids else "other splits")
+        )
+        rows.append([row_name(new), Entry(new.column), *scores, p])
+    if rows:
+        header = ["data set", "method", "before", "after", "p"]
+        parts.append(Table(f"{heading(metric)} from run to run", header, rows, keys=2))
+    return parts
+
+
+def _set_up(first: Run, other: Run) -> Iterator[str]:
+    def facts(run: Run) -> dict[str, object]:
+        manifest, config = run.manifest, run.manifest["config"]
+        found = {f"the version of {name}": str(v)[:12] for name, v in manifest["versions"].items()}
+        found |= {
+            "the processor": manifest["machine"]["processor"],
+            "the seed": config["seed"],
+            "tuning": config["tuning"],
+        }
+        for data in manifest["datasets"]:
+            found[f"the content of {data['name']}"] = data["checksum"][:12]
+            found[f"the scaling of {data['name']}"] = data["scale"]
+            found[f"the protocol of {data['name']}"] = data["description"]
+        for method in config["methods"]:
+            found |= {
+                f"{key} of {method['name']}": method[key] for key in ("method", "params", "grid")
+            }
+        return dict(found)
+
+    before, after = facts(first), facts(other)
+    for name, value in after.items():
+        if name in before and before[name] != value:
+            yield f"{other.folder}: {name} went from {before[name]} to {value}."
+    for kind in ("dataset", "method"):
+        old, new = ({getattr(result, kind) for result in run.results} for run in (first, other))
+        for names, run in (old - new, first), (new - old, other):
+            if names:
+                yield f"Only {run.folder} has {', '.join(sorted(names))}."

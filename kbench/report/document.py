@@ -1,0 +1,107 @@
+"""What every format renders. All text is plain: each renderer does its own escaping."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+from kbench.analysis.results import RATES
+
+
+class Entry(NamedTuple):
+    text: str
+    value: float | None = None  # what it sorts by
+    best: bool = False
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    header: list[str]
+    rows: list[list[Entry]]
+    notes: list[str] = field(default_factory=list)
+    keys: int = 1  # the leading columns that name a row
+
+    def is_numeric(self, column: int) -> bool:
+        return any(row[column].value is not None for row in self.rows)
+
+    def width(self, column: int) -> int:
+        """In characters, if the header may wrap between words."""
+        return max(
+            map(len, [*self.header[column].split(), *(row[column].text for row in self.rows)]),
+            default=0,
+        )
+
+    def panels(self, room: int, padding: int) -> list["Table"]:
+        """Split by columns to fit, each part repeating the keys. Text columns wrap instead."""
+        widths = [
+            self.width(j) if self.is_numeric(j) else min(self.width(j), 18)
+            for j in range(len(self.header))
+        ]
+        keys = list(range(self.keys))
+        groups, used = [[]], sum(widths[j] + padding for j in keys)  # type: list[list[int]], int
+        for j in range(self.keys, len(widths)):
+            if groups[-1] and used + sum(widths[k] + padding for k in [*groups[-1], j]) > room:
+                groups.append([])
+            groups[-1].append(j)
+        return [
+            replace(
+                self,
+                title=self.title + (", continued" if at else ""),
+                header=[self.header[j] for j in keys + group],
+                rows=[[row[j] for j in keys + group] for row in self.rows],
+                notes=self.notes if group is groups[-1] else [],
+            )
+            for at, group in enumerate(groups)
+        ]
+
+
+@dataclass(frozen=True)
+class Passage:
+    title: str
+    sentences: list[str]
+
+
+class Picture(NamedTuple):
+    title: str
+    svg: bytes
+
+
+@dataclass(frozen=True)
+class Document:
+    title: str
+    parts: Sequence[Table | Passage]
+    data: dict[str, Any] = field(default_factory=dict)  # the figures themselves, for JSON
+    pictures: Sequence[Picture] = ()
+
+
+def decimals(uncertainty: float | None, most: int) -> int:
+    """Enough to show the uncertainty's leading digit, and one more if that digit is 1 or 2."""
+    if not uncertainty:
+        return 1 if most == 2 else most
+    return max(1, min(most, -math.floor(math.log10(uncertainty / 3))))
+
+
+def significant(value: float, digits: int = 3) -> str:
+    if value == 0:
+        return "0"
+    return f"{value:,.{max(0, digits - 1 - math.floor(math.log10(abs(value))))}f}"
+
+
+def scaled(value: float, units: Sequence[tuple[float, str]], digits: int) -> str:
+    size, unit = next(((size, unit) for size, unit in units if value >= size), units[-1])
+    return f"{significant(value / size, digits)} {unit}"
+
+
+def show(metric: str, value: float, uncertainty: float | None = None) -> str:
+    if metric in RATES:
+        return f"{100 * value:.{decimals(uncertainty and 100 * uncertainty, 2)}f}"
+    if metric.endswith("seconds"):
+        return scaled(value, [(1, "s"), (1e-3, "ms")], 2)
+    if metric == "model_bytes":
+        return scaled(value, [(1e9, "GB"), (1e6, "MB"), (1e3, "kB")], 2)
+    return f"{value:,.0f}" if metric == "vectors" else f"{value:.{decimals(uncertainty, 4)}f}"
+
+
+def show_p(p: float) -> Entry:
+    return Entry("<0.001" if p < 0.001 else f"{p:.3f}", p)

@@ -1,0 +1,55 @@
+"""A document on a terminal: wide tables are split rather than squeezed."""
+
+import io
+
+from rich import box
+from rich.console import Console
+from rich.table import Table as Grid
+from rich.text import Text
+
+from kbench.report.document import Document, Entry, Table
+from kbench.text import printable
+
+
+def print_document(document: Document, console: Console) -> None:
+    for part in document.parts:
+        for panel in part.panels(console.width, 3) if isinstance(part, Table) else [part]:
+            console.print(Text(printable(panel.title), "bold"))
+            if isinstance(panel, Table):
+                console.print(_grid(panel))
+            if items := panel.notes if isinstance(panel, Table) else panel.sentences:
+                bullets = Grid.grid("", "", padding=(0, 1))
+                bullets.columns[1].overflow = "fold"
+                for item in items:
+                    bullets.add_row(
+                        "-", Text(printable(item)), style="dim" * isinstance(panel, Table)
+                    )
+                console.print(bullets)
+            console.print()
+
+
+def plain_text(document: Document) -> str:
+    text = io.StringIO()
+    print_document(document, Console(file=text, width=100))
+    return text.getvalue()
+
+
+def _grid(table: Table) -> Grid:
+    grid = Grid(
+        box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True, header_style=""
+    )
+    marked = [any(entry.best for entry in row) for row in table.rows]
+    for j, name in enumerate(table.header):
+        if table.is_numeric(j):
+            grid.add_column(
+                Text(printable(name)), justify="right", width=table.width(j) + any(marked)
+            )
+        else:
+            grid.add_column(Text(printable(name)), overflow="fold")
+
+    def cell(entry: Entry) -> Text:
+        return Text("*" * entry.best + printable(entry.text), "bold green" * entry.best)
+
+    for row in table.rows:
+        grid.add_row(*map(cell, row))
+    return grid
