@@ -33,7 +33,7 @@ class ImportVectorMachine(LogisticClassifier):
         degree: int = 3,
         coef0: float = 0.0,
         class_weight: Any = None,
-        max_vectors: int | None = 500,
+        max_vectors: int | None = 300,
         tol: float = 1e-3,
         refine: bool = False,
         random_state: Any = 0,
@@ -53,7 +53,7 @@ class ImportVectorMachine(LogisticClassifier):
         return {"C": penalties(X, self.kernel, slice(3, 7, 3)), **kernel_space(X, self.kernel)}
 
     def memory_bytes(self, n_rows: int) -> int:
-        return 4 * n_rows * min(self.max_vectors or 500, n_rows)
+        return 4 * n_rows * min(self.max_vectors or 300, n_rows)
 
     def _solve(self, sample: Sample, kernel: Kernel, values: list[int | None]) -> list[KernelModel]:
         loss = Loss.of_labels(sample.y, sample.n_classes, sample.weights(self.class_weight))

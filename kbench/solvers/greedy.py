@@ -71,48 +71,77 @@ def select(
 
 
 def _batch(size: int) -> int:
-    return max(2, int(np.ceil(GROWTH * size)))
+    return max(3, int(np.ceil(GROWTH * size)))
 
 
-def _add_best(basis: Basis, loss: Loss, fit: Fit, C: float, rng: np.random.Generator) -> int:
-    known = len(basis.features)
-    count = _batch(known - 1)
+class Shortlist(NamedTuple):
+    """The basis's functions, then the candidates', on a sample of the rows.
+
+    Sampling noise far outweighs rounding, so the columns are float32, scaled to stay in its range.
+    """
+
+    candidates: np.ndarray
+    columns: np.ndarray  # (rows, functions)
+    lengths: np.ndarray  # what each column was divided by
+    gradients: np.ndarray  # (classes, functions)
+    curvatures: np.ndarray  # (classes, rows)
+
+
+def _shortlist(
+    basis: Basis, loss: Loss, fit: Fit, C: float, count: int, rng: np.random.Generator
+) -> Shortlist:
+    """Draw candidates among the misfitted rows; keep those that gain most with the basis held still."""
     slope = loss.slope(fit.probabilities)
     misfit = np.abs(slope).max(axis=0) + 1e-12
     novelty = np.sqrt(basis.residual.clip(0)) * (basis.residual > 2 * basis.floor)
     candidates = draw(misfit**0.6 * novelty, 64 + 6 * count, rng)
-    if not len(candidates):
-        return 0
-    rows, factors = importance_sample(misfit, 12_000)
+    rows, factors = importance_sample(misfit, min(max(2000, len(misfit) // 2), 12_000))
     slope = slope[:, rows] * factors
     # A row that is confidently wrong has no curvature, and would promise a boundless gain.
     curvatures = np.maximum(loss.curvature(fit.probabilities)[:, rows] * factors, 0.3 * abs(slope))
 
-    old = submatrix(basis.features, np.arange(known), rows)
+    old = submatrix(basis.features, np.arange(len(basis.features)), rows)
     new = gram(basis.kernel, basis.points.take(candidates), basis.points.take(rows))
     new -= basis.features[1:, candidates].T @ old[1:]
-    columns = np.hstack([old.T, new.T])
-    gradients = (slope.astype(columns.dtype) @ columns).astype(float)
-    gradients[:, 1:known] += fit.point.parameters[:, 1:] / C
-    penalty = basis.remainder(candidates)
+    by_new = slope.astype(new.dtype) @ new.T
+    bend = curvatures.astype(new.dtype) @ (new * new).T + basis.residual[candidates] / C
+    best = np.argsort(-(by_new**2 / bend).sum(axis=0), kind="stable")[: 12 + 3 * count]
+
+    gradients = np.hstack([slope.astype(old.dtype) @ old.T, by_new[:, best]], dtype=float)
+    gradients[:, 1 : len(old)] += fit.point.parameters[:, 1:] / C
+    functions = np.vstack([old, new[best]])
+    lengths = np.sqrt(np.einsum("ji,ji->j", functions, functions) + 1 / C)
+    columns = np.divide(functions.T, lengths, out=np.empty(functions.shape[::-1], np.float32))
+    return Shortlist(candidates[best], columns, lengths, gradients / lengths, curvatures)
+
+
+def _add_best(basis: Basis, loss: Loss, fit: Fit, C: float, rng: np.random.Generator) -> int:
+    """Extend the basis by one round's picks, and return their number."""
+    if not (basis.residual > 2 * basis.floor).any():
+        return 0
+    known, count = len(basis.features), _batch(len(basis.pivots))
+    candidates, columns, lengths, gradients, curvatures = _shortlist(
+        basis, loss, fit, C, count, rng
+    )
+    ridge = np.diag(1 / (C * lengths[:known] ** 2)).astype(np.float32)
 
     def project(c: int) -> tuple[np.ndarray, np.ndarray]:
         """One class's Hessian and gradient on the candidates, with the basis free to follow."""
-        some, shares = importance_sample(curvatures[c], 4 * known + 300)
-        sample = columns[some] * np.sqrt(curvatures[c, some] * shares)[:, None].astype(
-            columns.dtype
-        )
+        some, shares = importance_sample(curvatures[c], 3 * known + 200)
+        sample = columns[some]
+        sample *= np.sqrt(curvatures[c, some] * shares, dtype=np.float32)[:, None]
         hessian = sample.T @ sample
-        leading = hessian[:known, :known] + np.eye(known, dtype=hessian.dtype) / C
-        whiten = lapack.dtrtri(shifted_cholesky(leading), lower=True)[0].astype(hessian.dtype)
+        upper = shifted_cholesky(hessian[:known, :known] + ridge).T
+        whiten = lapack.strtri(upper, overwrite_c=True)[0].T
         overlap = whiten @ hessian[:known, known:]
-        schur = hessian[known:, known:] - overlap.T @ overlap + penalty / C
-        return schur, gradients[c, known:] - overlap.T @ (whiten @ gradients[c, :known])
+        followed = (whiten @ gradients[c, :known].astype(np.float32)) @ overlap
+        return hessian[known:, known:] - overlap.T @ overlap, gradients[c, known:] - followed
 
-    hessians, slopes = map(
-        np.array, zip(*pmap(project, range(len(slope)), columns.size > 200_000), strict=True)
-    )
-    picks, lower = _pick(hessians, slopes, penalty, count, basis.floor, C)
+    by_class = pmap(project, range(len(gradients)), columns.size > 200_000)
+    hessians, slopes = (np.array(part, float) for part in zip(*by_class, strict=True))
+    kernel, unit = basis.remainder(candidates), lengths[known:]
+    hessians = hessians * np.outer(unit, unit) + kernel / C
+    picks, lower = _pick(hessians, slopes * unit, kernel, count, basis.floor, C)
     if len(picks):
         basis.add(candidates[picks], lower)
     return len(picks)
