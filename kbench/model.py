@@ -63,6 +63,19 @@ class KernelModel:
         """Per-class scores (rows, classes); the highest is the prediction."""
         return self._stacked_scores(X, 1)[0]
 
+    def margins(self, X: np.ndarray) -> np.ndarray | None:
+        """The outputs (rows, pairs) of a model that votes by pairs."""
+        if not self.pairwise:
+            return None
+        with serial_blas():
+            return np.hstack(pmap(lambda part: self._outputs(X[part]), blocks(len(X), BLOCK))).T
+
+    def _outputs(self, X: np.ndarray) -> np.ndarray:
+        dtype = self._operands.coefficients.dtype
+        far = 1e15 if dtype.itemsize == 4 else 1e100  # beyond this, squares overflow
+        rows = Points.of(np.minimum(np.maximum(X - self.centre, -far), far), dtype)
+        return _expand(self._operands, rows)
+
     @cached_property
     def _operands(self) -> Operands:
         vectors = Points.of(self.vectors - self.centre)
@@ -83,13 +96,10 @@ class KernelModel:
         )
 
     def _stacked_scores(self, X: np.ndarray, count: int) -> np.ndarray:
-        operands, scores = self._operands, np.zeros((count, len(X), self.n_classes))
-        dtype = operands.coefficients.dtype
-        far = 1e15 if dtype.itemsize == 4 else 1e100  # beyond this, squares overflow
+        scores = np.zeros((count, len(X), self.n_classes))
 
         def fill(part: slice) -> None:
-            rows = Points.of(np.minimum(np.maximum(X[part] - self.centre, -far), far), dtype)
-            _read_classes(_outputs(operands, rows), self.pairwise, scores, part.start)
+            _read_classes(self._outputs(X[part]), self.pairwise, scores, part.start)
 
         large = len(X) * self.vectors.size > 200_000
         with serial_blas() if large else nullcontext():
@@ -112,7 +122,7 @@ def scores_together(models: Sequence[KernelModel], X: np.ndarray) -> np.ndarray:
 
 
 @jit
-def _outputs(model: Operands, rows: Points) -> np.ndarray:
+def _expand(model: Operands, rows: Points) -> np.ndarray:
     """Shaped (outputs, rows). Kernel values never leave the cache."""
     n = len(rows.X)
     result = np.empty((len(model.intercept), n))

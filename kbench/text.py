@@ -1,6 +1,14 @@
-"""Keeping users' text as text."""
+"""Users' text: reading it, and keeping it text in every output."""
 
 import re
+
+
+def decode(content: bytes) -> tuple[str, str]:
+    """The text and its encoding: what a byte-order mark says, else UTF-8, else Windows-1252."""
+    from bs4 import UnicodeDammit
+
+    decoded = UnicodeDammit(content, user_encodings=["utf-8", "cp1252", "latin-1"])
+    return decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
 
 
 def printable(text: str) -> str:

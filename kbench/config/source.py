@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any, TypeVar, get_args
 
 import yaml
-from charset_normalizer import from_bytes
 from pydantic import BaseModel, ConfigDict, ValidationError
 from yamlcore import CoreLoader
 
 from kbench.errors import InputError, unknown
+from kbench.text import decode
 
 MAX_DEPTH, MAX_VALUES, MAX_BYTES = 20, 200_000, 2**21
 
@@ -32,12 +32,9 @@ class Source:
     def read(cls, path: Path) -> "Source":
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path} passes the limit of {MAX_BYTES // 2**20} MB for a config")
-        text = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-        if text is None:
-            raise InputError(f"{path} is not a text file")
         source = cls(None, path)
         try:
-            loader = CoreLoader(str(text).replace("\u00a0", " "))
+            loader = CoreLoader(decode(path.read_bytes())[0].replace("\u00a0", " "))
             root = loader.get_single_node()
             content = {} if root is None else source._convert(loader, root, ())
         except yaml.MarkedYAMLError as error:

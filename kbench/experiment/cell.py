@@ -114,14 +114,17 @@ def _evaluate(
 
     with threads(task.threads), warnings.catch_warnings(action="ignore"):
         if task.design.probabilities and (method.has_probabilities or method.has_scores):
-            scores = method.scores(fitted, arrays.X_test, np.flatnonzero(trained))
+            seen = np.flatnonzero(trained)
             if method.has_probabilities:
-                probabilities = softmax(scores, axis=1)
+                probabilities = softmax(method.scores(fitted, arrays.X_test, seen), axis=1)
             else:
                 start = CLOCK.now()
                 folds = inner_folds(data, task.design, split.train, seed)
-                probabilities = folds.calibrator(method, setting).probabilities(scores)
+                calibrator = folds.calibrator(method, setting)
                 record["calibrate_seconds"] = CLOCK.now() - start
+                probabilities = calibrator.apply(
+                    lambda X: method.evidence(fitted, X, seen), arrays.X_test
+                )
             if not np.isfinite(probabilities).all():
                 raise FitError("the model's probabilities are not finite")
             record |= probability_metrics(y, probabilities)

@@ -10,6 +10,7 @@ from kbench.data import splits
 from kbench.data.dataset import Dataset
 from kbench.data.splits import Split
 from kbench.errors import InputError
+from kbench.text import decode
 
 LARGE = 20_000  # rows, beyond which `auto` makes one split
 LARGE_TUNING, ENOUGH_VALIDATION = 10_000, 6000
@@ -129,8 +130,8 @@ def settle(config: Config, spec: DatasetSpec, data: Dataset, folder: Path) -> De
 def _given_splits(path: Path, data: Dataset) -> list[Split]:
     """One split a line: the numbers, from 0, of its training rows. The other rows test."""
     try:
-        lines = path.read_text(encoding="utf-8-sig").splitlines()
-    except (OSError, ValueError) as error:
+        lines = decode(path.read_bytes())[0].splitlines()
+    except OSError as error:
         raise InputError(f"{path} cannot be read as a text file of splits: {error}") from error
     given, n = [], len(data.y)
     for number, line in enumerate(lines, 1):

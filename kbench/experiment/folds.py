@@ -1,21 +1,23 @@
 """Scoring settings on validation folds. Preprocessing is learnt inside each fold."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import softmax
 
-from kbench.calibration import Calibrator
+from kbench.calibration import Calibrator, Evidence
 from kbench.compiled import jit
 from kbench.data.dataset import Dataset
 from kbench.data.preprocess import Preprocessor
 from kbench.data.splits import Split
+from kbench.errors import FitError
 from kbench.experiment.method import Method
-from kbench.methods.base import PathStep, Setting
+from kbench.methods.base import Setting
 from kbench.metrics import row_log_loss
 
-CALIBRATION_ROWS = 1500
+CALIBRATION_ROWS = 2500
 
 
 class Arrays(NamedTuple):
@@ -64,16 +66,11 @@ class Folds:
             self._kept[fold] = arrays
         return arrays
 
-    def _path(
-        self, method: Method, arrays: Arrays, settings: list[Setting], soft: bool
-    ) -> Iterator[PathStep]:
-        return method.path(arrays.X, arrays.y, arrays.X_test, settings, soft)
-
     def score(self, method: Method, fold: int, settings: list[Setting]) -> list[Tally | Exception]:
         arrays, soft = self.arrays(fold), self.metric == "log_loss"
         y, costs = arrays.y_test, self.class_costs[arrays.y_test]
         results: list[Tally | Exception] = [ValueError("path gave no scores")] * len(settings)
-        for positions, scores in self._path(method, arrays, settings, soft):
+        for positions, scores in method.path(arrays.X, arrays.y, arrays.X_test, settings, soft):
             if isinstance(scores, Exception):
                 results[positions[0]] = scores
                 continue
@@ -92,23 +89,27 @@ class Folds:
 
     def calibrator(self, method: Method, setting: Setting) -> Calibrator:
         """Fitted on out-of-fold scores, from as many folds as its few parameters need."""
-        scores, labels = [np.empty((0, len(self.data.classes)))], [np.empty(0, int)]
+        k = len(self.data.classes)
+        found, labels = [], [np.empty(0, int)]
         for fold in range(len(self.splits)):
-            arrays = self.arrays(fold)
-            ((_, found),) = self._path(method, arrays, [setting], True)
-            if not isinstance(found, Exception):
-                scores.append(found[0])
-                labels.append(arrays.y_test)
+            X, y, X_test, y_test, _ = self.arrays(fold)
+            some = slice(None, None, 1 + len(y_test) * k * k // 20_000_000)
+            with suppress(FitError):
+                fitted = method.make(setting).fit(X.copy(), y)
+                found.append(method.evidence(fitted, X_test[some], np.unique(y)))
+                labels.append(y_test[some])
             if sum(map(len, labels)) >= CALIBRATION_ROWS:
                 break
         y = np.concatenate(labels)
-        return Calibrator.fit(np.concatenate(scores), y, method.row_weights(setting, y))
+        return Calibrator.fit(
+            found or [Evidence(np.empty((0, k)))], y, method.row_weights(setting, y)
+        )
 
 
 def _probabilities(method: Method, scores: np.ndarray, y: np.ndarray) -> np.ndarray:
     if method.has_probabilities:
         return softmax(scores, axis=1)
-    return Calibrator.fit(scores, y, np.ones(len(y))).probabilities(scores)
+    return Calibrator.fit([Evidence(scores)], y, np.ones(len(y))).probabilities(Evidence(scores))
 
 
 @jit

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone, is_regressor
 
+from kbench.calibration import Evidence
 from kbench.errors import FitError, InputError, describe, unknown
 from kbench.experiment.code import Code, load_class
 from kbench.methods.base import PathStep, Setting
@@ -132,6 +133,10 @@ class Method:
         if self.has_probabilities:
             return self._spread(np.log(np.maximum(fitted.predict_proba(X), 1e-300)), seen)
         return self._spread(np.reshape(fitted.decision_function(X), (len(X), -1)), seen)
+
+    def evidence(self, fitted: Any, X: np.ndarray, seen: np.ndarray) -> Evidence:
+        margins = fitted.pair_margins(X) if hasattr(fitted, "pair_margins") else None
+        return Evidence(self.scores(fitted, X, seen), margins)
 
     def row_weights(self, setting: Setting, y: np.ndarray) -> np.ndarray:
         weight = self._coded({**self.fixed, **setting}).get("class_weight")

@@ -17,6 +17,7 @@ Point = tuple[int, ...]  # a position on each axis; the smaller tuple is the sim
 Scorer = Callable[[list[int], list[Setting]], list[list[Tally | Exception]]]
 
 HOPELESS = 2.0  # standard errors behind the leader
+WORTH_A_MOVE = 0.2  # standard errors gained by the last move
 MAX_MOVES = 12
 
 
@@ -59,13 +60,14 @@ class Search:
         return sorted(point for point in alive[:most] if self._has_hope(point, alive[0], 1))
 
     def climb(self, best: Point) -> Point:
-        """Race the best setting against its neighbours until none beats it."""
+        """Race the best setting against its neighbours until the gain is lost in the noise."""
         for _ in range(MAX_MOVES):
             fresh = [point for point in self._around(best) if point not in self.tallies]
             if not fresh:
                 break
             before, best = best, self.race(sorted({best, *fresh}))
-            if self._loss(best, self.n_folds) >= self._loss(before, self.n_folds):
+            gain = self._loss(before, self.n_folds) - self._loss(best, self.n_folds)
+            if gain <= WORTH_A_MOVE * self._noise(best, before, self.n_folds):
                 break
         return best
 
@@ -139,10 +141,14 @@ class Search:
     def _has_hope(self, point: Point, leader: Point, folds: int) -> bool:
         if point in self.failures:
             return False
-        both = self.tallies[point][:folds] + self.tallies[leader][:folds]
+        # The allowance shrinks as the folds that could still close the gap run out.
+        allowance = (
+            HOPELESS * self._noise(point, leader, folds) * math.sqrt(1 - folds / self.n_folds)
+        )
+        return self._loss(point, folds) - self._loss(leader, folds) <= allowance
+
+    def _noise(self, a: Point, b: Point, folds: int) -> float:
+        """The standard error of one summed loss: about that of the gap between two alike settings."""
+        both = self.tallies[a][:folds] + self.tallies[b][:folds]
         loss, squared, _, rows = map(sum, zip(*both, strict=True))
-        # The spread of one sum, which is about that of a difference between two alike settings;
-        # it shrinks as the folds that could still close the gap run out.
-        variance = max(squared - loss**2 / rows, 0) / 2 * (1 - folds / self.n_folds)
-        lag = self._loss(point, folds) - self._loss(leader, folds)
-        return lag <= HOPELESS * math.sqrt(variance)
+        return math.sqrt(max(squared - loss**2 / rows, 0) / 2)

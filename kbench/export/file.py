@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import softmax
 
 from kbench import __version__
-from kbench.calibration import Calibrator
+from kbench.calibration import Calibrator, Evidence
 from kbench.data.dataset import Column
 from kbench.data.preprocess import Preprocessor
 from kbench.errors import InputError
@@ -47,16 +47,22 @@ class ExportedModel:
         return len(np.unique(self.core.vectors, axis=0))
 
     def predict(self, X: Any) -> np.ndarray:
-        return self.classes_[self.scores(self._encode(X)).argmax(axis=1)]
+        return self.classes_[self.choose(self._encode(X))]
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        return self.probabilities(self.scores(self._encode(X)))
+        return self.probabilities(self._encode(X))
 
-    def scores(self, encoded: np.ndarray) -> np.ndarray:
-        return self.core.scores(self.preprocessor.transform(encoded))
+    def choose(self, encoded: np.ndarray) -> np.ndarray:
+        return self.core.scores(self.preprocessor.transform(encoded)).argmax(axis=1)
 
-    def probabilities(self, scores: np.ndarray) -> np.ndarray:
-        return self.calibrator.probabilities(scores) if self.calibrator else softmax(scores, axis=1)
+    def probabilities(self, encoded: np.ndarray) -> np.ndarray:
+        X = self.preprocessor.transform(encoded)
+        if self.calibrator is None:
+            return softmax(self.core.scores(X), axis=1)
+        margins = getattr(self.core, "margins", lambda rows: None)
+        return self.calibrator.apply(
+            lambda rows: Evidence(self.core.scores(rows), margins(rows)), X
+        )
 
     def _encode(self, X: Any) -> np.ndarray:
         is_plain = (
@@ -126,7 +132,7 @@ def _assemble(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Exported
     if kernel := scalars.get("kernel"):
         scalars["kernel"] = Kernel(**{**kernel, "kind": KINDS[kernel["kind"]]})
     calibrator = header["calibrator"] and Calibrator(
-        **{k: np.array(v)[()] for k, v in header["calibrator"].items()}
+        **{k: v and np.array(v)[()] for k, v in header["calibrator"].items()}
     )
     return ExportedModel(
         getattr(import_module(module), name)(**scalars, **arrays),

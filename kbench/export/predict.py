@@ -26,7 +26,6 @@ def predict_file(
         kept = [table.find(column) for column in keep]
         X = encode(table, model.columns, model.label, model.file_width)
         parts = blocks(len(X), 1 + 2_000_000 // len(model.preprocessor.source))
-        scores = np.concatenate([model.scores(X[part]) for part in parts])
         if not count:
             extra = [f"probability_{name}" for name in model.classes] if proba else []
             writer.writerow([*(inert(table.name(j)) for j in kept), "prediction", *extra])
@@ -34,9 +33,11 @@ def predict_file(
             np.array([inert(name) for name in names], object)[codes]
             for names, codes in (parse_text(table.columns[j]) for j in kept)
         ]
-        columns.append(classes[scores.argmax(axis=1)])
         if proba:
-            columns += model.probabilities(scores).round(8).T.tolist()
+            probabilities = np.concatenate([model.probabilities(X[part]) for part in parts])
+            columns += [classes[probabilities.argmax(axis=1)], *probabilities.round(8).T.tolist()]
+        else:
+            columns.append(classes[np.concatenate([model.choose(X[part]) for part in parts])])
         writer.writerows(zip(*columns, strict=True))
         count += len(table)
     return count

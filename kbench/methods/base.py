@@ -123,6 +123,9 @@ class KernelClassifier(Classifier):
             raise AttributeError("refined vectors are not training rows; see model_.vectors")
         return self.model_.support
 
+    def pair_margins(self, X: np.ndarray) -> np.ndarray | None:
+        return self.model_.margins(X)
+
     def _fit(self, sample: Sample) -> KernelModel:
         (model,) = self._models(sample, [self])
         if isinstance(model, FitError):
@@ -136,7 +139,7 @@ class KernelClassifier(Classifier):
         sample, variants = Sample(X, y), [self._variant(setting) for setting in settings]
         shrunk = any(variant.max_vectors for variant in variants)
         groups = self._group(variants, "max_vectors" if shrunk else self._along)
-        sample.is_reused = len(groups) > 1
+        sample.n_fits = 0 if shrunk else len(groups)
 
         def score(group: list[int]) -> list[PathStep]:
             models = variants[group[0]]._models(sample, [variants[at] for at in group])

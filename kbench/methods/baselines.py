@@ -1,5 +1,6 @@
 """The papers' other contenders, from libraries: each adds only a search space and a size."""
 
+import copy
 from typing import Any, Self
 
 import numpy as np
@@ -214,4 +215,10 @@ class LibSVM(Baseline):
         return [model.support_vectors_, model.dual_coef_, model.intercept_]
 
     def decision_function(self, X: Any) -> np.ndarray:
-        return self.estimator_.decision_function(X - self.centre_)
+        scores = self.estimator_.decision_function(X - self.centre_)
+        # Votes alone, so that a tie goes the way it does in `predict`.
+        return scores.round() if scores.ndim == 2 else scores
+
+    def pair_margins(self, X: np.ndarray) -> np.ndarray | None:
+        by_pairs = copy.copy(self.estimator_).set_params(decision_function_shape="ovo")
+        return by_pairs.decision_function(X - self.centre_) if len(self.classes_) > 2 else None

@@ -52,13 +52,20 @@ class KernelLogisticRegression(LogisticClassifier):
     def _solve(self, sample: Sample, kernel: Kernel, values: list[float]) -> list[KernelModel]:
         weights = sample.weights(self.class_weight)
         loss = logistic.Loss.of_labels(sample.y, sample.n_classes, weights)
-        points = sample.points(kernel, max(values))
-        tol = 1e-7 if len(sample.y) <= SMALL else 2e-4
+        # Validation errors settle well before the objective does.
+        tol = (
+            1e-6
+            if len(sample.y) <= SMALL
+            else 3e-3
+            if sample.n_fits and len(sample.y) > 3000
+            else 2e-4
+        )
         space: logistic.Space
         if rank := sample.factor_rank(kernel, self.max_rank):
-            basis = factorise(kernel, points, rank)
+            basis = factorise(kernel, sample.points(kernel), rank)
             space, rows, facts = FeatureSpace(basis.features), basis.pivots, basis.facts
         else:
+            points = sample.points(kernel, max(values) / 7)
             K = gram_among(kernel, points, sample.dots(points), np.arange(len(sample.y)))
             space, rows, facts = KernelSpace(K), None, {}
 

@@ -45,7 +45,7 @@ class Sample:
         self._points: dict[tuple[bool, type], Points] = {}
         self._dots: dict[int, np.ndarray] = {}
         self._lock = threading.Lock()
-        self.is_reused = False  # whether several kernels will be fitted
+        self.n_fits = 0  # of separate paths, while tuning
 
     def members(self, classes: tuple[int, ...]) -> np.ndarray:
         return np.concatenate([np.arange(self.starts[c], self.starts[c + 1]) for c in classes])
@@ -87,7 +87,7 @@ class Sample:
     def dots(self, points: Points) -> np.ndarray | None:
         """All dot products, where the features are so many that looking one up beats computing it."""
         n, d = points.X.shape
-        if n * n * points.X.itemsize > 2**29 or d < (128 if self.is_reused else 1000):
+        if n * n * points.X.itemsize > 2**29 or d < (128 if self.n_fits > 1 else 1000):
             return None
         with self._lock:
             if id(points) not in self._dots:

@@ -89,7 +89,7 @@ class Fit(NamedTuple):
 
 
 def minimise(
-    space: Space, loss: Loss, C: float, start: Point, tol: float, steps: int = 60, inner: int = 60
+    space: Space, loss: Loss, C: float, start: Point, tol: float, steps: int = 80, inner: int = 60
 ) -> Fit:
     """Take at most `steps` Newton steps, each of at most `inner` conjugate-gradient steps."""
 
@@ -97,27 +97,34 @@ def minimise(
         value, p = loss.evaluate(point.scores)
         return Fit(point, p, value + point.penalty(C), False)
 
-    fit, precondition, effort = at(start), None, 0
-    for _ in range(steps):
-        p, point = fit.probabilities, fit.point
-        if precondition is None or effort > 3:
+    def stretch(fit: Fit, direction: Point, factor: float) -> Fit:
+        """Go on while that pays: on separable rows the loss is exponential, and Newton falls short."""
+        while (further := at(fit.point.moved(factor, direction))).objective < 0.999 * fit.objective:
+            fit = further
+        return fit
+
+    fit, promise, products = at(start), np.inf, 0
+    if steps > 2 and start.parameters[:, 1:].any():  # a larger C mostly makes the old answer bolder
+        fit = stretch(fit, start, 0.08)
+    for number in range(steps):
+        p, point, enough = fit.probabilities, fit.point, tol * fit.objective
+        if number % 2 == 0 or products > 3:
             precondition = space.preconditioner(loss, p, C)
+        # Far from the optimum, a fresh Hessian is worth more than solving the old one well.
+        is_far = steps > 2 and number < 15 and promise > 30 * enough
         descent = -_gradient(space, loss.slope(p), point.parameters, C)
-        direction, promise, effort = _newton_step(space, loss, p, C, descent, precondition, inner)
-        if promise <= tol * fit.objective:
-            last = at(point.moved(1.0, direction))
-            return min(fit, last, key=lambda f: f.objective)._replace(converged=True)
-        step, trial = 1.0, at(point.moved(1.0, direction))
-        # On separable rows the loss is exponential, and Newton's step falls short.
+        direction, promise, products = _newton_step(
+            space, loss, p, C, descent, precondition, inner, 0.95 if is_far else 0.4
+        )
+        length, trial = 1.0, at(point.moved(1.0, direction))
+        if promise <= (enough / 10 if is_far else enough):
+            return min(fit, trial, key=lambda each: each.objective)._replace(converged=True)
         if fit.objective - trial.objective > 1.15 * promise:
-            while (
-                longer := at(point.moved(step := 1.6 * step, direction))
-            ).objective < trial.objective:
-                trial = longer
-        while not trial.objective < fit.objective - 0.1 * step * promise and step <= 1:
-            if (step := step / 3) < 1e-8:
-                return fit._replace(converged=promise <= 100 * tol * fit.objective)
-            trial = at(point.moved(step, direction))
+            trial = stretch(trial, direction, 0.6)
+        while not trial.objective < fit.objective - 0.1 * length * promise:
+            if (length := length / 3) < 1e-8:
+                return fit._replace(converged=promise <= 100 * enough)
+            trial = at(point.moved(length, direction))
         fit = trial
     return fit
 
@@ -136,6 +143,7 @@ def _newton_step(
     residual: np.ndarray,
     precondition: Preconditioner,
     limit: int,
+    haste: float,
 ) -> tuple[Point, float, int]:
     """Truncated CG: the step, the fall in the objective that it promises, and the products used."""
     step = search = None
@@ -153,7 +161,7 @@ def _newton_step(
         step = search.moved(length - 1, search) if step is None else step.moved(length, search)
         gain = length * size / 2
         promise += gain
-        if count * gain <= 0.3 * promise:
+        if count * gain <= haste * promise:
             break
         residual, before = _moved(residual, -length, bent), size
     assert step is not None

@@ -62,7 +62,7 @@ def svm_path(rows: Rows, signed_weights: np.ndarray, Cs: list[float], tol: float
     for before, C in zip([0.0, *Cs], Cs, strict=False):
         offset = path[-1].offset if path else 0.0
         # Scaling keeps bounded rows on their bounds: the better start where they dominate.
-        if path and (C < before or 2 * (a @ labels) > (C / before + 1) * (a @ (labels - gradient))):
+        if path and (before > C or 2 * (a @ labels) > (C / before + 1) * (a @ (labels - gradient))):
             a, gradient = a / before * C, labels - (labels - gradient) * (C / before)
             offset *= C / before
         offset, converged = solve(rows, a, gradient, C * lower, C * upper, offset, tol)

@@ -9,10 +9,9 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple
 from zipfile import ZipFile
 
-from charset_normalizer import from_bytes
-
 from kbench.data.readers.table import check_bytes
 from kbench.errors import InputError
+from kbench.text import decode
 
 CHUNK = 2**23
 LONGEST_LINE = 2**26
@@ -60,10 +59,7 @@ def _telling_bytes(path: Path) -> bytes:
 
 
 def read_chunks(path: Path) -> Iterator[Chunk]:
-    match = from_bytes(_telling_bytes(path), cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if match is None:
-        raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8")
-    with io.TextIOWrapper(_open(path), match.encoding) as stream:
+    with io.TextIOWrapper(_open(path), decode(_telling_bytes(path))[1]) as stream:
         line = 1
         while text := stream.read(CHUNK) + (end := stream.readline(LONGEST_LINE)):
             if len(end) == LONGEST_LINE:

@@ -1,0 +1,42 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+CONFIG ?= quick
+PAPERS := ivm sgf hyperdisk
+
+.PHONY: run test lint reproduce bench
+
+run: $(VENV)/.has-core
+	$(BIN)/kbench run $(CONFIG)
+
+test: $(VENV)/.has-dev
+	$(BIN)/pytest -q -n 2
+
+lint: $(VENV)/.has-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+# A run exits with 1 if it has marked gaps, which belong in the tables.
+reproduce: $(VENV)/.has-core
+	for name in $(PAPERS) all small-models; do \
+		$(BIN)/kbench run $$name > /dev/null || [ $$? = 1 ] || exit 1; \
+		$(BIN)/kbench report results/$$name --output results/reference/$$name.md || exit 1; \
+		$(BIN)/kbench report results/$$name --output results/reference/$$name.csv || exit 1; \
+	done
+	$(BIN)/kbench compare results/all --baseline svm --output results/reference/all-compared.md
+	for name in $(PAPERS); do \
+		$(BIN)/kbench report results/$$name --format markdown --tables published && echo; \
+	done > results/reference/README.md
+
+bench: $(VENV)/.has-bench
+	$(BIN)/python -m benchmarks
+
+$(VENV)/.has-core: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+$(VENV)/.has-%: $(VENV)/.has-core
+	$(BIN)/pip install --quiet --editable '.[$*]'
+	touch $@

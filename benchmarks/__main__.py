@@ -1,0 +1,32 @@
+"""python -m benchmarks [NAME ...] [--data a,b]: prints each table as markdown."""
+
+import argparse
+import warnings
+
+from benchmarks import command, features, peers, scale, search
+from benchmarks.common import PROBLEMS, row
+from kbench.experiment.machine import describe_machine
+
+WHOLE = {
+    "command": command.main,
+    "features": features.main,
+    "scale": scale.main,
+    "search": search.main,
+}
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("names", nargs="*", help=", ".join([*peers.RACES, *WHOLE]))
+parser.add_argument("--data", default=",".join(PROBLEMS), help="the problems to race on")
+arguments = parser.parse_args()
+names = arguments.names or [*peers.RACES, *WHOLE]
+warnings.simplefilter("ignore")
+
+print(describe_machine(), end="\n\n")
+if races := [name for name in names if name not in WHOLE]:
+    row("work", "data", "kbench, s", "peer, s", "ratio", "agreement", header=True)
+for name in races:
+    for problem in arguments.data.split(","):
+        peers.report(name, problem)
+for name in names:
+    if name in WHOLE:
+        WHOLE[name]()

@@ -1,0 +1,37 @@
+"""All five methods with default tuning, as one command, against GridSearchCV(SVC) alone."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from sklearn.model_selection import GridSearchCV
+from sklearn.preprocessing import minmax_scale
+from sklearn.svm import SVC
+
+from benchmarks.common import kbench, row, timed
+from kbench import load_dataset
+from kbench.data.splits import folds
+from kbench.kernels import natural_gamma
+
+DATASETS = ["satimage", "usps", "letter", "vehicle"]
+
+
+def peer_seconds(name: str) -> float:
+    """Estimated from 14 of a 7 x 7 x 5 search's 245 fits: each C and each gamma once, two folds."""
+    data = load_dataset(name)
+    X = data.X_train if data.scale == "none" else minmax_scale(data.X_train, (-1, 1))
+    y = data.y[: data.n_train]
+    sample = [
+        {"C": [4.0 ** (3 * at % 7 - 1)], "gamma": [natural_gamma(X) * 2.0 ** (at - 4)]}
+        for at in range(7)
+    ]
+    search = GridSearchCV(SVC(), sample, cv=folds(y, None, 5, [0])[:2], n_jobs=-1, refit=False)
+    return timed(lambda: search.fit(X, y), 5)[1] * 245 / 14
+
+
+def main() -> None:
+    with TemporaryDirectory() as folder:
+        Path(folder, "four.yaml").write_text(f"datasets: {DATASETS}")
+        seconds = timed(lambda: kbench("run", "four.yaml", folder=folder))[1]
+    peer = sum(map(peer_seconds, DATASETS))
+    row("work", "kbench, s", "peer, s", "ratio", header=True)
+    row("five methods on four data sets", seconds, peer, peer / seconds)

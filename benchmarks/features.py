@@ -1,0 +1,109 @@
+"""Every other feature at two sizes, and how quickly the command answers."""
+
+import timeit
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+from sklearn.datasets import dump_svmlight_file, make_classification
+
+import kbench as package
+from benchmarks.common import kbench, row, timed
+from kbench.config.schema import DatasetSpec
+from kbench.data.dataset import Dataset
+from kbench.data.splits import folds
+from kbench.experiment.code import find_code
+from kbench.experiment.folds import Folds
+from kbench.experiment.method import Method
+from kbench.experiment.subject import load
+
+SVM, DISK, IVM = (
+    package.SupportVectorMachine,
+    package.HyperdiskClassifier,
+    package.ImportVectorMachine,
+)
+MODELS = {
+    **{
+        f"SVM, {k} kernel": SVM(kernel=k, coef0=c)
+        for k, c in [("linear", 0), ("poly", 1), ("sigmoid", -1)]
+    },
+    "SVM, one-against-rest": SVM(multiclass="ovr"),
+    "SVM shrunk to 100 vectors": SVM(max_vectors=100),
+    "KLR, linear kernel": package.KernelLogisticRegression(kernel="linear"),
+    "hyperdisk, linear kernel": DISK(kernel="linear"),
+    "hyperdisk, one-against-rest": DISK(multiclass="ovr"),
+    "IVM, 100 vectors, refined": IVM(10, max_vectors=100, tol=0, refine=True),
+    "SGF with reduction": package.SGFNetwork(reduce=True),
+}
+
+
+def generate(n: int) -> tuple[np.ndarray, np.ndarray]:
+    X, y = make_classification(n, n_informative=10, n_classes=5, class_sep=1.5, random_state=0)
+    return (X / X.std(axis=0)).round(5), y
+
+
+def fits() -> None:
+    small, large = generate(1000), generate(10_000)
+    row("fit", "1,000 rows, s", "10,000 rows, s", header=True)
+    for name, model in MODELS.items():
+        row(name, *(timed(lambda m=model, d=data: m.fit(*d), 3)[1] for data in (small, large)))
+
+    def calibrate(X: np.ndarray, y: np.ndarray) -> None:
+        data = Dataset.of_arrays("", X, y, 0, "none")
+        method = Method(find_code("svm", Path()), {}, data.classes)
+        Folds(data, folds(y, None, 5, [0]), "none", "error").calibrator(method, {})
+
+    row("SVM calibration", *(timed(lambda d=data: calibrate(*d))[1] for data in (small, large)))
+    model = IVM(10, max_vectors=100, tol=0).fit(*small)
+    seconds = min(timeit.repeat(lambda: model.predict(small[0][:1]), number=1000, repeat=5)) / 1000
+    print(f"\nOne row, 100 vectors: {seconds * 1e6:.0f} microseconds")
+
+
+def readers(folder: str) -> None:
+    writers = {
+        "csv": lambda frame, path: frame.to_csv(path, index=False),
+        "de.csv": lambda frame, path: frame.to_csv(path, index=False, sep=";", decimal=","),
+        "parquet": lambda frame, path: frame.to_parquet(path),
+        "libsvm": lambda frame, path: dump_svmlight_file(
+            frame.iloc[:, :-1], frame["label"], str(path)
+        ),
+    }
+    row("read", "10,000 rows, s", "100,000 rows, s", header=True)
+    for suffix, write in writers.items():
+        times = []
+        for n in 10_000, 100_000:
+            X, y = generate(n)
+            write(pd.DataFrame(X).add_prefix("x").assign(label=y), Path(folder, f"{n}.{suffix}"))
+            spec = DatasetSpec(path=f"{n}.{suffix}")
+            times.append(timed(lambda spec=spec: load(spec, Path(folder)))[1])
+        row(suffix, *times)
+
+
+def commands(folder: str) -> None:
+    tiny = "{datasets: [iris], evaluation: {repeats: 1000}, methods: ['sklearn.dummy:DummyClassifier']}"
+    Path(folder, "tiny.yaml").write_text(tiny)
+    kbench("run", "10000.csv", "--methods", "svm", folder=folder)
+    row("command", "seconds", header=True)
+    for line in [
+        "--help",
+        "run quick --fresh",
+        "run quick",
+        "report",
+        "compare",
+        "report --format html",
+        "export results/10000 --output model.npz",
+        "predict model.npz 10000.csv",
+        "predict model.npz 100000.csv",
+        "run tiny.yaml --fresh",
+        "run tiny.yaml",
+        "report results/tiny",
+    ]:
+        row(f"`kbench {line}`", timed(lambda line=line: kbench(*line.split(), folder=folder))[1])
+
+
+def main() -> None:
+    fits()
+    with TemporaryDirectory() as folder:
+        readers(folder)
+        commands(folder)

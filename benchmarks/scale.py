@@ -1,0 +1,87 @@
+"""A million rows, and a large messy file with no config."""
+
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+import psutil
+
+from benchmarks.common import kbench, row, timed
+from benchmarks.features import generate
+from kbench.config.schema import DatasetSpec
+from kbench.experiment.subject import load
+
+FIT_IVM = """
+import sys, time, numpy as np, kbench
+X, y, n = np.load("X.npy"), np.load("y.npy"), int(sys.argv[1])
+model = kbench.ImportVectorMachine(10, max_vectors=300, tol=0)
+model.fit(X[:5000], y[:5000])
+start = time.perf_counter()
+model.fit(X[:n], y[:n])
+print(f"fit {time.perf_counter() - start:.1f} s, error {1 - model.score(X[-50_000:], y[-50_000:]):.2%}")
+"""
+
+
+def watch(name: str, *words: object, folder: str) -> None:
+    """Report the seconds and the peak memory, workers included, of a Python command."""
+    start, peak = time.perf_counter(), 0
+    with Path(folder, "output").open("w+") as output:
+        process = psutil.Popen(
+            [sys.executable, *map(str, words)], cwd=folder, stdout=output, stderr=subprocess.DEVNULL
+        )
+        while process.poll() is None:
+            with suppress(psutil.Error):
+                peak = max(
+                    peak, sum(p.memory_info().rss for p in [process, *process.children(True)])
+                )
+            time.sleep(0.1)
+        output.seek(0)
+        said = (
+            output.readline().strip() if words[0] == "-c" else f"exit status {process.returncode}"
+        )
+    row(name, time.perf_counter() - start, peak / 2**30, said)
+
+
+def messy(n: int = 80_000) -> pd.DataFrame:
+    """400 devices with their own offsets; classes of about 85, 10 and 5%; 3% of labels random."""
+    rng = np.random.default_rng(0)
+    X, clusters = generate(6 * n)
+    rows = np.flatnonzero(rng.random(6 * n) < np.array([0.25, 0.25, 0.25, 0.08, 0.035])[clusters])[
+        :n
+    ]
+    y, device = np.maximum(clusters[rows] - 2, 0), rng.integers(400, size=len(rows))
+    y = np.where(rng.random(len(y)) < 0.03, rng.integers(3, size=len(y)), y)
+    X = X[rows] + 0.3 * rng.normal(size=(400, 20))[device] + 0.3 * rng.normal(size=(len(y), 20))
+    return pd.DataFrame(X.round(4)).add_prefix("x").assign(device_id=device, label=y)
+
+
+def main() -> None:
+    with TemporaryDirectory() as folder:
+        X, y = generate(1_050_000)
+        np.save(Path(folder, "X.npy"), X)
+        np.save(Path(folder, "y.npy"), y)
+        row("work", "seconds", "peak GB", "outcome", header=True)
+        for n in 100_000, 1_000_000:
+            watch(f"IVM of 300 vectors, {n:,} rows", "-c", FIT_IVM, n, folder=folder)
+
+        path = Path(folder, "million.csv")
+        pd.DataFrame(X[:1_000_000]).add_prefix("x").assign(label=y[:1_000_000]).to_csv(
+            path, index=False
+        )
+        theirs = timed(lambda: pd.read_csv(path), 5)[1]
+        seconds = timed(lambda: load(DatasetSpec(path=str(path)), Path()), 5)[1]
+        row("loading a million-row CSV", seconds, "", f"pandas.read_csv: {theirs:.2f} s")
+
+        Path(folder, "shuttle.yaml").write_text("datasets: [shuttle]")
+        watch("five methods on shuttle", "-m", "kbench", "run", "shuttle.yaml", folder=folder)
+        messy().to_csv(Path(folder, "messy.csv"), index=False)
+        watch("80,000 messy rows, no config", "-m", "kbench", "run", "messy.csv", folder=folder)
+        print(
+            "\n"
+            + kbench("report", "--format", "markdown", "--tables", "balanced,time", folder=folder)
+        )

@@ -1,0 +1,39 @@
+# Oyang et al.'s tables: accuracy, data reduction, sizes, times, and a sweep of beta.
+name: sgf
+published: [sgf]
+probabilities: false
+evaluation: {protocol: best-cv, folds: 10}
+datasets:
+  - {name: satimage, evaluation: {protocol: holdout}}
+  - {name: letter, evaluation: {protocol: holdout}}
+  - {name: shuttle, evaluation: {protocol: holdout}}
+  - iris
+  - wine
+  - {name: vowel, rows: train}
+  - segment
+  - glass
+  - vehicle
+methods:
+  # The small sets get the paper's full grids.
+  - method: sgf
+    datasets: &small [iris, wine, vowel, segment, glass, vehicle]
+    grid: {k1: 1..30, k2: 1..30, m_hat: 1..5}
+  - {method: svm, datasets: *small, grid: {C: 2^-2..2^12, gamma: 2^-10..2^4}}
+
+  # The large sets get the default search, at the paper's beta.
+  - {method: sgf, datasets: &large [satimage, letter, shuttle], params: {beta: 0.7}}
+  - {method: svm, datasets: *large}
+  - {method: sgf, name: sgf-reduced, datasets: *large, params: {beta: 0.7, reduce: true}}
+  - {method: sgf, name: sgf-beta, datasets: [satimage], sweep: {beta: [0.35, 0.5, 0.7, 1, 1.4, 2]}}
+
+  - {method: knn, name: 1-nn, params: {n_neighbors: 1}, grid: {}}
+  - {method: knn, name: 3-nn, params: {n_neighbors: 3}, grid: {}}
+  - rbf-network
+
+  # The published settings, untuned.
+  - {method: sgf, name: sgf-paper, datasets: [satimage], params: {k1: 6, k2: 26, m_hat: 1}, grid: {}}
+  - {method: svm, name: svm-paper, datasets: [satimage], params: {C: 2^4, gamma: 2^0}, grid: {}}
+  - {method: sgf, name: sgf-paper, datasets: [letter], params: {k1: 28, k2: 28, m_hat: 2}, grid: {}}
+  - {method: svm, name: svm-paper, datasets: [letter], params: {C: 2^4, gamma: 2^2}, grid: {}}
+  - {method: sgf, name: sgf-paper, datasets: [shuttle], params: {k1: 18, k2: 1, m_hat: 3}, grid: {}}
+  - {method: svm, name: svm-paper, datasets: [shuttle], params: {C: 2^11, gamma: 2^3}, grid: {}}

@@ -1,0 +1,65 @@
+import json
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+import yaml
+
+from kbench import cli
+from kbench.errors import describe
+from kbench.experiment.cell import run_task
+from kbench.experiment.supervisor import Supervisor
+from kbench.experiment.task import failure
+
+
+class Outcome(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+class Kbench:
+    """The command line, called in this process from an empty folder."""
+
+    def __init__(self, capsys, monkeypatch):
+        self.capsys, self.monkeypatch = capsys, monkeypatch
+
+    def __call__(self, *words, status=0):
+        self.monkeypatch.setattr(sys, "argv", ["kbench", *map(str, words)])
+        with pytest.raises(SystemExit) as stop:
+            cli.main()
+        outcome = Outcome(stop.value.code or 0, *self.capsys.readouterr())
+        assert outcome.status == status, outcome.err
+        return outcome
+
+    def run(self, config, *words, status=0):
+        Path("config.yaml").write_text(yaml.safe_dump(config, sort_keys=False))
+        return self("run", "config.yaml", *words, status=status)
+
+    def results(self, *words):
+        return json.loads(self("report", *words, "--format", "json").out)["results"]
+
+
+@pytest.fixture
+def isolated(capsys, monkeypatch, tmp_path):
+    """Cells run in real worker processes."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("COLUMNS", "80")
+    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")
+    return Kbench(capsys, monkeypatch)
+
+
+@pytest.fixture
+def kbench(isolated, monkeypatch):
+    """Cells run in this process, one at a time, which saves starting workers."""
+
+    def watch(self, task, data, *_):
+        try:
+            return run_task(task, data)
+        except Exception as error:
+            return failure(task, "failed", describe(error))
+
+    monkeypatch.setattr(Supervisor, "_watch", watch)
+    monkeypatch.setattr("kbench.experiment.runner.usable_cores", lambda: 1)
+    return isolated

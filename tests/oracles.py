@@ -1,0 +1,107 @@
+"""Slow, obvious implementations, which share no code with the package."""
+
+import math
+
+import cvxpy as cp
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import minmax_scale
+
+from kbench import load_dataset
+
+
+def scaled(name):
+    data = load_dataset(name)
+    return minmax_scale(data.X_train, (-1, 1)), data.y[: data.n_train]
+
+
+def blobs(n=150, classes=3, features=4, spread=1.0, seed=0):
+    rng = np.random.default_rng(seed)
+    y = rng.permutation(np.arange(n) % classes)
+    return 1.5 * rng.normal(size=(classes, features))[y] + spread * rng.normal(
+        size=(n, features)
+    ), y
+
+
+def root(K):
+    """R with R R' = K."""
+    values, vectors = np.linalg.eigh(K)
+    real = values > 1e-12 * values.max()
+    return vectors[:, real] * np.sqrt(values[real])
+
+
+def logistic(features, y, C, class_weight=None):
+    """The probabilities and the objective of ridge logistic regression."""
+    model = LogisticRegression(
+        C=C, solver="newton-cg", tol=1e-9, max_iter=500, class_weight=class_weight
+    )
+    p = model.fit(features, y).predict_proba(features)
+    return p, -np.log(p[np.arange(len(y)), y]).sum() + (model.coef_**2).sum() / (2 * C)
+
+
+def subset_objective(K, rows, y, C):
+    return logistic(K[:, rows] @ np.linalg.inv(np.linalg.cholesky(K[np.ix_(rows, rows)])).T, y, C)[
+        1
+    ]
+
+
+def full_refit_ivm(K, y, C, size):
+    """Zhu and Hastie's basic rule; returns the objective that it reaches."""
+    chosen = []
+    for _ in range(size):
+        rest = [row for row in range(len(y)) if row not in chosen]
+        chosen.append(min(rest, key=lambda row: subset_objective(K, [*chosen, row], y, C)))
+    return subset_objective(K, chosen, y, C)
+
+
+def hyperdisk(K, positive, ridge, ceiling=1.0, bound=None, balls=True):
+    """The paper's problem on explicit features; returns the training rows' decision values."""
+    K, ridge = K / K.max(), ridge / K.max()
+    F = root(K + np.diag(np.broadcast_to(ridge, len(K))))
+    sides, constraints, weights = [F[positive], F[~positive]], [], []
+    for rows in sides:
+        weights.append(alpha := cp.Variable(len(rows)))
+        constraints.append(cp.sum(alpha) == 1)
+        if bound:
+            constraints.append(cp.abs(alpha) <= bound)
+        if balls:
+            centre, squared = cp.Variable(F.shape[1]), cp.Variable()
+            # With squared = radius^2 - |centre|^2, the soft ball's primal is a plain QP.
+            slack = cp.pos((rows**2).sum(axis=1) - 2 * rows @ centre - squared)
+            cost = squared + cp.sum_squares(centre) + ceiling * cp.sum(slack)
+            if ceiling == 1:
+                cost += cp.sum(slack)
+            cp.Problem(cp.Minimize(cost)).solve(cp.CLARABEL)
+            radius = math.sqrt(squared.value + centre.value @ centre.value)
+            constraints.append(cp.norm(rows.T @ alpha - centre.value) <= radius)
+    plus, minus = (rows.T @ alpha for rows, alpha in zip(sides, weights, strict=True))
+    cp.Problem(cp.Minimize(cp.norm(plus - minus)), constraints).solve(cp.CLARABEL)
+    normal = plus.value - minus.value
+    values = K[:, positive] @ weights[0].value - K[:, ~positive] @ weights[1].value
+    return (values - normal @ (plus.value + minus.value) / 2) * 2 / (normal @ normal)
+
+
+def sgf(X, y, queries, k1, k2, m, beta=0.7):
+    """Each class's sum of Gaussians."""
+    sigmas = []
+    for row, label in zip(X, y, strict=True):
+        near = np.sort(np.linalg.norm(X[y == label] - row, axis=1))[1 : k1 + 1]
+        reach = (m + 1) / m * near.mean()
+        sigmas.append(
+            beta * reach * math.sqrt(math.pi) / ((len(near) + 1) * math.gamma(m / 2 + 1)) ** (1 / m)
+        )
+    sums = np.zeros((len(queries), y.max() + 1))
+    for own, query in zip(sums, queries, strict=True):
+        distances = np.linalg.norm(X - query, axis=1)
+        for i in np.argsort(distances)[:k2]:
+            own[y[i]] += sigmas[i] ** -m * math.exp(-(distances[i] ** 2) / (2 * sigmas[i] ** 2))
+    return sums
+
+
+def reduction(X, y):
+    kept = list(range(len(y)))
+    for row in range(len(y)):
+        others = sorted((i for i in kept if i != row), key=lambda i: np.linalg.norm(X[i] - X[row]))
+        if (y[others[:10]] == y[row]).all():
+            kept.remove(row)
+    return kept

@@ -1,0 +1,115 @@
+import io
+import json
+import re
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.preprocessing import StandardScaler
+
+import kbench as package
+from kbench.data.readers import text
+
+ROOT = Path(__file__).parent
+CLEAN = ROOT / "data/cases/clean.csv"
+FRAME = pd.read_csv(CLEAN)
+
+
+def export(kbench, method, params=None, data=CLEAN):
+    entry = {"method": method, "params": params or {}, "grid": {}}
+    kbench.run({"datasets": [str(data)], "evaluation": {"folds": 2}, "methods": [entry]})
+    kbench("export", "--output", "model.npz")
+    return package.load_model("model.npz")
+
+
+def predict(kbench, *words):
+    return pd.read_csv(
+        io.StringIO(kbench("predict", "model.npz", *words).out), keep_default_na=False
+    )
+
+
+@pytest.mark.parametrize(
+    ("method", "cls", "params"),
+    [
+        ("svm", "SupportVectorMachine", {}),
+        ("svm", "SupportVectorMachine", {"kernel": "sigmoid", "multiclass": "ovr"}),
+        ("svm", "SupportVectorMachine", {"max_vectors": 5}),
+        ("klr", "KernelLogisticRegression", {"kernel": "poly", "coef0": 1}),
+        ("ivm", "ImportVectorMachine", {"refine": True, "random_state": 0}),
+        ("hyperdisk", "HyperdiskClassifier", {"kernel": "linear"}),
+        ("affine-hull", "AffineHullClassifier", {}),
+        ("sgf", "SGFNetwork", {}),
+        ("rbf-network", "RBFNetwork", {}),
+    ],
+)
+def test_an_exported_model_predicts_as_the_fitted_one(kbench, method, cls, params):
+    model, X = export(kbench, method, params), FRAME.iloc[:, :4].to_numpy()
+    scaler, new = StandardScaler().fit(X), np.random.default_rng(0).normal(1.5, 2, size=(300, 4))
+    expected = (
+        getattr(package, cls)(**params)
+        .fit(scaler.transform(X), FRAME["label"])
+        .predict(scaler.transform(new))
+    )
+    np.testing.assert_array_equal(model.predict(new), expected)
+    np.testing.assert_array_equal(model.classes_[model.predict_proba(new).argmax(axis=1)], expected)
+    if method not in ("sgf", "rbf-network"):
+        documented = {}
+        exec(
+            re.search(r"```python\n(.*?)```", (ROOT.parent / "docs/formats.md").read_text(), re.S)[
+                1
+            ],
+            documented,
+        )
+        np.testing.assert_array_equal(documented["predict"]("model.npz", new), expected)
+
+
+def test_predict_matches_columns_by_name_and_keeps_every_row(kbench, monkeypatch):
+    frame = FRAME.assign(soil=np.where(FRAME["x1"] > 1, "clay", "sand"))
+    frame.to_csv("data.csv", index=False)
+    model = export(kbench, "klr", data="data.csv")
+    new = frame.drop(columns="label").iloc[:, ::-1].assign(tag="=A1")
+    new.loc[0, "x2"], new.loc[1, "soil"] = np.nan, "peat"
+    new.to_csv("new.csv", index=False, sep=";", decimal=",")
+    monkeypatch.setattr(text, "CHUNK", 900)
+    labelled = predict(kbench, "new.csv", "--proba", "--keep", "tag")
+    assert labelled["prediction"].tolist() == model.predict(new).tolist()
+    assert set(labelled["tag"]) == {"'=A1"}
+    np.testing.assert_allclose(labelled.iloc[:, 2:], model.predict_proba(new), atol=1e-7)
+    new[:1].to_csv("one.csv", index=False)
+    assert predict(kbench, "one.csv")["prediction"].tolist() == labelled["prediction"].tolist()[:1]
+
+
+def test_a_bad_prediction_loses_nothing(kbench):
+    export(kbench, "svm")
+    FRAME.drop(columns="x3").to_csv("new.csv", index=False)
+    Path("out.csv").write_text("mine")
+    assert (
+        "lacks the column x3"
+        in kbench("predict", "model.npz", "new.csv", "--output", "out.csv", status=2).err
+    )
+    assert Path("out.csv").read_text() == "mine"
+    assert (
+        "is an input"
+        in kbench("predict", "model.npz", "new.csv", "--output", "new.csv", status=2).err
+    )
+    assert "not a model" in kbench("predict", "new.csv", "new.csv", status=2).err
+    with zipfile.ZipFile("future.npz", "w") as archive:
+        archive.writestr("header.json", json.dumps({"format": 99}))
+    assert "newer kbench" in kbench("predict", "future.npz", "new.csv", status=2).err
+
+
+def test_export_picks_the_smallest_good_model_and_says_why(kbench):
+    Path("data.csv").write_bytes(CLEAN.read_bytes())
+    methods = [{"method": name, "grid": {}} for name in ("klr", "knn")]
+    methods.append({"method": "ivm", "grid": {}, "sweep": {"max_vectors": [1, 12]}})
+    kbench.run({"datasets": ["data.csv"], "methods": methods})
+    assert "chose ivm (max_vectors=12)" in kbench("export", "--output", "model.npz").out
+    assert "at most 3 vectors" in kbench("export", "--max-vectors", 3, "--output", "model.npz").out
+    assert package.load_model("model.npz").n_vectors_ == 1
+    assert (
+        "only its own models" in kbench("export", "--method", "knn", "--output", "m", status=2).err
+    )
+    FRAME[1:].to_csv("data.csv", index=False)
+    assert "has changed since this run" in kbench("export", "--output", "m", status=2).err
