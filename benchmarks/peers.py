@@ -177,16 +177,16 @@ def ivm_fit(p: Problem) -> Race:
     )
 
 
-def hyperdisk_fit(p: Problem, ridge: float = 0.1, narrowing: float = 1.0) -> Race:
+def hyperdisk_fit(p: Problem, ridge: float = 0.1) -> Race:
     """On up to 500 rows of each of the three largest classes: the peer is too slow for more."""
     rows = np.concatenate(
         [np.flatnonzero(p.y == c)[:500] for c in np.argsort(-np.bincount(p.y))[:3]]
     )
 
     def fit(solver: str) -> Any:
-        return kbench.HyperdiskClassifier(
-            gamma=p.gamma * narrowing, ridge=ridge, solver=solver
-        ).fit(p.X[rows], p.y[rows])
+        return kbench.HyperdiskClassifier(gamma=p.gamma, ridge=ridge, solver=solver).fit(
+            p.X[rows], p.y[rows]
+        )
 
     (fast, seconds), (conic, peer_seconds) = (
         ours(lambda: fit("fast")),
@@ -208,7 +208,7 @@ RACES: dict[str, Callable[[Problem], Race | None]] = {
     "klr-fit": klr_fit,
     "ivm-fit": ivm_fit,
     "hyperdisk-fit": hyperdisk_fit,
-    "hyperdisk-binding": lambda p: hyperdisk_fit(p, 1e-4, 1 / 64),
+    "hyperdisk-no-ridge": lambda p: hyperdisk_fit(p, 0),
 }
 
 

@@ -23,7 +23,8 @@ model = kbench.ImportVectorMachine(10, max_vectors=300, tol=0)
 model.fit(X[:5000], y[:5000])
 start = time.perf_counter()
 model.fit(X[:n], y[:n])
-print(f"fit {time.perf_counter() - start:.1f} s, error {1 - model.score(X[-50_000:], y[-50_000:]):.2%}")
+seconds = time.perf_counter() - start
+print(f"fit {seconds:.1f} s, error {1 - model.score(X[-50_000:], y[-50_000:]):.2%}")
 """
 
 

@@ -1,7 +1,7 @@
 """The one way that loops are compiled, and the arithmetic that lets them vectorise."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numba import njit
@@ -9,7 +9,7 @@ from numba import njit
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered, but infinities keep their meaning.
-OPTIONS = {
+OPTIONS: dict[str, Any] = {
     "nogil": True,
     "fastmath": {"reassoc", "contract", "nsz", "arcp"},
     "error_model": "numpy",
@@ -20,9 +20,10 @@ OPTIONS = {
 def jit(function: Function) -> Function:
     """Compile on first use; cache beside the source, or else in the user's cache folder."""
     try:
-        return njit(cache=True, **OPTIONS)(function)
+        compiled = njit(cache=True, **OPTIONS)(function)
     except RuntimeError:  # neither place can be written
-        return njit(**OPTIONS)(function)
+        compiled = njit(**OPTIONS)(function)
+    return cast(Function, compiled)
 
 
 @jit

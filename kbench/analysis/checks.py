@@ -24,10 +24,11 @@ def _gaps(results: Sequence[Result]) -> Iterator[str]:
 def _protocols(results: Sequence[Result]) -> Iterator[str]:
     datasets = {result.dataset: result.data for result in results}
     if names := [name for name, data in datasets.items() if data["protocol"] == "best-cv"]:
-        yield f"Optimistic protocol (best-cv) on {', '.join(names)}: the rows that chose each setting also scored it."
+        why = "the rows that chose each setting also scored it"
+        yield f"Optimistic protocol (best-cv) on {', '.join(names)}: {why}."
     for name, data in datasets.items():
-        if data["shared_rows"]:
-            yield f"{name}: {data['shared_rows']} of its {data['n_test']} test rows are also training rows."
+        if shared := data["shared_rows"]:
+            yield f"{name}: {shared} of its {data['n_test']} test rows are also training rows."
 
 
 def _fits(results: Sequence[Result]) -> Iterator[str]:

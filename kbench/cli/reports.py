@@ -22,7 +22,10 @@ from kbench.progress import note
 
 Methods = Annotated[list[str] | None, typer.Option(metavar="A,B", help="Only these methods.")]
 Datasets = Annotated[list[str] | None, typer.Option(metavar="A,B", help="Only these data sets.")]
-TABLES = "error, balanced, published, time, size, probability, classes, settings, splits, datasets, protocol, checks; or all."
+TABLES = (
+    "error, balanced, published, time, size, probability, classes, settings, splits, "
+    "datasets, protocol, checks; or all."
+)
 
 
 class FigureFormat(StrEnum):

@@ -49,4 +49,4 @@ def _coil(archive: Path) -> tuple[np.ndarray, np.ndarray]:
             for name in names
         ]
     objects = [Path(name).name.split("__")[0] for name in names]
-    return np.array([np.ravel(image) for image in images]), np.array(objects)
+    return np.array([np.asarray(image).ravel() for image in images]), np.array(objects)

@@ -142,7 +142,9 @@ def _decision_map(method: Method, fitted: Any, arrays: Arrays) -> dict[str, np.n
     """For two features: predictions over the plane, some rows, and the vectors, in the data's units."""
     low, high = arrays.X.min(axis=0), arrays.X.max(axis=0)
     corners = np.array([low - 0.05 * (high - low), high + 0.05 * (high - low)])
-    plane = np.stack(np.meshgrid(*np.linspace(*corners, MAP_SIDE).T), axis=-1).reshape(-1, 2)
+    plane = np.stack(
+        np.meshgrid(*np.linspace(corners[0], corners[1], MAP_SIDE).T), axis=-1
+    ).reshape(-1, 2)
     vectors = getattr(getattr(fitted, "model_", None), "vectors", np.empty((0, 2)))
     some, (*_, shift, factor) = (
         slice(None, None, 1 + len(arrays.y) // MAP_ROWS),

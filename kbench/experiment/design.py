@@ -1,7 +1,8 @@
 """How a data set is split and tuned on, once every default is settled."""
 
+import re
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -34,7 +35,7 @@ class Design(NamedTuple):
     def cells(self) -> list[tuple[int, int, int | None]]:
         """(repeat, fold, rows per class) for each cell. A best-cv cell holds all its folds."""
         folds = self.folds if self.protocol == "cv" else len(self.given) or 1
-        sizes = self.per_class or [None]
+        sizes: list[Any] = self.per_class or [None]
         return [(r, f, size) for size in sizes for r in range(self.repeats) for f in range(folds)]
 
     def splits(self, data: Dataset, repeat: int, fold: int, size: int | None) -> list[Split]:
@@ -93,7 +94,7 @@ def settle(config: Config, spec: DatasetSpec, data: Dataset, folder: Path) -> De
             else "official"
         )
         if asked.splits:
-            given = _given_splits(folder / asked.splits, data)
+            given = _given_splits(folder / asked.splits, data, asked.train_size)
         elif origin == "random":
             size = asked.train_size or 0.8
             share = size if size < 1 else size / n
@@ -127,28 +128,38 @@ def settle(config: Config, spec: DatasetSpec, data: Dataset, folder: Path) -> De
     )
 
 
-def _given_splits(path: Path, data: Dataset) -> list[Split]:
-    """One split a line: the numbers, from 0, of its training rows. The other rows test."""
-    try:
-        lines = decode(path.read_bytes())[0].splitlines()
-    except OSError as error:
-        raise InputError(f"{path} cannot be read as a text file of splits: {error}") from error
+def _given_splits(path: Path, data: Dataset, size: float | None) -> list[Split]:
+    """Each split lists the numbers, from 0, of its training rows; `size` takes the first so many."""
     given, n = [], len(data.y)
-    for number, line in enumerate(lines, 1):
-        if not (tokens := line.partition("#")[0].replace(",", " ").replace(";", " ").split()):
-            continue
-        rows = [int(token) if token.isdecimal() else n for token in tokens]
-        if max(rows) >= n or len(set(rows)) != len(rows) or len(rows) == n:
+    for place, listed in _listed_rows(path):
+        rows = listed[: round(size if size >= 1 else size * n)] if size else listed
+        if not all(0 <= row < n for row in rows) or not len(rows) == len(set(rows)) < n:
             raise InputError(
-                f"{path}, line {number}: expected the distinct numbers, from 0 to {n - 1}, of "
-                "one split's training rows, leaving some to test"
+                f"{path}, {place}: expected the distinct numbers, from 0 to {n - 1}, of one "
+                "split's training rows, leaving some to test (train_size takes the first so many)"
             )
         given.append(split := Split.of_mask(np.isin(np.arange(n), rows)))
-        if (
-            data.groups is not None
-            and np.isin(data.groups[split.test], data.groups[split.train]).any()
-        ):
-            raise InputError(f"{path}, line {number}: a group has rows on both sides of this split")
+        if data.groups is not None and set(data.groups[split.test]) & set(data.groups[split.train]):
+            raise InputError(f"{path}, {place}: a group has rows on both sides of this split")
     if not given:
         raise InputError(f"{path} holds no splits")
     return given
+
+
+def _listed_rows(path: Path) -> list[tuple[str, list[int]]]:
+    """From the lines of a text file, or the rows of an npz file's array `splits`."""
+    try:
+        if path.suffix == ".npz":
+            with np.load(path) as file:
+                return [
+                    (f"row {at}", list(map(int, row))) for at, row in enumerate(file["splits"], 1)
+                ]
+        lines = decode(path.read_bytes())[0].splitlines()
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{path} cannot be read as a file of splits: {error}") from error
+    words = [re.findall(r"[^\s,;]+", line.partition("#")[0]) for line in lines]
+    return [
+        (f"line {at}", [int(word) if word.isdecimal() else -1 for word in line])
+        for at, line in enumerate(words, 1)
+        if line
+    ]

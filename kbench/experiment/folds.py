@@ -118,13 +118,17 @@ def _count_errors(scores: np.ndarray, y: np.ndarray, costs: np.ndarray) -> np.nd
     sums = np.zeros((len(scores), 3))
     for setting in range(len(scores)):
         for i in range(len(y)):
-            row, best = scores[setting, i], 0
-            top = total = row[0]
-            for c in range(1, len(row)):
-                total += row[c]
-                if row[c] > top:
-                    best, top = c, row[c]
-            wrong = np.nan if np.isnan(total) else 1.0 * (best != y[i])
+            row, label = scores[setting, i], y[i]
+            own, rivals = row[label], 0
+            for c in range(len(row)):
+                rivals += not row[c] < own
+            if rivals == 1 and own == own:
+                continue
+            wrong = 0.0
+            for c in range(len(row)):  # as with argmax, the first of equals wins
+                if row[c] > own or (row[c] == own and c < label) or row[c] != row[c]:
+                    wrong = 1.0 if row[c] == row[c] else np.nan
+                    break
             sums[setting, 0] += wrong * costs[i]
             sums[setting, 1] += wrong * costs[i] ** 2
             sums[setting, 2] += wrong

@@ -21,7 +21,8 @@ def expected_bytes(task: Task, data: Dataset) -> int:
 
 def run_locally(tasks: list[Task], datasets: Mapping[str, Dataset], workers: int) -> Finished:
     room = min(memory_bytes(), psutil.virtual_memory().available)
-    waiting, running = list(reversed(tasks)), []
+    waiting = list(reversed(tasks))
+    running: list[int] = []  # the bytes that each is expected to need
     changed, stopping = threading.Condition(), threading.Event()
     finished: queue.SimpleQueue = queue.SimpleQueue()
 

@@ -77,7 +77,7 @@ class Method:
 
     def space(self, grid: Mapping[str, list] | None, X: np.ndarray, y: np.ndarray) -> Space:
         def default() -> Space:
-            own = getattr(self.template, "search_space", lambda X, y: {})(X, y)
+            own: dict = getattr(self.template, "search_space", lambda X, y: {})(X, y)
             return {name: a if isinstance(a, Axis) else Axis(list(a)) for name, a in own.items()}
 
         def automatic(name: str) -> Axis:
@@ -154,7 +154,7 @@ class Method:
 
     def _coded(self, setting: Setting) -> Setting:
         """A config gives class weights by name, but classifiers see positions."""
-        if not isinstance(weights := setting.get("class_weight"), Mapping):
+        if not isinstance(weights := setting.get("class_weight"), dict):
             return setting
         if strangers := [name for name in weights if str(name) not in self.classes]:
             raise InputError("class_weight: " + unknown("class", strangers[0], self.classes))

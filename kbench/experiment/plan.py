@@ -63,7 +63,7 @@ class Plan:
             if method.datasets and name not in method.datasets:
                 continue
             sweeps = [{key: value} for key, values in method.sweep.items() for value in values]
-            if len(self.cells) + len(places) * len(sweeps or [0]) > MAX_CELLS:
+            if len(self.cells) + len(places) * max(1, len(sweeps)) > MAX_CELLS:
                 raise self.source.error(("methods", at), f"over the limit of {MAX_CELLS:,} cells")
             for sweep in sweeps or [{}]:
                 recipe = to_json(

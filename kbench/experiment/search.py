@@ -73,7 +73,7 @@ class Search:
 
     def means(self, point: Point) -> tuple[float, float]:
         """The loss and the error over the folds scored."""
-        loss, _, errors, rows = np.sum(self.tallies[point], axis=0)
+        loss, _, errors, rows = map(sum, zip(*self.tallies[point], strict=True))
         return loss / rows, errors / rows
 
     def open_edges(self, best: Point) -> list[str]:

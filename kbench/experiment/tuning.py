@@ -92,6 +92,9 @@ class Tuner:
 
     def _scorer(self, folds: Folds, variants: list[Setting]) -> Scorer:
         def on_fold(fold: int, settings: list[Setting]) -> list[Tally | Exception]:
+            if len(variants) == 1 and not self._known:
+                return folds.score(self.method, fold, [{**variants[0], **s} for s in settings])
+
             def key(variant: Setting, setting: Setting) -> tuple:
                 return id(folds), fold, repr(variant), repr(setting)
 

@@ -38,7 +38,7 @@ def main() -> None:
 
     threading.Thread(target=listen, daemon=True).start()
     CLOCK.on_pause = lambda paused: send("paused", paused)
-    data = None
+    data: Any = None
     while True:
         task, fresh = inbox.get()
         data = fresh or data

@@ -131,9 +131,11 @@ def _assemble(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Exported
     scalars = header["model"]
     if kernel := scalars.get("kernel"):
         scalars["kernel"] = Kernel(**{**kernel, "kind": KINDS[kernel["kind"]]})
-    calibrator = header["calibrator"] and Calibrator(
-        **{k: v and np.array(v)[()] for k, v in header["calibrator"].items()}
-    )
+    if calibrator := header["calibrator"]:
+        scale = calibrator.pop("scale")
+        calibrator = Calibrator(
+            scale, **{name: v and np.array(v) for name, v in calibrator.items()}
+        )
     return ExportedModel(
         getattr(import_module(module), name)(**scalars, **arrays),
         preprocessor,

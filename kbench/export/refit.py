@@ -86,7 +86,8 @@ def refit(run: Run, result: Result, max_vectors: int | None) -> ExportedModel:
     )
     method = Method(find_code(name, Path()), params, data.classes, record["seed"])
     preprocessor = Preprocessor.fit(data.X, data.columns, scale)
-    X, setting = preprocessor.transform(data.X), {}
+    X = preprocessor.transform(data.X)
+    setting: dict[str, int] = {}
     fitted = method.make(setting).fit(X, data.y)
     if max_vectors and fitted.n_vectors_ > max_vectors:  # more rows gave it more vectors
         if "max_vectors" not in method.parameters:

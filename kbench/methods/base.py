@@ -85,17 +85,16 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def _variant(self, setting: Setting) -> Self:
         variant = copy.copy(self)
-        vars(variant).update(setting)
+        variant.__dict__.update(setting)
         return variant
 
-    @staticmethod
-    def _group(variants: Sequence[Any], *varying: str) -> list[list[int]]:
-        """Positions of the variants that differ in nothing but the `varying` parameters."""
-        groups = defaultdict(list)
-        for position, variant in enumerate(variants):
-            fixed = [value for name, value in vars(variant).items() if name not in varying]
-            groups[repr(fixed)].append(position)
-        return list(groups.values())
+
+def group_settings(settings: Sequence[Setting], varying: str) -> list[list[int]]:
+    """Positions of the settings that differ in nothing but one parameter."""
+    groups = defaultdict(list)
+    for position, setting in enumerate(settings):
+        groups[repr({**setting, varying: None})].append(position)
+    return list(groups.values())
 
 
 class KernelClassifier(Classifier):
@@ -138,7 +137,7 @@ class KernelClassifier(Classifier):
         """The validation scores of every setting, from shared work."""
         sample, variants = Sample(X, y), [self._variant(setting) for setting in settings]
         shrunk = any(variant.max_vectors for variant in variants)
-        groups = self._group(variants, "max_vectors" if shrunk else self._along)
+        groups = group_settings(settings, "max_vectors" if shrunk else self._along)
         sample.n_fits = 0 if shrunk else len(groups)
 
         def score(group: list[int]) -> list[PathStep]:

@@ -7,7 +7,7 @@ import numpy as np
 from kbench.errors import FitError
 from kbench.kernels import Kernel
 from kbench.methods.base import KernelClassifier
-from kbench.methods.multiclass import Machine, Scheme
+from kbench.methods.multiclass import Scheme
 from kbench.methods.sample import DEFAULT_RANK, DENSE_ROWS, Sample
 from kbench.methods.space import Axis, Space, kernel_size, kernel_space, powers
 from kbench.model import KernelModel
@@ -100,7 +100,7 @@ class AffineHullClassifier(KernelClassifier):
                 if isinstance(answer, FitError):
                     return answer
                 planes += answer
-            machines = [Machine(plane.coefficients, plane.intercept) for plane in planes]
+            machines = [(plane.coefficients, plane.intercept) for plane in planes]
             binding = sum(plane.binding for plane in planes)
             reported = {"converged": separator.converged, "binding_balls": binding, **facts}
             return scheme.join(kernel, machines, rows, **reported)

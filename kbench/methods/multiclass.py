@@ -24,11 +24,7 @@ class Problem(NamedTuple):
         return np.where(y == self.positive[0], 1.0, -1.0)
 
 
-class Machine(NamedTuple):
-    """One problem's answer."""
-
-    coefficients: np.ndarray
-    intercept: float
+Machine = tuple[np.ndarray, float]  # one problem's coefficients and intercept
 
 
 class Scheme:
@@ -51,18 +47,18 @@ class Scheme:
     ) -> KernelModel:
         """Coefficients belong to `rows` if given, else to the members of each problem's classes."""
         sample = self.sample
-        intercept = np.array([machine.intercept for machine in machines])
+        intercept = np.array([offset for _, offset in machines])
         if rows is not None or not self.pairwise:
-            coefficients = np.column_stack([machine.coefficients for machine in machines])
+            coefficients = np.column_stack([values for values, _ in machines])
             model = sample.model(kernel, coefficients, intercept, rows, **facts)
             return replace(model, pairwise=self.pairwise)
 
         k, starts = sample.n_classes, sample.starts.tolist()
         columns, outputs = np.empty((k - 1, len(sample.y))), np.empty((k, k - 1), int)
         for output, ((a,), (b,)) in enumerate(self.problems):
-            values, split = machines[output].coefficients, starts[a + 1] - starts[a]
+            values, split = machines[output][0], starts[a + 1] - starts[a]
             columns[b - 1, starts[a] : starts[a + 1]] = values[:split]
             columns[a, starts[b] : starts[b + 1]] = values[split:]
             outputs[a, b - 1] = outputs[b, a] = output
-        model = sample.model(kernel, columns.T, intercept, **facts)
+        model = sample.model(kernel, columns.T, intercept, None, **facts)
         return replace(model, starts=sample.starts, outputs=outputs, pairwise=True)

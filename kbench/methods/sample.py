@@ -42,13 +42,14 @@ class Sample:
         self.order = np.argsort(y, kind="stable")
         self.X, self.y = X[self.order], y[self.order]
         self.starts = np.searchsorted(self.y, np.arange(self.n_classes + 1))
+        self._rows = np.split(np.arange(len(y)), self.starts[1:-1])
         self._points: dict[tuple[bool, type], Points] = {}
         self._dots: dict[int, np.ndarray] = {}
         self._lock = threading.Lock()
         self.n_fits = 0  # of separate paths, while tuning
 
     def members(self, classes: tuple[int, ...]) -> np.ndarray:
-        return np.concatenate([np.arange(self.starts[c], self.starts[c + 1]) for c in classes])
+        return np.concatenate([self._rows[c] for c in classes])
 
     def weights(self, class_weight: Any) -> np.ndarray:
         return class_weights(class_weight, self.classes, self.y)[self.y]

@@ -3,12 +3,13 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
 
 from kbench.compiled import jit
-from kbench.methods.base import Classifier, PathStep, Setting
+from kbench.methods.base import Classifier, PathStep, Setting, group_settings
 from kbench.methods.sample import Sample, class_weights
 from kbench.methods.space import Axis, Space
 from kbench.parallel import blocks, pmap, serial_blas
@@ -90,20 +91,23 @@ class SGFNetwork(Classifier):
         self, X: np.ndarray, y: np.ndarray, X_valid: np.ndarray, settings: Sequence[Setting]
     ) -> Iterator[PathStep]:
         """The validation scores of every setting, from one neighbour search."""
-        sample, variants = Sample(X, y), [self._variant(setting) for setting in settings]
-        groups = [sorted(g, key=lambda at: variants[at].k2) for g in self._group(variants, "k2")]
-        for reduce in {variant.reduce for variant in variants}:
+        sample, k2s = Sample(X, y), [setting.get("k2", self.k2) for setting in settings]
+        groups = [sorted(group, key=k2s.__getitem__) for group in group_settings(settings, "k2")]
+        variants = [(self._variant(settings[group[0]]), group) for group in groups]
+
+        large = len(X_valid) * sample.n_classes > 20_000
+
+        def score(kept: Kept, found: Neighbours, work: tuple[Self, list[int]]) -> PathStep:
+            variant, group = work
+            return group, variant._model(kept).scores_at(found, [k2s[at] for at in group])
+
+        for reduce in {variant.reduce for variant, _ in variants}:
+            alike = [work for work in variants if work[0].reduce == reduce]
             with serial_blas():
-                kept = Kept(sample, reduce, max(variant.k1 for variant in variants))
-                found = nearest(kept.X, X_valid, max(variant.k2 for variant in variants))
-
-            def score(group: list[int], kept: Kept = kept, found: Neighbours = found) -> PathStep:
-                model = variants[group[0]]._model(kept)
-                return group, model.scores_at(found, [variants[at].k2 for at in group])
-
-            alike = [group for group in groups if variants[group[0]].reduce == reduce]
-            for part in blocks(len(alike), 8):
-                yield from pmap(score, alike[part], len(X_valid) > 500)
+                kept = Kept(sample, reduce, max(variant.k1 for variant, _ in alike))
+                found = nearest(kept.X, X_valid, max(k2s))
+            for part in blocks(len(alike), 2):  # few at a time, so that scores stay in the cache
+                yield from pmap(partial(score, kept, found), alike[part], large)
 
     def _model(self, kept: "Kept") -> SGFModel:
         m, sample = self.m_hat, kept.sample
@@ -159,6 +163,6 @@ def _running_scores(
                     high += np.log(1 + np.exp(low - high))
                 sums[labels[i]], best = high, max(best, high)
             used = counts[place]
-            for c in range(len(sums)):
-                ratio = sums[c] - best
-                scores[place, q, c] = ratio if ratio > LOWEST_SCORE else LOWEST_SCORE
+            row = scores[place, q]
+            for c in range(len(row)):
+                row[c] = max(sums[c] - best, LOWEST_SCORE)

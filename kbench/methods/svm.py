@@ -6,12 +6,12 @@ import numpy as np
 
 from kbench.kernels import Kernel
 from kbench.methods.base import KernelClassifier
-from kbench.methods.multiclass import Machine, Problem, Scheme
+from kbench.methods.multiclass import Problem, Scheme
 from kbench.methods.sample import Sample
 from kbench.methods.space import Space, kernel_space, penalties
 from kbench.model import KernelModel
 from kbench.parallel import pmap
-from kbench.solvers.smo import Solution, kernel_rows, svm_path
+from kbench.solvers.smo import Path, kernel_rows, svm_path
 
 
 class SupportVectorMachine(KernelClassifier):
@@ -44,19 +44,20 @@ class SupportVectorMachine(KernelClassifier):
         return {"C": penalties(X, self.kernel), **kernel_space(X, self.kernel)}
 
     def _solve(self, sample: Sample, kernel: Kernel, values: list[float]) -> list[KernelModel]:
-        scheme, Cs = Scheme(sample, self.multiclass), sorted(map(float, set(values)))
+        scheme, Cs = Scheme(sample, self.multiclass), np.unique(np.array(values, float))
         points, weights = sample.points(kernel), sample.weights(self.class_weight)
         dots = sample.dots(points)
 
-        def solve(problem: Problem) -> list[Solution]:
+        def solve(problem: Problem) -> Path:
             members = sample.members(problem.classes)
             signed = problem.signs(sample.y[members]) * weights[members]
             return svm_path(kernel_rows(kernel, points, members, dots), signed, Cs, float(self.tol))
 
-        def join(solutions: tuple[Solution, ...]) -> KernelModel:
-            machines = [Machine(each.coefficients, each.offset) for each in solutions]
-            return scheme.join(kernel, machines, converged=all(s.converged for s in solutions))
+        paths = pmap(solve, scheme.problems, len(sample.y) > 50 * sample.n_classes)
+        converged = np.all([path.converged for path in paths], axis=0).tolist()
 
-        paths = pmap(solve, scheme.problems, len(sample.y) > 100 * sample.n_classes)
-        models = dict(zip(Cs, map(join, zip(*paths, strict=True)), strict=True))
-        return [models[C] for C in values]
+        def join(at: int) -> KernelModel:
+            machines = [(path.coefficients[at], path.intercepts[at]) for path in paths]
+            return scheme.join(kernel, machines, converged=converged[at])
+
+        return list(map(join, np.searchsorted(Cs, values).tolist()))

@@ -194,11 +194,13 @@ def _across(ranking: Ranking | None, metric: str) -> Iterator[str]:
         if rank == ranking.mean_ranks[0]
     ]
     if count > 1:
-        yield f"Best mean rank for {METRICS[metric]} over {count} data sets: {', '.join(first)} ({ranking.mean_ranks[0]:.2f})."
+        leaders = f"{', '.join(first)} ({ranking.mean_ranks[0]:.2f})"
+        yield f"Best mean rank for {METRICS[metric]} over {count} data sets: {leaders}."
     if count < (needed := significance.datasets_needed(len(pairs))):
         yield (
-            f"With {count} data set{'s' * (count > 1)} there are too few for any Wilcoxon test between these "
-            f"{len(ranking.methods)} methods to reach significance, however large the differences; it takes {needed}."
+            f"With {count} data set{'s' * (count > 1)} there are too few for any Wilcoxon "
+            f"test between these {len(ranking.methods)} methods to reach significance, however "
+            f"large the differences; it takes {needed}."
         )
     elif real := [
         sorted(pair, key=lambda a: -ranking.record(a, sum(pair) - a)[0])
@@ -237,7 +239,8 @@ def per_dataset(results: Sequence[Result], metric: str) -> Iterator[str]:
 
 
 def _ratios(results: Sequence[Result], metric: str, baseline: str) -> tuple[Table, list[str]]:
-    rows, notes, gathered = [], [], {}  # type: list[list[Entry]], list[str], dict[str, dict[str, list]]
+    rows, notes = [], []
+    gathered: dict[str, dict[str, list]] = {}
     for row in by_row(results).values():
         if (
             base := next((r for r in row if r.column == baseline and r.scores(metric)), None)

@@ -39,7 +39,8 @@ class Table:
             for j in range(len(self.header))
         ]
         keys = list(range(self.keys))
-        groups, used = [[]], sum(widths[j] + padding for j in keys)  # type: list[list[int]], int
+        groups: list[list[int]] = [[]]
+        used = sum(widths[j] + padding for j in keys)
         for j in range(self.keys, len(widths)):
             if groups[-1] and used + sum(widths[k] + padding for k in [*groups[-1], j]) > room:
                 groups.append([])

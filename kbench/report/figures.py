@@ -65,7 +65,7 @@ class Drawing(NamedTuple):
 
 
 def draw_all(run: Run, suffix: str) -> list[Drawing]:
-    drawings = []
+    drawings: list[Drawing] = []
     with matplotlib.rc_context(STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         for name, title, figure in Artist(run).figures():
@@ -92,7 +92,7 @@ class Artist:
         self.metric, self.unit = run.metric, 100 if run.metric in RATES else 1
         self.results = [result for result in run.results if result.splits]
         names = distinct([*MAIN, *(method["name"] for method in run.manifest["config"]["methods"])])
-        self.looks = {
+        self.looks: dict[str, dict[str, Any]] = {
             name: {"color": colour, "marker": marker}
             for name, colour, marker in zip(names, cycle(COLOURS), cycle(MARKERS))
         }
@@ -320,11 +320,18 @@ def _boundaries(results: Sequence[Result]) -> Figure:
             **shade,
         )
         axes.scatter(
-            *cell["map_points"].T, c=cell["map_labels"], s=6, lw=0, rasterized=True, **shade
+            cell["map_points"][:, 0],
+            cell["map_points"][:, 1],
+            c=cell["map_labels"],
+            s=6,
+            lw=0,
+            rasterized=True,
+            **shade,
         )
         few = len(cell["map_vectors"]) < 150
         axes.scatter(
-            *cell["map_vectors"].T,
+            cell["map_vectors"][:, 0],
+            cell["map_vectors"][:, 1],
             s=30 if few else 9,
             fc="none",
             ec="black",

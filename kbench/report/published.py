@@ -13,7 +13,8 @@ STANDINGS = {
 
 
 def published_table(run: Run, accuracy: bool) -> list[Table | Passage]:
-    rows, notes = [], []
+    rows = []
+    notes: list[str] = []
     for result in run.results:
         at = next(iter(result.sweep.values()), result.per_class)
         for figure in run.manifest["published"]:

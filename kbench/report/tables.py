@@ -134,7 +134,7 @@ def _splits(run: Run, accuracy: bool) -> Parts:
     for name, row in by_row(run.results).items():
         rows = []
         for at in range(max(len(result.splits) for result in row)):
-            values = [(r.scores(run.metric)[at:] or [None])[0] for r in row]
+            values = [next(iter(r.scores(run.metric)[at:]), None) for r in row]
             if accuracy and run.metric in RATES:
                 values = [None if value is None else 1 - value for value in values]
             entries = [Entry("-" if v is None else show(run.metric, v, 1e-4), v) for v in values]

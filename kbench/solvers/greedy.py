@@ -10,7 +10,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from kbench.compiled import jit, submatrix
-from kbench.kernels import Kernel, Points, gram
+from kbench.kernels import LINEAR, Kernel, Points, gram
 from kbench.parallel import pmap
 from kbench.solvers.basis import Basis, draw
 from kbench.solvers.linalg import importance_sample, shifted_cholesky
@@ -37,6 +37,9 @@ def select(
     rng: np.random.Generator,
 ) -> list[Selection]:
     """One model per size; growth ends sooner once a point lowers the objective by under `tol`."""
+    if points.X.shape[1] > 2 * len(points.X) and points.norms.min() > 0:
+        # Fewer coordinates, with the same dot products.
+        points = Points.of(shifted_cholesky(gram(Kernel(LINEAR), points, points)), points.X.dtype)
     largest = min(max(sizes), len(points.X))
     basis = Basis(kernel, points, largest + _batch(largest))
     fit = minimise(FeatureSpace(basis.features), loss, C, Point.prior(loss, 0), 1e-3)

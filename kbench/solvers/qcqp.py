@@ -48,4 +48,4 @@ def _root(G: np.ndarray) -> np.ndarray:
     """R with R'R = G, triangular so that the solver sees half as many entries."""
     values, vectors = np.linalg.eigh(G)
     real = values >= min(1e-13 * len(G), values[-1])
-    return np.linalg.qr((vectors[:, real] * np.sqrt(values[real].clip(0))).T, mode="r")
+    return np.asarray(np.linalg.qr((vectors[:, real] * np.sqrt(values[real].clip(0))).T, mode="r"))

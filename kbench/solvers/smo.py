@@ -20,10 +20,10 @@ INDEX_BITS = 2047
 MAX_WORKING = INDEX_BITS + 1
 
 
-class Solution(NamedTuple):
-    coefficients: np.ndarray
-    offset: float  # the gradient that free rows share: an SVM's intercept
-    converged: bool
+class Path(NamedTuple):
+    coefficients: np.ndarray  # (Cs, rows)
+    intercepts: np.ndarray
+    converged: np.ndarray
 
 
 class Rows(NamedTuple):
@@ -53,20 +53,29 @@ def kernel_rows(
     return Rows(kernel, points, dots, members, own, store, slot)
 
 
-def svm_path(rows: Rows, signed_weights: np.ndarray, Cs: list[float], tol: float) -> list[Solution]:
-    """One SVM per C, each started from the last; a weight's sign gives its row's class."""
-    labels = np.sign(signed_weights)
-    lower, upper = np.minimum(signed_weights, 0), np.maximum(signed_weights, 0)
-    a, gradient = np.zeros(len(labels)), labels.copy()
-    path: list[Solution] = []
-    for before, C in zip([0.0, *Cs], Cs, strict=False):
-        offset = path[-1].offset if path else 0.0
+@jit
+def svm_path(rows: Rows, signed_weights: np.ndarray, Cs: np.ndarray, tol: float) -> Path:
+    """One SVM for each C, ascending, started from the last. A weight's sign gives its row's class."""
+    n = len(signed_weights)
+    path = Path(np.zeros((len(Cs), n)), np.zeros(len(Cs)), np.zeros(len(Cs), np.int8))
+    a, gradient, lower, upper = np.zeros(n), np.empty(n), np.zeros(n), np.zeros(n)
+    offset = 0.0
+    for at in range(len(Cs)):
         # Scaling keeps bounded rows on their bounds: the better start where they dominate.
-        if path and (before > C or 2 * (a @ labels) > (C / before + 1) * (a @ (labels - gradient))):
-            a, gradient = a / before * C, labels - (labels - gradient) * (C / before)
-            offset *= C / before
-        offset, converged = solve(rows, a, gradient, C * lower, C * upper, offset, tol)
-        path.append(Solution(a.copy(), offset, converged))
+        ratio, gain, cost = Cs[at] / Cs[max(at - 1, 0)], 0.0, 0.0
+        for i in range(n if at else 0):
+            gain += abs(a[i])
+            cost += abs(a[i]) - a[i] * gradient[i]
+        scale = ratio if 2 * gain > (ratio + 1) * cost else 1.0
+        for i in range(n):
+            label, bound = np.sign(signed_weights[i]), Cs[at] * signed_weights[i]
+            a[i] = bound if scale > 1 and abs(a[i]) == upper[i] - lower[i] else scale * a[i]
+            gradient[i] = label - scale * (label - gradient[i]) if at else label
+            lower[i], upper[i] = min(bound, 0.0), max(bound, 0.0)
+        offset, converged = solve(rows, a, gradient, lower, upper, scale * offset, tol)
+        path.intercepts[at], path.converged[at] = offset, converged
+        for i in range(n):
+            path.coefficients[at, i] = a[i]
     return path
 
 
@@ -108,7 +117,7 @@ def solve(
     offset: float,
     tol: float,
 ) -> tuple[float, bool]:
-    """Improve `a` and its `gradient` in place; return the offset and whether it converged."""
+    """Improve `a` and its `gradient` in place; return the free rows' gradient, and convergence."""
     n = len(a)
     budget = max(2_000_000, 1000 * n)
     room = min(MAX_WORKING, n if len(rows.store) == n else len(rows.store) // 2)
@@ -301,7 +310,7 @@ def _optimise_pairs(
         for p in range(size):
             slope[p] -= step * (row_i[p] - row_j[p])
             best = max(best, _key((slope[p] - floor) * may_rise[p], p))
-        i = best & INDEX_BITS
+        i = int(best & INDEX_BITS)
         if not may_rise[i]:
             break
         high, own_i, row_i = slope[i], own[i], K[i]
@@ -316,7 +325,7 @@ def _optimise_pairs(
         level = high - gap / 2
         if gap < tol:
             break
-        j = best & INDEX_BITS
+        j = int(best & INDEX_BITS)
         ideal = unit * (high - slope[j]) / max(own_i + own[j] - 2.0 * row_i[j], 1e-12)
         rise, fall = upper[i] - a[i], a[j] - lower[j]
         move = min(ideal, rise, fall)

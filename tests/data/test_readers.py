@@ -154,7 +154,7 @@ def test_ids_are_never_features(tmp_path, name, values, use):
 def test_a_group_on_both_sides_is_refused(tmp_path):
     frame = FRAME.assign(site=np.arange(90) % 6)
     frame[60:].to_csv(tmp_path / "test.csv", index=False)
-    with pytest.raises(InputError, match="test.csv, line 2: this site is also in"):
+    with pytest.raises(InputError, match=r"test\.csv, line 2: this site is also in"):
         read(
             tmp_path / "a.csv",
             frame[:60].to_csv(index=False),

@@ -75,7 +75,8 @@ def test_html_is_self_contained_and_sorts(hostile, tmp_path):
     document.title = seen.join();
     </script>"""
     Path("page.html").write_text(page + probe, encoding="utf-8")
-    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update disable-sync dump-dom"
+    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking"
+    flags += " disable-component-update disable-sync dump-dom"
     command = [
         CHROMIUM,
         *(f"--{flag}" for flag in flags.split()),

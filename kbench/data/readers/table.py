@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +15,7 @@ MAX_CELLS = 500_000_000
 MAX_BYTES = 2**32
 CHUNK_CELLS = 2_000_000
 
-Cells = np.ndarray | pa.ChunkedArray
+Cells: TypeAlias = np.ndarray | pa.ChunkedArray
 
 
 @dataclass(frozen=True)
