@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 from sklearn.preprocessing import StandardScaler
 
 import kbench as package
@@ -113,3 +114,23 @@ def test_export_picks_the_smallest_good_model_and_says_why(kbench):
     )
     FRAME[1:].to_csv("data.csv", index=False)
     assert "has changed since this run" in kbench("export", "--output", "m", status=2).err
+
+
+def test_rows_without_names_are_all_kept_and_never_shifted(kbench):
+    np.savez("data.npz", X=FRAME.iloc[:, :4].to_numpy(), y=(FRAME["label"] == "ash").to_numpy() * 1)
+    assert export(kbench, "klr", data="data.npz").predict(np.zeros((1, 4))).dtype == int
+    Path("new.csv").write_text("0,1,2,3\n2,,,\n,,,\n\n1,1,1,\n,,,\n")
+    assert len(predict(kbench, "new.csv")) == 4
+    Path("new.csv").write_text("7,0.5,0.5,0.5,0.5\n")
+    assert "has 5 columns" in kbench("predict", "model.npz", "new.csv", status=2).err
+
+
+def test_images_are_labelled_by_file_and_checked_for_size(kbench):
+    for at in range(8):
+        Path(f"faces/{'ab'[at % 2]}").mkdir(parents=True, exist_ok=True)
+        pixels = np.random.default_rng(at).integers(50, size=(4, 3), dtype=np.uint8) + at % 2 * 200
+        Image.fromarray(pixels).save(f"faces/{'ab'[at % 2]}/{at}.png")
+    export(kbench, "svm", data="./faces")
+    assert predict(kbench, "faces/b/1.png").to_numpy().tolist() == [["faces/b/1.png", "b"]]
+    Image.fromarray(pixels.T).save("turned.png")
+    assert "of 3 x 4" in kbench("predict", "model.npz", "turned.png", status=2).err

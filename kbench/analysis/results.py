@@ -50,7 +50,8 @@ class Result:
 
     @property
     def row(self) -> str:
-        return f"{self.dataset}, {self.per_class} per class" if self.per_class else self.dataset
+        size = f", {self.per_class} per class" if self.per_class else ""
+        return self.dataset + size + " (best-cv)" * (self.data["protocol"] == "best-cv")
 
     @property
     def column(self) -> str:

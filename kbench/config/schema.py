@@ -45,6 +45,8 @@ def _steps(text: str, first: str, last: str, step: str | None) -> list[float]:
 
 
 def _single(value: Any) -> Any:
+    if isinstance(value, dict):  # as a YAML file gives them
+        return {str(key): each for key, each in value.items()}
     if not isinstance(value, str):
         return value
     if len(values := expand(value)) > 1:
@@ -92,6 +94,20 @@ class Evaluation(Strict):
     splits: str | None = None
     per_class: Annotated[list[Count], BeforeValidator(_choices)] | None = None
     classes: Annotated[Whole, Field(ge=2)] | None = None
+
+    @model_validator(mode="after")
+    def _keys_suit_the_protocol(self) -> Self:
+        for protocol, keys in (
+            ("holdout", ("train_size", "splits")),
+            ("per-class", ("per_class", "classes")),
+        ):
+            if self.protocol not in ("auto", protocol) and (
+                used := [k for k in keys if getattr(self, k)]
+            ):
+                raise ValueError(
+                    f"{used[0]} belongs to the {protocol} protocol, not to {self.protocol}"
+                )
+        return self
 
 
 class Tuning(Strict):

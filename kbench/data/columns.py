@@ -1,12 +1,20 @@
 """What a column holds: numbers, categories or class names. Training and test files decide together."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from kbench.data.readers.cells import MISSING, NO_LABEL, is_number, parse_numbers, parse_text
+from kbench.data.readers.cells import (
+    MISSING,
+    NO_CATEGORY,
+    NO_LABEL,
+    is_number,
+    parse_numbers,
+    parse_text,
+)
 from kbench.data.readers.table import Table
 from kbench.errors import InputError
 
@@ -46,42 +54,31 @@ def require_numbers(table: Table, column: int, values: np.ndarray, words: np.nda
 
 def category_key(spelling: str) -> str:
     """What two spellings of one category share. Case counts in short codes, such as a and A."""
-    if is_number(spelling, ".") and spelling.replace(".", "", 1).lstrip("+-").isdecimal():
-        whole, _, fraction = spelling.lstrip("+").partition(".")
-        return f"{whole}.{fraction}".rstrip("0").rstrip(".")
-    return spelling.casefold() if len(spelling) > 2 else spelling
+    if whole := re.fullmatch(r"\+?(-?\d+)([.,]0*)?", spelling):
+        return whole[1]
+    bare = spelling.removesuffix(".") or spelling
+    return bare.casefold() if len(bare) > 2 else bare
 
 
 def read_categories(tables: Sequence[Table], column: int) -> Values:
-    return _merge([parse_text(table.columns[column]) for table in tables], MISSING)
+    return _merge([parse_text(table.columns[column]) for table in tables], NO_CATEGORY)
 
 
 def read_labels(tables: Sequence[Table], column: int, notes: list[str]) -> Values:
     parts = [parse_text(table.columns[column]) for table in tables]
-    spellings = {name for names, _ in parts for name in names}
-    doubtful = sorted(name for name in spellings if name.lower() in set(MISSING) - set(NO_LABEL))
-    named = [name for name in spellings if name.lower() not in MISSING]
-    numeric = all(map(is_number, named))
-    if numeric and tables[0].decimal == ",":
-        parts = [([name.replace(",", ".") for name in names], codes) for names, codes in parts]
-    if len(parts) == 2 and all(name.endswith(".") for name in parts[1][0] if name):
-        bare = [name.removesuffix(".") for name in parts[1][0]]
-        if set(bare) & set(parts[0][0]) - {""}:
-            parts[1] = bare, parts[1][1]
-            notes.append("the dots that end the test file's labels were removed")
-    gaps_among_numbers = numeric and len(named) > 1
-    if doubtful and not gaps_among_numbers:
+    spellings = {name for names, _ in parts for name in names if name.lower() not in NO_LABEL}
+    named = {name for name in spellings if name.lower() not in MISSING}
+    if len(named) > 1 and all(map(is_number, named)):
+        return _merge(parts, MISSING)
+    if doubtful := sorted(spellings - named):
         notes.append(f"{', '.join(doubtful)} is read as a class; leave a missing label empty")
-    labels = _merge(parts, MISSING if gaps_among_numbers else NO_LABEL)
-    if not numeric and len({name.casefold() for name in named if len(name) > 2}) < sum(
-        len(n) > 2 for n in named
-    ):
-        notes.append("labels that differ only in upper and lower case are read as one class")
-    return labels
+    if len(set(map(category_key, named))) < len(named):
+        notes.append("labels that differ only in case or in final dots are read as one class")
+    return _merge(parts, NO_LABEL)
 
 
 def _merge(parts: Sequence[tuple[list[str], np.ndarray]], missing: list[str]) -> Values:
-    """Sorted categories, each under its commonest spelling, or its shortest if it is a number."""
+    """Sorted categories, each under its shortest spelling, and of those the commonest."""
     counts: Counter[str] = Counter()
     for names, codes in parts:
         for name, count in zip(

@@ -1,6 +1,7 @@
 """A data set as every later stage sees it."""
 
 import json
+import re
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from hashlib import sha256
@@ -13,6 +14,15 @@ class Column(NamedTuple):
     name: str
     position: int  # in the user's file, from 0
     categories: list[str] | None = None  # a text column holds positions in this list
+
+
+def typed(classes: list[str]) -> np.ndarray:
+    """Class names as Python users hold them: whole numbers or booleans if they all spell such."""
+    if all(re.fullmatch(r"0|-?[1-9]\d{0,17}", name) for name in classes):
+        return np.array(list(map(int, classes)))
+    if {name.lower() for name in classes} == {"true", "false"}:
+        return np.array([name.lower() == "true" for name in classes])
+    return np.array(classes)
 
 
 @dataclass(frozen=True)
@@ -51,7 +61,7 @@ class Dataset:
 
     @property
     def y_train(self) -> np.ndarray:
-        return np.array(self.classes)[self.y[: self.n_train]]
+        return typed(self.classes)[self.y[: self.n_train]]
 
     @property
     def X_test(self) -> np.ndarray | None:
@@ -59,7 +69,7 @@ class Dataset:
 
     @property
     def y_test(self) -> np.ndarray | None:
-        return np.array(self.classes)[self.y[self.n_train :]] if self.n_test else None
+        return typed(self.classes)[self.y[self.n_train :]] if self.n_test else None
 
     def without_test_rows(self) -> "Dataset":
         rows = slice(self.n_train)

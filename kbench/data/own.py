@@ -1,5 +1,6 @@
 """A user's tables as a data set: the label, the features, the groups, and what was left out."""
 
+import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -9,7 +10,7 @@ import numpy as np
 from kbench.data.columns import Values, read_categories, read_feature, read_labels
 from kbench.data.copies import merge_groups
 from kbench.data.dataset import Column, Dataset
-from kbench.data.leaks import copies_label, is_identifier
+from kbench.data.leaks import Role, copies_label, find_role
 from kbench.data.readers.cells import is_number
 from kbench.data.readers.table import Table, check_size
 from kbench.errors import InputError
@@ -27,7 +28,7 @@ def build_dataset(
     drop: Sequence[Reference] = (),
     keep: Sequence[Reference] = (),
 ) -> Dataset:
-    notes: list[str] = []
+    notes = [*train.notes, *(test.notes if test else ())]
     target = _default_label(train) if label is None else train.find(label)
     grouping = None if group is None else train.find(group)
     dropped, kept = ({train.find(column) for column in columns} for columns in (drop, keep))
@@ -42,39 +43,14 @@ def build_dataset(
         features = dict(
             zip(wanted, pool.map(lambda j: read_feature(tables, j), wanted), strict=True)
         )
-    groups = {} if grouping is None else {grouping: read_categories(tables, grouping).numbers}
-    constant = []
-    for j, values in list(features.items()):
-        shown = train.name(j)
-        if _is_constant(values, len(train)):
-            del features[j]
-            constant += [shown] * (
-                not train.sparse
-                and bool(train.names[j] or np.any(values.numbers == values.numbers))
-            )
-        elif j in kept:
-            continue
-        elif copies_label(values.numbers, y, len(classes)):
-            raise InputError(
-                f"{train.path}: column {shown} alone determines the label {train.name(target)}; "
-                f"leave it out with --drop {shown} (drop: in a config), or allow it with --keep"
-            )
-        elif is_identifier(train.names[j], values, len(train)):
-            own = features.pop(j).numbers[: len(train)]
-            repeats = len(np.unique(own, equal_nan=False)) < len(own)
-            groups |= {j: values.numbers} if repeats else {}
-            use = (
-                "an ID that repeats, so it groups the rows"
-                if repeats
-                else "an ID, so it is left out"
-            )
-            notes.append(f"column {shown} looks like {use} (--keep {shown} makes it a feature)")
-    if constant:
-        notes.append(f"constant or empty columns left out: {_some(constant)}")
+    identifiers = _screen(train, features, kept, y, len(classes), target, notes)
     if dropped:
         notes.append(f"columns dropped as asked: {_some([train.name(j) for j in sorted(dropped)])}")
-    if not features:
+    if all(_is_constant(values, len(train)) for values in features.values()):
         raise InputError(f"{train.path} has no usable feature column. {'; '.join(notes)}".strip())
+    if grouping is not None:
+        identifiers = {grouping: read_categories(tables, grouping).numbers}
+    groups = _choose_groups(tables, identifiers, notes)
 
     columns = [Column(train.name(j), j, values.categories) for j, values in features.items()]
     check_size(train.path, len(y), sum(len(column.categories or "x") for column in columns))
@@ -93,11 +69,79 @@ def build_dataset(
         classes,
         columns,
         n_test=len(y) - len(train),
-        groups=merge_groups(*(_group_numbers(tables, j, values) for j, values in groups.items())),
+        groups=groups,
         label=Column(train.name(target), target),
         file_width=len(train.columns),
         notes=notes,
     )
+
+
+def _screen(
+    train: Table,
+    features: dict[int, Values],
+    kept: set[int],
+    y: np.ndarray,
+    n_classes: int,
+    target: int,
+    notes: list[str],
+) -> dict[int, np.ndarray]:
+    """Remove from `features` what is not one, and return the IDs that repeat."""
+    identifiers, idle = {}, []
+    for j, values in list(features.items()):
+        name = train.name(j)
+        if j not in kept and copies_label(values.numbers, y, n_classes):
+            raise InputError(
+                f"{train.path}: column {name} alone determines the label {train.name(target)}; "
+                f"leave it out with --drop {name} (drop: in a config), or allow it with --keep"
+            )
+        if _is_constant(values, len(train)):
+            is_blank = np.isnan(values.numbers[: len(train)]).all()
+            # Sparse files count from 0 or from 1.
+            if is_blank or (train.sparse and name == "0"):
+                del features[j]
+            if not train.sparse and (train.names[j] or not is_blank):
+                idle.append(name)
+            continue
+        role = find_role(train.names[j], values, len(train), j == 0 or (j, target) == (1, 0))
+        if j not in kept and role is not Role.FEATURE:
+            own = features.pop(j).numbers[: len(train)]
+            if role is Role.ID and len(np.unique(own, equal_nan=False)) < len(own):
+                identifiers[j] = values.numbers
+            notes.append(
+                f"column {name} looks like {role.value}, so it is left out (--keep {name} uses it)"
+            )
+    if idle:
+        notes.append(f"constant or empty columns, which can have no effect: {_some(idle)}")
+    return identifiers
+
+
+def _choose_groups(
+    tables: list[Table], identifiers: dict[int, np.ndarray], notes: list[str]
+) -> np.ndarray | None:
+    """By all the IDs at once; where they cross and chain the rows together, by the finest."""
+    if not identifiers:
+        return None
+    counts = {j: len(np.unique(values)) for j, values in identifiers.items()}
+    groups = merge_groups(
+        *(np.unique(v, return_inverse=True, equal_nan=False)[1] for v in identifiers.values())
+    )
+    assert groups is not None
+    if len(counts) > 1 and groups.max() + 1 < min(5, *counts.values()):
+        finest = max(counts, key=counts.__getitem__)
+        return _choose_groups(tables, {finest: identifiers[finest]}, notes)
+    names = " and ".join(map(tables[0].name, identifiers))
+    train, test = np.split(groups, [len(tables[0])])
+    if len(shared := np.flatnonzero(np.isin(test, train))):
+        raise InputError(
+            f"{tables[1].place(shared[0])}: this {names} is also in {tables[0].path}, so the test "
+            f"would not be on new groups; split the files by {names}, or allow it with --drop"
+        )
+    if not groups.any():
+        raise InputError(
+            f"{tables[0].path}: all rows have the same {names}, so they cannot be split"
+        )
+    notes.append(f"rows that share {names} stay together in every split: {groups.max() + 1} groups")
+    return groups
 
 
 def _stack(columns: list[np.ndarray]) -> np.ndarray:
@@ -168,7 +212,7 @@ def _labelled(
             "at least 2 are needed (--label names another column)"
         )
     numeric = all(map(is_number, classes[:1000]))
-    fractional = numeric and any("." in category.rstrip("0").rstrip(".") for category in classes)
+    fractional = numeric and any(re.search(r"[.,]\d*[1-9]", category) for category in classes)
     if len(trained) > max(5, n_train / 2) or len(trained) > (20 if fractional else 5000):
         raise InputError(
             f"{path}: column {name} was taken as the label, but with {len(trained)} distinct values "
@@ -182,16 +226,3 @@ def _labelled(
             )
         notes.append(f"only the test file has class {_some(unseen)}; its rows count as errors")
     return tables, y, classes
-
-
-def _group_numbers(tables: list[Table], column: int, values: np.ndarray) -> np.ndarray:
-    """A row with no value is a group of its own."""
-    _, groups = np.unique(values, return_inverse=True, equal_nan=False)
-    train, test = np.split(groups, [len(tables[0])])
-    if len(shared := np.flatnonzero(np.isin(test, train))):
-        name = tables[0].name(column)
-        raise InputError(
-            f"{tables[1].place(shared[0])}: this {name} is also in {tables[0].path}, so the test "
-            f"would not be on new groups; split the files by {name}, or allow it with --drop {name}"
-        )
-    return groups

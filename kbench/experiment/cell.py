@@ -75,16 +75,14 @@ def _time(
         raise FitError(
             "this split has one training class or no test rows; use fewer folds or groups"
         )
-    blank = method.make(setting)
-
-    def given(X: np.ndarray) -> np.ndarray:
-        return X if method.is_library else X.copy()
-
+    blank, lend = method.make(setting), method.lend
     with threads(1), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        fitted, fit = CLOCK.measure(lambda: copy.deepcopy(blank).fit(given(arrays.X), arrays.y))
-        _, predict = CLOCK.measure(lambda: fitted.predict(given(arrays.X_test)))
-        predicted = method.predict(fitted, given(arrays.X_test))
+        fitted, fit = CLOCK.measure(
+            type(blank).fit, lambda: (copy.deepcopy(blank), lend(arrays.X), lend(arrays.y))
+        )
+        predicted, predict = CLOCK.measure(fitted.predict, lambda: (lend(arrays.X_test),))
+    predicted = method.checked(predicted, len(arrays.y_test))
     converged = not any(issubclass(warning.category, ConvergenceWarning) for warning in caught)
     return (
         fitted,

@@ -33,12 +33,15 @@ class Clock(event.Listener):
                 self._lost += time.perf_counter() - self._paused_at
                 self.on_pause(False)
 
-    def measure(self, work: Callable[[], Result]) -> tuple[Result, float]:
-        """The result, and the best time of up to five runs if they are short."""
+    def measure(
+        self, work: Callable[..., Result], inputs: Callable[[], tuple]
+    ) -> tuple[Result, float]:
+        """The result, and the best time of up to five runs if they are short, each on new inputs."""
         times: list[float] = []
         while len(times) < 5 and sum(times) < (0.3 if len(times) == 1 else 0.05):
+            arguments = inputs()
             start = self.now()
-            result = work()
+            result = work(*arguments)
             times.append(self.now() - start)
         return result, min(times)
 

@@ -5,6 +5,7 @@ The user's files are read once and travel as text, so every worker runs what the
 
 import ast
 import sys
+import sysconfig
 from functools import cache
 from hashlib import sha256
 from importlib import import_module, metadata
@@ -12,6 +13,7 @@ from importlib.abc import MetaPathFinder, SourceLoader
 from importlib.machinery import ModuleSpec
 from importlib.util import find_spec, spec_from_loader
 from pathlib import Path
+from types import ModuleType
 from typing import Any, NamedTuple
 
 from kbench.bundled import PACKAGE
@@ -143,3 +145,25 @@ def load_class(code: Code) -> Any:
         classes = [name for name, value in vars(loaded).items() if isinstance(value, type)]
         raise InputError(unknown("class", code.class_name, classes))
     return getattr(loaded, code.class_name)
+
+
+def file_digest(path: str) -> str | None:
+    return _digest(Path(path)) if Path(path).is_file() else None
+
+
+@cache
+def stray_imports(module_count: int) -> dict[str, str | None]:
+    """The checksums of loaded modules that neither a version nor a fingerprint accounts for.
+
+    The count only keys the cache.
+    """
+    settled = (*sysconfig.get_paths().values(), str(PACKAGE))
+    paths = [
+        vars(module).get("__file__") or ""
+        for name, module in sys.modules.copy().items()
+        if isinstance(module, ModuleType) and name not in _carried.files
+    ]
+    stray = [
+        p for p in paths if p.endswith(".py") and not p.startswith(settled) and "-packages" not in p
+    ]
+    return {path: file_digest(path) for path in stray}

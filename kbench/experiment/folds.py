@@ -95,7 +95,7 @@ class Folds:
             X, y, X_test, y_test, _ = self.arrays(fold)
             some = slice(None, None, 1 + len(y_test) * k * k // 20_000_000)
             with suppress(FitError):
-                fitted = method.make(setting).fit(X.copy(), y)
+                fitted = method.make(setting).fit(method.lend(X), method.lend(y))
                 found.append(method.evidence(fitted, X_test[some], np.unique(y)))
                 labels.append(y_test[some])
             if sum(map(len, labels)) >= CALIBRATION_ROWS:

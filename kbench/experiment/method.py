@@ -18,6 +18,7 @@ from kbench.methods.space import Axis, Space, penalties, widths
 from kbench.parallel import blocks, pmap
 
 LARGER_IS_SIMPLER = ("alpha", "beta", "k1", "min_samples_leaf", "n_neighbors", "radius", "ridge")
+BEHAVIOUR = {"fit", "predict", "decision_function", "predict_proba"}
 
 
 class Method:
@@ -46,7 +47,21 @@ class Method:
 
     @property
     def has_scores(self) -> bool:
-        return hasattr(self.template, "decision_function")
+        by_pairs = self.parameters.get("decision_function_shape") == "ovo"
+        return hasattr(self.template, "decision_function") and not by_pairs
+
+    def _may_use(self, shortcut: str) -> bool:
+        """Not if a subclass has changed the behaviour that an inherited shortcut stands for."""
+        for cls in type(self.template).__mro__:
+            if shortcut in vars(cls):
+                return True
+            if not _is_ours(cls) and BEHAVIOUR & vars(cls).keys():
+                break
+        return False
+
+    def lend(self, array: np.ndarray) -> np.ndarray:
+        """Other people's classes may write into their input, which later fits still need."""
+        return array if _is_ours(type(self.template)) else array.copy()
 
     def make(self, setting: Setting) -> Any:
         return clone(self.template).set_params(**self._coded(setting))
@@ -64,8 +79,8 @@ class Method:
         except ValueError as error:
             raise InputError(str(error)) from error
 
-    def check_grid(self, name: str, values: list) -> None:
-        if values == ["auto"] and name in self.parameters:
+    def check_choices(self, name: str, values: list, may_be_auto: bool) -> None:
+        if may_be_auto and values == ["auto"] and name in self.parameters:
             rows = np.eye(2)
             values = list(self.space({name: values}, rows, np.arange(2))[name].values)
         for value in values[:: 1 + len(values) // 200]:
@@ -96,7 +111,8 @@ class Method:
     ) -> Iterator[PathStep]:
         """Validation scores; unless `soft`, only which class is highest need be right."""
         seen = np.unique(y)
-        if hasattr(self.template, "path"):
+        if self._may_use("path"):
+            X, X_valid = self.lend(X), self.lend(X_valid)
             for at, scores in self.template.path(X, y, X_valid, list(map(self._coded, settings))):
                 at = np.atleast_1d(at).tolist()
                 if not isinstance(scores, Exception):
@@ -106,11 +122,10 @@ class Method:
 
         def fit_one(at: int) -> PathStep:
             try:
-                # A user's class may write into its input, which other settings still need.
-                fitted = self.make(settings[at]).fit(X.copy(), y.copy())
+                fitted = self.make(settings[at]).fit(self.lend(X), self.lend(y))
                 if soft and (self.has_probabilities or self.has_scores):
-                    return [at], self.scores(fitted, X_valid.copy(), seen)[None]
-                predicted = self.predict(fitted, X_valid.copy())
+                    return [at], self.scores(fitted, X_valid, seen)[None]
+                predicted = self.predict(fitted, X_valid)
                 return [at], (predicted[:, None] == np.arange(len(self.classes)))[None] * 1.0
             except MemoryError:
                 raise
@@ -121,21 +136,26 @@ class Method:
             yield from pmap(fit_one, range(len(settings))[part], self.is_library)
 
     def predict(self, fitted: Any, X: np.ndarray) -> np.ndarray:
-        predicted = np.ravel(fitted.predict(X))
-        if len(predicted) != len(X) or not np.isin(predicted, np.arange(len(self.classes))).all():
+        return self.checked(fitted.predict(self.lend(X)), len(X))
+
+    def checked(self, predictions: Any, n_rows: int) -> np.ndarray:
+        predicted = np.ravel(predictions)
+        if len(predicted) != n_rows or not np.isin(predicted, np.arange(len(self.classes))).all():
             raise ValueError("predict must give one of the training labels for each row")
         return predicted.astype(int)
 
     def scores(self, fitted: Any, X: np.ndarray, seen: np.ndarray) -> np.ndarray:
         """Logits if the method has probabilities, else its decision function."""
-        if hasattr(fitted, "class_scores"):
+        if self._may_use("class_scores"):
             return self._spread(fitted.class_scores(X), seen)
         if self.has_probabilities:
-            return self._spread(np.log(np.maximum(fitted.predict_proba(X), 1e-300)), seen)
-        return self._spread(np.reshape(fitted.decision_function(X), (len(X), -1)), seen)
+            return self._spread(
+                np.log(np.maximum(fitted.predict_proba(self.lend(X)), 1e-300)), seen
+            )
+        return self._spread(np.reshape(fitted.decision_function(self.lend(X)), (len(X), -1)), seen)
 
     def evidence(self, fitted: Any, X: np.ndarray, seen: np.ndarray) -> Evidence:
-        margins = fitted.pair_margins(X) if hasattr(fitted, "pair_margins") else None
+        margins = fitted.pair_margins(X) if self._may_use("pair_margins") else None
         return Evidence(self.scores(fitted, X, seen), margins)
 
     def row_weights(self, setting: Setting, y: np.ndarray) -> np.ndarray:
@@ -163,6 +183,10 @@ class Method:
             **setting,
             "class_weight": {c: named.get(n, 1.0) for c, n in enumerate(self.classes)},
         }
+
+
+def _is_ours(cls: type) -> bool:
+    return cls.__module__.startswith("kbench.")
 
 
 def required_params(code: Code, params: Setting) -> Setting:

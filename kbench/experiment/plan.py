@@ -151,7 +151,7 @@ class Plan:
         for section, choices in ("grid", spec.grid or {}), ("sweep", spec.sweep):
             for name, values in choices.items():
                 with self._blaming("methods", entry, section, name):
-                    method.check_grid(name, values)
+                    method.check_choices(name, values, may_be_auto=section == "grid")
         return method.memory_bytes(design.n_train(data))
 
     def manifest(self) -> dict[str, Any]:
@@ -174,6 +174,9 @@ class Plan:
             "config": self.config.model_dump(),
             "folder": str(self.source.folder.resolve()),
             "versions": versions(),
+            "code": {
+                m.name: c.fingerprint for m, c in zip(self.config.methods, self.codes, strict=True)
+            },
             "machine": describe_machine(),
             "datasets": [subject.summary() for subject in self.subjects.values()],
             "published": self.published,

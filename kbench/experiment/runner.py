@@ -3,6 +3,7 @@
 from contextlib import closing
 from typing import Any, Protocol
 
+from kbench.experiment.code import file_digest
 from kbench.experiment.local import Finished, run_locally
 from kbench.experiment.machine import memory_bytes
 from kbench.experiment.plan import Cell, Plan
@@ -30,7 +31,10 @@ def is_settled(plan: Plan, record: dict[str, Any] | None) -> bool:
         return limits.seconds is not None and limits.seconds <= record["limits"]["seconds"]
     if record["status"] == "out-of-memory":
         return (limits.memory_gb or 0.9 * memory_bytes() / 2**30) <= record["limits"]["memory_gb"]
-    return True
+    # A file that only a cluster's workers have cannot be checked from here.
+    return all(
+        file_digest(path) in (known, None) for path, known in record.get("imports", {}).items()
+    )
 
 
 def pending_cells(plan: Plan, store: Store) -> list[Cell]:

@@ -41,7 +41,7 @@ class Search:
         return self._leader(points, self.n_folds)
 
     def coarse(self) -> list[Point]:
-        return list(product(*(range(len(a.values))[a.coarse] for a in self.space.values())))
+        return sorted(product(*(range(len(a.values))[a.coarse] for a in self.space.values())))
 
     def race(self, points: list[Point]) -> Point:
         """Score fold by fold, dropping settings that can no longer plausibly win."""

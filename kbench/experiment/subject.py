@@ -51,6 +51,7 @@ def load(spec: DatasetSpec, folder: Path) -> Dataset:
     if spec.path or spec.openml:
         from kbench.data.own import build_dataset
         from kbench.data.readers import binary, read_table
+        from kbench.data.readers.table import Expected
 
         def file(name: str) -> Path:
             return folder / Path(name).expanduser()
@@ -58,7 +59,11 @@ def load(spec: DatasetSpec, folder: Path) -> Dataset:
         train = (
             binary.read_openml(spec.openml) if spec.openml else read_table(file(spec.path or ""))
         )
-        test = read_table(file(spec.test), list(filter(None, train.names))) if spec.test else None
+        test = (
+            read_table(file(spec.test), Expected(list(filter(None, train.names))))
+            if spec.test
+            else None
+        )
         data = build_dataset(spec.name, train, test, spec.label, spec.group, spec.drop, spec.keep)
     else:
         data = replace(load_dataset(spec.name), label=None)
@@ -89,6 +94,10 @@ def prepare(config: Config, spec: DatasetSpec, data: Dataset, folder: Path) -> S
     counts, folds = np.bincount(data.y[: data.n_train]), design.folds or design.tuning_folds or 5
     for c in np.flatnonzero((counts > 0) & (counts < folds))[:5]:
         notes.append(f"class {data.classes[c]} has {counts[c]} rows, fewer than the {folds} folds")
+    if data.n_test and design.origin != "official":
+        notes.append(
+            f"its {data.n_test} test rows are pooled with the rest (rows: train leaves them out)"
+        )
     if design.origin == "random" and len(data.y) > LARGE:
         notes.append(f"large data, so it is scored on {design.describe()}")
     if (

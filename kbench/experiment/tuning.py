@@ -62,9 +62,13 @@ class Tuner:
     def _tune(self, variants: list[Setting]) -> Tuned:
         sizes = [len(axis.values) for axis in self.space.values()]
         if not self.n_folds or max(sizes, default=1) == 1:
-            only = {
-                name: axis.values[0] for name, axis in self.space.items() if len(axis.values) == 1
+            # With nothing to validate on, a grid gives its middle and a default space the defaults.
+            given = {
+                n: a.values
+                for n, a in self.space.items()
+                if self.is_exhaustive or len(a.values) == 1
             }
+            only = {name: values[len(values) // 2] for name, values in given.items()}
             return Tuned({**variants[0], **only}, {"tried": 0}, {})
         search = Search(self.space, self._scorer(self.folds, variants), self.n_folds)
         best = (

@@ -33,7 +33,7 @@ def main() -> None:
     from kbench.errors import describe
     from kbench.experiment.cell import run_task
     from kbench.experiment.clock import CLOCK
-    from kbench.experiment.code import versions
+    from kbench.experiment.code import stray_imports, versions
     from kbench.experiment.task import failure
 
     threading.Thread(target=listen, daemon=True).start()
@@ -49,6 +49,9 @@ def main() -> None:
                     f"this worker's {differing[0]} is not the run's; install the same"
                 )
             outcomes = run_task(task, data)
+            if not task.code.module.startswith("kbench."):
+                for record, _ in outcomes:
+                    record["imports"] = stray_imports(len(sys.modules))
         except MemoryError as error:
             outcomes = failure(task, "out-of-memory", describe(error))
         except (Exception, SystemExit) as error:

@@ -11,7 +11,7 @@ from scipy.special import softmax
 
 from kbench import __version__
 from kbench.calibration import Calibrator, Evidence
-from kbench.data.dataset import Column
+from kbench.data.dataset import Column, typed
 from kbench.data.preprocess import Preprocessor
 from kbench.errors import InputError
 from kbench.kernels import KINDS, NAMES, Kernel
@@ -40,7 +40,7 @@ class ExportedModel:
 
     @property
     def classes_(self) -> np.ndarray:
-        return np.array(self.classes)
+        return typed(self.classes)
 
     @property
     def n_vectors_(self) -> int:

@@ -8,8 +8,8 @@ import numpy as np
 
 from kbench.data.columns import category_key, require_numbers
 from kbench.data.dataset import Column
-from kbench.data.readers.cells import MISSING, parse_numbers, parse_text
-from kbench.data.readers.table import Cells, Table, text_cells
+from kbench.data.readers.cells import MISSING, NO_CATEGORY, parse_numbers, parse_text
+from kbench.data.readers.table import Cells, Expected, Table, text_cells
 from kbench.errors import InputError
 
 UNSEEN = -2.0  # matches no indicator, not even that of a missing cell
@@ -31,7 +31,7 @@ def encode(table: Table, columns: Sequence[Column], label: Column, file_width: i
             known = {category_key(name): code for code, name in enumerate(column.categories)}
             names, codes = parse_text(table.columns[at])
             coded = [
-                np.nan if name.lower() in MISSING else known.get(category_key(name), UNSEEN)
+                np.nan if name.lower() in NO_CATEGORY else known.get(category_key(name), UNSEEN)
                 for name in names
             ]
             row[:] = np.array(coded)[codes]
@@ -48,7 +48,7 @@ def _places(table: Table, columns: Sequence[Column], label: Column, file_width: 
             f"{table.path} lacks the column {columns[named.index(None)].name}, which the model needs"
         )
     width = len(table.columns)
-    if width == file_width:
+    if width == file_width and _holds_labels(table.columns[label.position], label):
         return [column.position for column in columns]
     if width == file_width - 1:
         return [column.position - (column.position > label.position) for column in columns]
@@ -57,6 +57,19 @@ def _places(table: Table, columns: Sequence[Column], label: Column, file_width: 
     raise InputError(
         f"{table.path} has {width} columns, but the model takes {len(columns)} features"
     )
+
+
+def _holds_labels(cells: Cells, label: Column) -> bool:
+    """Guards against an extra column, such as an ID, being mistaken for the label's place."""
+    known = {*map(category_key, label.categories or ()), *MISSING}
+    names, codes = parse_text(cells)
+    return bool(np.array([category_key(name) in known for name in names])[codes].mean() > 0.5)
+
+
+def expectations(columns: Sequence[Column], label: Column, file_width: int) -> Expected:
+    names = [column.name for column in columns] if has_names(columns) else []
+    words = {word.lower() for column in [*columns, label] for word in column.categories or ()}
+    return Expected(names, words, file_width, empty_rows=True)
 
 
 def table_of(rows: Any) -> Table:

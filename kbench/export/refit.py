@@ -110,8 +110,8 @@ def refit(run: Run, result: Result, max_vectors: int | None) -> ExportedModel:
         "rows": len(data.y),
         "converged": fitted.converged_,
     }
-    label = data.label or Column("label", len(data.columns))
     classes = np.array(data.classes)[fitted.classes_].tolist()
+    label = (data.label or Column("label", len(data.columns)))._replace(categories=classes)
     return ExportedModel(
         fitted.model_,
         preprocessor,

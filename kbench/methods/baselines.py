@@ -71,11 +71,12 @@ class Baseline(ClassifierMixin, BaseEstimator):
 
 
 class NearestNeighbours(Baseline):
-    def __init__(self, n_neighbors: int = 5) -> None:
+    def __init__(self, n_neighbors: int = 1) -> None:
         self.n_neighbors = n_neighbors
 
     def search_space(self, X: np.ndarray, y: np.ndarray) -> Space:
-        return {"n_neighbors": Axis([81, 55, 37, 25, 17, 11, 7, 5, 3, 1], slice(3, None, 2))}
+        counts = [k for k in (81, 55, 37, 25, 17, 11, 7, 5, 3, 1) if k <= max(1, len(X) // 3)]
+        return {"n_neighbors": Axis(counts, slice(None, -8, -2))}
 
     def _build(self, X: np.ndarray, **options: Any) -> Any:
         return KNeighborsClassifier(min(self.n_neighbors, len(X)))

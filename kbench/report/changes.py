@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from kbench.analysis.comparison import difference
 from kbench.analysis.results import Result, Run
 from kbench.report.document import Entry, Passage, Table, show, show_p
-from kbench.report.tables import heading, row_name
+from kbench.report.tables import heading
 
 
 def changes(runs: Sequence[Run], results: Sequence[Result], metric: str) -> list[Table | Passage]:
@@ -31,7 +31,7 @@ def changes(runs: Sequence[Run], results: Sequence[Result], metric: str) -> list
             if test
             else Entry("-" if old.split_ids == new.split_ids else "other splits")
         )
-        rows.append([row_name(new), Entry(new.column), *scores, p])
+        rows.append([Entry(new.row), Entry(new.column), *scores, p])
     if rows:
         header = ["data set", "method", "before", "after", "p"]
         parts.append(Table(f"{heading(metric)} from run to run", header, rows, keys=2))
@@ -53,8 +53,10 @@ def _set_up(first: Run, other: Run) -> Iterator[str]:
             found[f"the protocol of {data['name']}"] = data["description"]
         for method in config["methods"]:
             found |= {
-                f"{key} of {method['name']}": method[key] for key in ("method", "params", "grid")
+                f"{key} of {method['name']}": method[key]
+                for key in ("method", "params", "grid", "sweep")
             }
+        found |= {f"the code of {name}": digest[:12] for name, digest in manifest["code"].items()}
         return dict(found)
 
     before, after = facts(first), facts(other)

@@ -1,6 +1,7 @@
 """The document that `kbench compare` prints."""
 
 import statistics
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -21,7 +22,7 @@ from kbench.analysis.significance import ALPHA
 from kbench.errors import InputError, unknown
 from kbench.report.changes import changes
 from kbench.report.document import Document, Entry, Passage, Table, show, show_p, significant
-from kbench.report.tables import heading, metric_table, protocol_notes, row_name
+from kbench.report.tables import heading, metric_table, protocol_notes
 
 COSTS = {
     "vectors": ("smaller", "larger"),
@@ -36,13 +37,8 @@ def build_comparison(runs: Sequence[Run], metric: str | None, baseline: str | No
         raise InputError(unknown("metric", metric, METRICS))
     results = _side_by_side(runs)
     columns = distinct(result.column for result in results)
-    if baseline is not None:
-        named = [
-            r.column for r in results if baseline in (r.column, r.column.removeprefix(r.prefix))
-        ]
-        if not named:
-            raise InputError(unknown("baseline", baseline, columns))
-        baseline = named[0]
+    if baseline is not None and _find(results, baseline) is None:
+        raise InputError(unknown("baseline", baseline, columns))
 
     parts: list[Table | Passage] = [metric_table(results, metric)]
     ranking = Ranking.of(results, metric)
@@ -71,15 +67,20 @@ def build_comparison(runs: Sequence[Run], metric: str | None, baseline: str | No
 
 
 def _side_by_side(runs: Sequence[Run]) -> list[Result]:
-    """A method that is in several runs carries each run's name."""
+    """A method that several runs have on the same data set carries each run's name."""
     names = [run.folder.resolve().name for run in runs]
     names = names if len(set(names)) == len(runs) else [f"run {at + 1}" for at in range(len(runs))]
-    owners = [method for run in runs for method in {result.method for result in run.results}]
+    held = Counter(pair for run in runs for pair in {(r.dataset, r.method) for r in run.results})
+    clashing = {method for (_, method), count in held.items() if count > 1}
     return [
-        replace(result, prefix=f"{name}: " if owners.count(result.method) > 1 else "")
+        replace(result, prefix=f"{name}: " if result.method in clashing else "")
         for run, name in zip(runs, names, strict=True)
         for result in run.results
     ]
+
+
+def _find(results: Sequence[Result], name: str | None) -> Result | None:
+    return next((r for r in results if name in (r.column, r.column.removeprefix(r.prefix))), None)
 
 
 def _ranks(ranking: Ranking, results: Sequence[Result]) -> Table:
@@ -144,7 +145,7 @@ def _against(
 def _within(results: Sequence[Result], metric: str, baseline: str | None) -> Table:
     rows, used = [], []
     for row in by_row(results).values():
-        reference = next((r for r in row if r.column == baseline), None) or best_of(row, metric)
+        reference = _find(row, baseline) or best_of(row, metric)
         tests = _against(row, reference, metric)
         used += [name for name, _ in tests.values()]
         for result in sorted(
@@ -167,7 +168,7 @@ def _within(results: Sequence[Result], metric: str, baseline: str | None) -> Tab
             p = show_p(tests[result.column][1]) if result.column in tests else fallback
             rows.append(
                 [
-                    row_name(result),
+                    Entry(result.row),
                     Entry(result.column),
                     Entry(show(metric, mean, error), mean),
                     span,
@@ -242,9 +243,7 @@ def _ratios(results: Sequence[Result], metric: str, baseline: str) -> tuple[Tabl
     rows, notes = [], []
     gathered: dict[str, dict[str, list]] = {}
     for row in by_row(results).values():
-        if (
-            base := next((r for r in row if r.column == baseline and r.scores(metric)), None)
-        ) is None:
+        if (base := _find(row, baseline)) is None or not base.scores(metric):
             continue
         tests = _against(row, base, metric)
         for result in (r for r in row if r is not base and r.scores(metric)):
@@ -275,7 +274,7 @@ def _ratios(results: Sequence[Result], metric: str, baseline: str) -> tuple[Tabl
                     Entry(f"{significant(ratio, 2)}x{' †' * unlike}" if ratio else "-", ratio)
                 )
                 own.setdefault(cost, []).extend([ratio] if ratio and not unlike else [])
-            rows.append([row_name(result), Entry(result.column), *entries])
+            rows.append([Entry(result.row), Entry(result.column), *entries])
     header = ["data set", "method", "difference", *(better for better, _ in COSTS.values())]
     table = Table(
         f"Against {baseline}", header, rows, distinct(notes) + protocol_notes(results), keys=2

@@ -29,7 +29,7 @@ from kbench.analysis.results import (
     show_value,
 )
 from kbench.methods import MAIN
-from kbench.report.tables import heading, row_name
+from kbench.report.tables import heading
 from kbench.text import printable
 
 # Okabe and Ito's palette, then Paul Tol's muted one.
@@ -145,7 +145,7 @@ class Artist:
         draw: Callable[[Axes, list[Result]], None],
         frontier: bool = False,
     ) -> Figure:
-        figure, panels = _panels([row_name(row[0]).text for row in rows])
+        figure, panels = _panels([row[0].row for row in rows])
         for axes, row in zip(panels, rows, strict=True):
             draw(axes, row)
         methods = distinct(result.method for row in rows for result in row)

@@ -25,7 +25,7 @@ def published_table(run: Run, accuracy: bool) -> list[Table | Passage]:
             ):
                 continue
             is_best_cv = result.data["protocol"] == "best-cv"
-            names = [Entry(result.row + " (best-cv)" * is_best_cv), Entry(result.column)]
+            names = [Entry(result.row), Entry(result.column)]
             for measure in ("error", "accuracy", "vectors", "fit_seconds"):
                 if figure[measure] is not None:
                     rows.append([*names, *_beside(result, figure, measure)])

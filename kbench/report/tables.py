@@ -25,10 +25,6 @@ OPTIMISTIC = "best-cv: the rows that chose each setting also scored it, so these
 Parts = list[Table | Passage]
 
 
-def row_name(result: Result) -> Entry:
-    return Entry(result.row + (" (best-cv)" if result.data["protocol"] == "best-cv" else ""))
-
-
 def protocol_notes(results: Sequence[Result]) -> list[str]:
     return [OPTIMISTIC] if any(result.data["protocol"] == "best-cv" for result in results) else []
 
@@ -49,6 +45,9 @@ def metric_table(results: Sequence[Result], metric: str, accuracy: bool = False)
     usual = Counter(frozenset(r.conditions) for r in results if r.splits).most_common(1)
     for row in by_row(results).values():
         best, entries = best_of(row, metric), dict.fromkeys(columns, Entry(""))
+        if len({tuple(result.split_ids) for result in row if result.splits}) > 1:
+            best = None
+            notes.append("no best is marked where the splits differ")
         errors = [error for result in row if (error := result.standard_error(metric))]
         uncertainty = statistics.median(errors) if errors else None
         for result in row:
@@ -75,7 +74,7 @@ def metric_table(results: Sequence[Result], metric: str, accuracy: bool = False)
                 and math.isclose(mean, best.mean(metric) or 0, abs_tol=1e-12)
             )
             entries[result.column] = Entry(text, value, is_best)
-        rows.append([row_name(row[0]), *entries.values()])
+        rows.append([Entry(row[0].row), *entries.values()])
     return Table(
         heading(metric, accuracy),
         ["data set", *columns],
@@ -124,7 +123,7 @@ def _settings(run: Run, accuracy: bool) -> Parts:
         if len(set(chosen)) > 1:
             setting += f" ({max(Counter(chosen).values())} of {len(chosen)} splits)"
         count = Entry("-" if tried is None else f"{tried:,.0f}" if tried else "untuned", tried)
-        rows.append([row_name(result), Entry(result.column), count, Entry(setting)])
+        rows.append([Entry(result.row), Entry(result.column), count, Entry(setting)])
     header = ["data set", "method", "tried", "chosen setting"]
     return [Table("Chosen settings", header, rows, protocol_notes(run.results), keys=2)]
 

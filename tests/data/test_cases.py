@@ -53,8 +53,7 @@ def stored(name):
         ("arff_quoted/data.arff", {}, ""),
         ("keel_output_first/data.dat", {}, ""),
         ("npz_plain/data.npz", {}, ""),
-        ("xlsx_text_numbers/data.xlsx", {}, ""),
-        ("constant_columns/data.csv", {}, "zero, fixed, blank"),
+        ("xlsx_text_numbers/data.xlsx", {}, "the first with a table"),
         ("id_leaks_label/data.csv", {}, "column id looks like an ID"),
         ("label_copied/data.csv", {"drop": ["code"]}, "code"),
         ("continuous_label/data.csv", {"label": "kind"}, ""),
@@ -126,13 +125,14 @@ def test_clean_files_run_and_repeat(run):
     [
         ("sorted_by_class/data.csv", 0.10, ""),
         ("wild_scales/data.csv", 0.023, "4 features"),
+        ("constant_columns/data.csv", 0.0, "zero, fixed, blank"),
         ("missing_cells/data.csv", 0.08, "6 missing cells in 6 rows"),
     ],
 )
 def test_error_stays_near_the_clean_files(run, file, within, note):
     results, notes = run(file)
     assert note in notes
-    assert results[0]["n_features"] == 4
+    assert results[0]["n_features"] == (6 if "constant" in file else 4)
     assert all(len(set(labels)) == 3 for labels in stored("labels"))
     assert np.abs(errors(results) - errors(run("clean.csv")[0])).max() <= within
 

@@ -3,6 +3,7 @@ import gzip
 import hashlib
 import http.server
 import io
+import re
 import threading
 import zipfile
 from functools import partial
@@ -57,6 +58,7 @@ SPELLINGS = {
     "numbered header": "0,1,2,3,4\n" + "\n".join(LINES),
     "row names from R": HEADER + "\n" + "\n".join(f"{i},{line}" for i, line in enumerate(LINES, 1)),
     "typographic minus": CLEAN.replace("-", "\N{MINUS SIGN}"),
+    "accounting": re.sub(r"-([\d.]+)", r"($\1)", CLEAN),
     "upper case": CLEAN.replace("ash", "Ash", 3),
     "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
 }
@@ -136,6 +138,10 @@ def test_a_folder_of_images(tmp_path):
         ("", np.random.default_rng(0).permutation(90), "left out"),
         ("name", [f"tree {i * 7919}" for i in range(90)], "left out"),
         ("deviceID", np.arange(90) // 9, "groups"),
+        ("chart", 300_000 + np.arange(90) // 3 * 37 % 101, "groups"),
+        ("visit", [f"2020-01-{1 + i % 28:02}" for i in range(90)], "left out"),
+        ("remark", [f"seen {i % 80} times" for i in range(90)], "left out"),
+        ("pay", 20_000 + 37 * np.arange(90), None),
         ("patient", np.arange(90) % 10, "groups"),
         ("who", [f"P{i % 30:03}" for i in range(90)], "groups"),
         ("age", np.random.default_rng(0).integers(18, 80, 90), None),
@@ -147,7 +153,7 @@ def test_ids_are_never_features(tmp_path, name, values, use):
     content = FRAME.assign(**{name or " ": values}).to_csv(index=False)
     data = read(tmp_path / "data.csv", content)
     assert (len(data.columns), data.groups is not None) == (4 if use else 5, use == "groups")
-    assert use in data.notes[0] if use else not data.notes
+    assert use in data.notes[-1] if use else not data.notes
     assert len(read(tmp_path / "data.csv", keep=["6"]).columns) == 5
 
 
@@ -161,6 +167,29 @@ def test_a_group_on_both_sides_is_refused(tmp_path):
             test=str(tmp_path / "test.csv"),
             group="site",
         )
+
+
+def test_crossing_ids_leave_the_finest_or_the_named_group(tmp_path):
+    content = FRAME.assign(patient_id=np.arange(90) // 3, site_id=np.arange(90) % 7).to_csv(
+        index=False
+    )
+    assert len(set(read(tmp_path / "data.csv", content).groups)) == 30
+    assert len(set(read(tmp_path / "data.csv", group="site_id").groups)) == 7
+
+
+def test_a_column_filled_for_one_class_only_stops_the_run(tmp_path):
+    frame = FRAME.assign(label=CODES > 0, cancelled=np.where(CODES > 0, X[:, 0], np.nan))
+    with pytest.raises(InputError, match="cancelled alone determines"):
+        read(tmp_path / "data.csv", frame.to_csv(index=False))
+
+
+def test_no_row_is_mistaken_for_a_title_or_a_header(tmp_path):
+    assert len(read(tmp_path / "a.csv", "1.5,,,,ash\n" + "\n".join(LINES)).y) == 91
+    words = (
+        "fever,cough,label\n"
+        + "fever,no,flu\nno,yes,cold\nno,no,flu\nfever,yes,flu\nno,yes,flu\n" * 5
+    )
+    assert read(tmp_path / "b.csv", words).classes == ["cold", "flu"]
 
 
 def test_natural_repeats_are_not_copies(tmp_path):

@@ -242,3 +242,17 @@ def test_help_reports_and_cached_runs_import_no_solver(kbench):
         command = [sys.executable, "-X", "importtime", "-m", "kbench", *words]
         imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr
         assert [name for name in ("sklearn", "numba", "pandas") if f" {name}\n" in imported] == []
+
+
+def test_a_helper_from_anywhere_counts_as_the_methods_code(isolated):
+    Path("lib").mkdir()
+    Path("lib/far.py").write_text("K = 1")
+    Path("mine.py").write_text(
+        "import sys\nsys.path.insert(0, 'lib')\nimport far\n"
+        "from sklearn.dummy import DummyClassifier"
+    )
+    config = {"datasets": ["iris"], "methods": ["mine.py:DummyClassifier"]}
+    isolated.run(config, "--jobs", 1)
+    assert "5 cached" in isolated.run(config, "--dry-run").out
+    Path("lib/far.py").write_text("K = 22")
+    assert " 0 cached" in isolated.run(config, "--dry-run").out

@@ -204,3 +204,18 @@ def test_a_label_never_contradicts_its_probabilities(seed):
 def test_run_from_python(kbench):
     frame = package.run({"datasets": ["iris"], "methods": ["sgf"]})
     assert frame[["dataset", "method", "status"]].to_numpy().tolist() == [["iris", "sgf", "ok"]]
+
+
+def test_a_subclass_is_tuned_as_itself_and_inputs_are_never_spoilt(kbench):
+    Path("mine.py").write_text(
+        "import kbench\nclass Blind(kbench.SupportVectorMachine):\n"
+        "    def fit(self, X, y):\n        X *= 0\n        return super().fit(X, y)"
+    )
+    methods = [{"method": "mine.py:Blind", "grid": {"C": [1, 2]}}]
+    for copies in True, False:
+        ridge = {"method": "sklearn.linear_model:RidgeClassifier", "params": {"copy_X": copies}}
+        methods.append(ridge | {"name": str(copies)})
+    kbench.run({"datasets": ["wine"], "scale": "none", "evaluation": HOLDOUT, "methods": methods})
+    blind, careful, careless = kbench.results()
+    assert blind["validation_error"] > 0.5
+    assert careful["error"] == careless["error"]

@@ -1,7 +1,7 @@
 """Users' files as tables. Text formats are told apart by content, the others by suffix."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 
@@ -9,12 +9,14 @@ from kbench.data.readers import binary
 from kbench.data.readers.arff import read_arff
 from kbench.data.readers.delimited import read_delimited
 from kbench.data.readers.libsvm import read_libsvm
-from kbench.data.readers.table import Table, check_size, join
+from kbench.data.readers.table import Expected, Table, check_size, join
 from kbench.data.readers.text import read_chunks
 from kbench.errors import InputError
 
+NOTHING = Expected()
 
-def read_table(path: Path, known: Collection[str] = ()) -> Table:
+
+def read_table(path: Path, known: Expected = NOTHING) -> Table:
     chunks, rows = [], 0
     for chunk in stream_table(path, known):
         chunks.append(chunk)
@@ -22,8 +24,8 @@ def read_table(path: Path, known: Collection[str] = ()) -> Table:
     return join(chunks)
 
 
-def stream_table(path: Path, known: Collection[str] = ()) -> Iterator[Table]:
-    """The file in chunks of bounded size. A row that holds the `known` names is its header."""
+def stream_table(path: Path, known: Expected = NOTHING) -> Iterator[Table]:
+    """The file in chunks of bounded size."""
     if not path.exists():
         raise InputError(f"{path}: no such file")
     is_empty = True
@@ -39,8 +41,8 @@ def stream_table(path: Path, known: Collection[str] = ()) -> Iterator[Table]:
         raise InputError(f"{path} has no data rows")
 
 
-def _reader(path: Path, known: Collection[str]) -> Iterator[Table]:
-    if path.is_dir():
+def _reader(path: Path, known: Expected) -> Iterator[Table]:
+    if path.is_dir() or path.suffix.lower() in binary.IMAGES:
         return binary.read_images(path)
     match path.suffix.lower():
         case ".xlsx" | ".xlsm" | ".xls" | ".ods":

@@ -1,6 +1,6 @@
 """Spreadsheets, Parquet, NumPy and MATLAB arrays, folders of images, and OpenML."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from zipfile import ZipFile, is_zipfile
@@ -12,6 +12,7 @@ from kbench.data.readers.layout import SAMPLE_ROWS, extent, filled, find_layout
 from kbench.data.readers.table import (
     CHUNK_CELLS,
     Cells,
+    Expected,
     Table,
     check_bytes,
     check_size,
@@ -20,6 +21,7 @@ from kbench.data.readers.table import (
 )
 from kbench.errors import InputError
 
+IMAGES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".pgm", ".ppm", ".webp")
 FEATURE_NAMES = ("x", "data", "features", "fea")
 LABEL_NAMES = ("y", "label", "labels", "target", "gnd", "class")
 
@@ -30,7 +32,7 @@ def _check_unpacked(path: Path) -> None:
             check_bytes(path, sum(member.file_size for member in archive.infolist()))
 
 
-def read_sheet(path: Path, known: Collection[str]) -> Iterator[Table]:
+def read_sheet(path: Path, known: Expected) -> Iterator[Table]:
     """The first sheet that holds a table."""
     from python_calamine import CalamineWorkbook
 
@@ -44,32 +46,29 @@ def read_sheet(path: Path, known: Collection[str]) -> Iterator[Table]:
         ]
         if sum(filled(row) > 1 for row in rows[:SAMPLE_ROWS]) > 1:
             break
-    names, first, decimal = find_layout(path, rows[:SAMPLE_ROWS], known, comma_first=False)
+    path = Path(f"{path}, sheet {name}") if len(book.sheet_names) > 1 else path
+    names, first, decimal, notes = find_layout(path, rows[:SAMPLE_ROWS], known, comma_first=False)
+    notes += [f"read {path}, the first with a table"] * (len(book.sheet_names) > 1)
     used = [at for at in range(first, len(rows)) if extent(rows[at])]
+    if known.empty_rows and used:
+        used = list(range(used[0], used[-1] + 1))
     columns = columns_of([rows[at] for at in used], len(names))
-    yield Table(path, names, columns, np.array(used, int) + 1, "row", decimal)
+    yield Table(path, names, columns, np.array(used, int) + 1, "row", decimal, notes=notes)
 
 
 def _of_arrow(path: Path, batch: pa.RecordBatch | pa.Table, first_row: int) -> Table:
-    columns: list[Cells] = []
-    for column in batch.columns:
-        if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
-            columns.append(column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
-        else:
-            columns.append(pa.chunked_array(column.cast(pa.string()).fill_null("")))
-    names = ["" if name.startswith("__index_level") else name for name in batch.schema.names]
-    declared = frozenset(j for j, c in enumerate(batch.columns) if pa.types.is_dictionary(c.type))
-    last_named = max((j for j, name in enumerate(names) if name), default=None)
-    lines = first_row + np.arange(len(batch))
-    return Table(
-        path,
-        names,
-        columns,
-        lines,
-        "row",
-        nominal=declared,
-        label=None if all(names) else last_named,
+    batch = batch.drop_columns(
+        [name for name in batch.schema.names if name.startswith("__index_level")]
     )
+    columns: list[Cells] = [
+        column.to_numpy(zero_copy_only=False)
+        if pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
+        else pa.chunked_array(column.cast(pa.string()).fill_null(""))
+        for column in batch.columns
+    ]
+    declared = frozenset(j for j, c in enumerate(batch.columns) if pa.types.is_dictionary(c.type))
+    lines = first_row + np.arange(len(batch))
+    return Table(path, batch.schema.names, columns, lines, "row", nominal=declared)
 
 
 def read_parquet(path: Path) -> Iterator[Table]:
@@ -148,29 +147,29 @@ def _of_arrays(path: Path, arrays: Mapping[str, np.ndarray]) -> Table:
         X = X.T
     if y is not None and len(X) != y.size:
         raise InputError(f"{path}: X has {len(X)} rows, but y has {y.size} labels")
-    return _of_matrix(path, X.reshape(len(X), -1), None if y is None else y.ravel(), "y")
+    return _of_matrix(path, X.reshape(len(X), -1), None if y is None else y.ravel())
 
 
-def _of_matrix(path: Path, X: np.ndarray, y: np.ndarray | None, label_name: str) -> Table:
+def _of_matrix(path: Path, X: np.ndarray, y: np.ndarray | None) -> Table:
     check_size(path, *X.shape)
     columns: list[Cells] = list(np.ascontiguousarray(X.T))
     if y is None:
         y = np.full(len(X), "")
     text = np.strings.decode(y, "utf-8") if y.dtype.kind == "S" else y.astype(str)
     columns.append(y if y.dtype.kind in "iuf" else text_cells(text.tolist()))
-    names = [*map(str, range(1, X.shape[1] + 1)), label_name]
+    names = [*map(str, range(1, X.shape[1] + 1)), "y"]
     return Table(path, names, columns, 1 + np.arange(len(X)), "row", label=X.shape[1])
 
 
-def read_images(folder: Path) -> Iterator[Table]:
+def read_images(path: Path) -> Iterator[Table]:
     """Grey pixels; an image's class is the subfolder that holds it."""
     from PIL import Image, ImageOps
 
-    suffixes = Image.registered_extensions()
+    found, folder = (sorted(path.rglob("*")), path) if path.is_dir() else ([path], path.parent)
     files = [
         file
-        for file in sorted(folder.rglob("*"))
-        if file.suffix.lower() in suffixes
+        for file in found
+        if file.suffix.lower() in IMAGES
         and not any(part.startswith(".") for part in file.relative_to(folder).parts)
     ]
     if not files:
@@ -189,4 +188,8 @@ def read_images(folder: Path) -> Iterator[Table]:
                 f"{file} is {sizes[0]}, but {files[0]} is {sizes[1]}; resize them alike"
             )
     classes = [(*file.relative_to(folder).parts[:-1], "")[0] for file in files]
-    yield _of_matrix(folder, np.reshape(images, (len(files), -1)), np.array(classes), "folder")
+    table = _of_matrix(path, np.reshape(images, (len(files), -1)), np.array(classes))
+    # Named pixels let a model refuse images of another size.
+    height, width = images[0].shape
+    names = [f"pixel {at + 1} of {width} x {height}" for at in range(width * height)]
+    yield replace(table, names=[*names, "folder"], files=[str(file) for file in files])

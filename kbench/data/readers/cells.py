@@ -11,8 +11,10 @@ import pyarrow.compute as pc
 from kbench.data.readers.table import Cells
 
 NO_LABEL = ["", "?", "nan", "n/a", "#n/a", "<na>", "null", "<null>", "\\n"]
-MISSING = [*NO_LABEL, "na", "none", "-", "--", ".", "\N{EN DASH}", "\N{EM DASH}"]
+NO_CATEGORY = [*NO_LABEL, "na"]
+MISSING = [*NO_CATEGORY, "none", "-", "--", ".", "\N{EN DASH}", "\N{EM DASH}"]
 ORNAMENTS = "[$€£¥%\u00a0\u202f\u200b]|^'"
+NEGATIVE = "^\N{MINUS SIGN}(.*)$|^[(](.*)[)]$"  # accountants use brackets
 GROUPING = {".": "[,' ]", ",": "[.' ]"}
 NUMBER = {
     mark: rf"^[-+]?((\d+|[1-9]\d{{0,2}}({GROUPING[mark]}\d{{3}})+)([{mark}]\d*)?|[{mark}]\d+)"
@@ -27,7 +29,7 @@ class Numbers(NamedTuple):
 
 
 def _bare(cell: str) -> str:
-    return re.sub(ORNAMENTS, "", cell).replace("\N{MINUS SIGN}", "-").strip()
+    return re.sub(NEGATIVE, r"-\1\2", re.sub(ORNAMENTS, "", cell).strip())
 
 
 def is_number(cell: str, marks: str = ".,") -> bool:
@@ -38,7 +40,9 @@ def is_number(cell: str, marks: str = ".,") -> bool:
 def decimal_mark(cells: Iterable[str]) -> str | None:
     """The mark that more cells need; None if commas could as well be separating thousands."""
     readings = [
-        (is_number(c, "."), is_number(c, ","), "," in c) for c in cells if "," in c or "." in c
+        (is_number(c, "."), is_number(c, ",") and not re.search("[$£¥]", c), "," in c)
+        for c in cells
+        if "," in c or "." in c
     ]
     lead = sum(comma - point for point, comma, _ in readings)
     if lead == 0 and any(map(all, readings)):
@@ -57,8 +61,8 @@ def parse_numbers(cells: Cells, decimal: str) -> Numbers:
             pass
     text, codes = _distinct(cells)
     missing = pc.is_in(pc.utf8_lower(text), pa.array(MISSING))
-    text = pc.replace_substring(text, "\N{MINUS SIGN}", "-")
     text = pc.utf8_trim_whitespace(pc.replace_substring_regex(text, ORNAMENTS, ""))
+    text = pc.replace_substring_regex(text, NEGATIVE, r"-\1\2")
     numeric = pc.match_substring_regex(text, NUMBER[decimal])
     text = pc.replace_substring_regex(pc.if_else(numeric, text, "nan"), GROUPING[decimal], "")
     values = pc.replace_substring(text, ",", ".").cast(pa.float64()).to_numpy()
@@ -72,7 +76,7 @@ def parse_text(cells: Cells) -> tuple[list[str], np.ndarray]:
         values, codes = np.unique(cells, return_inverse=True)
         return ["" if v != v else str(v).removesuffix(".0") for v in values.tolist()], codes
     text, codes = _distinct(cells)
-    return pc.utf8_normalize(text, "NFC").to_pylist(), codes
+    return pc.utf8_normalize(text, "NFKC").to_pylist(), codes
 
 
 def _distinct(cells: pa.ChunkedArray) -> tuple[pa.Array, np.ndarray]:

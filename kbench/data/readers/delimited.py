@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
 
@@ -14,27 +14,28 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from kbench.data.readers.layout import SAMPLE_ROWS, extent, find_layout
-from kbench.data.readers.table import Cells, Table, columns_of
+from kbench.data.readers.table import Cells, Expected, Table, columns_of
 from kbench.data.readers.text import Chunk
 from kbench.errors import InputError
 
 COMMENT = ("#", "%", ";;;", "|", "//")
 DELIMITERS = "\t;|,"
+Parsed = tuple[list[Cells], np.ndarray]  # the columns, and each row's line
 
 
-def read_delimited(path: Path, chunks: Iterator[Chunk], known: Collection[str]) -> Iterator[Table]:
+def read_delimited(path: Path, chunks: Iterator[Chunk], known: Expected) -> Iterator[Table]:
     head = next(chunks)
     sample = Chunk("".join(islice(io.StringIO(head.text), SAMPLE_ROWS)), 1)
     delimiter = _sniff(sample.text)
-    records = list(_records(path, sample, delimiter, strict=False))
-    names, first, decimal = find_layout(path, [row for _, row in records], known, delimiter == ";")
+    records = list(_records(sample, delimiter))
+    rows = [row for _, row in records]
+    names, first, decimal, notes = find_layout(path, rows, known, comma_first=delimiter == ";")
     skipped = records[first][0] - 1 if first < len(records) else sample.text.count("\n") + 1
     body = Chunk("".join(head.text.split("\n", skipped)[skipped:]), skipped + 1)
     for chunk in chain([body], chunks):
-        parsed = _parse_regular(chunk, delimiter, len(names)) or _parse_any(
-            path, chunk, delimiter, names
-        )
-        yield Table(path, names, *parsed, decimal=decimal)
+        parsed = _parse_regular(chunk, delimiter, len(names))
+        parsed = parsed or _parse_any(path, chunk, delimiter, len(names), known.empty_rows)
+        yield Table(path, names, *parsed, decimal=decimal, notes=notes)
 
 
 def _sniff(sample: str) -> str:
@@ -65,52 +66,44 @@ def _single_spaced(text: str) -> str:
     return "\n".join(" ".join(line.split()) for line in text.split("\n"))
 
 
-def _records(
-    path: Path, chunk: Chunk, delimiter: str, strict: bool
-) -> Iterator[tuple[int, list[str]]]:
+def _records(chunk: Chunk, delimiter: str) -> Iterator[tuple[int, list[str]]]:
     """Each row, with the line on which it starts."""
     text = _single_spaced(chunk.text) if delimiter == " " else chunk.text
     csv.field_size_limit(2**30)
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
     line = chunk.first_line
     for row in reader:
-        if (
-            strict
-            and row
-            and row[-1].count("\n") > 1
-            and delimiter in row[-1]
-            and text.count('"') % 2
-        ):
-            raise InputError(f"{path}, line {line}: a quotation mark is never closed")
         yield line, row
         line = chunk.first_line + reader.line_num
 
 
-def _parse_any(
-    path: Path, chunk: Chunk, delimiter: str, names: list[str]
-) -> tuple[list[Cells], np.ndarray]:
-    rows, lines, width = [], [], len(names)
-    for line, row in _records(path, chunk, delimiter, strict=True):
+def _parse_any(path: Path, chunk: Chunk, delimiter: str, width: int, empty_rows: bool) -> Parsed:
+    rows, lines, has_stray_quote = [], [], chunk.text.count('"') % 2
+    for line, row in _records(chunk, delimiter):
         length = extent(row)
-        if length and length <= width <= len(row):
+        if has_stray_quote and length and "\n" in row[-1] and delimiter in row[-1]:
+            raise InputError(f"{path}, line {line}: a quotation mark is never closed")
+        if (length or empty_rows) and length <= width <= len(row):
             rows.append(row)
             lines.append(line)
         elif length and not delimiter.join(row).lstrip().startswith(COMMENT):
             raise InputError(f"{path}, line {line}: {len(row)} fields found, {width} expected")
+    while rows and not extent(rows[-1]):
+        del rows[-1], lines[-1]
     return columns_of(rows, width), np.array(lines, int)
 
 
-def _parse_regular(
-    chunk: Chunk, delimiter: str, width: int
-) -> tuple[list[Cells], np.ndarray] | None:
+def _parse_regular(chunk: Chunk, delimiter: str, width: int) -> Parsed | None:
     """Arrow's much faster parser, for a chunk in which every line is one full row."""
     text = _single_spaced(chunk.text) if delimiter == " " else chunk.text
     if '"' in text and ' "' in text:
         return None
-    names, content = list(map(str, range(width))), text.encode()
+    # Arrow's threads may outlive the interpreter, so they must not hold memory that Python owns.
+    names, content = list(map(str, range(width))), pa.BufferOutputStream()
+    content.write(text.encode())
     try:
         table = pyarrow.csv.read_csv(
-            pa.py_buffer(content),
+            content.getvalue(),
             pyarrow.csv.ReadOptions(column_names=names, block_size=2**21),
             pyarrow.csv.ParseOptions(delimiter=delimiter, ignore_empty_lines=False),
             pyarrow.csv.ConvertOptions(
@@ -119,11 +112,11 @@ def _parse_regular(
         )
     except pa.ArrowInvalid:
         return None
-    if '"' in text and len(table) != content.count(b"\n") + (not content.endswith(b"\n")):
+    if '"' in text and len(table) != text.count("\n") + (not text.endswith("\n")):
         return None
     used = np.zeros(len(table), bool)
     for column in table.columns:
         used |= pc.binary_length(pc.ascii_trim_whitespace(column)).to_numpy() > 0
         if used.all():
             return table.columns, chunk.first_line + np.arange(len(table))
-    return table.filter(used).columns, chunk.first_line + np.flatnonzero(used)
+    return None

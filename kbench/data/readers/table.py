@@ -1,10 +1,10 @@
 """What every reader yields: columns of numbers or of raw text, not yet interpreted."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +18,15 @@ CHUNK_CELLS = 2_000_000
 Cells: TypeAlias = np.ndarray | pa.ChunkedArray
 
 
+class Expected(NamedTuple):
+    """What is known of a file before it is read, from the training file."""
+
+    names: Collection[str] = ()  # a row that holds these is the header
+    words: Collection[str] = ()  # in lower case; a row of only these and numbers is data
+    width: int = 0
+    empty_rows: bool = False  # whether a row of empty cells between others counts
+
+
 @dataclass(frozen=True)
 class Table:
     path: Path
@@ -29,6 +38,8 @@ class Table:
     label: int | None = None  # the column that the format marks as the label
     nominal: frozenset[int] = field(default_factory=frozenset)  # columns declared to be text
     sparse: bool = False  # columns beyond the last are zero
+    files: Sequence[str] = ()  # where each row is a file
+    notes: Sequence[str] = ()
 
     def __len__(self) -> int:
         return len(self.lines)

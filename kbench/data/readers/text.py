@@ -55,7 +55,7 @@ def _telling_bytes(path: Path) -> bytes:
                 raise InputError(f"{path} is not a text file, nor in a format that kbench reads")
             if not block.isascii():
                 return (block + b"\n")[: (len(block) + 1) // 2 * 2]
-    return b""
+    return b"\n"
 
 
 def read_chunks(path: Path) -> Iterator[Chunk]:
