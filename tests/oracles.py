@@ -9,6 +9,8 @@ from sklearn.preprocessing import minmax_scale
 
 from kbench import load_dataset
 
+TIGHT = {"tol_gap_abs": 1e-13, "tol_gap_rel": 1e-10, "tol_feas": 1e-10}
+
 
 def scaled(name):
     data = load_dataset(name)
@@ -57,7 +59,8 @@ def full_refit_ivm(K, y, C, size):
 def hyperdisk(K, positive, ridge, ceiling=1.0, bound=None, balls=True):
     """The paper's problem on explicit features; returns the training rows' decision values."""
     K, ridge = K / K.max(), ridge / K.max()
-    F = root(K + np.diag(np.broadcast_to(ridge, len(K))))
+    G = K + np.diag(np.broadcast_to(ridge, len(K)))
+    F = np.linalg.cholesky(G) if np.min(ridge) > 0 else root(G)
     sides, constraints, weights = [F[positive], F[~positive]], [], []
     for rows in sides:
         weights.append(alpha := cp.Variable(len(rows)))
@@ -71,11 +74,11 @@ def hyperdisk(K, positive, ridge, ceiling=1.0, bound=None, balls=True):
             cost = squared + cp.sum_squares(centre) + ceiling * cp.sum(slack)
             if ceiling == 1:
                 cost += cp.sum(slack)
-            cp.Problem(cp.Minimize(cost)).solve(cp.CLARABEL)
+            cp.Problem(cp.Minimize(cost)).solve(cp.CLARABEL, **TIGHT)
             radius = math.sqrt(squared.value + centre.value @ centre.value)
             constraints.append(cp.norm(rows.T @ alpha - centre.value) <= radius)
     plus, minus = (rows.T @ alpha for rows, alpha in zip(sides, weights, strict=True))
-    cp.Problem(cp.Minimize(cp.norm(plus - minus)), constraints).solve(cp.CLARABEL)
+    cp.Problem(cp.Minimize(cp.sum_squares(plus - minus)), constraints).solve(cp.CLARABEL, **TIGHT)
     normal = plus.value - minus.value
     values = K[:, positive] @ weights[0].value - K[:, ~positive] @ weights[1].value
     return (values - normal @ (plus.value + minus.value) / 2) * 2 / (normal @ normal)

@@ -114,3 +114,17 @@ def interval(result: Result, metric: str) -> tuple[float, float] | None:
         floor, ceiling = significance.wilson_interval(mean, tested)
         return min(low, floor), min(1.0, max(high, ceiling))
     return low, high
+
+
+def tests_against(
+    row: Sequence[Result], reference: Result | None, metric: str
+) -> dict[str, tuple[str, float]]:
+    """Each other method's test against the reference, with Holm's correction."""
+    others = [result for result in row if result is not reference]
+    tests = {
+        r.column: test for r in others if reference and (test := difference(r, reference, metric))
+    }
+    adjusted = significance.holm([p for _, p in tests.values()]).tolist() if tests else []
+    return {
+        column: (name, p) for (column, (name, _)), p in zip(tests.items(), adjusted, strict=True)
+    }

@@ -1,6 +1,7 @@
 """kbench run"""
 
 import shlex
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -71,6 +72,7 @@ def run(
     """Tune, fit and measure. A rerun does only what is missing."""
     from kbench.analysis.results import Run
     from kbench.experiment.runner import Runner
+    from kbench.report.conclusion import per_dataset
     from kbench.report.document import Passage
     from kbench.report.tables import BRIEF, build_report
     from kbench.store import Store
@@ -91,10 +93,6 @@ def run(
     stored, folder = Run.read(store.folder), shlex.quote(str(store.folder))
     report = build_report(stored, BRIEF)
     if plan.source.path is None:
-        from dataclasses import replace
-
-        from kbench.report.compare import per_dataset
-
         verdict = Passage("Conclusion", list(per_dataset(stored.results, stored.metric)))
         report = replace(report, parts=[*report.parts, verdict])
     emit(report)

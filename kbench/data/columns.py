@@ -43,7 +43,7 @@ def read_feature(tables: Sequence[Table], column: int) -> Values:
 
 
 def require_numbers(table: Table, column: int, values: np.ndarray, words: np.ndarray) -> None:
-    huge = np.flatnonzero(np.abs(values) > 1e100)
+    huge = np.flatnonzero((values > 1e100) | (values < -1e100))
     for rows, fault in (words, "is not a number"), (huge, "is infinite or beyond 1e100"):
         if len(rows):
             raise InputError(

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +13,7 @@ from kbench.data.leaks import Role, copies_label, find_role
 from kbench.data.readers.cells import is_number
 from kbench.data.readers.table import Table, check_size
 from kbench.errors import InputError
+from kbench.parallel import blocks, pmap
 
 Reference = str | int
 LABEL_NAMES = ("label", "class", "target")
@@ -39,10 +39,7 @@ def build_dataset(
     train = tables[0]
 
     wanted = [j for j in range(len(train.columns)) if j not in {target, grouping, *dropped}]
-    with ThreadPoolExecutor(4 if len(y) > 10_000 else 1) as pool:
-        features = dict(
-            zip(wanted, pool.map(lambda j: read_feature(tables, j), wanted), strict=True)
-        )
+    features = dict(pmap(lambda j: (j, read_feature(tables, j)), wanted, len(y) > 10_000))
     identifiers = _screen(train, features, kept, y, len(classes), target, notes)
     if dropped:
         notes.append(f"columns dropped as asked: {_some([train.name(j) for j in sorted(dropped)])}")
@@ -57,7 +54,8 @@ def build_dataset(
     X = _stack([values.numbers for values in features.values()])
     if text := [column.name for column in columns if column.categories]:
         notes.append(f"text columns, encoded as indicators: {_some(text)}")
-    if (missing := np.isnan(X)).any():
+    if np.isnan(X.sum()):
+        missing = np.isnan(X)
         notes.append(
             f"{missing.sum()} missing cells in {missing.any(axis=1).sum()} rows: numbers get the "
             "training median, text its own category"
@@ -147,8 +145,11 @@ def _choose_groups(
 def _stack(columns: list[np.ndarray]) -> np.ndarray:
     """In blocks that stay in the cache, which is several times faster than column_stack."""
     X = np.empty((len(columns[0]), len(columns)))
-    for start in range(0, len(X), 4096):
-        X[start : start + 4096] = np.array([column[start : start + 4096] for column in columns]).T
+
+    def fill(rows: slice) -> None:
+        X[rows] = np.array([column[rows] for column in columns]).T
+
+    pmap(fill, blocks(len(X), 4096))
     return X
 
 

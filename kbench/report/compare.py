@@ -1,34 +1,26 @@
 """The document that `kbench compare` prints."""
 
-import statistics
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from kbench.analysis import significance
-from kbench.analysis.comparison import Ranking, difference, interval
+from kbench.analysis.comparison import Ranking, interval, tests_against
 from kbench.analysis.results import (
     METRICS,
-    RATES,
     Result,
     Run,
     best_of,
     by_row,
     distinct,
-    smallest_good_enough,
 )
 from kbench.analysis.significance import ALPHA
 from kbench.errors import InputError, unknown
 from kbench.report.changes import changes
+from kbench.report.conclusion import COSTS, across, in_words, per_dataset
 from kbench.report.document import Document, Entry, Passage, Table, show, show_p, significant
 from kbench.report.tables import heading, metric_table, protocol_notes
-
-COSTS = {
-    "vectors": ("smaller", "larger"),
-    "fit_seconds": ("faster to fit", "slower to fit"),
-    "predict_seconds": ("faster to predict", "slower to predict"),
-}
 
 
 def build_comparison(runs: Sequence[Run], metric: str | None, baseline: str | None) -> Document:
@@ -45,7 +37,7 @@ def build_comparison(runs: Sequence[Run], metric: str | None, baseline: str | No
     if ranking and len(ranking.datasets) > 1:
         parts += [_ranks(ranking, results), _pairs(ranking)]
     parts.append(_within(results, metric, baseline))
-    sentences = [*_across(ranking, metric), *per_dataset(results, metric)]
+    sentences = [*across(ranking, metric), *per_dataset(results, metric)]
     if baseline:
         table, ratios = _ratios(results, metric, baseline)
         parts.append(table)
@@ -128,25 +120,11 @@ def _pairs(ranking: Ranking) -> Table:
     )
 
 
-def _against(
-    row: Sequence[Result], reference: Result | None, metric: str
-) -> dict[str, tuple[str, float]]:
-    """Each other method's test against the reference, with Holm's correction."""
-    others = [result for result in row if result is not reference]
-    tests = {
-        r.column: test for r in others if reference and (test := difference(r, reference, metric))
-    }
-    adjusted = significance.holm([p for _, p in tests.values()]).tolist() if tests else []
-    return {
-        column: (name, p) for (column, (name, _)), p in zip(tests.items(), adjusted, strict=True)
-    }
-
-
 def _within(results: Sequence[Result], metric: str, baseline: str | None) -> Table:
     rows, used = [], []
     for row in by_row(results).values():
         reference = _find(row, baseline) or best_of(row, metric)
-        tests = _against(row, reference, metric)
+        tests = tests_against(row, reference, metric)
         used += [name for name, _ in tests.values()]
         for result in sorted(
             (r for r in row if r.scores(metric)), key=lambda r: r.mean(metric) or 0
@@ -185,67 +163,13 @@ def _within(results: Sequence[Result], metric: str, baseline: str | None) -> Tab
     return Table("Within each data set", header, rows, notes + protocol_notes(results), keys=2)
 
 
-def _across(ranking: Ranking | None, metric: str) -> Iterator[str]:
-    if ranking is None:
-        return
-    count, pairs = len(ranking.datasets), ranking.pairwise()
-    first = [
-        m
-        for m, rank in zip(ranking.methods, ranking.mean_ranks, strict=True)
-        if rank == ranking.mean_ranks[0]
-    ]
-    if count > 1:
-        leaders = f"{', '.join(first)} ({ranking.mean_ranks[0]:.2f})"
-        yield f"Best mean rank for {METRICS[metric]} over {count} data sets: {leaders}."
-    if count < (needed := significance.datasets_needed(len(pairs))):
-        yield (
-            f"With {count} data set{'s' * (count > 1)} there are too few for any Wilcoxon "
-            f"test between these {len(ranking.methods)} methods to reach significance, however "
-            f"large the differences; it takes {needed}."
-        )
-    elif real := [
-        sorted(pair, key=lambda a: -ranking.record(a, sum(pair) - a)[0])
-        for pair, p in pairs.items()
-        if p < ALPHA
-    ]:
-        claims = ", ".join(f"{ranking.methods[a]} beats {ranking.methods[b]}" for a, b in real)
-        yield f"Significant across data sets at the 5% level: {claims}."
-    else:
-        yield "No pair differs significantly across data sets; that does not show that they are equal."
-
-
-def per_dataset(results: Sequence[Result], metric: str) -> Iterator[str]:
-    for name, row in by_row(results).items():
-        if (best := best_of(row, metric)) is None:
-            continue
-        unit, tests = "%" * (metric in RATES), _against(row, best, metric)
-
-        def score(result: Result, unit: str = unit) -> str:
-            return show(metric, result.mean(metric) or 0, result.standard_error(metric)) + unit
-
-        sentence = f"{name}: {best.column} has the lowest {METRICS[metric]}, {score(best)}"
-        if tests:
-            beaten = [column for column, (_, p) in tests.items() if p < ALPHA]
-            sentence += (
-                f", significantly below {', '.join(beaten)}"
-                if beaten
-                else ", but no gap is significant"
-            )
-        paired = [result for result in row if result.split_ids == best.split_ids]
-        small = smallest_good_enough(paired, metric)
-        if small and len(paired) > 1 and (vectors := small.mean("vectors")):
-            size = f"{vectors:,.0f} vectors" + ("" if small is best else f", {score(small)}")
-            sentence += f". The smallest model within one standard error is {small.column} ({size})"
-        yield sentence + "."
-
-
 def _ratios(results: Sequence[Result], metric: str, baseline: str) -> tuple[Table, list[str]]:
     rows, notes = [], []
     gathered: dict[str, dict[str, list]] = {}
     for row in by_row(results).values():
         if (base := _find(row, baseline)) is None or not base.scores(metric):
             continue
-        tests = _against(row, base, metric)
+        tests = tests_against(row, base, metric)
         for result in (r for r in row if r is not base and r.scores(metric)):
             gap, own = (
                 (result.mean(metric) or 0) - (base.mean(metric) or 0),
@@ -280,26 +204,5 @@ def _ratios(results: Sequence[Result], metric: str, baseline: str) -> tuple[Tabl
         f"Against {baseline}", header, rows, distinct(notes) + protocol_notes(results), keys=2
     )
     return table, [
-        f"{column} against {baseline}: {_in_words(own, metric)}."
-        for column, own in gathered.items()
+        f"{column} against {baseline}: {in_words(own, metric)}." for column, own in gathered.items()
     ]
-
-
-def _in_words(own: dict[str, list], metric: str) -> str:
-    name, verdicts = METRICS[metric].removeprefix("test "), own["verdicts"]
-    if set(verdicts) == {"same"}:
-        phrases = [f"same {name} within noise"]
-    else:
-        counts = [f"{verdict} on {verdicts.count(verdict)}" for verdict in distinct(verdicts)]
-        phrases = [
-            f"{name} {' and '.join(counts)} of {len(verdicts)}"
-            if len(verdicts) > 1
-            else f"{name} {verdicts[0]}"
-        ]
-    for cost, (better, worse) in COSTS.items():
-        if own[cost]:
-            ratio = statistics.geometric_mean(own[cost])
-            phrases.append(
-                f"{significant(max(ratio, 1 / ratio), 2)} times {better if ratio >= 1 else worse}"
-            )
-    return ", ".join(phrases)

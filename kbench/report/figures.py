@@ -1,18 +1,15 @@
 """The figures of a report. A method keeps its colour and marker in all of them."""
 
 import io
-import math
 import re
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from itertools import cycle
-from numbers import Real
 from typing import Any, NamedTuple
 
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
@@ -26,28 +23,13 @@ from kbench.analysis.results import (
     best_of,
     by_row,
     distinct,
-    show_value,
 )
 from kbench.methods import MAIN
+from kbench.report.canvas import COLOURS, MARKERS, panelled
+from kbench.report.maps import boundaries, heat_maps, varied
 from kbench.report.tables import heading
 from kbench.text import printable
 
-# Okabe and Ito's palette, then Paul Tol's muted one.
-COLOURS = [
-    "#D55E00",
-    "#0072B2",
-    "#009E73",
-    "#CC79A7",
-    "#000000",
-    "#E69F00",
-    "#56B4E9",
-    "#332288",
-    "#999933",
-    "#882255",
-    "#44AA99",
-    "#888888",
-]
-MARKERS = "os^DvPX<>p*"
 STYLE: Any = {
     "text.parse_math": False,
     "font.size": 9,
@@ -76,15 +58,6 @@ def draw_all(run: Run, suffix: str) -> list[Drawing]:
                 name += "-"
             drawings.append(Drawing(name, title, content.getvalue()))
     return drawings
-
-
-def _panels(titles: Sequence[str], height: float = 2.8) -> tuple[Figure, list[Axes]]:
-    columns = 2 if len(titles) == 4 else min(3, len(titles))
-    rows = math.ceil(len(titles) / columns)
-    figure = Figure((max(3.4 * columns, 5), height * rows + 0.5), layout="constrained")
-    return figure, [
-        figure.add_subplot(rows, columns, at + 1, title=printable(t)) for at, t in enumerate(titles)
-    ]
 
 
 class Artist:
@@ -128,15 +101,19 @@ class Artist:
                 self._per_row(rows, self._reliability),
             )
         for name, row in by_row(self.results).items():
-            if searched := [r for r in row if len(_varied(r)) > 1]:
-                yield f"tuning-{name}", f"Tuning on {name}, first split", self._heat_maps(searched)
+            if searched := [r for r in row if len(varied(r)) > 1]:
+                yield (
+                    f"tuning-{name}",
+                    f"Tuning on {name}, first split",
+                    heat_maps(searched, self.metric),
+                )
             if row[0].data["n_features"] == 2 and (
                 mapped := [r for r in row if r.store.arrays(r.cells[0], "map")]
             ):
                 yield (
                     f"boundary-{name}",
                     f"Decision boundaries on {name}; rings are the vectors",
-                    _boundaries(mapped),
+                    boundaries(mapped),
                 )
 
     def _per_row(
@@ -145,7 +122,7 @@ class Artist:
         draw: Callable[[Axes, list[Result]], None],
         frontier: bool = False,
     ) -> Figure:
-        figure, panels = _panels([row[0].row for row in rows])
+        figure, panels = panelled([row[0].row for row in rows])
         for axes, row in zip(panels, rows, strict=True):
             draw(axes, row)
         methods = distinct(result.method for row in rows for result in row)
@@ -247,100 +224,3 @@ class Artist:
             xlim=(0.8, count + 0.2), ylim=(count, -0.6), xlabel=label, xticks=range(1, count + 1)
         )
         return figure
-
-    def _heat_maps(self, results: Sequence[Result]) -> Figure:
-        """The two axes with the most values tried, at the best of any others."""
-        figure, panels = _panels([result.column for result in results])
-        for axes, result in zip(panels, results, strict=True):
-            cell, space = (
-                result.store.arrays(result.cells[0], "search_points", "search_scores"),
-                result.records[0]["axes"],
-            )
-            points, losses = cell["search_points"], cell["search_scores"][:, 0]
-            names = sorted(
-                _varied(result),
-                key=lambda name: -len(np.unique(points[:, list(space).index(name)])),
-            )[:2]
-            across, up = (
-                np.unique(points[:, list(space).index(name)], return_inverse=True) for name in names
-            )
-            grid = np.full((len(up[0]), len(across[0])), np.nan)
-            np.fmin.at(grid, (up[1], across[1]), self.unit * losses)
-            low, high = np.nanmin(grid), np.nanquantile(grid, 0.75)
-            image = axes.imshow(
-                grid,
-                cmap="viridis_r",
-                origin="lower",
-                aspect="auto",
-                vmin=low,
-                vmax=max(high, low + 1e-3),
-            )
-            figure.colorbar(
-                image,
-                ax=axes,
-                extend="max",
-                label=heading(self.metric).replace("Test", "Validation"),
-            )
-            spot = []
-            for axis, name, (used, _) in zip(
-                (axes.xaxis, axes.yaxis), names, (across, up), strict=True
-            ):
-                values, step = [space[name][at] for at in used], 1 + len(used) // 10
-                shown = [
-                    f"{v:.3g}" if isinstance(v, Real) else printable(show_value(v)) for v in values
-                ]
-                axis.set_ticks(range(0, len(used), step), shown[::step], fontsize=7)
-                axis.set_label_text(name)
-                spot.append(values.index(result.records[0]["params"][name]))
-            axes.tick_params(axis="x", rotation=60)
-            axes.plot(*spot, "*", color="white", mec="black", ms=11)
-        return figure
-
-
-def _varied(result: Result) -> list[str]:
-    return [name for name, values in result.records[0].get("axes", {}).items() if len(values) > 1]
-
-
-def _boundaries(results: Sequence[Result]) -> Figure:
-    figure, panels = _panels([result.column for result in results], 3.2)
-    for axes, result in zip(panels, results, strict=True):
-        cell, count = result.store.arrays(result.cells[0]), len(result.data["classes"])
-        palette = ListedColormap(
-            [(COLOURS[5:] + COLOURS[:5])[c % len(COLOURS)] for c in range(count)]
-        )
-        shade: Any = {"cmap": palette, "vmin": -0.5, "vmax": count - 0.5}
-        extent = tuple(cell["map_corners"].T.ravel())
-        axes.imshow(
-            cell["map"],
-            origin="lower",
-            extent=extent,
-            aspect="auto",
-            alpha=0.25,
-            interpolation="nearest",
-            **shade,
-        )
-        axes.scatter(
-            cell["map_points"][:, 0],
-            cell["map_points"][:, 1],
-            c=cell["map_labels"],
-            s=6,
-            lw=0,
-            rasterized=True,
-            **shade,
-        )
-        few = len(cell["map_vectors"]) < 150
-        axes.scatter(
-            cell["map_vectors"][:, 0],
-            cell["map_vectors"][:, 1],
-            s=30 if few else 9,
-            fc="none",
-            ec="black",
-            lw=0.8 if few else 0.15,
-            rasterized=True,
-        )
-        axes.set(
-            xlim=extent[:2],
-            ylim=extent[2:],
-            title=f"{printable(result.column)}: {result.splits[0]['vectors'] or 'no'} vectors",
-        )
-    return figure

@@ -27,10 +27,10 @@ def solve_qcqp(
     order = np.concatenate(sides)
     G = G[np.ix_(order, order)]
     normal = cp.hstack([points[0], -points[1]])
-    problem = cp.Problem(cp.Minimize(cp.norm(_root(G / unit) @ normal)), constraints + cones)
+    problem = cp.Problem(cp.Minimize(cp.sum_squares(_root(G / unit) @ normal)), constraints + cones)
     try:
         with warnings.catch_warnings(action="ignore", category=UserWarning):
-            problem.solve(solver=cp.CLARABEL)
+            problem.solve(solver=cp.CLARABEL, tol_gap_abs=1e-13)
     except cp.SolverError as error:
         raise FitError("Clarabel found no solution; raise ridge or bound") from error
     if normal.value is None:
@@ -40,7 +40,9 @@ def solve_qcqp(
     gap = float(c @ G @ c)
     require_gap(gap, unit)
     intercept = -np.append(c[:count], -c[count:]) @ G @ c / gap
-    binding = sum(float(np.sum(cone.dual_value or 0)) > 1e-5 for cone in cones)
+    binding = sum(
+        float(np.sum(cone.dual_value or 0)) > 1e-4 * np.sqrt(gap / unit) for cone in cones
+    )
     return Plane(2 * c / gap, float(intercept), binding)
 
 

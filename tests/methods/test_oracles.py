@@ -142,9 +142,10 @@ def test_a_shrunk_model_follows_the_full_one(cls):
 )
 def test_hyperdisk_matches_the_qcqp(route, name, gamma, ridge, ceiling, binds):
     X, y = scaled(name)
-    X, y = X[y < 2], y[y < 2]
+    rows = y != (2 if name == "iris" else 0)
+    X, y = X[rows], y[rows]
     model = HyperdiskClassifier(gamma=gamma, ridge=ridge, ceiling=ceiling, **route).fit(X, y)
-    expected = oracles.hyperdisk(rbf_kernel(X, gamma=gamma), y == 1, ridge, ceiling)
+    expected = oracles.hyperdisk(rbf_kernel(X, gamma=gamma), y == y.max(), ridge, ceiling)
     np.testing.assert_allclose(model.decision_function(X), expected, atol=5e-3)
     assert (model.model_.facts["binding_balls"] > 0) == binds
 

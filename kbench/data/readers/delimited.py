@@ -104,7 +104,7 @@ def _parse_regular(chunk: Chunk, delimiter: str, width: int) -> Parsed | None:
     try:
         table = pyarrow.csv.read_csv(
             content.getvalue(),
-            pyarrow.csv.ReadOptions(column_names=names, block_size=2**21),
+            pyarrow.csv.ReadOptions(column_names=names, block_size=2**20),
             pyarrow.csv.ParseOptions(delimiter=delimiter, ignore_empty_lines=False),
             pyarrow.csv.ConvertOptions(
                 column_types=dict.fromkeys(names, pa.string()), check_utf8=False

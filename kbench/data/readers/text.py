@@ -9,11 +9,13 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple
 from zipfile import ZipFile
 
+import numpy as np
+
 from kbench.data.readers.table import check_bytes
 from kbench.errors import InputError
 from kbench.text import decode
 
-CHUNK = 2**23
+CHUNK = 2**22
 LONGEST_LINE = 2**26
 
 
@@ -72,4 +74,6 @@ def read_chunks(path: Path) -> Iterator[Chunk]:
                 if end.count('"') % 2:
                     break
             yield Chunk(text.replace("\ufeff", "").rstrip("\x1a"), line)
-            line += text.count("\n")
+            line += int(
+                np.count_nonzero(np.frombuffer(text.encode(), np.uint8) == 10)
+            )  # beats str.count

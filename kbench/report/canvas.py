@@ -1,0 +1,25 @@
+"""What all figures share: colours that colour-blind readers can tell apart, and panels."""
+
+import math
+from collections.abc import Sequence
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from kbench.text import printable
+
+# Okabe and Ito's palette, then Paul Tol's muted one.
+COLOURS = [
+    *("#D55E00", "#0072B2", "#009E73", "#CC79A7", "#000000", "#E69F00", "#56B4E9"),
+    *("#332288", "#999933", "#882255", "#44AA99", "#888888"),
+]
+MARKERS = "os^DvPX<>p*"
+
+
+def panelled(titles: Sequence[str], height: float = 2.8) -> tuple[Figure, list[Axes]]:
+    columns = 2 if len(titles) == 4 else min(3, len(titles))
+    rows = math.ceil(len(titles) / columns)
+    figure = Figure((max(3.4 * columns, 5), height * rows + 0.5), layout="constrained")
+    return figure, [
+        figure.add_subplot(rows, columns, at + 1, title=printable(t)) for at, t in enumerate(titles)
+    ]
