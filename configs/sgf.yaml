@@ -14,16 +14,11 @@ datasets:
   - glass
   - vehicle
 methods:
-  # The small sets get the paper's full grids.
-  - method: sgf
-    datasets: &small [iris, wine, vowel, segment, glass, vehicle]
-    grid: {k1: 1..30, k2: 1..30, m_hat: 1..5}
-  - {method: svm, datasets: *small, grid: {C: 2^-2..2^12, gamma: 2^-10..2^4}}
-
-  # The large sets get the default search, at the paper's beta.
-  - {method: sgf, datasets: &large [satimage, letter, shuttle], params: {beta: 0.7}}
-  - {method: svm, datasets: *large}
-  - {method: sgf, name: sgf-reduced, datasets: *large, params: {beta: 0.7, reduce: true}}
+  # The paper's full grids, but for the SVM on the large sets, which gets the default search.
+  - {method: sgf, grid: &grid {k1: 1..30, k2: 1..30, m_hat: 1..5}}
+  - {method: svm, datasets: [iris, wine, vowel, segment, glass, vehicle], grid: {C: 2^-2..2^12, gamma: 2^-10..2^4}}
+  - {method: svm, datasets: &large [satimage, letter, shuttle]}
+  - {method: sgf, name: sgf-reduced, datasets: *large, params: {reduce: true}, grid: *grid}
   - {method: sgf, name: sgf-beta, datasets: [satimage], sweep: {beta: [0.35, 0.5, 0.7, 1, 1.4, 2]}}
 
   - {method: knn, name: 1-nn, params: {n_neighbors: 1}, grid: {}}

@@ -32,7 +32,7 @@ def published_table(run: Run, accuracy: bool) -> list[Table | Passage]:
             notes.insert(0, f"Published: {figure['source']}")
             notes.append(STANDINGS.get(figure["standing"]) or f"doubtful: {figure['reason']}")
             notes += ["best-cv is optimistic, for the paper and for us"] * is_best_cv
-    notes.append("'agrees' is within two binomial standard errors, or within 10% for vectors")
+    notes.append("the verdict 'agrees' means within two binomial standard errors, or within 10% for vectors; times get none")
     header = ["data set", "method", "measure", "ours", "published", "standing", "verdict"]
     return (
         [Table("Against the published figures", header, rows, distinct(notes), keys=3)]
@@ -60,7 +60,7 @@ def _beside(result: Result, figure: dict[str, Any], measure: str) -> list[Entry]
             "agrees" if abs(mean - theirs) <= 0.1 * theirs else "fewer" if mean < theirs else "more"
         )
         verdict, ours = (
-            verdict if measure == "vectors" else "other machine",
+            verdict if measure == "vectors" else "-",
             Entry(show(measure, mean), mean),
         )
     return [Entry(name), ours, published, Entry(figure["standing"]), Entry(verdict)]

@@ -13,7 +13,7 @@ from kbench.text import printable
 
 def print_document(document: Document, console: Console) -> None:
     for part in document.parts:
-        for panel in part.panels(console.width, 3) if isinstance(part, Table) else [part]:
+        for panel in _fitted(part, console.width) if isinstance(part, Table) else [part]:
             console.print(Text(printable(panel.title), "bold"))
             if isinstance(panel, Table):
                 console.print(_grid(panel))
@@ -28,6 +28,14 @@ def print_document(document: Document, console: Console) -> None:
             console.print()
 
 
+def _has_marks(table: Table) -> bool:
+    return any(entry.best for row in table.rows for entry in row)
+
+
+def _fitted(table: Table, width: int) -> list[Table]:
+    return table.panels(width + 2, 2 + _has_marks(table))
+
+
 def plain_text(document: Document) -> str:
     text = io.StringIO()
     print_document(document, Console(file=text, width=100))
@@ -38,11 +46,11 @@ def _grid(table: Table) -> Grid:
     grid = Grid(
         box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True, header_style=""
     )
-    marked = [any(entry.best for entry in row) for row in table.rows]
+    mark = _has_marks(table)
     for j, name in enumerate(table.header):
         if table.is_numeric(j):
             grid.add_column(
-                Text(printable(name)), justify="right", width=table.width(j) + any(marked)
+                Text(printable(name)), justify="right", width=table.width(j) + mark
             )
         else:
             grid.add_column(Text(printable(name)), overflow="fold")
