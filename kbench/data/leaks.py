@@ -49,7 +49,7 @@ def find_role(name: str, values: Values, n_train: int, is_first: bool) -> Role:
 def _comes_in_runs(values: np.ndarray) -> bool:
     """Many values, each on a few adjacent rows and nowhere else: one person's visits."""
     runs = 1 + np.count_nonzero(np.diff(values))
-    return 15 <= runs <= len(values) / 2 and runs == len(np.unique(values))
+    return bool(15 <= runs <= len(values) / 2 and runs == len(np.unique(values)))
 
 
 def _is_serial(values: np.ndarray, is_first: bool, is_unnamed: bool) -> bool:

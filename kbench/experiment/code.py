@@ -108,7 +108,7 @@ def _collect(module: str, path: Path, folder: Path, files: dict[str, File]) -> N
             _collect_named(top, folder, files)
 
 
-class _Carried(MetaPathFinder, SourceLoader):
+class _Carried(MetaPathFinder, SourceLoader):  # type: ignore[misc]  # the stubs disagree
     """Imports modules from the text that came with a task."""
 
     def __init__(self) -> None:

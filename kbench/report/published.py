@@ -32,7 +32,9 @@ def published_table(run: Run, accuracy: bool) -> list[Table | Passage]:
             notes.insert(0, f"Published: {figure['source']}")
             notes.append(STANDINGS.get(figure["standing"]) or f"doubtful: {figure['reason']}")
             notes += ["best-cv is optimistic, for the paper and for us"] * is_best_cv
-    notes.append("the verdict 'agrees' means within two binomial standard errors, or within 10% for vectors; times get none")
+    notes.append(
+        "'agrees': within two binomial standard errors, or 10% for vectors; times get no verdict"
+    )
     header = ["data set", "method", "measure", "ours", "published", "standing", "verdict"]
     return (
         [Table("Against the published figures", header, rows, distinct(notes), keys=3)]

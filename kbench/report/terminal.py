@@ -49,9 +49,7 @@ def _grid(table: Table) -> Grid:
     mark = _has_marks(table)
     for j, name in enumerate(table.header):
         if table.is_numeric(j):
-            grid.add_column(
-                Text(printable(name)), justify="right", width=table.width(j) + mark
-            )
+            grid.add_column(Text(printable(name)), justify="right", width=table.width(j) + mark)
         else:
             grid.add_column(Text(printable(name)), overflow="fold")
 

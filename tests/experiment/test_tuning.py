@@ -147,12 +147,12 @@ def test_protocols_and_stored_predictions(kbench):
             "name": "wine",
             "evaluation": {"protocol": "per-class", "per_class": [1, 4], "repeats": 2},
         },
-        {"name": "vowel", "rows": "train"},
+        {"name": "vowel", "rows": "train", "evaluation": {"folds": 2}},
     ]
     kbench.run({"datasets": datasets, "methods": ["svm"], "tuning": {"metric": "log_loss"}})
     results = kbench.results()
     sizes = [[split["n_train"] for split in result["splits"]] for result in results]
-    assert sizes == [[75, 50], [3, 3], [12, 12], [422, 422, 422, 423, 423]]
+    assert sizes == [[75, 50], [3, 3], [12, 12], [264, 264]]
     store = Store(Path("results/config"))
     cell, split = store.arrays(store.manifest()["results"][0]["cells"][0]), results[0]["splits"][0]
     assert split["log_loss"] == pytest.approx(

@@ -131,7 +131,7 @@ def test_the_report_lists_what_a_reviewer_would_object_to(kbench):
     )
     checks = " ".join(json.loads(kbench("report", "--format", "json").out)["checks"])
     for phrase in (
-        "improving: narrow on glass (C)",
+        "improving: narrow on glass (best-cv) (C)",
         "tuned methods: idle",
         "majority class: idle",
         "Optimistic",

@@ -1,0 +1,28 @@
+"""Runs and models written by released versions must open, whole, for ever. Never regenerate them."""
+
+import io
+import json
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+FORMATS = Path(__file__).parent / "formats"
+CLEAN = Path(__file__).parent / "data/cases/clean.csv"
+
+
+@pytest.mark.parametrize("folder", sorted(FORMATS.glob("*/run")), ids=lambda path: path.parent.name)
+def test_a_released_run_opens(kbench, folder):
+    shutil.copytree(folder, "run")
+    expected = json.loads((folder.parent / "results.json").read_text())
+    for now, then in zip(kbench.results("run"), expected, strict=True):
+        assert {name: now[name] for name in then} == then
+    assert "McNemar" in kbench("compare", "run").out
+    assert "Tuning on" in kbench("report", "run", "--format", "html", "--tables", "all").out
+
+
+@pytest.mark.parametrize("model", sorted(FORMATS.glob("*/*.npz")), ids=lambda path: path.stem)
+def test_a_released_model_predicts_as_it_did(kbench, model):
+    now = pd.read_csv(io.StringIO(kbench("predict", model, CLEAN, "--proba").out))
+    pd.testing.assert_frame_equal(now, pd.read_csv(model.with_suffix(".csv")), atol=1e-5)
