@@ -142,7 +142,7 @@ def test_a_shrunk_model_follows_the_full_one(cls):
 )
 def test_hyperdisk_matches_the_qcqp(route, name, gamma, ridge, ceiling, binds):
     X, y = scaled(name)
-    rows = y != (2 if name == "iris" else 0)
+    rows = y != (2 if name == "iris" else 1)
     X, y = X[rows], y[rows]
     model = HyperdiskClassifier(gamma=gamma, ridge=ridge, ceiling=ceiling, **route).fit(X, y)
     expected = oracles.hyperdisk(rbf_kernel(X, gamma=gamma), y == y.max(), ridge, ceiling)
