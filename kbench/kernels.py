@@ -98,14 +98,19 @@ def gram(kernel: Kernel, left: Points, right: Points) -> np.ndarray:
 
 
 def gram_among(
-    kernel: Kernel, points: Points, dots: np.ndarray | None, rows: np.ndarray
+    kernel: Kernel,
+    points: Points,
+    dots: np.ndarray | None,
+    rows: np.ndarray,
+    columns: np.ndarray | slice | None = None,
 ) -> np.ndarray:
-    """The kernel matrix of some rows, from the dot products of all rows if those are known."""
+    """Part of the kernel matrix, square by default, from the dot products if those are known."""
     if dots is None:
-        some = points.take(rows)
-        return gram(kernel, some, some)
-    matrix, norms = submatrix(dots, rows, rows), points.norms[rows]
-    apply_kernel(kernel, matrix, norms, norms)
+        left = points.take(rows)
+        return gram(kernel, left, left if columns is None else points.take(columns))
+    columns = rows if columns is None else np.arange(len(dots))[columns]
+    matrix = submatrix(dots, rows, columns)
+    apply_kernel(kernel, matrix, points.norms[rows], points.norms[columns])
     return matrix
 
 

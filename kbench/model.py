@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kbench.compiled import jit
-from kbench.kernels import GAUSSIAN, Kernel, Points, apply_kernel
+from kbench.kernels import GAUSSIAN, LINEAR, Kernel, Points, apply_kernel
 from kbench.parallel import blocks, pmap, serial_blas
 
 BLOCK = 192
@@ -51,6 +51,8 @@ class KernelModel:
     def pruned(self) -> "KernelModel":
         """Without the vectors that no output uses."""
         used = np.flatnonzero(self.coefficients.any(axis=1))
+        if len(used) == len(self.vectors):
+            return self
         return replace(
             self,
             vectors=self.vectors[used],
@@ -79,14 +81,8 @@ class KernelModel:
     @cached_property
     def _operands(self) -> Operands:
         vectors = Points.of(self.vectors - self.centre)
-        dtype: type = np.float64
-        if self.kernel.kind == GAUSSIAN and self.vectors.size > 4096 and len(self.vectors) > 256:
-            # Float32 is twice as fast, and allowed where it moves no output by more than about 1e-3.
-            reach = 1 + self.kernel.gamma * np.median(vectors.norms)
-            weight = np.sqrt(np.einsum("ij,ij->j", self.coefficients, self.coefficients).max())
-            if reach * weight < 2e4 and self.kernel.gamma * vectors.norms.max() < 1e4:
-                dtype = np.float32 if 1e-20 < self.kernel.gamma < 1e20 else dtype
-        return Operands(
+        dtype = np.float32 if self._suits_single(vectors) else np.float64
+        operands = Operands(
             self.kernel,
             Points.of(vectors.X, dtype),
             np.ascontiguousarray(self.coefficients, dtype),
@@ -94,6 +90,17 @@ class KernelModel:
             np.array(self.starts, np.int64),
             np.array(self.outputs, np.int64, order="C"),
         )
+        is_redundant = self.kernel.kind == LINEAR and len(self.vectors) > 2 * len(self.centre)
+        return _on_axes(operands) if is_redundant else operands
+
+    def _suits_single(self, vectors: Points) -> bool:
+        """Float32 is twice as fast, and allowed where it moves no output by more than about 1e-3."""
+        kind, gamma = self.kernel[:2]
+        if kind != GAUSSIAN or vectors.X.size <= 4096 or len(vectors.X) <= 256:
+            return False
+        reach = 1 + gamma * np.median(vectors.norms)
+        weight = np.sqrt(np.einsum("ij,ij->j", self.coefficients, self.coefficients).max())
+        return reach * weight < 2e4 and gamma * vectors.norms.max() < 1e4 and 1e-20 < gamma < 1e20
 
     def _stacked_scores(self, X: np.ndarray, count: int) -> np.ndarray:
         scores = np.zeros((count, len(X), self.n_classes))
@@ -105,6 +112,18 @@ class KernelModel:
         with serial_blas() if large else nullcontext():
             pmap(fill, blocks(len(X), BLOCK), large)
         return scores
+
+
+def _on_axes(linear: Operands) -> Operands:
+    """A linear kernel's vectors collapse into one weight for each feature and output."""
+    axes, count = Points.of(np.eye(linear.vectors.X.shape[1])), len(linear.intercept)
+    weights = _expand(linear._replace(intercept=np.zeros(count)), axes)
+    return linear._replace(
+        vectors=axes,
+        coefficients=np.ascontiguousarray(weights.T),
+        starts=np.array([0, len(axes.X)]),
+        outputs=np.arange(count).reshape(1, count),
+    )
 
 
 def scores_together(models: Sequence[KernelModel], X: np.ndarray) -> np.ndarray:

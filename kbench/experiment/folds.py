@@ -1,5 +1,6 @@
 """Scoring settings on validation folds. Preprocessing is learnt inside each fold."""
 
+import math
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
@@ -8,7 +9,6 @@ import numpy as np
 from scipy.special import softmax
 
 from kbench.calibration import Calibrator, Evidence
-from kbench.compiled import jit
 from kbench.data.dataset import Dataset
 from kbench.data.preprocess import Preprocessor
 from kbench.data.splits import Split
@@ -67,25 +67,28 @@ class Folds:
         return arrays
 
     def score(self, method: Method, fold: int, settings: list[Setting]) -> list[Tally | Exception]:
-        arrays, soft = self.arrays(fold), self.metric == "log_loss"
-        y, costs = arrays.y_test, self.class_costs[arrays.y_test]
+        X, y, X_valid, y_valid, _ = self.arrays(fold)
         results: list[Tally | Exception] = [ValueError("path gave no scores")] * len(settings)
-        for positions, scores in method.path(arrays.X, arrays.y, arrays.X_test, settings, soft):
-            if isinstance(scores, Exception):
-                results[positions[0]] = scores
+        for positions, answers in method.path(X, y, X_valid, settings, self.metric == "log_loss"):
+            if isinstance(answers, Exception):
+                results[positions[0]] = answers
                 continue
-            sums = _count_errors(np.ascontiguousarray(scores), y, costs).tolist()
-            for place, (at, (loss, squared, errors)) in enumerate(
-                zip(positions, sums, strict=True)
-            ):
-                if soft and errors == errors:
-                    losses = row_log_loss(y, _probabilities(method, scores[place], y))
-                    loss, squared = losses.sum(), losses @ losses
-                sound = loss == loss
-                results[at] = (
-                    Tally(loss, squared, errors, len(y)) if sound else ValueError("NaN scores")
-                )
+            for at, tally in zip(positions, self._tally(method, answers, y_valid), strict=True):
+                results[at] = ValueError("NaN scores") if math.isnan(tally.loss) else tally
         return results
+
+    def _tally(self, method: Method, answers: np.ndarray, y: np.ndarray) -> list[Tally]:
+        """From each setting's labels or scores. Its loss is NaN if a score is."""
+        costs, has_scores = self.class_costs[y], answers.ndim == 3
+        wrong = (answers.argmax(axis=2) if has_scores else answers) != y
+        sums = wrong @ np.column_stack([costs, costs**2, np.ones(len(y))])
+        for own, scores in zip(sums, answers if has_scores else (), strict=False):
+            if np.isnan(scores).any():
+                own[0] = np.nan
+            elif self.metric == "log_loss":
+                losses = row_log_loss(y, _probabilities(method, scores, y))
+                own[:2] = losses.sum(), losses @ losses
+        return [Tally(loss, squared, errors, len(y)) for loss, squared, errors in sums.tolist()]
 
     def calibrator(self, method: Method, setting: Setting) -> Calibrator:
         """Fitted on out-of-fold scores, from as many folds as its few parameters need."""
@@ -101,35 +104,11 @@ class Folds:
             if sum(map(len, labels)) >= CALIBRATION_ROWS:
                 break
         y = np.concatenate(labels)
-        return Calibrator.fit(
-            found or [Evidence(np.empty((0, k)))], y, method.row_weights(setting, y)
-        )
+        evidence = found or [Evidence(np.empty((0, k)))]
+        return Calibrator.fit(evidence, y, method.row_weights(setting, y))
 
 
 def _probabilities(method: Method, scores: np.ndarray, y: np.ndarray) -> np.ndarray:
     if method.has_probabilities:
         return softmax(scores, axis=1)
     return Calibrator.fit([Evidence(scores)], y, np.ones(len(y))).probabilities(Evidence(scores))
-
-
-@jit
-def _count_errors(scores: np.ndarray, y: np.ndarray, costs: np.ndarray) -> np.ndarray:
-    """For each setting: the cost of its errors, their squared cost, and their number."""
-    sums = np.zeros((len(scores), 3))
-    for setting in range(len(scores)):
-        for i in range(len(y)):
-            row, label = scores[setting, i], y[i]
-            own, rivals = row[label], 0
-            for c in range(len(row)):
-                rivals += not row[c] < own
-            if rivals == 1 and own == own:
-                continue
-            wrong = 0.0
-            for c in range(len(row)):  # as with argmax, the first of equals wins
-                if row[c] > own or (row[c] == own and c < label) or row[c] != row[c]:
-                    wrong = 1.0 if row[c] == row[c] else np.nan
-                    break
-            sums[setting, 0] += wrong * costs[i]
-            sums[setting, 1] += wrong * costs[i] ** 2
-            sums[setting, 2] += wrong
-    return sums

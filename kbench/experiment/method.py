@@ -18,7 +18,7 @@ from kbench.methods.space import Axis, Space, penalties, widths
 from kbench.parallel import blocks, pmap
 
 LARGER_IS_SIMPLER = ("alpha", "beta", "k1", "min_samples_leaf", "n_neighbors", "radius", "ridge")
-BEHAVIOUR = {"fit", "predict", "decision_function", "predict_proba"}
+BEHAVIOUR = {"fit", "predict", "decision_function", "predict_proba", "path"}
 
 
 class Method:
@@ -109,16 +109,26 @@ class Method:
     def path(
         self, X: np.ndarray, y: np.ndarray, X_valid: np.ndarray, settings: list[Setting], soft: bool
     ) -> Iterator[PathStep]:
-        """Validation scores; unless `soft`, only which class is highest need be right."""
-        seen = np.unique(y)
-        if self._may_use("path"):
-            X, X_valid = self.lend(X), self.lend(X_valid)
-            for at, scores in self.template.path(X, y, X_valid, list(map(self._coded, settings))):
-                at = np.atleast_1d(at).tolist()
-                if not isinstance(scores, Exception):
-                    scores = self._spread(np.reshape(scores, (len(at), len(X_valid), -1)), seen)
-                yield at, scores
+        """Validation scores; unless `soft`, perhaps just the labels, shaped (settings, rows)."""
+        labels_only = not soft and self._may_use("label_path")
+        if not (labels_only or self._may_use("path")):
+            yield from self._fit_each(X, y, X_valid, settings, soft)
             return
+        path, seen = self.template.label_path if labels_only else self.template.path, np.unique(y)
+        coded = list(map(self._coded, settings))
+        for at, answer in path(self.lend(X), y, self.lend(X_valid), coded):
+            at = np.atleast_1d(at).tolist()
+            if isinstance(answer, Exception):
+                yield at, answer
+            elif labels_only:
+                yield at, seen[np.reshape(answer, (len(at), len(X_valid)))]
+            else:
+                yield at, self._spread(np.reshape(answer, (len(at), len(X_valid), -1)), seen)
+
+    def _fit_each(
+        self, X: np.ndarray, y: np.ndarray, X_valid: np.ndarray, settings: list[Setting], soft: bool
+    ) -> Iterator[PathStep]:
+        seen = np.unique(y)
 
         def fit_one(at: int) -> PathStep:
             try:
@@ -126,7 +136,7 @@ class Method:
                 if soft and (self.has_probabilities or self.has_scores):
                     return [at], self.scores(fitted, X_valid, seen)[None]
                 predicted = self.predict(fitted, X_valid)
-                return [at], (predicted[:, None] == np.arange(len(self.classes)))[None] * 1.0
+                return [at], (np.eye(len(self.classes))[predicted] if soft else predicted)[None]
             except MemoryError:
                 raise
             except Exception as error:
@@ -149,9 +159,8 @@ class Method:
         if self._may_use("class_scores"):
             return self._spread(fitted.class_scores(X), seen)
         if self.has_probabilities:
-            return self._spread(
-                np.log(np.maximum(fitted.predict_proba(self.lend(X)), 1e-300)), seen
-            )
+            probabilities = fitted.predict_proba(self.lend(X))
+            return self._spread(np.log(np.maximum(probabilities, 1e-300)), seen)
         return self._spread(np.reshape(fitted.decision_function(self.lend(X)), (len(X), -1)), seen)
 
     def evidence(self, fitted: Any, X: np.ndarray, seen: np.ndarray) -> Evidence:
@@ -179,10 +188,8 @@ class Method:
         if strangers := [name for name in weights if str(name) not in self.classes]:
             raise InputError("class_weight: " + unknown("class", strangers[0], self.classes))
         named = {str(name): weight for name, weight in weights.items()}
-        return {
-            **setting,
-            "class_weight": {c: named.get(n, 1.0) for c, n in enumerate(self.classes)},
-        }
+        by_position = {c: named.get(name, 1.0) for c, name in enumerate(self.classes)}
+        return {**setting, "class_weight": by_position}
 
 
 def _is_ours(cls: type) -> bool:

@@ -52,14 +52,6 @@ class KernelLogisticRegression(LogisticClassifier):
     def _solve(self, sample: Sample, kernel: Kernel, values: list[float]) -> list[KernelModel]:
         weights = sample.weights(self.class_weight)
         loss = logistic.Loss.of_labels(sample.y, sample.n_classes, weights)
-        # Validation errors settle well before the objective does.
-        tol = (
-            1e-6
-            if len(sample.y) <= SMALL
-            else 3e-3
-            if sample.n_fits and len(sample.y) > 3000
-            else 2e-4
-        )
         space: logistic.Space
         if rank := sample.factor_rank(kernel, self.max_rank):
             basis = factorise(kernel, sample.points(kernel), rank)
@@ -69,13 +61,20 @@ class KernelLogisticRegression(LogisticClassifier):
             K = gram_among(kernel, points, sample.dots(points), np.arange(len(sample.y)))
             space, rows, facts = KernelSpace(K), None, {}
 
-        point = logistic.Point.prior(loss, len(sample.y if rows is None else rows))
-        models = {}
-        for C in sorted(set(values)):
-            point, _, _, converged = logistic.minimise(space, loss, float(C), point, tol)
+        Cs, tol, models = sorted(set(map(float, values))), _tolerance(sample), {}
+        point = logistic.cold_start(space, loss, Cs[0], len(sample.y if rows is None else rows))
+        for C in Cs:
+            point, _, _, converged = logistic.minimise(space, loss, C, point, tol)
             intercept, functions = point.parameters[:, 0], point.parameters[:, 1:]
             coefficients = functions.T if rows is None else basis.coefficients(functions)
             models[C] = sample.model(
                 kernel, coefficients, intercept, rows, converged=converged, **facts
             )
         return [models[C] for C in values]
+
+
+def _tolerance(sample: Sample) -> float:
+    if len(sample.y) <= SMALL:
+        return 1e-6
+    # Validation errors settle well before the objective does.
+    return 1e-2 if sample.n_fits and len(sample.y) > 3000 else 2e-4

@@ -31,6 +31,20 @@ def class_weights(class_weight: Any, classes: np.ndarray, y: np.ndarray) -> np.n
     return np.array([weight or 1.0 for weight in weights], float)
 
 
+def _extremes(kernel: Kernel, points: Points) -> tuple[float, float]:
+    """The largest squared norm, and the largest k(x, x)."""
+    return float(points.norms.max()), float(np.abs(diagonal(kernel, points)).max())
+
+
+def _suits_single(kernel: Kernel, points: Points, C: float) -> bool:
+    farthest, largest = _extremes(kernel, points)
+    return (
+        C * largest * len(points.X) ** 0.5 < 3e5
+        and (kernel.kind != GAUSSIAN or kernel.gamma * farthest < 1e4)
+        and all(1e-12 < size < 1e12 for size in (largest, farthest, kernel.gamma))
+    )
+
+
 class Sample:
     """Rows sorted by class; `order` gives their places in the caller's array."""
 
@@ -63,26 +77,23 @@ class Sample:
 
     def points(self, kernel: Kernel, C: float = 0.0) -> Points:
         """In float32 if there are many rows and its rounding, magnified by C, is harmless."""
-        exact = self._convert(kernel, np.float64)
-        largest = float(np.abs(diagonal(kernel, exact)).max())
-        if not largest < 1e100 or not exact.norms.max() < 1e200:
+        points = self._convert(kernel, np.float32 if len(self.y) > SMALL else np.float64)
+        if not _suits_single(kernel, points, C):
+            points = self._convert(kernel, np.float64)
+        farthest, largest = _extremes(kernel, points)
+        if not (largest < 1e100 and farthest < 1e200):
             raise FitError("the kernel overflows on these values; scale the features")
-        if not kernel.allows_centring and 0 < self.X.var(axis=0).sum() < 1e-12 * exact.norms.max():
+        if not kernel.allows_centring and 0 < self.X.var(axis=0).sum() < 1e-12 * farthest:
             raise FitError("this kernel cannot tell rows apart so far from the origin; scale them")
-        reach = kernel.gamma * exact.norms.max() if kernel.kind == GAUSSIAN else 0.0
-        single = (
-            len(self.y) > SMALL
-            and C * largest * np.sqrt(len(self.y)) < 3e5
-            and reach < 1e4
-            and all(1e-12 < size < 1e12 for size in (largest, exact.norms.max(), kernel.gamma))
-        )
-        return self._convert(kernel, np.float32) if single else exact
+        return points
 
     def _convert(self, kernel: Kernel, dtype: type) -> Points:
         key = kernel.allows_centring, dtype
-        with self._lock:
+        with self._lock, np.errstate(over="ignore"):
             if key not in self._points:
-                self._points[key] = Points.of(self.X - self.centre(kernel), dtype)
+                centred = np.empty(self.X.shape, dtype)
+                np.subtract(self.X, self.centre(kernel), out=centred)
+                self._points[key] = Points.of(centred, dtype)
             return self._points[key]
 
     def dots(self, points: Points) -> np.ndarray | None:

@@ -38,17 +38,19 @@ class SGFModel:
         """The logarithm of each class's sum over the best class's."""
         with serial_blas():
             parts = [
-                self.scores_at(nearest(self.vectors, X[part], self.k2), [self.k2])[0]
+                self.read(nearest(self.vectors, X[part], self.k2), [self.k2], soft=True)[0]
                 for part in blocks(len(X), 100_000)
             ]
         return np.concatenate(parts).astype(float)
 
-    def scores_at(self, found: Neighbours, k2s: Sequence[int]) -> np.ndarray:
-        """Scores (k2s, rows, classes) for ascending k2s, by running sums."""
-        scores = np.empty((len(k2s), len(found.rows), self.n_classes), np.float32)
+    def read(self, found: Neighbours, k2s: Sequence[int], soft: bool) -> np.ndarray:
+        """For ascending k2s, scores (k2s, rows, classes); unless `soft`, just the best classes."""
+        shape = len(k2s), len(found.rows)
+        best = np.empty(shape, np.int32)
+        scores = np.empty((*shape, self.n_classes if soft else 0), np.float32)
         counts = np.minimum(k2s, found.rows.shape[1])
-        _running_scores(*found, self.labels, self.widths, self.heights, counts, scores)
-        return scores
+        _running_sums(*found, self.labels, self.widths, self.heights, counts, best, scores)
+        return scores if soft else best
 
 
 class SGFNetwork(Classifier):
@@ -91,23 +93,37 @@ class SGFNetwork(Classifier):
         self, X: np.ndarray, y: np.ndarray, X_valid: np.ndarray, settings: Sequence[Setting]
     ) -> Iterator[PathStep]:
         """The validation scores of every setting, from one neighbour search."""
+        return self._path(X, y, X_valid, settings, soft=True)
+
+    def label_path(
+        self, X: np.ndarray, y: np.ndarray, X_valid: np.ndarray, settings: Sequence[Setting]
+    ) -> Iterator[PathStep]:
+        """Only each row's best class, which costs nothing for each further class."""
+        return self._path(X, y, X_valid, settings, soft=False)
+
+    def _path(
+        self,
+        X: np.ndarray,
+        y: np.ndarray,
+        X_valid: np.ndarray,
+        settings: Sequence[Setting],
+        soft: bool,
+    ) -> Iterator[PathStep]:
         sample, k2s = Sample(X, y), [setting.get("k2", self.k2) for setting in settings]
         groups = [sorted(group, key=k2s.__getitem__) for group in group_settings(settings, "k2")]
         variants = [(self._variant(settings[group[0]]), group) for group in groups]
 
-        large = len(X_valid) * sample.n_classes > 20_000
-
         def score(kept: Kept, found: Neighbours, work: tuple[Self, list[int]]) -> PathStep:
             variant, group = work
-            return group, variant._model(kept).scores_at(found, [k2s[at] for at in group])
+            return group, variant._model(kept).read(found, [k2s[at] for at in group], soft)
 
         for reduce in {variant.reduce for variant, _ in variants}:
             alike = [work for work in variants if work[0].reduce == reduce]
             with serial_blas():
                 kept = Kept(sample, reduce, max(variant.k1 for variant, _ in alike))
                 found = nearest(kept.X, X_valid, max(k2s))
-            for part in blocks(len(alike), 2):  # few at a time, so that scores stay in the cache
-                yield from pmap(partial(score, kept, found), alike[part], large)
+            for part in blocks(len(alike), 2 if soft else 16):  # scores are large
+                yield from pmap(partial(score, kept, found), alike[part], len(X_valid) > 500)
 
     def _model(self, kept: "Kept") -> SGFModel:
         m, sample = self.m_hat, kept.sample
@@ -142,27 +158,34 @@ class Kept:
 
 
 @jit
-def _running_scores(
+def _running_sums(
     rows: np.ndarray,
     distances: np.ndarray,
     labels: np.ndarray,
     widths: np.ndarray,
     heights: np.ndarray,
     counts: np.ndarray,
+    best: np.ndarray,
     scores: np.ndarray,
 ) -> None:
-    sums = np.empty(scores.shape[2])
+    """Sums are relative to the largest term so far. Scores, if wanted, to the largest sum."""
+    sums = np.empty(max(scores.shape[2], labels[-1] + 1))
     for q in range(len(rows)):
-        sums[:], best, used = -np.inf, -np.inf, 0
+        sums[:], unit, leader, used = 0.0, -np.inf, 0, 0
         for place in range(len(counts)):
             for p in range(used, counts[place]):
                 i = rows[q, p]
                 term = heights[i] - min(distances[q, p] / widths[i], 1e150) ** 2 / 2
-                high, low = max(term, sums[labels[i]]), min(term, sums[labels[i]])
-                if low > high - 20:
-                    high += np.log(1 + np.exp(low - high))
-                sums[labels[i]], best = high, max(best, high)
-            used = counts[place]
-            row = scores[place, q]
-            for c in range(len(row)):
-                row[c] = max(sums[c] - best, LOWEST_SCORE)
+                if term > unit:
+                    shrinkage, unit = np.exp(unit - term), term
+                    for c in range(len(sums)):
+                        sums[c] *= shrinkage
+                if term > unit + 2 * LOWEST_SCORE:
+                    c = labels[i]
+                    sums[c] += np.exp(term - unit)
+                    if sums[c] > sums[leader] or (sums[c] == sums[leader] and c < leader):
+                        leader = c
+            used, best[place, q] = counts[place], leader
+            for c in range(scores.shape[2]):
+                share = sums[c] / sums[leader]
+                scores[place, q, c] = max(np.log(share), LOWEST_SCORE) if share else LOWEST_SCORE

@@ -4,15 +4,17 @@ import numpy as np
 from scipy.linalg import lapack
 
 from kbench.errors import FitError
-from kbench.kernels import Kernel, Points, diagonal, gram
+from kbench.kernels import Kernel, Points, diagonal, gram, gram_among
 from kbench.parallel import blocks, pmap
 
 
 class Basis:
     """K ~ F'F, exactly so on the pivots' columns. `features` is a row of ones, then F."""
 
-    def __init__(self, kernel: Kernel, points: Points, capacity: int) -> None:
-        self.kernel, self.points = kernel, points
+    def __init__(
+        self, kernel: Kernel, points: Points, capacity: int, dots: np.ndarray | None = None
+    ) -> None:
+        self.kernel, self.points, self.dots = kernel, points, dots
         self._store = np.empty((1 + capacity, len(points.X)), points.X.dtype)
         self._store[0] = 1
         self.pivots = np.empty(0, int)
@@ -34,10 +36,15 @@ class Basis:
         missed = float(self.residual.clip(0).sum()) / self._trace
         return {"rank": len(self.pivots), "rank_tolerance": missed}
 
+    def gram(self, rows: np.ndarray, columns: np.ndarray | slice) -> np.ndarray:
+        return gram_among(self.kernel, self.points, self.dots, rows, columns)
+
     def remainder(self, rows: np.ndarray) -> np.ndarray:
         """The kernel among these rows once the basis is projected out, in float64."""
-        points = Points.of(self.points.X[rows])
         known = self.features[1:, rows].astype(float)
+        if self.dots is not None:
+            return self.gram(rows, rows) - known.T @ known
+        points = Points.of(self.points.X[rows])
         return gram(self.kernel, points, points) - known.T @ known
 
     def add(self, rows: np.ndarray, lower: np.ndarray) -> None:
@@ -45,10 +52,10 @@ class Basis:
         known = self.features[1:]
         fresh = self._store[1 + len(known) :][: len(rows)]
         whiten = lapack.dtrtri(lower, lower=True)[0].astype(known.dtype)
-        pivots, overlap = self.points.take(rows), known[:, rows].T
+        overlap = known[:, rows].T
 
         def fill(part: slice) -> None:
-            columns = gram(self.kernel, pivots, self.points.take(part))
+            columns = self.gram(rows, part)
             columns -= overlap @ known[:, part]
             fresh[:, part] = columns = whiten @ columns
             self.residual[part] -= np.einsum("ji,ji->i", columns, columns)

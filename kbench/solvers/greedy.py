@@ -37,11 +37,9 @@ def select(
     rng: np.random.Generator,
 ) -> list[Selection]:
     """One model per size; growth ends sooner once a point lowers the objective by under `tol`."""
-    if points.X.shape[1] > 2 * len(points.X) and points.norms.min() > 0:
-        # Fewer coordinates, with the same dot products.
-        points = Points.of(shifted_cholesky(gram(Kernel(LINEAR), points, points)), points.X.dtype)
-    largest = min(max(sizes), len(points.X))
-    basis = Basis(kernel, points, largest + _batch(largest))
+    (n, d), largest = points.X.shape, min(max(sizes), len(points.X))
+    dots = gram(Kernel(LINEAR), points, points) if d > n else None
+    basis = Basis(kernel, points, largest + _batch(largest), dots)
     fit = minimise(FeatureSpace(basis.features), loss, C, Point.prior(loss, 0), 1e-3)
     done: dict[int, Selection] = {}
 
@@ -104,7 +102,7 @@ def _shortlist(
     curvatures = np.maximum(loss.curvature(fit.probabilities)[:, rows] * factors, 0.3 * abs(slope))
 
     old = submatrix(basis.features, np.arange(len(basis.features)), rows)
-    new = gram(basis.kernel, basis.points.take(candidates), basis.points.take(rows))
+    new = basis.gram(candidates, rows)
     new -= basis.features[1:, candidates].T @ old[1:]
     by_new = slope.astype(new.dtype) @ new.T
     bend = curvatures.astype(new.dtype) @ (new * new).T + basis.residual[candidates] / C

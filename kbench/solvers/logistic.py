@@ -17,6 +17,8 @@ from kbench.parallel import blocks, pmap
 
 Preconditioner = Callable[[np.ndarray], np.ndarray]
 CHUNK = 256
+HASTY_PRODUCTS = 6
+COARSEST = 30_000  # rows times classes, below which a start from fewer rows saves nothing
 
 
 class Loss(NamedTuple):
@@ -51,6 +53,9 @@ class Space(Protocol):
 
     def preconditioner(self, loss: Loss, p: np.ndarray, C: float) -> Preconditioner:
         """An approximate inverse of the Hessian."""
+
+    def restricted(self, rows: np.ndarray) -> tuple["Space", np.ndarray]:
+        """The space on these rows alone, and the columns of the parameters that it keeps."""
 
 
 class Point(NamedTuple):
@@ -88,6 +93,24 @@ class Fit(NamedTuple):
     converged: bool
 
 
+def cold_start(space: Space, loss: Loss, C: float, dimension: int) -> Point:
+    """On many rows, a rough fit to a third of them replaces the first Newton steps."""
+    prior, n = Point.prior(loss, dimension), len(loss.weights)
+    if n < 3000 or loss.targets.size < COARSEST:
+        return prior
+    labels = loss.targets.argmax(axis=0) if len(loss.targets) > 1 else loss.targets[0].astype(int)
+    is_rare = np.bincount(labels)[labels] < 60
+    rows = np.flatnonzero(is_rare | (np.arange(n) % 3 == 0))
+    if 2 * len(rows) > n:
+        return prior
+    weights = loss.weights[rows] / np.where(is_rare[rows], 3, 1)
+    few = Loss(np.ascontiguousarray(loss.targets[:, rows]), weights)
+    coarse, columns = space.restricted(rows)
+    rough = minimise(coarse, few, C, cold_start(coarse, few, C, len(columns) - 1), 3e-2)
+    prior.parameters[:, columns] = rough.point.parameters
+    return Point.of(space, prior.parameters)
+
+
 def minimise(
     space: Space, loss: Loss, C: float, start: Point, tol: float, steps: int = 80, inner: int = 60
 ) -> Fit:
@@ -113,8 +136,9 @@ def minimise(
         # Far from the optimum, a fresh Hessian is worth more than solving the old one well.
         is_far = steps > 2 and number < 15 and promise > 30 * enough
         descent = -_gradient(space, loss.slope(p), point.parameters, C)
+        limit, haste = (HASTY_PRODUCTS, 0.95) if is_far else (inner, 0.4)
         direction, promise, products = _newton_step(
-            space, loss, p, C, descent, precondition, inner, 0.95 if is_far else 0.4
+            space, loss, p, C, descent, precondition, limit, haste
         )
         length, trial = 1.0, at(point.moved(1.0, direction))
         if promise <= (enough / 10 if is_far else enough):

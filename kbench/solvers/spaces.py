@@ -30,14 +30,17 @@ class KernelSpace:
     def back(self, slopes: np.ndarray) -> np.ndarray:
         return np.hstack([slopes.sum(axis=1, keepdims=True), slopes])
 
+    def restricted(self, rows: np.ndarray) -> tuple["KernelSpace", np.ndarray]:
+        return KernelSpace(submatrix(self.K, rows, rows)), np.append(0, 1 + rows)
+
     def preconditioner(self, loss: Loss, p: np.ndarray, C: float) -> Preconditioner:
         k, n = p.shape
-        # A row's Hessian is the sum over classes c of p_c (e_c - p)(e_c - p)'.
-        sizes = (
-            loss.curvature(p) if k == 1 else loss.weights * p * (1 - 2 * p + (p * p).sum(axis=0))
-        )
-        sizes = np.maximum(sizes, 0)
-        terms, factors = importance_sample(sizes.ravel(), max(200, n // 8))
+        if k == 1:
+            sizes = loss.curvature(p)
+        else:  # a row's Hessian is the sum over classes c of p_c (e_c - p)(e_c - p)'
+            sizes = loss.weights * p * np.maximum(1 - 2 * p + (p * p).sum(axis=0), 0)
+        # The more classes, the dearer a product, and the larger the sample that pays.
+        terms, factors = importance_sample(sizes.ravel(), max(200, n // (8 if k < 12 else 5)))
         classes, rows = np.divmod(terms, n)
         V = np.ones((1, len(rows))) if k == 1 else np.eye(k)[:, classes] - p[:, rows]
         V *= np.sqrt(factors * sizes.ravel()[terms] / np.maximum((V * V).sum(axis=0), 1e-300))
@@ -89,6 +92,10 @@ class FeatureSpace:
             return self.features[:, part] @ slopes[:, part].astype(self.features.dtype).T
 
         return np.ascontiguousarray(np.sum(pmap(share, self.parts, self.large), 0, float).T)
+
+    def restricted(self, rows: np.ndarray) -> tuple["FeatureSpace", np.ndarray]:
+        every = np.arange(len(self.features))
+        return FeatureSpace(submatrix(self.features, every, rows)), every
 
     def hessian_factors(self, loss: Loss, p: np.ndarray, C: float) -> list[np.ndarray]:
         """The Cholesky factor of each function's own block of the Hessian."""

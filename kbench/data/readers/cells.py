@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -53,12 +54,9 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
 def parse_numbers(cells: Cells, decimal: str) -> Numbers:
     if isinstance(cells, np.ndarray):
         return Numbers(cells.astype(float, copy=False), np.empty(0, int))
-    if decimal == ".":
-        try:
-            cells[:100].cast(pa.float64())  # failing is slow, so fail early
-            return Numbers(cells.cast(pa.float64()).to_numpy(), np.empty(0, int))
-        except pa.ArrowInvalid:
-            pass
+    with suppress(pa.ArrowInvalid):
+        _plain_numbers(cells[:100], decimal)  # failing is slow, so fail early
+        return Numbers(_plain_numbers(cells, decimal), np.empty(0, int))
     text, codes = _distinct(cells)
     missing = pc.is_in(pc.utf8_lower(text), pa.array(MISSING))
     text = pc.utf8_trim_whitespace(pc.replace_substring_regex(text, ORNAMENTS, ""))
@@ -68,6 +66,12 @@ def parse_numbers(cells: Cells, decimal: str) -> Numbers:
     values = pc.replace_substring(text, ",", ".").cast(pa.float64()).to_numpy()
     is_word = ~pc.or_(numeric, missing).to_numpy(zero_copy_only=False)
     return Numbers(values[codes], np.flatnonzero(is_word[codes]))
+
+
+def _plain_numbers(cells: pa.ChunkedArray, decimal: str) -> np.ndarray:
+    if decimal == ",":  # a point then marks thousands, which is not plain
+        cells = pc.replace_substring(pc.replace_substring(cells, ".", "'"), ",", ".")
+    return cells.cast(pa.float64()).to_numpy()
 
 
 def parse_text(cells: Cells) -> tuple[list[str], np.ndarray]:

@@ -2,49 +2,58 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from kbench.data.readers.table import CHUNK_CELLS, Cells, Table, check_size, text_cells
+from kbench.data.readers.table import CHUNK_CELLS, Cells, Table, check_size
 from kbench.data.readers.text import Chunk
 from kbench.errors import InputError
+from kbench.parallel import blocks
+
+ENTRY = r"(?i)^\d{1,18}:[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf|infinity)$"
+
+
+class Entries(NamedTuple):
+    lines: np.ndarray  # ascending
+    indices: np.ndarray
+    values: np.ndarray
 
 
 def read_libsvm(path: Path, chunks: Iterator[Chunk]) -> Iterator[Table]:
     """scikit-learn's reader would do, but it names no line and takes no text labels."""
     for chunk in chunks:
-        labels, lines, rows = [], [], []
-        for number, line in chunk.numbered():
-            if tokens := line.partition("#")[0].split():
-                has_label = ":" not in tokens[0]
-                labels.append(tokens[0] if has_label else "")
-                lines.append(number)
-                rows.append(_entries(tokens[has_label:], f"{path}, line {number}"))
-        width = 1 + max((max(row, default=0) for row in rows), default=0)
-        check_size(path, len(rows), width)
-        step = max(1000, CHUNK_CELLS // width)
-        for first in range(0, len(rows), step):
-            part = slice(first, first + step)
-            X = np.zeros((width, len(lines[part])))
-            for at, row in enumerate(rows[part]):
-                X[list(row), at] = list(row.values())
-            columns: list[Cells] = [text_cells(labels[part]), *X]
+        bare = [line.partition("#")[0].strip() for line in chunk.text.split("\n")]
+        lines = chunk.first_line + np.flatnonzero(list(map(bool, bare)))
+        rows = pc.utf8_split_whitespace(pa.array(filter(None, bare), pa.string()))
+        first = pc.list_element(rows, 0)
+        labels = pc.if_else(pc.match_substring(first, ":"), "", first)
+        entries = _entries(path, rows, labels, lines)
+        width = 1 + int(entries.indices.max(initial=0))
+        check_size(path, len(lines), width)
+        places = np.searchsorted(lines, entries.lines)
+        for part in blocks(len(lines), max(1000, CHUNK_CELLS // width)):
+            own = slice(*np.searchsorted(places, [part.start, part.stop]))
+            X = np.zeros((width, part.stop - part.start))
+            at, values = (entries.indices[own], places[own] - part.start), entries.values[own]
+            X[at] = values
+            if (lost := (X[at] != values) & ~np.isnan(values)).any():
+                line, index, _ = (array[own][lost.argmax()] for array in entries)
+                fault = f"index {index} occurs twice, with different values"
+                raise InputError(f"{path}, line {line}: {fault}")
+            columns: list[Cells] = [pa.chunked_array([labels[part]]), *X]
             names = ["label", *map(str, range(width))]
-            yield Table(path, names, columns, np.array(lines[part]), label=0, sparse=True)
+            yield Table(path, names, columns, lines[part], label=0, sparse=True)
 
 
-def _entries(tokens: list[str], place: str) -> dict[int, float]:
-    entries: dict[int, float] = {}
-    for token in tokens:
-        key, _, value = token.partition(":")
-        if key == "qid":
-            continue
-        try:
-            index, number = int(key), float(value)
-        except ValueError:
-            index = -1
-        if index < 0:
-            raise InputError(f"{place}: '{token}' is not index:value")
-        if entries.setdefault(index, number) is not number and entries[index] != number:
-            raise InputError(f"{place}: index {index} occurs twice, with different values")
-    return entries
+def _entries(path: Path, rows: pa.ListArray, labels: pa.Array, lines: np.ndarray) -> Entries:
+    tokens, row = rows.flatten(), pc.list_parent_indices(rows).to_numpy()
+    wanted = ~pc.starts_with(tokens, "qid:").to_numpy(zero_copy_only=False)
+    wanted[rows.offsets.to_numpy()[:-1]] &= pc.binary_length(labels).to_numpy() == 0
+    tokens, lines = tokens.filter(wanted), lines[row[wanted]]
+    if (bad := pc.index(pc.match_substring_regex(tokens, ENTRY), False).as_py()) >= 0:
+        raise InputError(f"{path}, line {lines[bad]}: '{tokens[bad]}' is not index:value")
+    numbers = pc.split_pattern(tokens, ":").flatten().cast(pa.float64()).to_numpy()
+    return Entries(lines, numbers[::2].astype(int), numbers[1::2])
