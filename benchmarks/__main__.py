@@ -3,8 +3,9 @@
 import argparse
 import warnings
 
-from benchmarks import command, features, peers, scale, search
-from benchmarks.common import PROBLEMS, row
+from benchmarks import command, features, scale, search
+from benchmarks.common import PROBLEMS, problem, row
+from benchmarks.races import RACES
 from kbench.experiment.machine import describe_machine
 
 WHOLE = {
@@ -15,18 +16,20 @@ WHOLE = {
 }
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("names", nargs="*", help=", ".join([*peers.RACES, *WHOLE]))
+parser.add_argument("names", nargs="*", help=", ".join([*RACES, *WHOLE]))
 parser.add_argument("--data", default=",".join(PROBLEMS), help="the problems to race on")
 arguments = parser.parse_args()
-names = arguments.names or [*peers.RACES, *WHOLE]
+names = arguments.names or [*RACES, *WHOLE]
 warnings.simplefilter("ignore")
 
 print(describe_machine(), end="\n\n")
 if races := [name for name in names if name not in WHOLE]:
     row("work", "data", "kbench, s", "peer, s", "ratio", "agreement", header=True)
 for name in races:
-    for problem in arguments.data.split(","):
-        peers.report(name, problem)
+    for data in arguments.data.split(","):
+        if race := RACES[name](problem(data)):
+            seconds, peer_seconds, agreement = race
+            row(name, data, seconds, peer_seconds, peer_seconds / seconds, agreement)
 for name in names:
     if name in WHOLE:
         WHOLE[name]()

@@ -7,7 +7,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.preprocessing import minmax_scale
 from sklearn.svm import SVC
 
-from benchmarks.common import kbench, row, timed
+from benchmarks.common import row, timed, watch
 from kbench import load_dataset
 from kbench.data.splits import folds
 from kbench.kernels import natural_gamma
@@ -29,9 +29,9 @@ def peer_seconds(name: str) -> float:
 
 
 def main() -> None:
+    row("work", "seconds", "peak GB", "outcome", header=True)
     with TemporaryDirectory() as folder:
         Path(folder, "four.yaml").write_text(f"datasets: {DATASETS}")
-        seconds = timed(lambda: kbench("run", "four.yaml", folder=folder))[1]
+        seconds = watch("five methods", "-m", "kbench", "run", "four.yaml", folder=folder)
     peer = sum(map(peer_seconds, DATASETS))
-    row("work", "kbench, s", "peer, s", "ratio", header=True)
-    row("five methods on four data sets", seconds, peer, peer / seconds)
+    row("GridSearchCV(SVC)", peer, "", f"{peer / seconds:.2f} times as long")

@@ -18,16 +18,13 @@ from kbench.experiment.folds import Folds
 from kbench.experiment.method import Method
 from kbench.experiment.subject import load
 
-SVM, DISK, IVM = (
-    package.SupportVectorMachine,
-    package.HyperdiskClassifier,
-    package.ImportVectorMachine,
-)
+SVM = package.SupportVectorMachine
+DISK = package.HyperdiskClassifier
+IVM = package.ImportVectorMachine
 MODELS = {
-    **{
-        f"SVM, {k} kernel": SVM(kernel=k, coef0=c)
-        for k, c in [("linear", 0), ("poly", 1), ("sigmoid", -1)]
-    },
+    "SVM, linear kernel": SVM(kernel="linear"),
+    "SVM, polynomial kernel": SVM(kernel="poly", coef0=1),
+    "SVM, sigmoid kernel": SVM(kernel="sigmoid", coef0=-1),
     "SVM, one-against-rest": SVM(multiclass="ovr"),
     "SVM shrunk to 100 vectors": SVM(max_vectors=100),
     "KLR, linear kernel": package.KernelLogisticRegression(kernel="linear"),

@@ -1,17 +1,12 @@
 """A million rows, and a large messy file with no config."""
 
-import subprocess
-import sys
-import time
-from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
-import psutil
 
-from benchmarks.common import kbench, row, timed
+from benchmarks.common import kbench, row, timed, watch
 from benchmarks.features import generate
 from kbench.config.schema import DatasetSpec
 from kbench.experiment.subject import load
@@ -28,33 +23,12 @@ print(f"fit {seconds:.1f} s, error {1 - model.score(X[-50_000:], y[-50_000:]):.2
 """
 
 
-def watch(name: str, *words: object, folder: str) -> None:
-    """Report the seconds and the peak memory, workers included, of a Python command."""
-    start, peak = time.perf_counter(), 0
-    with Path(folder, "output").open("w+") as output:
-        process = psutil.Popen(
-            [sys.executable, *map(str, words)], cwd=folder, stdout=output, stderr=subprocess.DEVNULL
-        )
-        while process.poll() is None:
-            with suppress(psutil.Error):
-                peak = max(
-                    peak, sum(p.memory_info().rss for p in [process, *process.children(True)])
-                )
-            time.sleep(0.1)
-        output.seek(0)
-        said = (
-            output.readline().strip() if words[0] == "-c" else f"exit status {process.returncode}"
-        )
-    row(name, time.perf_counter() - start, peak / 2**30, said)
-
-
 def messy(n: int = 80_000) -> pd.DataFrame:
     """400 devices with their own offsets; classes of about 85, 10 and 5%; 3% of labels random."""
     rng = np.random.default_rng(0)
     X, clusters = generate(6 * n)
-    rows = np.flatnonzero(rng.random(6 * n) < np.array([0.25, 0.25, 0.25, 0.08, 0.035])[clusters])[
-        :n
-    ]
+    chances = np.array([0.25, 0.25, 0.25, 0.08, 0.035])[clusters]
+    rows = np.flatnonzero(rng.random(6 * n) < chances)[:n]
     y, device = np.maximum(clusters[rows] - 2, 0), rng.integers(400, size=len(rows))
     y = np.where(rng.random(len(y)) < 0.03, rng.integers(3, size=len(y)), y)
     X = X[rows] + 0.3 * rng.normal(size=(400, 20))[device] + 0.3 * rng.normal(size=(len(y), 20))
@@ -71,9 +45,7 @@ def main() -> None:
             watch(f"IVM of 300 vectors, {n:,} rows", "-c", FIT_IVM, n, folder=folder)
 
         path = Path(folder, "million.csv")
-        pd.DataFrame(X[:1_000_000]).add_prefix("x").assign(label=y[:1_000_000]).to_csv(
-            path, index=False
-        )
+        pd.DataFrame(X).add_prefix("x").assign(label=y)[:1_000_000].to_csv(path, index=False)
         theirs = timed(lambda: pd.read_csv(path), 5)[1]
         seconds = timed(lambda: load(DatasetSpec(path=str(path)), Path()), 5)[1]
         row("loading a million-row CSV", seconds, "", f"pandas.read_csv: {theirs:.2f} s")
@@ -82,7 +54,4 @@ def main() -> None:
         watch("five methods on shuttle", "-m", "kbench", "run", "shuttle.yaml", folder=folder)
         messy().to_csv(Path(folder, "messy.csv"), index=False)
         watch("80,000 messy rows, no config", "-m", "kbench", "run", "messy.csv", folder=folder)
-        print(
-            "\n"
-            + kbench("report", "--format", "markdown", "--tables", "balanced,time", folder=folder)
-        )
+        print(kbench("report", "--tables", "balanced,time", folder=folder))

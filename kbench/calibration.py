@@ -90,18 +90,13 @@ def _fit_sigmoids(
     for _ in range(25):  # damped, and drawn weakly to slope 2 and intercept 0
         p = expit(slope[y] * own + intercept[y])
         miss, bend = p - targets, p * (1 - p)
-        by_slope, by_intercept = (
-            over_pairs(miss * own, 1) + 0.1 * (slope - 2),
-            over_pairs(miss, -1) + intercept,
-        )
-        ss, si, ii = (
-            over_pairs(bend * own**2, 1) + 0.1,
-            over_pairs(bend * own, -1),
-            over_pairs(bend, 1) + 1,
-        )
-        step = np.array([ii * by_slope - si * by_intercept, ss * by_intercept - si * by_slope]) / (
-            ss * ii - si**2
-        )
+        by_slope = over_pairs(miss * own, 1) + 0.1 * (slope - 2)
+        by_intercept = over_pairs(miss, -1) + intercept
+        ss = over_pairs(bend * own**2, 1) + 0.1
+        si = over_pairs(bend * own, -1)
+        ii = over_pairs(bend, 1) + 1
+        step = np.array([ii * by_slope - si * by_intercept, ss * by_intercept - si * by_slope])
+        step /= ss * ii - si**2
         slope, intercept = (slope, intercept) - step / np.maximum(1, np.abs(step).max(axis=0))
         if np.abs(step).max() < 1e-3:
             break
@@ -116,11 +111,7 @@ def _couple(duels: np.ndarray, sigmoids: np.ndarray, seen: np.ndarray) -> np.nda
     Q = -wins * wins.transpose(0, 2, 1)
     Q[:, np.arange(k), np.arange(k)] = (wins**2).sum(axis=1) + ~seen + 1e-14
     p = np.linalg.solve(Q, seen[:, :, None] * 1.0)[:, :, 0]
-    return np.log(
-        np.maximum(p / p.sum(axis=1, keepdims=True), 1e-12),
-        where=seen,
-        out=np.full(p.shape, -np.inf),
-    )
+    return np.where(seen, np.log(np.maximum(p / p.sum(axis=1, keepdims=True), 1e-12)), -np.inf)
 
 
 def _fit_softmax(
@@ -144,10 +135,8 @@ def _fit_softmax(
         gradient = np.append([np.vdot(term, slope) for term in terms], slope.sum(0) + pull * x[2:])
         return (pull * x[2:] @ x[2:] / 2 - np.vdot(targets, logs)) / n, gradient / n
 
-    start, bounds = (
-        np.append([1.0, 0.5], np.zeros(k)),
-        [(0, None), (1e-3, None)] + [(None, None)] * k,
-    )
+    start = np.append([1.0, 0.5], np.zeros(k))
+    bounds = [(0, None), (1e-3, None)] + [(None, None)] * k
     x = minimize(objective, start, jac=True, bounds=bounds, method="L-BFGS-B", tol=1e-6).x
     return scale, x[:2], x[2:]
 

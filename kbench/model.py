@@ -114,6 +114,10 @@ class KernelModel:
         return scores
 
 
+def count_distinct(vectors: np.ndarray) -> int:
+    return len({row.tobytes() for row in np.asarray(vectors) + 0.0})  # -0.0 becomes 0.0
+
+
 def _on_axes(linear: Operands) -> Operands:
     """A linear kernel's vectors collapse into one weight for each feature and output."""
     axes, count = Points.of(np.eye(linear.vectors.X.shape[1])), len(linear.intercept)

@@ -23,9 +23,6 @@ class Progress:
         if self._bar:
             self._bar.stop()
 
-    def note(self, text: str) -> None:
-        note(text)
-
     def begin(self, weights: list[float]) -> None:
         self._count, self._total, self._done, self._work = len(weights), sum(weights), 0, 0.0
         self._start = time.monotonic()

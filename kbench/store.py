@@ -63,9 +63,8 @@ class Store:
         try:
             lock = FileLock(self.folder / ".kbench.lock").acquire(blocking=False)
         except Timeout:
-            raise InputError(
-                f"another run is writing to {self.folder}; wait, or use --out"
-            ) from None
+            message = f"another run is writing to {self.folder}; wait, or use --out"
+            raise InputError(message) from None
         with lock:
             yield
 
@@ -118,9 +117,8 @@ class Store:
                 held = [name for name in archive if name != "header.json"]
                 return {name: archive[name] for name in held if not names or name in names}
         except DAMAGE as error:
-            raise InputError(
-                f"{path} is damaged; run the config again to remake that cell"
-            ) from error
+            message = f"{path} is damaged; run the config again to remake that cell"
+            raise InputError(message) from error
 
     def clear(self) -> None:
         """Delete the cells, and nothing that kbench did not write."""
@@ -132,6 +130,5 @@ class Store:
 def find_runs() -> list[Path]:
     """The runs in results/ or directly under the working directory, the latest first."""
     manifests = [*Path("results").glob(f"*/{MANIFEST}"), *Path().glob(f"*/{MANIFEST}")]
-    return [
-        path.parent for path in sorted(manifests, key=lambda p: p.stat().st_mtime_ns, reverse=True)
-    ]
+    manifests.sort(key=lambda path: -path.stat().st_mtime_ns)
+    return [path.parent for path in manifests]

@@ -1,6 +1,7 @@
 """Users' text: reading it, and keeping it text in every output."""
 
 import re
+from collections.abc import Sequence
 
 
 def decode(content: bytes) -> tuple[str, str]:
@@ -11,6 +12,11 @@ def decode(content: bytes) -> tuple[str, str]:
     return decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
 
 
+def some(names: Sequence[str], separator: str = ", ") -> str:
+    """The first few, and how many more there are."""
+    return separator.join(names[:8]) + (f" and {len(names) - 8} more" if len(names) > 8 else "")
+
+
 def printable(text: str) -> str:
     """Without the line breaks and escape codes that would wreck a table or a terminal."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
@@ -18,7 +24,5 @@ def printable(text: str) -> str:
 
 def inert(cell: str) -> str:
     """A CSV cell that a spreadsheet will not run as a formula. Numbers and lone signs stay."""
-    is_formula = re.match(r"\s*[=+@-].", cell, re.DOTALL) and not re.fullmatch(
-        r"[-+][\d.]+(e[-+]?\d+)?", cell
-    )
-    return f"'{cell}" if is_formula else cell
+    is_number = re.fullmatch(r"[-+][\d.]+(e[-+]?\d+)?", cell)
+    return f"'{cell}" if re.match(r"(?s)\s*[=+@-].", cell) and not is_number else cell

@@ -20,9 +20,8 @@ def scaled(name):
 def blobs(n=150, classes=3, features=4, spread=1.0, seed=0):
     rng = np.random.default_rng(seed)
     y = rng.permutation(np.arange(n) % classes)
-    return 1.5 * rng.normal(size=(classes, features))[y] + spread * rng.normal(
-        size=(n, features)
-    ), y
+    centres = 1.5 * rng.normal(size=(classes, features))
+    return centres[y] + spread * rng.normal(size=(n, features)), y
 
 
 def root(K):
@@ -42,9 +41,8 @@ def logistic(features, y, C, class_weight=None):
 
 
 def subset_objective(K, rows, y, C):
-    return logistic(K[:, rows] @ np.linalg.inv(np.linalg.cholesky(K[np.ix_(rows, rows)])).T, y, C)[
-        1
-    ]
+    whiten = np.linalg.inv(np.linalg.cholesky(K[np.ix_(rows, rows)]))
+    return logistic(K[:, rows] @ whiten.T, y, C)[1]
 
 
 def full_refit_ivm(K, y, C, size):

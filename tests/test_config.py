@@ -3,8 +3,9 @@ from pathlib import Path
 import pytest
 
 from kbench import bundled
-from kbench.config import check, published_figures
-from kbench.config.schema import expand
+from kbench.config import check
+from kbench.config.published import published_figures
+from kbench.config.ranges import expand
 from kbench.config.source import Source
 
 HEAD = "datasets: [iris]\nmethods:\n  - klr\n"

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from kbench.analysis.results import Result, distinct
+from kbench.text import some
 
 
 def objections(results: Sequence[Result]) -> list[str]:
@@ -11,8 +12,7 @@ def objections(results: Sequence[Result]) -> list[str]:
 
 
 def _where(results: Sequence[Result], detail: Callable[[Result], str] = lambda r: "") -> str:
-    places = distinct(f"{r.column} on {r.row}{detail(r)}" for r in results)
-    return "; ".join(places[:8]) + (f"; and {len(places) - 8} more" if len(places) > 8 else "")
+    return some(distinct(f"{r.column} on {r.row}{detail(r)}" for r in results), "; ")
 
 
 def _gaps(results: Sequence[Result]) -> Iterator[str]:
@@ -40,11 +40,13 @@ def _fits(results: Sequence[Result]) -> Iterator[str]:
     def is_idle(result: Result) -> bool:
         """Judged on both errors: a weighted model gives up plain error on purpose."""
         chance = 1 - 1 / max(1, sum(map(bool, result.splits[0]["class_rows"])))
-        error, balanced, majority = (
-            result.mean(m) or 0 for m in ("error", "balanced_error", "majority_error")
-        )
-        is_weighted = bool(result.splits[0]["params"].get("class_weight"))
-        return error >= majority - 1e-12 and not (is_weighted and balanced < chance - 1e-12)
+        is_weighted = result.splits[0]["params"].get("class_weight")
+        if is_weighted and result["balanced_error"] < chance - 1e-12:
+            return False
+        return result["error"] >= result["majority_error"] - 1e-12
+
+    def missed(result: Result) -> float:
+        return result.splits[0]["facts"].get("rank_tolerance", 0)
 
     if found := [result for result in results if edges(result)]:
         places = _where(found, lambda result: f" ({', '.join(edges(result))})")
@@ -56,19 +58,15 @@ def _fits(results: Sequence[Result]) -> Iterator[str]:
         yield f"A fit did not converge: {_where(found)}."
     if found := [result for result in results if is_idle(result)]:
         yield f"No better than always guessing the majority class: {_where(found)}."
-    if found := [r for r in results if r.splits[0]["facts"].get("rank_tolerance", 0) > 1e-4]:
-        places = _where(
-            found, lambda r: f" ({r.splits[0]['facts']['rank_tolerance']:.2%} of its trace missed)"
-        )
+    if found := [result for result in results if missed(result) > 1e-4]:
+        places = _where(found, lambda result: f" ({missed(result):.2%} of its trace missed)")
         yield f"The kernel was approximated by a low-rank factor: {places}."
 
 
 def _timing(results: Sequence[Result]) -> Iterator[str]:
     splits = [split for result in results for split in result.splits]
     causes = {
-        "on different machines": {
-            condition for result in results for condition in result.conditions
-        },
+        "on different machines": {each for result in results for each in result.conditions},
         "beside different numbers of other cells": {split["beside"] for split in splits},
     }
     if unequal := [cause for cause, values in causes.items() if len(values) > 1]:

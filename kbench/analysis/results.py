@@ -2,7 +2,7 @@
 
 import math
 import statistics
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -28,6 +28,10 @@ METRICS = {
     "calibrate_seconds": "calibration time",
 }
 RATES = ("error", "balanced_error")
+SPLIT_FIELDS = (
+    *("id", "n_train", "n_test", *METRICS, "validation_error"),
+    *("converged", "facts", "tried", "host", "threads", "beside"),
+)
 PENDING = {"status": "pending", "message": "not run yet"}
 
 
@@ -87,6 +91,11 @@ class Result:
         return len(set(self.split_ids)) == 1
 
     @property
+    def rows_tested(self) -> int:
+        """A row that several splits test counts once."""
+        return min(self.data["n_rows"], sum(split["n_test"] for split in self.splits))
+
+    @property
     def test_share(self) -> float:
         """Test rows per training row."""
         return sum(s["n_test"] for s in self.splits) / sum(s["n_train"] for s in self.splits)
@@ -96,7 +105,11 @@ class Result:
         return [] if None in values else [value for value in values if value is not None]
 
     def mean(self, metric: str) -> float | None:
-        return statistics.fmean(scores) if (scores := self.scores(metric)) else None
+        return self[metric] if self.scores(metric) else None
+
+    def __getitem__(self, metric: str) -> float:
+        """The mean of a metric that this result is known to have."""
+        return statistics.fmean(self.scores(metric))
 
     def deviation(self, metric: str) -> float | None:
         return statistics.stdev(scores) if len(scores := self.scores(metric)) > 1 else None
@@ -106,22 +119,19 @@ class Result:
         if not self.scores(metric):
             return None
         if not self.has_one_test_set:
-            return (self.deviation(metric) or 0.0) * math.sqrt(
-                1 / len(self.splits) + self.test_share
-            )
+            correction = 1 / len(self.splits) + self.test_share
+            return statistics.stdev(self.scores(metric)) * math.sqrt(correction)
         first = self.splits[0]
-        if metric == "error":
-            return math.sqrt(first["error"] * (1 - first["error"]) / first["n_test"])
-        if metric == "balanced_error":
-            counts = [
-                (c, n)
-                for c, n in zip(first["class_correct"], first["class_rows"], strict=True)
-                if n
-            ]
-            return math.sqrt(sum(c / n * (1 - c / n) / n for c, n in counts)) / len(counts)
-        return (
-            first["log_loss_spread"] / math.sqrt(first["n_test"]) if metric == "log_loss" else None
-        )
+        match metric:
+            case "error":
+                return math.sqrt(first["error"] * (1 - first["error"]) / first["n_test"])
+            case "balanced_error":
+                counts = zip(first["class_correct"], first["class_rows"], strict=True)
+                variances = [right / n * (1 - right / n) / n for right, n in counts if n]
+                return math.sqrt(sum(variances)) / len(variances)
+            case "log_loss":
+                return first["log_loss_spread"] / math.sqrt(first["n_test"])
+        return None
 
     @property
     def conditions(self) -> set[tuple[str, int]]:
@@ -129,19 +139,6 @@ class Result:
         return {(f"{s['processor']} on {s['host']}", s["threads"]) for s in self.splits}
 
     def fields(self) -> dict[str, Any]:
-        per_split = (
-            "id",
-            "n_train",
-            "n_test",
-            *METRICS,
-            "validation_error",
-            "converged",
-            "facts",
-            "tried",
-            "host",
-            "threads",
-            "beside",
-        )
         return {
             "dataset": self.dataset,
             "method": self.method,
@@ -159,7 +156,7 @@ class Result:
             **{metric: self.mean(metric) for metric in METRICS},
             "converged": all(split["converged"] for split in self.splits) if self.splits else None,
             "params": [split["params"] for split in self.splits] or None,
-            "splits": [{name: split.get(name) for name in per_split} for split in self.splits],
+            "splits": [{name: split.get(name) for name in SPLIT_FIELDS} for split in self.splits],
         }
 
 
@@ -184,8 +181,8 @@ class Run:
             )
             for row in manifest["results"]
         ]
-        sizes = {name: at for at, name in enumerate(datasets)}
-        results.sort(key=lambda result: (sizes[result.dataset], result.per_class or 0))
+        places = {name: at for at, name in enumerate(datasets)}
+        results.sort(key=lambda result: (places[result.dataset], result.per_class or 0))
         return cls(folder, manifest, results, store.damaged)
 
     @property
@@ -208,11 +205,19 @@ class Run:
         return replace(self, results=results)
 
 
+def grouped(items: Iterable[Item], key: Callable[[Item], str]) -> dict[str, list[Item]]:
+    groups: dict[str, list[Item]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return groups
+
+
 def by_row(results: Iterable[Result]) -> dict[str, list[Result]]:
-    rows: dict[str, list[Result]] = {}
-    for result in results:
-        rows.setdefault(result.row, []).append(result)
-    return rows
+    return grouped(results, lambda result: result.row)
+
+
+def having(results: Iterable[Result], metric: str) -> list[Result]:
+    return [result for result in results if result.scores(metric)]
 
 
 def show_value(value: Any) -> str:
@@ -220,16 +225,15 @@ def show_value(value: Any) -> str:
 
 
 def best_of(results: Iterable[Result], metric: str) -> Result | None:
-    scored = [result for result in results if result.mean(metric) is not None]
-    return min(scored, key=lambda result: round(result.mean(metric) or 0, 12), default=None)
+    return min(having(results, metric), key=lambda result: round(result[metric], 12), default=None)
 
 
 def smallest_good_enough(results: Sequence[Result], metric: str) -> Result | None:
     """The fewest vectors, then bytes, within one standard error of the best score."""
     if (best := best_of(results, metric)) is None:
         return None
-    limit = (best.mean(metric) or 0) + (best.standard_error(metric) or 0) + 1e-12
-    close = [r for r in results if (score := r.mean(metric)) is not None and score <= limit]
+    limit = best[metric] + (best.standard_error(metric) or 0) + 1e-12
+    close = [result for result in having(results, metric) if result[metric] <= limit]
     return min(
-        close, key=lambda r: (r.mean("vectors") or math.inf, r.mean("model_bytes") or math.inf)
+        close, key=lambda r: [r.mean(size) or math.inf for size in ("vectors", "model_bytes")]
     )

@@ -22,9 +22,8 @@ def friedman(scores: np.ndarray) -> float:
     if not centred.any():
         return 1.0
     freedom = scores.shape[1] - 1
-    return float(
-        special.chdtrc(freedom, freedom * (centred.sum(axis=0) ** 2).sum() / (centred**2).sum())
-    )
+    statistic = freedom * (centred.sum(axis=0) ** 2).sum() / (centred**2).sum()
+    return float(special.chdtrc(freedom, statistic))
 
 
 def wilcoxon(differences: np.ndarray) -> float:
@@ -55,24 +54,18 @@ def critical_difference(n_methods: int, n_datasets: int) -> float:
     """Nemenyi's: the gap in mean rank that is significant at ALPHA."""
     z, spans = np.linspace(-8, 8, 321), np.linspace(2, 8, 601)
     inside = special.ndtr(z + spans[:, None]) - special.ndtr(z)
-    cdf = (
-        n_methods
-        * np.trapezoid(np.exp(-(z**2) / 2) * inside ** (n_methods - 1), z)
-        / math.sqrt(2 * math.pi)
-    )
-    return float(np.interp(1 - ALPHA, cdf, spans)) * math.sqrt(
-        n_methods * (n_methods + 1) / (12 * n_datasets)
-    )
+    density = np.exp(-(z**2) / 2) / math.sqrt(2 * math.pi)
+    cdf = n_methods * np.trapezoid(density * inside ** (n_methods - 1), z)
+    studentised_range = float(np.interp(1 - ALPHA, cdf, spans))
+    return studentised_range * math.sqrt(n_methods * (n_methods + 1) / (12 * n_datasets))
 
 
 def mcnemar(wrong_a: np.ndarray, wrong_b: np.ndarray) -> float:
     """The exact p-value, from which test rows each classifier got wrong."""
     only_a, only_b = int((wrong_a & ~wrong_b).sum()), int((wrong_b & ~wrong_a).sum())
-    return (
-        1.0
-        if only_a == only_b
-        else min(1.0, 2 * float(special.bdtr(min(only_a, only_b), only_a + only_b, 0.5)))
-    )
+    if only_a == only_b:
+        return 1.0
+    return min(1.0, 2 * float(special.bdtr(min(only_a, only_b), only_a + only_b, 0.5)))
 
 
 def paired_t(differences: np.ndarray, test_share: float = 0.0) -> float:

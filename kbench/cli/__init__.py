@@ -55,10 +55,8 @@ def main() -> None:
     try:
         app(prog_name="kbench")
     except (InputError, OSError) as error:
-        plain = isinstance(error, OSError) and error.strerror
-        note(
-            f"error: {error.filename or 'cannot write'}: {plain}"
-            if isinstance(error, OSError) and plain
-            else f"error: {error}"
-        )
+        if isinstance(error, OSError) and error.strerror:
+            note(f"error: {error.filename or 'cannot write'}: {error.strerror}")
+        else:
+            note(f"error: {error}")
         sys.exit(2)

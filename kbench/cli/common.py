@@ -9,6 +9,7 @@ import typer
 
 from kbench.errors import InputError
 from kbench.progress import note
+from kbench.text import some
 
 if TYPE_CHECKING:
     from kbench.analysis.results import Run
@@ -58,10 +59,8 @@ def open_run(folder: Path | None) -> "Run":
         if not (runs := find_runs()):
             raise InputError("there is no run here yet; start with: kbench run quick")
         folder, *others = runs
-        note(
-            f"using the latest run, {folder}"
-            + (f" (others: {', '.join(map(str, others))})" if others else "")
-        )
+        aside = f" (others: {some(list(map(str, others)))})" if others else ""
+        note(f"using the latest run, {folder}{aside}")
     elif not folder.exists() and ("results" / folder).is_dir():
         folder = "results" / folder
     return Run.read(folder)

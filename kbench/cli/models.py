@@ -29,7 +29,8 @@ def export(
     ] = None,
 ) -> None:
     """Refit a model on all rows, and write it to one file."""
-    from kbench.export.refit import candidates, choose, refit
+    from kbench.export.choice import candidates, choose
+    from kbench.export.refit import refit
     from kbench.report.document import show
     from kbench.store import MANIFEST
 

@@ -64,9 +64,8 @@ def report(
     if format == Format.html or figures:
         from kbench.report.figures import draw_all
     if format == Format.html:
-        document = replace(
-            document, pictures=[Picture(*drawn[1:]) for drawn in draw_all(stored, "svg")]
-        )
+        pictures = [Picture(drawn.title, drawn.content) for drawn in draw_all(stored, "svg")]
+        document = replace(document, pictures=pictures)
     if figures:
         figures.mkdir(parents=True, exist_ok=True)
         for name, _, content in (drawings := draw_all(stored, figure_format.value)):

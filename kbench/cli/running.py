@@ -108,15 +108,14 @@ def _plan(target: str, dataset: dict[str, Any], methods: list[str], metric: str 
     from kbench.experiment.plan import Plan
 
     path = Path(target)
-    is_config = path.suffix.lower() in (".yaml", ".yml") or (
-        target in bundled.configs() and not path.is_file()
-    )
+    is_bundled = target in bundled.configs() and not path.is_file()
+    is_config = is_bundled or path.suffix.lower() in (".yaml", ".yml")
     if not is_config and (path.exists() or target in bundled.catalogue()):
-        return plan_for_file(
-            {"path" if path.exists() else "name": target, **dataset}, methods, metric
-        )
+        origin = "path" if path.exists() else "name"
+        return plan_for_file({origin: target, **dataset}, methods, metric)
     source = Source.read(locate(target))
-    if given := [*dataset, *["methods"] * bool(methods), *["metric"] * bool(metric)]:
+    options = {**dataset, "methods": methods, "metric": metric}
+    if given := [name for name, value in options.items() if value]:
         raise InputError(f"--{given[0]} is for a data file; with a config, set it in the config")
     return Plan(check(source), source)
 
@@ -140,7 +139,6 @@ def _list_cells(plan: "Plan", store: "Store", fresh: bool) -> None:
         ]
         for cell in plan.cells
     ]
-    summary = f"{len(needs)} cells: {len(needs) - len(due)} cached, {len(due)} to run"
     for line in plan.notes():
         note(line)
-    emit(Document("", [Table("Cells", ["cell", "state", "memory"], rows, [summary])]))
+    emit(Document("", [Table("Cells", ["cell", "state", "memory"], rows, [plan.tally(len(due))])]))

@@ -1,10 +1,9 @@
 """From YAML to a checked config."""
 
 from pathlib import Path
-from typing import Any
 
 from kbench import bundled
-from kbench.config.schema import Config, Publication
+from kbench.config.schema import Config
 from kbench.config.source import Source
 from kbench.errors import InputError, unknown
 from kbench.methods import REGISTRY
@@ -29,18 +28,16 @@ def check(source: Source) -> Config:
     names: list[str] = []
     for at, dataset in enumerate(config.datasets):
         if not (dataset.path or dataset.openml or dataset.name in bundled.catalogue()):
-            raise source.error(
-                ("datasets", at, "name"), unknown("data set", dataset.name, bundled.catalogue())
-            )
+            message = unknown("data set", dataset.name, bundled.catalogue())
+            raise source.error(("datasets", at, "name"), message)
         if dataset.name in names:
             raise source.error(("datasets", at), f"two data sets are named '{dataset.name}'")
         names.append(dataset.name)
     taken: set[tuple[str, str]] = set()
     for at, method in enumerate(config.methods):
         if ":" not in method.method and method.method not in REGISTRY:
-            raise source.error(
-                ("methods", at, "method"), unknown("method", method.method, REGISTRY)
-            )
+            message = unknown("method", method.method, REGISTRY)
+            raise source.error(("methods", at, "method"), message)
         for name in method.datasets or names:
             if name not in names:
                 raise source.error(("methods", at, "datasets"), unknown("data set", name, names))
@@ -49,16 +46,3 @@ def check(source: Source) -> Config:
                 raise source.error(("methods", at), message)
             taken.add((name, method.name))
     return config
-
-
-def published_figures(config: Config, source: Source) -> list[dict[str, Any]]:
-    """Each entry of `published` is a file, or the name of a bundled one."""
-    known = {path.stem: path for path in (bundled.CONFIGS / "published").glob("*.yaml")}
-    figures = []
-    for at, name in enumerate(config.published):
-        path = known.get(name, source.folder / name)
-        if not path.is_file():
-            raise source.error(("published", at), unknown("file of published figures", name, known))
-        publication = Source.read(path).parse(Publication)
-        figures += [{"source": publication.source, **f.model_dump()} for f in publication.figures]
-    return figures

@@ -2,46 +2,22 @@
 
 import math
 import re
+from pathlib import PureWindowsPath
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
+from kbench.config.ranges import MAX_SETTINGS, expand
 from kbench.config.source import Strict
 from kbench.methods import MAIN
 
-MAX_SETTINGS = 100_000
-POWER = r"(\d+(?:\.\d+)?)\s*\^\s*([-+]?\d+(?:\.\d+)?)"
-STEP = r"(?:\s+step\s+(\d+(?:\.\d+)?))?"
-
-
-def expand(value: Any) -> list[Any]:
-    """The values that `2^-2..2^12`, `2^0..2^8 step 2`, `1..30` or `2^4` stand for."""
-    if isinstance(value, list):
-        return [
-            each for item in value for each in (expand(item) if isinstance(item, str) else [item])
-        ]
-    text = value.strip() if isinstance(value, str) else ""
-    try:
-        if match := re.fullmatch(POWER, text):
-            return [float(match[1]) ** float(match[2])]
-        if (match := re.fullmatch(rf"{POWER}\s*\.\.\s*{POWER}{STEP}", text)) and match[1] == match[
-            3
-        ]:
-            return [float(match[1]) ** power for power in _steps(text, *match.group(2, 4, 5))]
-    except (OverflowError, ZeroDivisionError):
-        raise ValueError(f"'{text}' is too large a number") from None
-    if match := re.fullmatch(rf"(-?\d+)\s*\.\.\s*(-?\d+){STEP}", text):
-        return [int(x) if x.is_integer() else x for x in _steps(text, *match.groups())]
-    if re.fullmatch(r"[-\d^. ]*\d\s*\.\..*", text):
-        raise ValueError(f"'{text}' is not a range; write 2^-2..2^12, 2^0..2^8 step 2, or 1..30")
-    return [value]
-
-
-def _steps(text: str, first: str, last: str, step: str | None) -> list[float]:
-    start, span, stride = float(first), float(last) - float(first), float(step or 1)
-    if span < 0 or stride == 0 or span / stride >= MAX_SETTINGS:
-        raise ValueError(f"the range '{text}' must rise, in at most {MAX_SETTINGS:,} steps")
-    return [start + stride * at for at in range(int(span / stride + 1e-9) + 1)]
+FILE_KEYS = ("test", "label", "group", "drop", "keep")
+PROTOCOL_KEYS = {
+    "train_size": "holdout",
+    "splits": "holdout",
+    "per_class": "per-class",
+    "classes": "per-class",
+}
 
 
 def _single(value: Any) -> Any:
@@ -97,15 +73,10 @@ class Evaluation(Strict):
 
     @model_validator(mode="after")
     def _keys_suit_the_protocol(self) -> Self:
-        for protocol, keys in (
-            ("holdout", ("train_size", "splits")),
-            ("per-class", ("per_class", "classes")),
-        ):
-            if self.protocol not in ("auto", protocol) and (
-                used := [k for k in keys if getattr(self, k)]
-            ):
+        for key, protocol in PROTOCOL_KEYS.items():
+            if getattr(self, key) and self.protocol not in ("auto", protocol):
                 raise ValueError(
-                    f"{used[0]} belongs to the {protocol} protocol, not to {self.protocol}"
+                    f"{key} belongs to the {protocol} protocol, not to {self.protocol}"
                 )
         return self
 
@@ -145,16 +116,12 @@ class DatasetSpec(Strict):
         if self.path and self.openml:
             raise ValueError("give either path or openml, not both")
         if self.path:
-            self.name = (
-                self.name or re.split(r"[/\\]", self.path.rstrip("/\\"))[-1].split(".")[0] or "data"
-            )
+            self.name = self.name or PureWindowsPath(self.path).name.split(".")[0] or "data"
         elif self.openml:
             self.name = self.name or f"openml-{self.openml}"
         elif not self.name:
             raise ValueError("a data set needs a name, a path or an openml number")
-        elif stray := [
-            key for key in ("test", "label", "group", "drop", "keep") if getattr(self, key)
-        ]:
+        elif stray := [key for key in FILE_KEYS if getattr(self, key)]:
             raise ValueError(f"{stray[0]} applies only to a data set with a path")
         return self
 
@@ -205,36 +172,6 @@ class Config(Strict):
     @classmethod
     def _empty_is_default(cls, given: Any) -> Any:
         """Commenting out a section's lines leaves its key with no value."""
-        return (
-            {k: v for k, v in given.items() if v is not None} if isinstance(given, dict) else given
-        )
-
-
-class Figure(Strict):
-    """One published result; errors and accuracies are in percent, as printed."""
-
-    dataset: str
-    method: str
-    at: Any = None  # the sweep value or training size
-    error: float | None = None
-    accuracy: float | None = None
-    vectors: float | None = None
-    fit_seconds: float | None = None
-    standing: Literal["read", "restored", "doubtful"] | None = None
-    reason: str | None = None
-
-
-class Publication(Strict):
-    source: str
-    standing: Literal["read", "restored", "doubtful"]
-    reason: str | None = None
-    figures: list[Figure]
-
-    @model_validator(mode="after")
-    def _inherit(self) -> Self:
-        for figure in self.figures:
-            figure.standing = figure.standing or self.standing
-            figure.reason = figure.reason or self.reason
-            if figure.standing == "doubtful" and not figure.reason:
-                raise ValueError("a doubtful figure needs a reason")
-        return self
+        if not isinstance(given, dict):
+            return given
+        return {key: value for key, value in given.items() if value is not None}

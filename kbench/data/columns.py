@@ -1,6 +1,7 @@
 """What a column holds: numbers, categories or class names. Training and test files decide together."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -28,9 +29,7 @@ def read_feature(tables: Sequence[Table], column: int) -> Values:
     if column in tables[0].nominal:
         return read_categories(tables, column)
     parsed = [parse_numbers(table.columns[column], table.decimal) for table in tables]
-    numbers = (
-        np.concatenate([part.values for part in parsed]) if len(parsed) > 1 else parsed[0].values
-    )
+    numbers = parsed[0].values if len(parsed) == 1 else np.hstack([p.values for p in parsed])
     if words := sum(len(part.words) for part in parsed):
         present = numbers[~np.isnan(numbers)]
         # Codes such as 2, 3, 4, 5more are categories; a word among measurements is a slip.
@@ -54,6 +53,7 @@ def require_numbers(table: Table, column: int, values: np.ndarray, words: np.nda
 
 def category_key(spelling: str) -> str:
     """What two spellings of one category share. Case counts in short codes, such as a and A."""
+    spelling = unicodedata.normalize("NFKC", spelling)
     if whole := re.fullmatch(r"\+?(-?\d+)([.,]0*)?", spelling):
         return whole[1]
     bare = spelling.removesuffix(".") or spelling
@@ -81,9 +81,8 @@ def _merge(parts: Sequence[tuple[list[str], np.ndarray]], missing: list[str]) ->
     """Sorted categories, each under its shortest spelling, and of those the commonest."""
     counts: Counter[str] = Counter()
     for names, codes in parts:
-        for name, count in zip(
-            names, np.bincount(codes, minlength=len(names)).tolist(), strict=True
-        ):
+        uses = np.bincount(codes, minlength=len(names)).tolist()
+        for name, count in zip(names, uses, strict=True):
             counts[name] += count
     keys = {
         name: category_key(name)

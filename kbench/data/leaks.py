@@ -68,15 +68,11 @@ def _is_serial(values: np.ndarray, is_first: bool, is_unnamed: bool) -> bool:
 def copies_label(values: np.ndarray, y: np.ndarray, n_classes: int) -> bool:
     """Whether the values match the classes one to one, or are filled in for one of two only."""
     present = ~np.isnan(values)
-    if (
-        n_classes == 2
-        and len(y) >= 20
-        and (np.array_equal(present, y) or np.array_equal(~present, y))
-    ):
+    marks_one_class = np.array_equal(present, y) or np.array_equal(~present, y)
+    if n_classes == 2 and len(y) >= 20 and marks_one_class:
         return True
-    if len(np.unique(values[:1000])) > n_classes + 1 or present.sum() < max(
-        len(y) / 2, 3 * n_classes
-    ):
+    is_scant = present.sum() < max(len(y) / 2, 3 * n_classes)
+    if is_scant or len(np.unique(values[:1000])) > n_classes + 1:
         return False
     value_of = np.full(n_classes, np.nan)
     value_of[y[present]] = values[present]

@@ -36,9 +36,8 @@ class Preprocessor(NamedTuple):
                 shift, spread = (low + high) / 2, (high - low) / 2
             else:
                 shift, spread = numbers.mean(axis=0), numbers.std(axis=0)
-            factor = np.divide(
-                1, spread, out=np.zeros(len(source)), where=(high > low) & (spread > 0)
-            )
+            varies = (high > low) & (spread > 0)
+            factor = np.divide(1, spread, out=np.zeros(len(source)), where=varies)
 
         parts = [(source, np.full(len(source), np.nan), fill, shift, factor)]
         for j in np.flatnonzero(is_text):

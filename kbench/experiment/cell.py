@@ -43,9 +43,9 @@ def run_task(task: Task, data: Dataset) -> list[Outcome]:
             rows, folds = np.arange(len(data.y)), Folds(data, splits, design.scale, design.metric)
         else:
             rows, folds = splits[0].train, inner_folds(data, design, splits[0].train, seed)
-        all_folds = design.protocol == "best-cv" or design.tuning_folds is not None
         with threads(task.threads), warnings.catch_warnings(action="ignore"):
-            tuned = Tuner(method, task.grid, folds, rows, all_folds).tune(list(task.variants))
+            tuner = Tuner(method, task.grid, folds, rows, design.scores_all_folds)
+            tuned = tuner.tune(list(task.variants))
     seconds = (CLOCK.now() - start) / len(tuned)
 
     outcomes = []
@@ -84,11 +84,8 @@ def _time(
         predicted, predict = CLOCK.measure(fitted.predict, lambda: (lend(arrays.X_test),))
     predicted = method.checked(predicted, len(arrays.y_test))
     converged = not any(issubclass(warning.category, ConvergenceWarning) for warning in caught)
-    return (
-        fitted,
-        predicted,
-        {"fit_seconds": fit, "predict_seconds": predict, "converged": converged},
-    )
+    record = {"fit_seconds": fit, "predict_seconds": predict, "converged": converged}
+    return fitted, predicted, record
 
 
 def _evaluate(
@@ -98,10 +95,9 @@ def _evaluate(
     fitted, predicted, record = _time(method, setting, arrays)
     y, trained = arrays.y_test, np.bincount(arrays.y)
     record |= label_metrics(y, predicted, len(data.classes)) | size_of(fitted)
+    identity = data.checksum.encode() + split.train.tobytes() + split.test.tobytes()
     record |= {
-        "id": sha256(
-            data.checksum.encode() + split.train.tobytes() + split.test.tobytes()
-        ).hexdigest()[:16],
+        "id": sha256(identity).hexdigest()[:16],
         "n_train": len(arrays.y),
         "n_test": len(y),
         "majority_error": float(np.mean(y != trained.argmax())),
@@ -127,11 +123,8 @@ def _evaluate(
                 raise FitError("the model's probabilities are not finite")
             record |= probability_metrics(y, probabilities)
             stored["probabilities"] = probabilities.astype(np.float32)
-        if (
-            data.X.shape[1] == 2
-            and not any(c.categories for c in data.columns)
-            and task.place[:2] == (0, 0)
-        ):
+        is_plane = len(data.columns) == 2 and not any(c.categories for c in data.columns)
+        if is_plane and task.place[:2] == (0, 0):
             stored |= _decision_map(method, fitted, arrays)
     return Outcome(record, stored)
 
@@ -140,14 +133,11 @@ def _decision_map(method: Method, fitted: Any, arrays: Arrays) -> dict[str, np.n
     """For two features: predictions over the plane, some rows, and the vectors, in the data's units."""
     low, high = arrays.X.min(axis=0), arrays.X.max(axis=0)
     corners = np.array([low - 0.05 * (high - low), high + 0.05 * (high - low)])
-    plane = np.stack(
-        np.meshgrid(*np.linspace(corners[0], corners[1], MAP_SIDE).T), axis=-1
-    ).reshape(-1, 2)
+    ticks = np.linspace(corners[0], corners[1], MAP_SIDE).T
+    plane = np.stack(np.meshgrid(*ticks), axis=-1).reshape(-1, 2)
     vectors = getattr(getattr(fitted, "model_", None), "vectors", np.empty((0, 2)))
-    some, (*_, shift, factor) = (
-        slice(None, None, 1 + len(arrays.y) // MAP_ROWS),
-        arrays.preprocessor,
-    )
+    some = slice(None, None, 1 + len(arrays.y) // MAP_ROWS)
+    shift, factor = arrays.preprocessor.shift, arrays.preprocessor.factor
 
     def unscaled(X: np.ndarray) -> np.ndarray:
         return X / np.where(factor == 0, 1, factor) + shift

@@ -3,6 +3,7 @@
 import threading
 import warnings
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from kbench.data.dataset import Dataset
@@ -54,10 +55,9 @@ def run_on_cluster(tasks: list[Task], datasets: Mapping[str, Dataset], address: 
         warnings.filterwarnings("ignore", "Sending large graph")
         names = {task.dataset for task in tasks}
         sent = {name: client.submit(_Parcel, datasets[name], pure=False) for name in names}
+        submit = partial(client.submit, _unpack, pure=False)
         futures = {
-            client.submit(
-                _unpack, _Parcel(task), sent[task.dataset], pure=False, priority=-at
-            ): task
+            submit(_Parcel(task), sent[task.dataset], priority=-at): task
             for at, task in enumerate(tasks)
         }
         for future in as_completed(list(futures), loop=client.loop):
@@ -65,9 +65,7 @@ def run_on_cluster(tasks: list[Task], datasets: Mapping[str, Dataset], address: 
             try:
                 yield task, future.result().content
             except Exception as error:
-                yield (
-                    task,
-                    failure(task, "failed", f"the cluster lost this cell: {describe(error)}"),
-                )
+                message = f"the cluster lost this cell: {describe(error)}"
+                yield task, failure(task, "failed", message)
             future.release()
         client.run(_stop_idle, on_error="ignore")

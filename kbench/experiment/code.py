@@ -57,11 +57,8 @@ def versions() -> dict[str, str | None]:
 def find_code(method: str, folder: Path) -> Code:
     if method in REGISTRY:
         module, name = REGISTRY[method].target.split(":")
-        return Code(
-            f"kbench.methods.{module}",
-            name,
-            "".join(map(str, map(_version, REGISTRY[method].needs))),
-        )
+        needed = "".join(str(_version(package)) for package in REGISTRY[method].needs)
+        return Code(f"kbench.methods.{module}", name, needed)
     where, _, name = method.rpartition(":")
     files: dict[str, File] = {}
     if where.endswith(".py"):

@@ -1,17 +1,16 @@
 """How a data set is split and tuned on, once every default is settled."""
 
-import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from kbench.config.schema import Config, DatasetSpec
+from kbench.config.schema import Config, DatasetSpec, Evaluation
 from kbench.data import splits
 from kbench.data.dataset import Dataset
+from kbench.data.given import given_splits
 from kbench.data.splits import Split
 from kbench.errors import InputError
-from kbench.text import decode
 
 LARGE = 20_000  # rows, beyond which `auto` makes one split
 LARGE_TUNING, ENOUGH_VALIDATION = 10_000, 6000
@@ -31,6 +30,10 @@ class Design(NamedTuple):
     metric: str
     tuning_folds: int | None  # None: five, of which the default search on large data scores fewer
     probabilities: bool
+
+    @property
+    def scores_all_folds(self) -> bool:
+        return self.protocol == "best-cv" or self.tuning_folds is not None
 
     def cells(self) -> list[tuple[int, int, int | None]]:
         """(repeat, fold, rows per class) for each cell. A best-cv cell holds all its folds."""
@@ -70,9 +73,8 @@ class Design(NamedTuple):
                 among = f" of {self.classes} random classes" if self.classes else " class"
                 return f"a few random training rows from each{among}{repeated}"
             case _, "random":
-                return (
-                    f"a random split with {self.train_share:.0%} of the rows for training{repeated}"
-                )
+                share = f"{self.train_share:.0%} of the rows"
+                return f"a random split with {share} for training{repeated}"
             case _, "given":
                 return f"{len(self.given)} given splits{repeated}"
         return f"its own test set{repeated}"
@@ -83,83 +85,46 @@ def settle(config: Config, spec: DatasetSpec, data: Dataset, folder: Path) -> De
     protocol, n = asked.protocol, len(data.y)
     if protocol == "auto":
         one_split = data.n_test or asked.train_size or asked.splits or n > LARGE
-        protocol = "per-class" if asked.per_class else "holdout" if one_split else "cv"
+        protocol = "per-class" if asked.per_class else ("holdout" if one_split else "cv")
     share, origin, given = None, "", []
     if protocol == "holdout":
-        origin = (
-            "given"
-            if asked.splits
-            else "random"
-            if asked.train_size or not data.n_test
-            else "official"
-        )
         if asked.splits:
-            given = _given_splits(folder / asked.splits, data, asked.train_size)
-        elif origin == "random":
+            origin, given = "given", given_splits(folder / asked.splits, data, asked.train_size)
+        elif data.n_test and not asked.train_size:
+            origin = "official"
+        else:
+            origin = "random"
             size = asked.train_size or 0.8
             share = size if size < 1 else size / n
             if not 2 <= share * n <= n - 1:
                 raise InputError(f"train_size {size:g} must leave rows on both sides of {n}")
     if protocol == "per-class":
-        counts = np.bincount(data.y)
-        if not asked.per_class:
-            raise InputError("the per-class protocol needs per_class, such as [2, 4, 8]")
-        if max(asked.per_class) >= counts.min():
-            scarce = f"class {data.classes[counts.argmin()]} has {counts.min()} rows"
-            raise InputError(f"per_class {max(asked.per_class)} leaves nothing to test: {scarce}")
-        if (asked.classes or 0) > len(counts):
-            raise InputError(f"classes is {asked.classes}, but there are only {len(counts)}")
+        _check_per_class(asked, data)
     if (groups := splits.count_groups(data.y, data.groups)) < 2:
         raise InputError("all rows are in one group, so they cannot be split")
     return Design(
-        protocol,
-        origin,
-        min(asked.folds, groups) if "cv" in protocol else 0,
-        asked.repeats,
-        share,
-        asked.per_class if protocol == "per-class" else None,
-        asked.classes if protocol == "per-class" else None,
-        given,
-        spec.scale or config.scale or data.scale,
-        config.seed,
-        config.tuning.metric,
-        config.tuning.folds,
-        config.probabilities,
+        protocol=protocol,
+        origin=origin,
+        folds=min(asked.folds, groups) if "cv" in protocol else 0,
+        repeats=asked.repeats,
+        train_share=share,
+        per_class=asked.per_class if protocol == "per-class" else None,
+        classes=asked.classes if protocol == "per-class" else None,
+        given=given,
+        scale=spec.scale or config.scale or data.scale,
+        seed=config.seed,
+        metric=config.tuning.metric,
+        tuning_folds=config.tuning.folds,
+        probabilities=config.probabilities,
     )
 
 
-def _given_splits(path: Path, data: Dataset, size: float | None) -> list[Split]:
-    """Each split lists the numbers, from 0, of its training rows; `size` takes the first so many."""
-    given, n = [], len(data.y)
-    for place, listed in _listed_rows(path):
-        rows = listed[: round(size if size >= 1 else size * n)] if size else listed
-        if not all(0 <= row < n for row in rows) or not len(rows) == len(set(rows)) < n:
-            raise InputError(
-                f"{path}, {place}: expected the distinct numbers, from 0 to {n - 1}, of one "
-                "split's training rows, leaving some to test (train_size takes the first so many)"
-            )
-        given.append(split := Split.of_mask(np.isin(np.arange(n), rows)))
-        if data.groups is not None and set(data.groups[split.test]) & set(data.groups[split.train]):
-            raise InputError(f"{path}, {place}: a group has rows on both sides of this split")
-    if not given:
-        raise InputError(f"{path} holds no splits")
-    return given
-
-
-def _listed_rows(path: Path) -> list[tuple[str, list[int]]]:
-    """From the lines of a text file, or the rows of an npz file's array `splits`."""
-    try:
-        if path.suffix == ".npz":
-            with np.load(path) as file:
-                return [
-                    (f"row {at}", list(map(int, row))) for at, row in enumerate(file["splits"], 1)
-                ]
-        lines = decode(path.read_bytes())[0].splitlines()
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{path} cannot be read as a file of splits: {error}") from error
-    words = [re.findall(r"[^\s,;]+", line.partition("#")[0]) for line in lines]
-    return [
-        (f"line {at}", [int(word) if word.isdecimal() else -1 for word in line])
-        for at, line in enumerate(words, 1)
-        if line
-    ]
+def _check_per_class(asked: Evaluation, data: Dataset) -> None:
+    counts = np.bincount(data.y)
+    if not asked.per_class:
+        raise InputError("the per-class protocol needs per_class, such as [2, 4, 8]")
+    if max(asked.per_class) >= counts.min():
+        scarce = f"class {data.classes[counts.argmin()]} has {counts.min()} rows"
+        raise InputError(f"per_class {max(asked.per_class)} leaves nothing to test: {scarce}")
+    if (asked.classes or 0) > len(counts):
+        raise InputError(f"classes is {asked.classes}, but there are only {len(counts)}")

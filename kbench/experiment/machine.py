@@ -28,6 +28,10 @@ def memory_bytes() -> int:
     return total
 
 
+def memory_limit_gb(asked: float | None) -> float:
+    return asked or 0.9 * memory_bytes() / 2**30
+
+
 def describe_machine() -> dict[str, Any]:
     blas = np.show_config("dicts")["Build Dependencies"]["blas"]
     return {

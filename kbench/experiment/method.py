@@ -13,11 +13,12 @@ from kbench.calibration import Evidence
 from kbench.errors import FitError, InputError, describe, unknown
 from kbench.experiment.code import Code, load_class
 from kbench.methods.base import PathStep, Setting
+from kbench.methods.parameters import LARGER_IS_SIMPLER
 from kbench.methods.sample import class_weights
 from kbench.methods.space import Axis, Space, penalties, widths
+from kbench.model import count_distinct
 from kbench.parallel import blocks, pmap
 
-LARGER_IS_SIMPLER = ("alpha", "beta", "k1", "min_samples_leaf", "n_neighbors", "radius", "ridge")
 BEHAVIOUR = {"fit", "predict", "decision_function", "predict_proba", "path"}
 
 
@@ -207,7 +208,7 @@ def required_params(code: Code, params: Setting) -> Setting:
 def size_of(fitted: Any) -> dict[str, int | None]:
     vectors = getattr(fitted, "n_vectors_", None)
     if vectors is None and hasattr(fitted, "support_vectors_"):
-        vectors = len(np.unique(fitted.support_vectors_, axis=0))
+        vectors = count_distinct(fitted.support_vectors_)
     if (size := getattr(fitted, "model_bytes_", None)) is None:
         try:
             size = len(pickle.dumps(fitted))

@@ -8,7 +8,7 @@ from hashlib import sha256
 from typing import Any, NamedTuple
 
 from kbench import __version__
-from kbench.config import published_figures
+from kbench.config.published import published_figures
 from kbench.config.schema import Config
 from kbench.config.source import Source
 from kbench.data.dataset import Dataset
@@ -66,9 +66,8 @@ class Plan:
             if len(self.cells) + len(places) * max(1, len(sweeps)) > MAX_CELLS:
                 raise self.source.error(("methods", at), f"over the limit of {MAX_CELLS:,} cells")
             for sweep in sweeps or [{}]:
-                recipe = to_json(
-                    [self.codes[at][:3], method.params | sweep, method.grid], sort_keys=True
-                )
+                params = method.params | sweep
+                recipe = to_json([self.codes[at][:3], params, method.grid], sort_keys=True)
                 for place in places:
                     digest = shared.copy()
                     digest.update(f"{recipe}{place}".encode())
@@ -79,6 +78,10 @@ class Plan:
         for subject in self.subjects.values():
             yield subject.headline
             yield from (f"  {note}" for note in subject.data.notes)
+
+    def tally(self, due: int) -> str:
+        count = len({cell.key for cell in self.cells})
+        return f"{count} cells: {count - due} cached, {due} to run"
 
     def describe(self, cell: Cell) -> str:
         repeat, fold, size = cell.place
@@ -120,15 +123,8 @@ class Plan:
                     **self.config.limits.model_dump(),
                 )
             )
-        return sorted(
-            tasks,
-            key=lambda task: (
-                -self.weight(task.dataset),
-                task.dataset,
-                task.place[:2],
-                -task.least_bytes,
-            ),
-        )
+        tasks.sort(key=lambda t: (-self.weight(t.dataset), t.dataset, t.place[:2], -t.least_bytes))
+        return tasks
 
     def weight(self, dataset: str) -> float:
         """A rough measure of how long this data set's cells take."""
@@ -158,16 +154,9 @@ class Plan:
         rows: dict[Any, dict[str, Any]] = {}
         for key, dataset, entry, sweep, (_, _, size) in self.cells:
             name = self.config.methods[entry].name
-            row = {
-                "dataset": dataset,
-                "method": name,
-                "entry": entry,
-                "sweep": sweep,
-                "per_class": size,
-            }
-            rows.setdefault((dataset, size, entry, repr(sweep)), row | {"cells": []})[
-                "cells"
-            ].append(key)
+            row: dict[str, Any] = {"dataset": dataset, "method": name, "entry": entry}
+            row |= {"sweep": sweep, "per_class": size, "cells": []}
+            rows.setdefault((dataset, size, entry, repr(sweep)), row)["cells"].append(key)
         return {
             "kbench": __version__,
             "started": datetime.now(UTC).isoformat(timespec="seconds"),

@@ -1,25 +1,18 @@
 """Carrying out a plan: skip what is stored, run the rest, store each cell as it ends."""
 
 from contextlib import closing
-from typing import Any, Protocol
+from typing import Any
 
 from kbench.experiment.code import file_digest
 from kbench.experiment.local import Finished, run_locally
-from kbench.experiment.machine import memory_bytes
+from kbench.experiment.machine import memory_limit_gb
 from kbench.experiment.plan import Cell, Plan
 from kbench.experiment.task import Task
 from kbench.parallel import usable_cores
+from kbench.progress import Progress, note
 from kbench.store import Store
 
 CONDITIONS = ("host", "processor", "threads", "beside")
-
-
-class Observer(Protocol):
-    def note(self, text: str) -> None: ...
-
-    def begin(self, weights: list[float]) -> None: ...
-
-    def advance(self, text: str, record: dict[str, Any], weight: float) -> None: ...
 
 
 def is_settled(plan: Plan, record: dict[str, Any] | None) -> bool:
@@ -30,7 +23,7 @@ def is_settled(plan: Plan, record: dict[str, Any] | None) -> bool:
     if record["status"] == "timeout":
         return limits.seconds is not None and limits.seconds <= record["limits"]["seconds"]
     if record["status"] == "out-of-memory":
-        return (limits.memory_gb or 0.9 * memory_bytes() / 2**30) <= record["limits"]["memory_gb"]
+        return memory_limit_gb(limits.memory_gb) <= record["limits"]["memory_gb"]
     # A file that only a cluster's workers have cannot be checked from here.
     return all(
         file_digest(path) in (known, None) for path, known in record.get("imports", {}).items()
@@ -44,8 +37,8 @@ def pending_cells(plan: Plan, store: Store) -> list[Cell]:
 
 
 class Runner:
-    def __init__(self, plan: Plan, store: Store, observer: Observer, scheduler: str | None) -> None:
-        self.plan, self.store, self.observer, self.scheduler = plan, store, observer, scheduler
+    def __init__(self, plan: Plan, store: Store, progress: Progress, scheduler: str | None) -> None:
+        self.plan, self.store, self.progress, self.scheduler = plan, store, progress, scheduler
         self.cells = {cell.key: cell for cell in plan.cells}
 
     def run(self, jobs: int | None = None, fresh: bool = False, retime: bool = False) -> None:
@@ -53,17 +46,14 @@ class Runner:
         # Bad parameters are refused here, before the folder is touched.
         tasks = self.plan.tasks(self.plan.cells if fresh else pending_cells(self.plan, self.store))
         for line in self.plan.notes():
-            self.observer.note(line)
+            note(line)
         with self.store.locked():
             if fresh:
                 self.store.clear()
             self.store.write_manifest(self.plan.manifest())
             for path in self.store.damaged:
-                self.observer.note(f"{path} is damaged, so that cell runs again")
-            due = sum(len(task.keys) for task in tasks)
-            self.observer.note(
-                f"{len(self.cells)} cells: {len(self.cells) - due} cached, {due} to run"
-            )
+                note(f"{path} is damaged, so that cell runs again")
+            note(self.plan.tally(sum(len(task.keys) for task in tasks)))
             if tasks:
                 self._compute(tasks, jobs)
             if retime:
@@ -85,13 +75,13 @@ class Runner:
         }
         tasks = self.plan.tasks([self.cells[key] for key in records], share=False)
         tasks = [task._replace(retime=records[task.keys[0]]["params"]) for task in tasks]
-        self.observer.note(f"timing {len(tasks)} cells again, one at a time")
+        note(f"timing {len(tasks)} cells again, one at a time")
         self.scheduler = None
         with closing(self._execute(tasks, 1)) as finished:
             for task, ((timed, _),) in finished:
                 key, record = task.keys[0], records[task.keys[0]]
                 if timed["status"] != "ok":
-                    self.observer.advance(self.plan.describe(self.cells[key]), timed, 1)
+                    self.progress.advance(self.plan.describe(self.cells[key]), timed, 1)
                     continue
                 splits = [
                     old | new for old, new in zip(record["splits"], timed["splits"], strict=True)
@@ -100,7 +90,7 @@ class Runner:
                 self._save(key, record, self.store.arrays(key))
 
     def _execute(self, tasks: list[Task], jobs: int) -> Finished:
-        self.observer.begin([self.plan.weight(task.dataset) for task in tasks for _ in task.keys])
+        self.progress.begin([self.plan.weight(task.dataset) for task in tasks for _ in task.keys])
         datasets = {name: subject.data for name, subject in self.plan.subjects.items()}
         if self.scheduler is None:
             return run_locally(tasks, datasets, jobs)
@@ -114,4 +104,4 @@ class Runner:
             self.store.write(key, record, arrays)
         except OSError as error:
             record = {"status": "not saved", "message": f"{error.strerror}: {self.store.folder}"}
-        self.observer.advance(self.plan.describe(cell), record, self.plan.weight(cell.dataset))
+        self.progress.advance(self.plan.describe(cell), record, self.plan.weight(cell.dataset))

@@ -11,6 +11,7 @@ import numpy as np
 from kbench.errors import FitError
 from kbench.experiment.folds import Tally
 from kbench.methods.base import Setting
+from kbench.methods.parameters import ENDS_AT_ONE
 from kbench.methods.space import Space
 
 Point = tuple[int, ...]  # a position on each axis; the smaller tuple is the simpler model
@@ -85,9 +86,7 @@ class Search:
             if len(values) < 2 or 0 < at < len(values) - 1 or not is_number:
                 continue
             inner = (*best[:axis], 1 if at == 0 else at - 1, *best[axis + 1 :])
-            nothing_beyond = value == 0 or (
-                value == 1 and name in ("k1", "k2", "m_hat", "n_neighbors", "ceiling")
-            )
+            nothing_beyond = value == 0 or (value == 1 and name in ENDS_AT_ONE)
             folds = len(self.tallies.get(inner, ()))
             if folds and not nothing_beyond and self._loss(inner, folds) > self._loss(best, folds):
                 names.append(name)
@@ -142,9 +141,8 @@ class Search:
         if point in self.failures:
             return False
         # The allowance shrinks as the folds that could still close the gap run out.
-        allowance = (
-            HOPELESS * self._noise(point, leader, folds) * math.sqrt(1 - folds / self.n_folds)
-        )
+        remaining = 1 - folds / self.n_folds
+        allowance = HOPELESS * self._noise(point, leader, folds) * math.sqrt(remaining)
         return self._loss(point, folds) - self._loss(leader, folds) <= allowance
 
     def _noise(self, a: Point, b: Point, folds: int) -> float:

@@ -1,5 +1,6 @@
 """A config's data set, loaded, checked for copies, and given its design."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -24,10 +25,8 @@ class Subject(NamedTuple):
         data = self.data
         test = f" ({data.n_train} train, {data.n_test} test)" if data.n_test else ""
         label = f", label column {data.label.name}" if data.label else ""
-        shape = (
-            f"{len(data.y)} rows{test}, {len(data.columns)} features, {len(data.classes)} classes"
-        )
-        return f"{data.name}: {shape}{label}"
+        shape = f"{len(data.columns)} features, {len(data.classes)} classes"
+        return f"{data.name}: {len(data.y)} rows{test}, {shape}{label}"
 
     def summary(self) -> dict[str, Any]:
         data, design = self.data, self.design
@@ -49,27 +48,27 @@ class Subject(NamedTuple):
 
 def load(spec: DatasetSpec, folder: Path) -> Dataset:
     if spec.path or spec.openml:
-        from kbench.data.own import build_dataset
-        from kbench.data.readers import binary, read_table
-        from kbench.data.readers.table import Expected
-
-        def file(name: str) -> Path:
-            return folder / Path(name).expanduser()
-
-        train = (
-            binary.read_openml(spec.openml) if spec.openml else read_table(file(spec.path or ""))
-        )
-        test = (
-            read_table(file(spec.test), Expected(list(filter(None, train.names))))
-            if spec.test
-            else None
-        )
-        data = build_dataset(spec.name, train, test, spec.label, spec.group, spec.drop, spec.keep)
+        data = _load_own(spec, folder)
     else:
         data = replace(load_dataset(spec.name), label=None)
     if spec.rows == "train":
         return data.without_test_rows()
     return replace(data, n_test=0) if spec.rows == "all" else data
+
+
+def _load_own(spec: DatasetSpec, folder: Path) -> Dataset:
+    from kbench.data.own import build_dataset
+    from kbench.data.readers import read_table
+    from kbench.data.readers.frames import read_openml
+    from kbench.data.readers.table import Expected
+
+    def file(name: str) -> Path:
+        return folder / Path(name).expanduser()
+
+    train = read_openml(spec.openml) if spec.openml else read_table(file(spec.path or ""))
+    known = Expected(list(filter(None, train.names)))
+    test = read_table(file(spec.test), known) if spec.test else None
+    return build_dataset(spec.name, train, test, spec.label, spec.group, spec.drop, spec.keep)
 
 
 def prepare(config: Config, spec: DatasetSpec, data: Dataset, folder: Path) -> Subject:
@@ -80,30 +79,23 @@ def prepare(config: Config, spec: DatasetSpec, data: Dataset, folder: Path) -> S
         grouped = replace(data, groups=merge_groups(data.groups, copies.groups))
         design, data = design if design.given else settle(config, spec, grouped, folder), grouped
     elif copies.repeated:
-        why = (
-            "as in the papers"
-            if copies.groups is not None
-            else "as few discrete values make likely"
-        )
+        why = "as few discrete values make likely" if copies.groups is None else "as in the papers"
         notes.append(f"{copies.repeated} repeated rows, split like any others, {why}")
     if copies.conflicting:
         notes.append(f"{copies.conflicting} repeated points have conflicting labels")
-    if shared := copies.shared * (design.origin == "official"):
+    if shared := copies.shared if design.origin == "official" else 0:
         notes.append(f"{shared} test rows are also training rows")
+    notes += _design_notes(design, data)
+    return Subject(replace(data, notes=notes), design, shared, content)
 
+
+def _design_notes(design: Design, data: Dataset) -> Iterator[str]:
     counts, folds = np.bincount(data.y[: data.n_train]), design.folds or design.tuning_folds or 5
     for c in np.flatnonzero((counts > 0) & (counts < folds))[:5]:
-        notes.append(f"class {data.classes[c]} has {counts[c]} rows, fewer than the {folds} folds")
+        yield f"class {data.classes[c]} has {counts[c]} rows, fewer than the {folds} folds"
     if data.n_test and design.origin != "official":
-        notes.append(
-            f"its {data.n_test} test rows are pooled with the rest (rows: train leaves them out)"
-        )
+        yield f"its {data.n_test} test rows are pooled with the rest (rows: train leaves them out)"
     if design.origin == "random" and len(data.y) > LARGE:
-        notes.append(f"large data, so it is scored on {design.describe()}")
-    if (
-        design.n_train(data) > LARGE_TUNING
-        and not design.tuning_folds
-        and design.protocol != "best-cv"
-    ):
-        notes.append("large data, so the default search scores fewer than its 5 folds")
-    return Subject(replace(data, notes=notes), design, shared, content)
+        yield f"large data, so it is scored on {design.describe()}"
+    if design.n_train(data) > LARGE_TUNING and not design.scores_all_folds:
+        yield "large data, so the default search scores fewer than its 5 folds"

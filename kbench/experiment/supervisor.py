@@ -11,32 +11,24 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import IO, Any
+from typing import IO, Any, ClassVar
 
 import psutil
 
 from kbench.bundled import PACKAGE
 from kbench.data.dataset import Dataset
-from kbench.experiment.machine import memory_bytes, processor
+from kbench.experiment.machine import memory_limit_gb, processor
 from kbench.experiment.task import Outcome, Task, failure
 
-SERIAL = dict.fromkeys(
-    [
-        "OMP_NUM_THREADS",
-        "OPENBLAS_NUM_THREADS",
-        "MKL_NUM_THREADS",
-        "VECLIB_MAXIMUM_THREADS",
-        "NUMBA_NUM_THREADS",
-    ],
-    "1",
-)
+THREADED = ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "VECLIB_MAXIMUM", "NUMBA_NUM")
+SERIAL = {f"{library}_THREADS": "1" for library in THREADED}
 POLL_SECONDS = 0.05
 
 
 class Supervisor:
     """One long-lived worker, replaced only after it dies. Use it from one thread."""
 
-    busy: set["Supervisor"] = set()  # noqa: RUF012  (shared on purpose)
+    busy: ClassVar[set["Supervisor"]] = set()
 
     def __init__(self) -> None:
         self._process: subprocess.Popen | None = None
@@ -55,9 +47,8 @@ class Supervisor:
                 start_new_session=True,  # Ctrl-C is the parent's to handle
             )
             self._replies: queue.SimpleQueue = queue.SimpleQueue()
-            threading.Thread(
-                target=_relay, args=(self._process.stdout, self._replies), daemon=True
-            ).start()
+            ends = self._process.stdout, self._replies
+            threading.Thread(target=_relay, args=ends, daemon=True).start()
         return self._process
 
     def stop(self) -> None:
@@ -70,7 +61,7 @@ class Supervisor:
                 process.stdin and process.stdin.close()
 
     def run(self, task: Task, data: Dataset, is_abandoned: Callable[[], bool]) -> list[Outcome]:
-        limit = task.memory_gb or 0.9 * memory_bytes() / 2**30
+        limit = memory_limit_gb(task.memory_gb)
         self._beside = 0
         self.busy.add(self)
         for supervisor in list(self.busy):

@@ -63,17 +63,14 @@ class Tuner:
         sizes = [len(axis.values) for axis in self.space.values()]
         if not self.n_folds or max(sizes, default=1) == 1:
             # With nothing to validate on, a grid gives its middle and a default space the defaults.
-            given = {
-                n: a.values
-                for n, a in self.space.items()
-                if self.is_exhaustive or len(a.values) == 1
+            only = {
+                name: values[len(values) // 2]
+                for name, (values, _) in self.space.items()
+                if self.is_exhaustive or len(values) == 1
             }
-            only = {name: values[len(values) // 2] for name, values in given.items()}
             return Tuned({**variants[0], **only}, {"tried": 0}, {})
         search = Search(self.space, self._scorer(self.folds, variants), self.n_folds)
-        best = (
-            search.exhaust() if self.is_exhaustive else search.climb(self._start(search, variants))
-        )
+        best = search.exhaust() if self.is_exhaustive else self._race(search, variants)
         loss, error = search.means(best)
         record = {
             "validation_error": error,
@@ -86,13 +83,13 @@ class Tuner:
         }
         return Tuned({**variants[0], **search.setting(best)}, record, search.table())
 
-    def _start(self, search: Search, variants: list[Setting]) -> Point:
-        """The winner of the coarse grid. On large data, a subsample first picks the finalists."""
+    def _race(self, search: Search, variants: list[Setting]) -> Point:
+        """Climb from the coarse grid's winner. On large data, a subsample picks the finalists."""
         points = search.coarse()
         if self.scouts and self.scouts.splits:
             scout = Search(self.space, self._scorer(self.scouts, variants), 2)
             points = scout.contenders(points, max(4, len(points) // 5))
-        return search.race(points)
+        return search.climb(search.race(points))
 
     def _scorer(self, folds: Folds, variants: list[Setting]) -> Scorer:
         def on_fold(fold: int, settings: list[Setting]) -> list[Tally | Exception]:

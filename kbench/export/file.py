@@ -15,6 +15,7 @@ from kbench.data.dataset import Column, typed
 from kbench.data.preprocess import Preprocessor
 from kbench.errors import InputError
 from kbench.kernels import KINDS, NAMES, Kernel
+from kbench.model import count_distinct
 from kbench.store import DAMAGE, write_archive
 
 FORMAT = 1
@@ -44,7 +45,7 @@ class ExportedModel:
 
     @property
     def n_vectors_(self) -> int:
-        return len(np.unique(self.core.vectors, axis=0))
+        return count_distinct(self.core.vectors)
 
     def predict(self, X: Any) -> np.ndarray:
         return self.classes_[self.choose(self._encode(X))]
@@ -65,16 +66,9 @@ class ExportedModel:
         )
 
     def _encode(self, X: Any) -> np.ndarray:
-        is_plain = (
-            isinstance(X, np.ndarray)
-            and X.dtype.kind in "biuf"
-            and X.shape[1:] == (len(self.columns),)
-        )
-        if (
-            is_plain
-            and not any(column.categories for column in self.columns)
-            and not np.isinf(X).any()
-        ):
+        is_numeric = isinstance(X, np.ndarray) and X.dtype.kind in "biuf"
+        is_plain = is_numeric and X.shape[1:] == (len(self.columns),) and not np.isinf(X).any()
+        if is_plain and not any(column.categories for column in self.columns):
             return X
         from kbench.export.matching import encode, table_of
 
@@ -89,14 +83,11 @@ class ExportedModel:
         if kernel := stored.get("kernel"):
             stored["kernel"] = {**kernel._asdict(), "kind": NAMES[kernel.kind]}
         arrays = {name: value for name, value in stored.items() if isinstance(value, np.ndarray)}
+        kinds = {name: kind for kind, (_, name) in KINDS_OF_MODEL.items()}
         header = {
             "format": FORMAT,
             "kbench": __version__,
-            "kind": next(
-                kind
-                for kind, (_, name) in KINDS_OF_MODEL.items()
-                if name == type(self.core).__name__
-            ),
+            "kind": kinds[type(self.core).__name__],
             "model": {name: value for name, value in stored.items() if name not in arrays},
             "calibrator": self.calibrator and self.calibrator._asdict(),
             "columns": [column._asdict() for column in self.columns],
@@ -133,9 +124,8 @@ def _assemble(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Exported
         scalars["kernel"] = Kernel(**{**kernel, "kind": KINDS[kernel["kind"]]})
     if calibrator := header["calibrator"]:
         scale = calibrator.pop("scale")
-        calibrator = Calibrator(
-            scale, **{name: v and np.array(v) for name, v in calibrator.items()}
-        )
+        parts = {name: values and np.array(values) for name, values in calibrator.items()}
+        calibrator = Calibrator(scale, **parts)
     return ExportedModel(
         getattr(import_module(module), name)(**scalars, **arrays),
         preprocessor,

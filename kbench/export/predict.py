@@ -1,7 +1,7 @@
 """Labelling a file, chunk by chunk."""
 
 import csv
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TextIO
 
@@ -9,11 +9,14 @@ import numpy as np
 
 from kbench.data.readers import stream_table
 from kbench.data.readers.cells import parse_text
+from kbench.data.readers.table import Table
 from kbench.export.file import ExportedModel
 from kbench.export.matching import UNSEEN, encode, expectations
 from kbench.parallel import blocks
 from kbench.progress import note
 from kbench.text import inert
+
+Output = tuple[str, Iterable]  # a column's name and cells
 
 
 def predict_file(
@@ -21,38 +24,42 @@ def predict_file(
 ) -> int:
     """Write one CSV row per input row, and return their number."""
     writer, count = csv.writer(out, lineterminator="\n"), 0
-    classes = np.array([inert(name) for name in model.classes], object)
     unseen = np.zeros(len(model.columns), int)
     for table in stream_table(path, expectations(model.columns, model.label, model.file_width)):
-        kept = [table.find(column) for column in keep]
         X = encode(table, model.columns, model.label, model.file_width)
-        parts = blocks(len(X), 1 + 2_000_000 // len(model.preprocessor.source))
-        unseen += (X == UNSEEN).sum(axis=0)
+        names, columns = zip(*_copied(table, keep), *_predicted(model, X, proba), strict=True)
         if not count:
             for line in table.notes:
                 note(line)
-            extra = [f"probability_{name}" for name in model.classes] if proba else []
-            writer.writerow(
-                [
-                    *["file"] * bool(table.files),
-                    *(inert(table.name(j)) for j in kept),
-                    "prediction",
-                    *extra,
-                ]
-            )
-        columns = [
-            np.array([inert(name) for name in names], object)[codes]
-            for names, codes in (parse_text(table.columns[j]) for j in kept)
-        ]
-        columns[:0] = [np.array(list(map(inert, table.files)))] * bool(table.files)
-        if proba:
-            probabilities = np.concatenate([model.probabilities(X[part]) for part in parts])
-            columns += [classes[probabilities.argmax(axis=1)], *probabilities.round(8).T.tolist()]
-        else:
-            columns.append(classes[np.concatenate([model.choose(X[part]) for part in parts])])
+            writer.writerow(map(inert, names))
         writer.writerows(zip(*columns, strict=True))
+        unseen += (X == UNSEEN).sum(axis=0)
         count += len(table)
     for column, rows in zip(model.columns, unseen, strict=True):
         if rows and column.categories:
             note(f"column {column.name}: {rows} rows hold a category that training never saw")
     return count
+
+
+def _copied(table: Table, keep: Sequence[str]) -> Iterator[Output]:
+    if table.files:
+        yield "file", _inert(table.files)
+    for column in map(table.find, keep):
+        spellings, codes = parse_text(table.columns[column])
+        yield table.name(column), _inert(spellings)[codes]
+
+
+def _predicted(model: ExportedModel, X: np.ndarray, proba: bool) -> Iterator[Output]:
+    parts = blocks(len(X), 1 + 2_000_000 // len(model.preprocessor.source))
+    classes = _inert(model.classes)
+    if not proba:
+        yield "prediction", classes[np.concatenate([model.choose(X[part]) for part in parts])]
+        return
+    probabilities = np.concatenate([model.probabilities(X[part]) for part in parts])
+    yield "prediction", classes[probabilities.argmax(axis=1)]
+    for name, column in zip(model.classes, probabilities.round(8).T.tolist(), strict=True):
+        yield f"probability_{name}", column
+
+
+def _inert(cells: Sequence[str]) -> np.ndarray:
+    return np.array(list(map(inert, cells)), object)

@@ -18,7 +18,7 @@ from kbench.kernels import KINDS, LINEAR, Kernel, natural_gamma
 from kbench.methods.parameters import check_values
 from kbench.methods.sample import Sample
 from kbench.methods.sparse import shrink
-from kbench.model import KernelModel, scores_together
+from kbench.model import KernelModel, count_distinct, scores_together
 from kbench.parallel import pmap, serial_blas
 
 Setting = Mapping[str, Any]
@@ -52,7 +52,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     @property
     def n_vectors_(self) -> int:
         """Distinct stored points."""
-        return len({row.tobytes() for row in self.model_.vectors + 0.0})
+        return count_distinct(self.model_.vectors)
 
     @property
     def model_bytes_(self) -> int:

@@ -18,6 +18,7 @@ from kbench.kernels import KINDS, NAMES, natural_gamma
 from kbench.methods.parameters import check_values
 from kbench.methods.sample import class_weights
 from kbench.methods.space import Axis, Space, kernel_space, penalties, widths
+from kbench.model import count_distinct
 
 
 class Baseline(ClassifierMixin, BaseEstimator):
@@ -56,7 +57,7 @@ class Baseline(ClassifierMixin, BaseEstimator):
 
     @property
     def n_vectors_(self) -> int:
-        return len(np.unique(self.stored_[0], axis=0))
+        return count_distinct(self.stored_[0])
 
     @property
     def model_bytes_(self) -> int:
@@ -120,9 +121,8 @@ class NystroemLogistic(Logistic):
         return Nystroem(n_components=min(self.n_components, len(X)))
 
     def _build(self, X: np.ndarray, **options: Any) -> Any:
-        features = self._features(X).set_params(
-            gamma=options["gamma"], random_state=self.random_state
-        )
+        features = self._features(X)
+        features.set_params(gamma=options["gamma"], random_state=self.random_state)
         return make_pipeline(features, super()._build(X, **options))
 
     def _stored(self, X: np.ndarray) -> list[np.ndarray]:
@@ -137,12 +137,8 @@ class FourierLogistic(NystroemLogistic):
 
     def _stored(self, X: np.ndarray) -> list[np.ndarray]:
         features, linear = self.estimator_
-        return [
-            features.random_weights_.T,
-            features.random_offset_,
-            linear.coef_,
-            linear.intercept_,
-        ]
+        waves = features.random_weights_.T, features.random_offset_
+        return [*waves, linear.coef_, linear.intercept_]
 
 
 class GaussianProcess(Baseline):

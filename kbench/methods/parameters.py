@@ -57,6 +57,8 @@ RULES = {
     "random_state": SEED.otherwise(None),
     "solver": one_of("fast", "clarabel"),
 }
+ENDS_AT_ONE = ("k1", "k2", "m_hat", "n_neighbors", "ceiling")
+LARGER_IS_SIMPLER = ("alpha", "beta", "k1", "min_samples_leaf", "n_neighbors", "radius", "ridge")
 
 
 def check_values(params: Mapping[str, Any]) -> None:

@@ -55,14 +55,12 @@ class RBFNetwork(Classifier):
     def _fit(self, sample: Sample) -> RBFModel:
         X, y = sample.X, sample.y
         probes = X[:: 1 + len(X) // 2000]
-        spacing = (
-            nearest(X, probes, 2).distances[:, 1].mean() or np.sqrt(X.var(axis=0).sum()) or 1.0
-        )
+        gap = nearest(X, probes, 2).distances[:, 1].mean()
+        spacing = gap or np.sqrt(X.var(axis=0).sum()) or 1.0
         classes, radius = np.split(X, sample.starts[1:-1]), self.radius * spacing
         # Least squares costs the cube of the centres, so widen the radius until they are few enough.
-        while sum(map(len, clusters := [_cluster(rows, radius) for rows in classes])) > max(
-            MAX_CENTRES, len(classes)
-        ):
+        most = max(MAX_CENTRES, len(classes))
+        while sum(map(len, clusters := [_cluster(rows, radius) for rows in classes])) > most:
             radius *= 1.4
         enemies = [
             nearest(np.vstack(clusters[:c] + clusters[c + 1 :]), own, 1).distances[:, 0]
@@ -71,10 +69,8 @@ class RBFNetwork(Classifier):
         centres = np.vstack(clusters)
         widths = np.sqrt(self.beta) * np.maximum(np.concatenate(enemies), 1e-3 * spacing)
 
-        normal, right = (
-            np.zeros((len(centres) + 1,) * 2),
-            np.zeros((len(centres) + 1, len(classes))),
-        )
+        normal = np.zeros((len(centres) + 1, len(centres) + 1))
+        right = np.zeros((len(centres) + 1, len(classes)))
         for part in blocks(len(X), 2048):
             hidden = _activations(centres, widths, X[part])
             normal += hidden @ hidden.T

@@ -91,7 +91,7 @@ class Sample:
         key = kernel.allows_centring, dtype
         with self._lock, np.errstate(over="ignore"):
             if key not in self._points:
-                centred = np.empty(self.X.shape, dtype)
+                centred: np.ndarray = np.empty(self.X.shape, dtype)
                 np.subtract(self.X, self.centre(kernel), out=centred)
                 self._points[key] = Points.of(centred, dtype)
             return self._points[key]

@@ -180,7 +180,7 @@ def _running_sums(
                     shrinkage, unit = np.exp(unit - term), term
                     for c in range(len(sums)):
                         sums[c] *= shrinkage
-                if term > unit + 2 * LOWEST_SCORE:
+                if term - unit > 2 * LOWEST_SCORE:
                     c = labels[i]
                     sums[c] += np.exp(term - unit)
                     if sums[c] > sums[leader] or (sums[c] == sums[leader] and c < leader):

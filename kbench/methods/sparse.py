@@ -45,21 +45,16 @@ def shrink(
     kernel, rng = teacher.kernel, np.random.default_rng(0)
     source, X = _jittered(sample, rng)
     targets = softmax(sharpness * teacher.scores(X), axis=1).T
-    loss = Loss(
-        targets[int(sample.n_classes == 2) :].copy(), weights[source] * len(weights) / len(X)
-    )
+    functions = targets[1:] if sample.n_classes == 2 else targets
+    loss = Loss(functions.copy(), weights[source] * len(weights) / len(X))
     points = Points.of(X - teacher.centre, sample.points(kernel).X.dtype)
     C = STUDENT_C / (float(np.abs(diagonal(kernel, points)).mean()) or 1.0)
+    selections = select(kernel, points, loss, C, smaller, 0, rng)
     students = {
-        size: refined(sample, kernel, points, loss, C, chosen)
-        for size, chosen in zip(
-            smaller, select(kernel, points, loss, C, smaller, 0, rng), strict=True
-        )
+        size: replace(refined(sample, kernel, points, loss, C, chosen), facts=teacher.facts)
+        for size, chosen in zip(smaller, selections, strict=True)
     }
-    return [
-        replace(students[size], facts=teacher.facts) if size in students else teacher
-        for size in sizes
-    ]
+    return [students.get(size or 0, teacher) for size in sizes]
 
 
 def _jittered(sample: Sample, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:

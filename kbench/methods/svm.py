@@ -11,7 +11,8 @@ from kbench.methods.sample import Sample
 from kbench.methods.space import Space, kernel_space, penalties
 from kbench.model import KernelModel
 from kbench.parallel import pmap
-from kbench.solvers.smo import Path, kernel_rows, svm_path
+from kbench.solvers.rows import kernel_rows
+from kbench.solvers.svm import Path, svm_path
 
 
 class SupportVectorMachine(KernelClassifier):

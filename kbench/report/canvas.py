@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -15,11 +16,12 @@ COLOURS = [
 ]
 MARKERS = "os^DvPX<>p*"
 
+Look = dict[str, Any]  # a method's colour and marker
+
 
 def panelled(titles: Sequence[str], height: float = 2.8) -> tuple[Figure, list[Axes]]:
     columns = 2 if len(titles) == 4 else min(3, len(titles))
     rows = math.ceil(len(titles) / columns)
     figure = Figure((max(3.4 * columns, 5), height * rows + 0.5), layout="constrained")
-    return figure, [
-        figure.add_subplot(rows, columns, at + 1, title=printable(t)) for at, t in enumerate(titles)
-    ]
+    places = enumerate(map(printable, titles), 1)
+    return figure, [figure.add_subplot(rows, columns, at, title=title) for at, title in places]

@@ -2,47 +2,47 @@
 
 from collections.abc import Iterator, Sequence
 
-from kbench.analysis.comparison import difference
+from kbench.analysis.comparison import Test, difference
 from kbench.analysis.results import Result, Run
-from kbench.report.document import Entry, Passage, Table, show, show_p
-from kbench.report.tables import heading
+from kbench.report.document import Entry, Parts, Passage, Table, heading, show, show_p
 
 
-def changes(runs: Sequence[Run], results: Sequence[Result], metric: str) -> list[Table | Passage]:
+def changes(runs: Sequence[Run], results: Sequence[Result], metric: str) -> Parts:
     if len(runs) < 2:
         return []
     found = [sentence for run in runs[1:] for sentence in _set_up(runs[0], run)]
-    parts: list[Table | Passage] = [
-        Passage("What changed", found or ["Code, data and set-up are the same."])
-    ]
+    parts: Parts = [Passage("What changed", found or ["Code, data and set-up are the same."])]
+
+    def score(result: Result) -> Entry:
+        mean = result.mean(metric)
+        return Entry(result.status if mean is None else show(metric, mean, 1e-4), mean)
+
     earlier: dict[tuple[str, str], Result] = {}
     rows = []
     for new in results:
         old = earlier.setdefault((new.row, new.column.removeprefix(new.prefix)), new)
-        if old is new:
-            continue
-        scores = [
-            Entry(r.status if (m := r.mean(metric)) is None else show(metric, m, 1e-4), m)
-            for r in (old, new)
-        ]
-        test = difference(old, new, metric)
-        p = (
-            show_p(test[1])
-            if test
-            else Entry("-" if old.split_ids == new.split_ids else "other splits")
-        )
-        rows.append([Entry(new.row), Entry(new.column), *scores, p])
+        if old is not new:
+            p = show_test(difference(old, new, metric), new, old)
+            rows.append([Entry(new.row), Entry(new.column), score(old), score(new), p])
     if rows:
         header = ["data set", "method", "before", "after", "p"]
         parts.append(Table(f"{heading(metric)} from run to run", header, rows, keys=2))
     return parts
 
 
+def show_test(test: Test | None, result: Result, reference: Result) -> Entry:
+    if test:
+        return show_p(test.p)
+    if result is reference:
+        return Entry("reference")
+    return Entry("-" if result.split_ids == reference.split_ids else "other splits")
+
+
 def _set_up(first: Run, other: Run) -> Iterator[str]:
     def facts(run: Run) -> dict[str, object]:
         manifest, config = run.manifest, run.manifest["config"]
-        found = {f"the version of {name}": str(v)[:12] for name, v in manifest["versions"].items()}
-        found |= {
+        found: dict[str, object] = {
+            **{f"the version of {name}": str(v)[:12] for name, v in manifest["versions"].items()},
             "the processor": manifest["machine"]["processor"],
             "the seed": config["seed"],
             "tuning": config["tuning"],
@@ -57,7 +57,7 @@ def _set_up(first: Run, other: Run) -> Iterator[str]:
                 for key in ("method", "params", "grid", "sweep")
             }
         found |= {f"the code of {name}": digest[:12] for name, digest in manifest["code"].items()}
-        return dict(found)
+        return found
 
     before, after = facts(first), facts(other)
     for name, value in after.items():

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from kbench.analysis.results import RATES
+from kbench.analysis.results import METRICS, RATES
 
 
 class Entry(NamedTuple):
@@ -27,10 +27,8 @@ class Table:
 
     def width(self, column: int) -> int:
         """In characters, if the header may wrap between words."""
-        return max(
-            map(len, [*self.header[column].split(), *(row[column].text for row in self.rows)]),
-            default=0,
-        )
+        pieces = [*self.header[column].split(), *(row[column].text for row in self.rows)]
+        return max(map(len, pieces), default=0)
 
     def panels(self, room: int, padding: int) -> list["Table"]:
         """Split by columns to fit, each part repeating the keys. Text columns wrap instead."""
@@ -63,6 +61,10 @@ class Passage:
     sentences: list[str]
 
 
+Parts = list[Table | Passage]
+ELSEWHERE = "† timed on another machine, or with another thread count"
+
+
 class Picture(NamedTuple):
     title: str
     svg: bytes
@@ -74,6 +76,13 @@ class Document:
     parts: Sequence[Table | Passage]
     data: dict[str, Any] = field(default_factory=dict)  # the figures themselves, for JSON
     pictures: Sequence[Picture] = ()
+
+
+def heading(metric: str, accuracy: bool = False) -> str:
+    name = METRICS[metric]
+    if metric in RATES:
+        name = (name.replace("error", "accuracy") if accuracy else name) + " (%)"
+    return name[0].upper() + name[1:]
 
 
 def decimals(uncertainty: float | None, most: int) -> int:
@@ -102,6 +111,10 @@ def show(metric: str, value: float, uncertainty: float | None = None) -> str:
     if metric == "model_bytes":
         return scaled(value, [(1e9, "GB"), (1e6, "MB"), (1e3, "kB")], 2)
     return f"{value:,.0f}" if metric == "vectors" else f"{value:.{decimals(uncertainty, 4)}f}"
+
+
+def show_count(count: int) -> Entry:
+    return Entry(f"{count:,}", count)
 
 
 def show_p(p: float) -> Entry:

@@ -5,112 +5,77 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
-from kbench.analysis.results import (
-    RATES,
-    Result,
-    show_value,
-)
+from kbench.analysis.results import RATES, Result, show_value
 from kbench.report.canvas import COLOURS, panelled
-from kbench.report.tables import heading
+from kbench.report.document import heading
 from kbench.text import printable
-
-
-def heat_maps(results: Sequence[Result], metric: str) -> Figure:
-    """The two axes with the most values tried, at the best of any others."""
-    figure, panels = panelled([result.column for result in results])
-    for axes, result in zip(panels, results, strict=True):
-        cell, space = (
-            result.store.arrays(result.cells[0], "search_points", "search_scores"),
-            result.records[0]["axes"],
-        )
-        points, losses = cell["search_points"], cell["search_scores"][:, 0]
-        names = sorted(
-            varied(result),
-            key=lambda name: -len(np.unique(points[:, list(space).index(name)])),
-        )[:2]
-        across, up = (
-            np.unique(points[:, list(space).index(name)], return_inverse=True) for name in names
-        )
-        grid = np.full((len(up[0]), len(across[0])), np.nan)
-        np.fmin.at(grid, (up[1], across[1]), (100 if metric in RATES else 1) * losses)
-        low, high = np.nanmin(grid), np.nanquantile(grid, 0.75)
-        image = axes.imshow(
-            grid,
-            cmap="viridis_r",
-            origin="lower",
-            aspect="auto",
-            vmin=low,
-            vmax=max(high, low + 1e-3),
-        )
-        figure.colorbar(
-            image,
-            ax=axes,
-            extend="max",
-            label=heading(metric).replace("Test", "Validation"),
-        )
-        spot = []
-        for axis, name, (used, _) in zip(
-            (axes.xaxis, axes.yaxis), names, (across, up), strict=True
-        ):
-            values, step = [space[name][at] for at in used], 1 + len(used) // 10
-            shown = [
-                f"{v:.3g}" if isinstance(v, Real) else printable(show_value(v)) for v in values
-            ]
-            axis.set_ticks(range(0, len(used), step), shown[::step], fontsize=7)
-            axis.set_label_text(name)
-            spot.append(values.index(result.records[0]["params"][name]))
-        axes.tick_params(axis="x", rotation=60)
-        axes.plot(*spot, "*", color="white", mec="black", ms=11)
-    return figure
 
 
 def varied(result: Result) -> list[str]:
     return [name for name, values in result.records[0].get("axes", {}).items() if len(values) > 1]
 
 
-def boundaries(results: Sequence[Result]) -> Figure:
-    figure, panels = panelled([result.column for result in results], 3.2)
+def heat_maps(results: Sequence[Result], metric: str) -> Figure:
+    figure, panels = panelled([result.column for result in results])
+    label = heading(metric).replace("Test", "Validation")
     for axes, result in zip(panels, results, strict=True):
-        cell, count = result.store.arrays(result.cells[0]), len(result.data["classes"])
-        palette = ListedColormap(
-            [(COLOURS[5:] + COLOURS[:5])[c % len(COLOURS)] for c in range(count)]
-        )
-        shade: Any = {"cmap": palette, "vmin": -0.5, "vmax": count - 0.5}
-        extent = tuple(cell["map_corners"].T.ravel())
-        axes.imshow(
-            cell["map"],
-            origin="lower",
-            extent=extent,
-            aspect="auto",
-            alpha=0.25,
-            interpolation="nearest",
-            **shade,
-        )
-        axes.scatter(
-            cell["map_points"][:, 0],
-            cell["map_points"][:, 1],
-            c=cell["map_labels"],
-            s=6,
-            lw=0,
-            rasterized=True,
-            **shade,
-        )
-        few = len(cell["map_vectors"]) < 150
-        axes.scatter(
-            cell["map_vectors"][:, 0],
-            cell["map_vectors"][:, 1],
-            s=30 if few else 9,
-            fc="none",
-            ec="black",
-            lw=0.8 if few else 0.15,
-            rasterized=True,
-        )
-        axes.set(
-            xlim=extent[:2],
-            ylim=extent[2:],
-            title=f"{printable(result.column)}: {result.splits[0]['vectors'] or 'no'} vectors",
-        )
+        _heat_map(axes, result, 100 if metric in RATES else 1)
+        figure.colorbar(axes.images[0], ax=axes, extend="max", label=label)
     return figure
+
+
+def _heat_map(axes: Axes, result: Result, unit: float) -> None:
+    """The two parameters with the most values tried, at the best of any others."""
+    cell = result.store.arrays(result.cells[0], "search_points", "search_scores")
+    space, chosen = result.records[0]["axes"], result.records[0]["params"]
+    tried = {
+        name: np.unique(positions, return_inverse=True)
+        for name, positions in zip(space, cell["search_points"].T, strict=True)
+    }
+    names = sorted(varied(result), key=lambda name: -len(tried[name][0]))[:2]
+    (across, x), (up, y) = (tried[name] for name in names)
+    grid = np.full((len(up), len(across)), np.nan)
+    np.fmin.at(grid, (y, x), unit * cell["search_scores"][:, 0])
+    low = np.nanmin(grid)
+    high = max(np.nanquantile(grid, 0.75), low + 1e-3)
+    axes.imshow(grid, cmap="viridis_r", origin="lower", aspect="auto", vmin=low, vmax=high)
+    spot = []
+    for axis, name in zip((axes.xaxis, axes.yaxis), names, strict=True):
+        values = [space[name][at] for at in tried[name][0]]
+        shown = [f"{v:.3g}" if isinstance(v, Real) else printable(show_value(v)) for v in values]
+        step = 1 + len(values) // 10
+        axis.set_ticks(range(0, len(values), step), shown[::step], fontsize=7)
+        axis.set_label_text(name)
+        spot.append(values.index(chosen[name]))
+    axes.tick_params(axis="x", rotation=60)
+    axes.plot(*spot, "*", color="white", mec="black", ms=11)
+
+
+def has_map(result: Result) -> bool:
+    return result.data["n_features"] == 2 and bool(result.store.arrays(result.cells[0], "map"))
+
+
+def boundaries(results: Sequence[Result]) -> Figure:
+    titles = [f"{r.column}: {r.splits[0]['vectors'] or 'no'} vectors" for r in results]
+    figure, panels = panelled(titles, 3.2)
+    for axes, result in zip(panels, results, strict=True):
+        _boundary(axes, result.store.arrays(result.cells[0]), len(result.data["classes"]))
+    return figure
+
+
+def _boundary(axes: Axes, cell: dict[str, Any], n_classes: int) -> None:
+    palette = ListedColormap([COLOURS[(5 + c) % len(COLOURS)] for c in range(n_classes)])
+    shade: Any = {"cmap": palette, "vmin": -0.5, "vmax": n_classes - 0.5}
+    extent = tuple(cell["map_corners"].T.ravel())
+    plane: Any = {"origin": "lower", "extent": extent, "aspect": "auto", "interpolation": "nearest"}
+    axes.imshow(cell["map"], alpha=0.25, **plane, **shade)
+    x, y = cell["map_points"].T
+    axes.scatter(x, y, c=cell["map_labels"], s=6, lw=0, rasterized=True, **shade)
+    size, line = (30, 0.8) if len(cell["map_vectors"]) < 150 else (9, 0.15)
+    x, y = cell["map_vectors"].T
+    axes.scatter(x, y, s=size, fc="none", ec="black", lw=line, rasterized=True)
+    axes.set(xlim=extent[:2], ylim=extent[2:])

@@ -3,8 +3,9 @@
 import math
 import statistics
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import zip_longest
 
 from kbench.analysis.checks import objections
 from kbench.analysis.results import (
@@ -15,33 +16,36 @@ from kbench.analysis.results import (
     best_of,
     by_row,
     distinct,
+    grouped,
+    having,
     show_value,
 )
 from kbench.errors import InputError, unknown
-from kbench.report.document import Document, Entry, Passage, Table, decimals, show
+from kbench.report.document import (
+    ELSEWHERE,
+    Document,
+    Entry,
+    Parts,
+    Passage,
+    Table,
+    decimals,
+    heading,
+    show,
+    show_count,
+)
 from kbench.report.published import published_table
 
 OPTIMISTIC = "best-cv: the rows that chose each setting also scored it, so these are optimistic"
-Parts = list[Table | Passage]
+SCORES = (*RATES, "log_loss", "brier", "calibration_error")
 
 
 def protocol_notes(results: Sequence[Result]) -> list[str]:
     return [OPTIMISTIC] if any(result.data["protocol"] == "best-cv" for result in results) else []
 
 
-def heading(metric: str, accuracy: bool = False) -> str:
-    name = (
-        METRICS[metric].replace("error", "accuracy")
-        if accuracy and metric in RATES
-        else METRICS[metric]
-    )
-    return name[0].upper() + name[1:] + (" (%)" if metric in RATES else "")
-
-
 def metric_table(results: Sequence[Result], metric: str, accuracy: bool = False) -> Table:
     """Data sets as rows, methods as columns, and the best of each row marked."""
     columns, rows, notes = distinct(result.column for result in results), [], []
-    is_score = metric in (*RATES, "log_loss", "brier", "calibration_error")
     usual = Counter(frozenset(r.conditions) for r in results if r.splits).most_common(1)
     for row in by_row(results).values():
         best, entries = best_of(row, metric), dict.fromkeys(columns, Entry(""))
@@ -51,41 +55,46 @@ def metric_table(results: Sequence[Result], metric: str, accuracy: bool = False)
         errors = [error for result in row if (error := result.standard_error(metric))]
         uncertainty = statistics.median(errors) if errors else None
         for result in row:
-            if (mean := result.mean(metric)) is None:
-                entries[result.column] = Entry("-" if result.splits else result.status)
-                notes += [f"{result.status}, {result.column}: {result.message}"] * (
-                    not result.splits
-                )
+            if not result.scores(metric):
+                entries[result.column] = _gap(result)
+                if not result.splits:
+                    notes.append(f"{result.status}, {result.column}: {result.message}")
                 continue
-            value = 1 - mean if accuracy and metric in RATES else mean
-            text = show(metric, value, uncertainty)
-            if is_score and (spread := result.deviation(metric)) is not None:
-                text += f" ± {show(metric, spread, uncertainty)}"
-                notes.insert(0, "± is the deviation over splits")
-            if is_score and not all(split["converged"] for split in result.splits):
-                text += " ‡"
-                notes.append("‡ a fit did not converge")
-            if metric.endswith("seconds") and result.conditions != usual[0][0]:
-                text += " †"
-                notes.append("† timed on another machine, or with another thread count")
-            is_best = (
-                best is not None
-                and len(row) > 1
-                and math.isclose(mean, best.mean(metric) or 0, abs_tol=1e-12)
-            )
-            entries[result.column] = Entry(text, value, is_best)
+            value = _as_shown(result[metric], metric, accuracy)
+            marks = dict(_marks(result, metric, uncertainty, usual[0][0]))
+            notes += marks.values()
+            is_best = best and len(row) > 1 and abs(result[metric] - best[metric]) <= 1e-12
+            text = " ".join([show(metric, value, uncertainty), *marks])
+            entries[result.column] = Entry(text, value, bool(is_best))
         rows.append([Entry(row[0].row), *entries.values()])
-    return Table(
-        heading(metric, accuracy),
-        ["data set", *columns],
-        rows,
-        distinct(notes) + protocol_notes(results),
-    )
+    notes = distinct(notes) + protocol_notes(results)
+    return Table(heading(metric, accuracy), ["data set", *columns], rows, notes)
+
+
+def _gap(result: Result) -> Entry:
+    return Entry("-" if result.splits else result.status)
+
+
+def _as_shown(value: float, metric: str, accuracy: bool) -> float:
+    return 1 - value if accuracy and metric in RATES else value
+
+
+def _marks(
+    result: Result, metric: str, uncertainty: float | None, usual_conditions: frozenset
+) -> Iterator[tuple[str, str]]:
+    """What follows a figure, and the note that explains it."""
+    if metric in SCORES:
+        if (spread := result.deviation(metric)) is not None:
+            yield f"± {show(metric, spread, uncertainty)}", "± is the deviation over splits"
+        if not all(split["converged"] for split in result.splits):
+            yield "‡", "‡ a fit did not converge"
+    if metric.endswith("seconds") and result.conditions != usual_conditions:
+        yield "†", ELSEWHERE
 
 
 def _metrics(metrics: Sequence[str], run: Run, accuracy: bool) -> Parts:
     """The first always, so that gaps show; the others where there is something in them."""
-    shown = [m for m in metrics if m == metrics[0] or any(r.scores(m) for r in run.results)]
+    shown = [m for m in metrics if m == metrics[0] or having(run.results, m)]
     return [metric_table(run.results, metric, accuracy) for metric in shown]
 
 
@@ -93,7 +102,7 @@ def _classes(run: Run, accuracy: bool) -> Parts:
     def share(result: Result, c: int, of: str) -> Entry:
         total = sum(split[of][c] for split in result.splits)
         if not total:
-            return Entry("-" if result.splits else result.status)
+            return _gap(result)
         rate = sum(split["class_correct"][c] for split in result.splits) / total
         return Entry(f"{100 * rate:.{decimals(50 / math.sqrt(total), 1)}f}", rate)
 
@@ -113,67 +122,61 @@ def _classes(run: Run, accuracy: bool) -> Parts:
 
 
 def _settings(run: Run, accuracy: bool) -> Parts:
+    def commonest(result: Result) -> str:
+        chosen = Counter(
+            ", ".join(f"{name}={show_value(value)}" for name, value in split["params"].items())
+            for split in result.splits
+        )
+        ((setting, count),) = chosen.most_common(1)
+        share = f" ({count} of {chosen.total()} splits)" if len(chosen) > 1 else ""
+        return (setting or "defaults") + share
+
     rows = []
     for result in run.results:
-        chosen = [
-            ", ".join(f"{k}={show_value(v)}" for k, v in s["params"].items()) for s in result.splits
-        ]
-        tried = result.mean("tried")
-        setting = Counter(chosen).most_common(1)[0][0] or "defaults" if chosen else result.status
-        if len(set(chosen)) > 1:
-            setting += f" ({max(Counter(chosen).values())} of {len(chosen)} splits)"
-        count = Entry("-" if tried is None else f"{tried:,.0f}" if tried else "untuned", tried)
-        rows.append([Entry(result.row), Entry(result.column), count, Entry(setting)])
+        outcome = [Entry("-"), Entry(result.status)]
+        if result.splits:
+            tried = round(result["tried"])
+            outcome = [
+                show_count(tried) if tried else Entry("untuned", 0),
+                Entry(commonest(result)),
+            ]
+        rows.append([Entry(result.row), Entry(result.column), *outcome])
     header = ["data set", "method", "tried", "chosen setting"]
     return [Table("Chosen settings", header, rows, protocol_notes(run.results), keys=2)]
 
 
 def _splits(run: Run, accuracy: bool) -> Parts:
+    def entry(score: float | None) -> Entry:
+        if score is None:
+            return Entry("-")
+        value = _as_shown(score, run.metric, accuracy)
+        return Entry(show(run.metric, value, 1e-4), value)
+
     tables: Parts = []
     for name, row in by_row(run.results).items():
-        rows = []
-        for at in range(max(len(result.splits) for result in row)):
-            values = [next(iter(r.scores(run.metric)[at:]), None) for r in row]
-            if accuracy and run.metric in RATES:
-                values = [None if value is None else 1 - value for value in values]
-            entries = [Entry("-" if v is None else show(run.metric, v, 1e-4), v) for v in values]
-            rows.append([Entry(str(at + 1)), *entries])
+        splits = zip_longest(*(result.scores(run.metric) for result in row))
+        rows = [[Entry(str(at)), *map(entry, scores)] for at, scores in enumerate(splits, 1)]
         title = f"{heading(run.metric, accuracy)} per split on {name}"
         tables.append(Table(title, ["split", *(r.column for r in row)], rows, protocol_notes(row)))
     return tables
 
 
 def _datasets(run: Run, accuracy: bool) -> Parts:
-    datasets = {result.dataset: result.data for result in run.results}.values()
-    rows = [
-        [
-            Entry(data["name"]),
-            *(
-                Entry(f"{n:,}", n)
-                for n in (data["n_rows"], data["n_features"], len(data["classes"]))
-            ),
-            Entry(data["scale"]),
-            Entry(data["protocol"]),
-        ]
-        for data in datasets
-    ]
-    notes = [f"{data['name']}: {note}" for data in datasets for note in data["notes"]]
-    return [
-        Table(
-            "Data sets",
-            ["data set", "rows", "features", "classes", "scaling", "protocol"],
-            rows,
-            notes,
-        )
-    ]
+    rows, notes = [], []
+    for name, data in {result.dataset: result.data for result in run.results}.items():
+        shape = map(show_count, (data["n_rows"], data["n_features"], len(data["classes"])))
+        rows.append([Entry(name), *shape, Entry(data["scale"]), Entry(data["protocol"])])
+        notes += [f"{name}: {note}" for note in data["notes"]]
+    header = ["data set", "rows", "features", "classes", "scaling", "protocol"]
+    return [Table("Data sets", header, rows, notes)]
 
 
 def _protocol(run: Run, accuracy: bool) -> Parts:
     config, machine = run.manifest["config"], run.manifest["machine"]
-    scored: dict[str, list[str]] = {}
-    for result in run.results:
-        scored.setdefault(result.data["description"], []).append(result.dataset)
-    sentences = [f"{', '.join(distinct(names))}: scored on {how}." for how, names in scored.items()]
+    sentences = [
+        f"{', '.join(distinct(result.dataset for result in alike))}: scored on {how}."
+        for how, alike in grouped(run.results, lambda result: result.data["description"]).items()
+    ]
     sentences += [
         f"Settings were chosen for {METRICS[run.metric].removeprefix('test ')} by stratified "
         f"{config['tuning']['folds'] or 5}-fold cross-validation on training rows"
@@ -187,9 +190,8 @@ def _protocol(run: Run, accuracy: bool) -> Parts:
 
 
 def _checks(run: Run, accuracy: bool) -> Parts:
-    found = [f"{path} is damaged; run the config again." for path in run.damaged] + objections(
-        run.results
-    )
+    found = [f"{path} is damaged; run the config again." for path in run.damaged]
+    found += objections(run.results)
     return [Passage("What a reviewer might object to", found)] if found else []
 
 
@@ -226,6 +228,5 @@ def build_report(run: Run, tables: Sequence[str], accuracy: bool = False) -> Doc
         "checks": objections(run.results),
         **{key: run.manifest[key] for key in provenance},
     }
-    return Document(
-        run.name, [part for name in names for part in BUILDERS[name](run, accuracy)], data
-    )
+    parts = [part for name in names for part in BUILDERS[name](run, accuracy)]
+    return Document(run.name, parts, data)

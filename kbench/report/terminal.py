@@ -4,6 +4,7 @@ import io
 
 from rich import box
 from rich.console import Console
+from rich.table import Column
 from rich.table import Table as Grid
 from rich.text import Text
 
@@ -17,15 +18,18 @@ def print_document(document: Document, console: Console) -> None:
             console.print(Text(printable(panel.title), "bold"))
             if isinstance(panel, Table):
                 console.print(_grid(panel))
-            if items := panel.notes if isinstance(panel, Table) else panel.sentences:
-                bullets = Grid.grid("", "", padding=(0, 1))
-                bullets.columns[1].overflow = "fold"
-                for item in items:
-                    bullets.add_row(
-                        "-", Text(printable(item)), style="dim" * isinstance(panel, Table)
-                    )
-                console.print(bullets)
+                _print_bullets(panel.notes, "dim", console)
+            else:
+                _print_bullets(panel.sentences, "", console)
             console.print()
+
+
+def _print_bullets(items: list[str], style: str, console: Console) -> None:
+    bullets = Grid.grid("", Column(overflow="fold"), padding=(0, 1))
+    for item in items:
+        bullets.add_row("-", Text(printable(item)), style=style)
+    if items:
+        console.print(bullets)
 
 
 def _has_marks(table: Table) -> bool:

@@ -48,9 +48,8 @@ def select(
         parameters[:, : fit.point.parameters.shape[1]] = fit.point.parameters
         start = Point(parameters, fit.point.scores, parameters)
         precision = 1e-6 if points.X.itemsize == 8 else 3e-4
-        return minimise(
-            FeatureSpace(basis.features[: 1 + size]), loss, C, start, precision, **budget
-        )
+        space = FeatureSpace(basis.features[: 1 + size])
+        return minimise(space, loss, C, start, precision, **budget)
 
     def finish(size: int) -> Selection:
         final = refit(size)
@@ -121,9 +120,8 @@ def _add_best(basis: Basis, loss: Loss, fit: Fit, C: float, rng: np.random.Gener
     if not (basis.residual > 2 * basis.floor).any():
         return 0
     known, count = len(basis.features), _batch(len(basis.pivots))
-    candidates, columns, lengths, gradients, curvatures = _shortlist(
-        basis, loss, fit, C, count, rng
-    )
+    shortlist = _shortlist(basis, loss, fit, C, count, rng)
+    candidates, columns, lengths, gradients, curvatures = shortlist
     ridge = np.diag(1 / (C * lengths[:known] ** 2)).astype(np.float32)
 
     def project(c: int) -> tuple[np.ndarray, np.ndarray]:

@@ -6,8 +6,8 @@ import cvxpy as cp
 import numpy as np
 
 from kbench.errors import FitError
+from kbench.solvers.ball import Ball
 from kbench.solvers.disks import Plane, require_gap
-from kbench.solvers.smo import Ball
 
 
 def solve_qcqp(

@@ -125,6 +125,5 @@ def _descend(
 
     options = {"maxiter": STEPS, "maxfun": 2 * STEPS, "ftol": 1e-5, "maxcor": 8}
     start = np.zeros(Z.size + weights.size)
-    return unpack(
-        minimize(value_and_gradient, start, jac=True, method="L-BFGS-B", options=options).x
-    )
+    found = minimize(value_and_gradient, start, jac=True, method="L-BFGS-B", options=options)
+    return unpack(found.x)

@@ -1,6 +1,7 @@
 """Hyperdisk planes for many pairs of classes and many ridges, sharing each class's ball and disk."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -9,9 +10,11 @@ from kbench.compiled import submatrix
 from kbench.errors import FitError
 from kbench.kernels import LINEAR, Kernel, Points, gram_among
 from kbench.solvers import disks
+from kbench.solvers.ball import Ball, enclosing_ball
 from kbench.solvers.basis import Basis
 from kbench.solvers.disks import Disk, Plane
-from kbench.solvers.smo import Ball, enclosing_ball, kernel_rows
+from kbench.solvers.hulls import hull_planes, is_inside
+from kbench.solvers.rows import kernel_rows
 
 Side = tuple[int, ...]  # the classes on one side of a plane
 Pair = tuple[Side, Side]
@@ -94,42 +97,36 @@ class GramSeparator(Separator):
         softness, least = 1 / self.weights[rows], 1e-8 * K.diagonal().max()
 
         def solve(ridge: float) -> list[Plane]:
-            ridges, planes = ridge * softness, [None] * len(pairs)
+            ridges = ridge * softness
+            hulls: list[Plane | None] = [None] * len(pairs)
             # With a ridge the balls seldom bind, and the hulls' plane is then the answer.
             if ridge > least and not self.conic:
-                planes = self._hull_planes(K, ridges, signs, pairs, places, ridge)
+                with suppress(np.linalg.LinAlgError):
+                    normals, intercepts = hull_planes(K, ridges, signs)
+                    hulls = [Plane(c, b, 0) for c, b in zip(normals, intercepts, strict=True)]
             return [
-                plane or self._disk_plane(K, ridges, pair, place, ridge)
-                for plane, pair, place in zip(planes, pairs, places, strict=True)
+                hull
+                if hull and self._is_within_balls(hull, K, ridges, pair, place, ridge)
+                else self._disk_plane(K, ridges, pair, place, ridge)
+                for hull, pair, place in zip(hulls, pairs, places, strict=True)
             ]
 
         return solve
 
-    def _hull_planes(
+    def _is_within_balls(
         self,
+        hull: Plane,
         K: np.ndarray,
         ridges: np.ndarray,
-        signs: np.ndarray,
-        pairs: Sequence[Pair],
-        places: list[list[np.ndarray]],
+        pair: Pair,
+        places: list[np.ndarray],
         ridge: float,
-    ) -> list:
-        try:
-            normals, intercepts = disks.hull_planes(K, ridges, signs)
-        except np.linalg.LinAlgError:
-            return [None] * len(pairs)
-        return [
-            Plane(normal, intercept, 0)
-            if self.ceiling is None
-            or all(
-                disks.is_inside(K, ridges, normal, rows, *self.balls[side, ridge][:2])
-                for side, rows in zip(pair, place, strict=True)
-            )
-            else None
-            for normal, intercept, pair, place in zip(
-                normals, intercepts, pairs, places, strict=True
-            )
-        ]
+    ) -> bool:
+        balls = [self.balls[side, ridge] for side in pair]
+        return self.ceiling is None or all(
+            is_inside(K, ridges, hull.coefficients, rows, ball.weights, ball.radius)
+            for ball, rows in zip(balls, places, strict=True)
+        )
 
     def _disk_plane(
         self, K: np.ndarray, ridges: np.ndarray, pair: Pair, places: list[np.ndarray], ridge: float
@@ -159,10 +156,10 @@ class FactorSeparator(Separator):
         features, weights = self.points.X[self.rows[side]], self.weights[self.rows[side]]
         scatter = disks.Scatter.of(features, weights)
         for ridge in self.ridges:
-            ball = self.balls[side, ridge]
-            self.disks[side, ridge] = disks.disk_of_features(
-                features, weights, scatter, ridge, ball
+            disk = disks.disk_of_features(
+                features, weights, scatter, ridge, self.balls[side, ridge]
             )
+            self.disks[side, ridge] = disk
 
     def _solver(self, pairs: Sequence[Pair]) -> Callable[[float], list[Plane]]:
         return lambda ridge: [self._plane(pair, ridge) for pair in pairs]

@@ -8,103 +8,14 @@ only when a row first enters a round. It stops, as LIBSVM does, when no pair of 
 optimality conditions by more than `tol`.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from kbench.compiled import jit
-from kbench.kernels import SIGMOID, Kernel, Points, apply_kernel, diagonal
+from kbench.kernels import SIGMOID
+from kbench.solvers.rows import Rows, load
 
-CACHE_BYTES = 2**29
 INDEX_BITS = 2047
 MAX_WORKING = INDEX_BITS + 1
-
-
-class Path(NamedTuple):
-    coefficients: np.ndarray  # (Cs, rows)
-    intercepts: np.ndarray
-    converged: np.ndarray
-
-
-class Rows(NamedTuple):
-    """Kernel rows on demand, from `points`, or from their dot products where those are known."""
-
-    kernel: Kernel
-    points: Points
-    dots: np.ndarray  # empty, or a matrix in which `members` are this problem's rows
-    members: np.ndarray
-    diagonal: np.ndarray  # may differ from the kernel's own, by a ridge
-    store: np.ndarray
-    slot: np.ndarray  # each row's place in the store, or -1; last, the number of places in use
-
-
-def kernel_rows(
-    kernel: Kernel, points: Points, members: np.ndarray, dots: np.ndarray | None
-) -> Rows:
-    n, dtype = len(members), points.X.dtype
-    if dots is None:
-        dots, points = np.empty((0, 0), dtype), points.take(members)
-    else:
-        points = Points(np.empty((0, 0), dtype), points.norms[members])
-    store = np.empty((min(n, max(128, CACHE_BYTES // (n * dtype.itemsize))), n), dtype)
-    slot = np.full(n + 1, -1)
-    slot[n] = 0
-    own = diagonal(kernel, points).astype(float)
-    return Rows(kernel, points, dots, members, own, store, slot)
-
-
-@jit
-def svm_path(rows: Rows, signed_weights: np.ndarray, Cs: np.ndarray, tol: float) -> Path:
-    """One SVM for each C, ascending, started from the last. A weight's sign gives its row's class."""
-    n = len(signed_weights)
-    path = Path(np.zeros((len(Cs), n)), np.zeros(len(Cs)), np.zeros(len(Cs), np.int8))
-    a, gradient, lower, upper = np.zeros(n), np.empty(n), np.zeros(n), np.zeros(n)
-    offset = 0.0
-    for at in range(len(Cs)):
-        # Scaling keeps bounded rows on their bounds: the better start where they dominate.
-        ratio, gain, cost = Cs[at] / Cs[max(at - 1, 0)], 0.0, 0.0
-        for i in range(n if at else 0):
-            gain += abs(a[i])
-            cost += abs(a[i]) - a[i] * gradient[i]
-        scale = ratio if 2 * gain > (ratio + 1) * cost else 1.0
-        for i in range(n):
-            label, bound = np.sign(signed_weights[i]), Cs[at] * signed_weights[i]
-            a[i] = bound if scale > 1 and abs(a[i]) == upper[i] - lower[i] else scale * a[i]
-            gradient[i] = label - scale * (label - gradient[i]) if at else label
-            lower[i], upper[i] = min(bound, 0.0), max(bound, 0.0)
-        offset, converged = solve(rows, a, gradient, lower, upper, scale * offset, tol)
-        path.intercepts[at], path.converged[at] = offset, converged
-        for i in range(n):
-            path.coefficients[at, i] = a[i]
-    return path
-
-
-class Ball(NamedTuple):
-    weights: np.ndarray  # the centre, as a convex combination of the rows
-    radius: float
-    converged: bool
-
-
-def enclosing_ball(rows: Rows, ridges: np.ndarray, ceiling: float) -> Ball:
-    """The smallest ball round the rows, when none may weigh more than `ceiling`."""
-    n = len(rows.members)
-    ceiling = max(float(ceiling), 1 / n)
-    norms = rows.diagonal + ridges
-    rows = rows._replace(diagonal=norms)
-    stored = np.flatnonzero(rows.slot[:n] >= 0)
-    rows.store[rows.slot[stored], stored] = norms[stored]
-    a = np.clip(1 - ceiling * np.arange(n), 0, ceiling)
-    gradient = norms / 2
-    for first in range(0, np.count_nonzero(a), 64):
-        some = np.arange(first, min(n, first + 64))
-        _load(rows, some)
-        gradient -= a[some] @ rows.store[rows.slot[some]]
-    spread = max(np.ptp(gradient), 1e-6 * norms.max(), 1e-300)
-    tol = spread * (1e-8 if rows.store.itemsize == 8 else 1e-3)
-    bounds = np.zeros(n), np.full(n, ceiling)
-    offset, converged = solve(rows, a, gradient, *bounds, float(gradient.mean()), tol)
-    squared_radius = 2 * offset + a @ (norms / 2 - gradient)
-    return Ball(a, float(np.sqrt(max(squared_radius, 0))), converged)
 
 
 @jit
@@ -131,7 +42,7 @@ def solve(
             return _threshold(a, gradient, lower, upper, top, bottom), gap < tol
         offset = min(max(offset, gradient[bottom]), gradient[top])
         working, recent = _select(a, gradient, lower, upper, offset, recent, newcomers, room)
-        _load(rows, working)
+        load(rows, working)
         size = len(working)
         K = np.empty((size, size), np.float32)
         # In units of the gap and of the largest kernel value, so that float32 has the range.
@@ -249,40 +160,6 @@ def _select(
             newest[fresh] = i
             fresh += 1
     return working[:size], newest[:size]
-
-
-@jit
-def _load(rows: Rows, wanted: np.ndarray) -> None:
-    """Compute the rows that the store lacks, emptying it first if they would not fit."""
-    slot, n = rows.slot, len(rows.members)
-    lacking = 0
-    for i in wanted:
-        lacking += slot[i] < 0
-    if slot[n] + lacking > len(rows.store):
-        slot[:], slot[n], lacking = -1, 0, len(wanted)
-    if lacking == 0:
-        return
-    X, norms = rows.points
-    fresh = rows.store[slot[n] : slot[n] + lacking]
-    batch, batch_norms = np.empty((lacking, X.shape[1]), X.dtype), np.empty(lacking, X.dtype)
-    missing = np.empty(lacking, np.int64)
-    p = 0
-    for i in wanted:
-        if slot[i] < 0:
-            slot[i], missing[p], batch_norms[p] = slot[n] + p, i, norms[i]
-            for feature in range(X.shape[1]):
-                batch[p, feature] = X[i, feature]
-            if len(rows.dots):
-                known, row = rows.dots[rows.members[i]], fresh[p]
-                for j in range(n):
-                    row[j] = known[np.uint64(rows.members[j])]
-            p += 1
-    slot[n] += lacking
-    if not len(rows.dots):
-        np.dot(batch, X.T, fresh)
-    apply_kernel(rows.kernel, fresh, batch_norms, norms)
-    for p in range(lacking):
-        fresh[p, missing[p]] = rows.diagonal[missing[p]]
 
 
 @jit

@@ -240,3 +240,23 @@ def test_openml(monkeypatch):
         "sklearn.datasets.fetch_openml", lambda **_: Bunch(frame=frame, target_names=["kind"])
     )
     assert_clean(load(DatasetSpec(openml=61), Path()))
+
+
+def test_libsvm_spellings(tmp_path):
+    lines = ["# a note", "+1 qid:3 1:+1.5 3:2E-1 # why", "", "-1\t2:.5  2:0.5", "+1", "-1 1:-4."]
+    data = read(tmp_path / "a.libsvm", "\r\n".join(lines))
+    np.testing.assert_array_equal(data.X, [[1.5, 0, 0.2], [0, 0.5, 0], [0, 0, 0], [-4, 0, 0]])
+    np.testing.assert_array_equal(data.y, [1, 0, 1, 0])
+
+
+@pytest.mark.parametrize("token", ["2:x", "2", "-2:1", "2:1:1", "2:1,5"])
+def test_libsvm_names_the_line_of_a_bad_entry(tmp_path, token):
+    with pytest.raises(InputError, match=f"line 4: '{token}' is not index:value"):
+        read(tmp_path / "a.libsvm", f"1 1:1\n\n2 1:2\n1 1:3 {token}\n2 1:4")
+
+
+def test_labels_keep_their_spelling_but_match_across_unicode_forms(tmp_path):
+    content = CLEAN.replace("ash", "20 m²").replace("birch", "bouleau é", 5)
+    data = read(tmp_path / "a.csv", content.replace("birch", "bouleau\u00a0e\u0301"))
+    assert data.classes == ["20 m²", "bouleau é", "cedar"]
+    assert_clean(data)

@@ -33,9 +33,8 @@ def matrix(X, kernel, **params):
 
 def objective(model, X, y):
     A, K = model.model_.coefficients, rbf_kernel(model.model_.vectors, gamma=model.gamma)
-    return -np.log(model.predict_proba(X)[np.arange(len(y)), y]).sum() + np.vdot(A, K @ A) / (
-        2 * model.C
-    )
+    loss = -np.log(model.predict_proba(X)[np.arange(len(y)), y]).sum()
+    return loss + np.vdot(A, K @ A) / (2 * model.C)
 
 
 @pytest.mark.parametrize("kernel", [*KERNELS, SIGMOID])
@@ -81,6 +80,32 @@ def test_float32_klr_reaches_the_objective(max_rank):
     model = KernelLogisticRegression(30, gamma=0.03, max_rank=max_rank).fit(X, y)
     assert objective(model, X, y) == pytest.approx(expected, rel=1e-4)
     assert ("rank_tolerance" in model.model_.facts) == bool(max_rank)
+
+
+@pytest.mark.parametrize("max_rank", [None, 300])
+def test_klr_started_from_a_third_of_the_rows_reaches_the_objective(max_rank):
+    X, y = blobs(3100, 10, features=2)
+    y[:2] = 10  # a class that a third of the rows could miss
+    whiten = np.linalg.pinv(oracles.root(rbf_kernel(X[::5], gamma=0.05)))
+    _, expected = oracles.logistic(rbf_kernel(X, X[::5], gamma=0.05) @ whiten.T, y, 30)
+    model = KernelLogisticRegression(30, gamma=0.05, max_rank=max_rank).fit(X, y)
+    assert objective(model, X, y) == pytest.approx(expected, rel=1e-4)
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
+def test_a_full_ivm_on_more_features_than_rows(kernel):
+    X, y = blobs(40, features=90, spread=4)
+    X /= 20
+    expected, _ = oracles.logistic(oracles.root(matrix(X, **kernel)), y, 10)
+    model = ImportVectorMachine(10, max_vectors=40, tol=0, **kernel).fit(X, y)
+    np.testing.assert_allclose(model.predict_proba(X), expected, atol=2e-3)
+
+
+def test_a_linear_svm_of_many_classes_votes_as_libsvm_does():
+    X, y = blobs(300, 5, spread=2)
+    ours = SupportVectorMachine(kernel="linear", tol=1e-6).fit(X, y)
+    theirs = SVC(kernel="linear", tol=1e-6, decision_function_shape="ovo").fit(X, y)
+    np.testing.assert_allclose(ours.pair_margins(X), theirs.decision_function(X), atol=5e-3)
 
 
 def test_fast_selection_is_as_good_as_full_refits():

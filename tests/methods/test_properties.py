@@ -71,6 +71,17 @@ def test_a_path_scores_as_separate_fits_do(model, settings, n):
     assert sorted(seen) == list(range(len(settings)))
 
 
+def test_the_label_path_gives_what_separate_fits_predict():
+    X, y = blobs(300, 6, spread=2)
+    settings = [{"k1": a, "k2": b, "beta": c} for a in (1, 9) for b in (20, 1) for c in (0.01, 1)]
+    found = {}
+    for positions, labels in SGF().label_path(X[:200], y[:200], X[200:], settings):
+        found |= dict(zip(positions, labels, strict=True))
+    for at, setting in enumerate(settings):
+        expected = SGF(**setting).fit(X[:200], y[:200]).predict(X[200:])
+        np.testing.assert_array_equal(found[at], expected)
+
+
 @pytest.mark.parametrize(
     "model", [*(cls() for cls in MAIN), IVM(refine=True, max_vectors=10)], ids=repr
 )

@@ -8,7 +8,6 @@ from sklearn.svm import SVC
 from kbench import SupportVectorMachine
 from kbench.compiled import exp_in_place
 from kbench.kernels import KINDS, Kernel, Points, gram
-from kbench.solvers import smo
 from kbench.solvers.basis import factorise
 from kbench.solvers.linalg import importance_sample, row_products
 from kbench.solvers.logistic import Loss
@@ -81,7 +80,7 @@ def test_reduction_matches_a_plain_loop():
 
 
 def test_smo_is_exact_when_its_cache_holds_few_rows(monkeypatch):
-    monkeypatch.setattr(smo, "CACHE_BYTES", 1)
+    monkeypatch.setattr("kbench.solvers.rows.CACHE_BYTES", 1)
     X, y = blobs(900, 2, spread=3)
     ours = SupportVectorMachine(3, gamma=0.3, tol=1e-5).fit(X, y)
     expected = SVC(C=3, gamma=0.3, tol=1e-5).fit(X, y).decision_function(X)

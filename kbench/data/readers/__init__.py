@@ -5,15 +5,20 @@ from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 
-from kbench.data.readers import binary
 from kbench.data.readers.arff import read_arff
+from kbench.data.readers.arrays import read_mat, read_npz
 from kbench.data.readers.delimited import read_delimited
+from kbench.data.readers.frames import read_parquet
+from kbench.data.readers.images import IMAGES, read_images
 from kbench.data.readers.libsvm import read_libsvm
-from kbench.data.readers.table import Expected, Table, check_size, join
+from kbench.data.readers.limits import check_size
+from kbench.data.readers.sheets import read_sheet
+from kbench.data.readers.table import Expected, Table, join
 from kbench.data.readers.text import read_chunks
 from kbench.errors import InputError
 
 NOTHING = Expected()
+SPARSE_LINE = re.compile(r"[^\s,;]+\s+(qid|\d+):[-+.\de]+(\s+\d+:|\s*#|$)")
 
 
 def read_table(path: Path, known: Expected = NOTHING) -> Table:
@@ -42,19 +47,23 @@ def stream_table(path: Path, known: Expected = NOTHING) -> Iterator[Table]:
 
 
 def _reader(path: Path, known: Expected) -> Iterator[Table]:
-    if path.is_dir() or path.suffix.lower() in binary.IMAGES:
-        return binary.read_images(path)
+    if path.is_dir() or path.suffix.lower() in IMAGES:
+        return read_images(path)
     match path.suffix.lower():
         case ".xlsx" | ".xlsm" | ".xls" | ".ods":
-            return binary.read_sheet(path, known)
+            return read_sheet(path, known)
         case ".parquet" | ".pq":
-            return binary.read_parquet(path)
+            return read_parquet(path)
         case ".npz":
-            return binary.read_npz(path)
+            return read_npz(path)
         case ".mat":
-            return binary.read_mat(path)
+            return read_mat(path)
         case ".pkl" | ".pickle" | ".joblib":
             raise InputError(f"{path}: kbench never unpickles; save the table as CSV or Parquet")
+    return _text_reader(path, known)
+
+
+def _text_reader(path: Path, known: Expected) -> Iterator[Table]:
     rest = read_chunks(path)
     if (head := next(rest, None)) is None:
         return iter(())
@@ -63,8 +72,6 @@ def _reader(path: Path, known: Expected) -> Iterator[Table]:
     lines = [line for line in map(str.strip, start) if line and line[0] not in "#%"][:20]
     if lines and re.match("@(relation|attribute)", lines[0], re.IGNORECASE):
         return read_arff(path, chunks)
-    if 2 * sum(
-        bool(re.match(r"[^\s,;]+\s+(qid|\d+):[-+.\de]+(\s+\d+:|\s*#|$)", s)) for s in lines
-    ) >= max(1, len(lines)):
+    if lines and 2 * len(list(filter(SPARSE_LINE.match, lines))) >= len(lines):
         return read_libsvm(path, chunks)
     return read_delimited(path, chunks, known)

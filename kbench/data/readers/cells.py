@@ -80,7 +80,7 @@ def parse_text(cells: Cells) -> tuple[list[str], np.ndarray]:
         values, codes = np.unique(cells, return_inverse=True)
         return ["" if v != v else str(v).removesuffix(".0") for v in values.tolist()], codes
     text, codes = _distinct(cells)
-    return pc.utf8_normalize(text, "NFKC").to_pylist(), codes
+    return text.to_pylist(), codes
 
 
 def _distinct(cells: pa.ChunkedArray) -> tuple[pa.Array, np.ndarray]:

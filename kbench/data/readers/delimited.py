@@ -50,16 +50,15 @@ def _sniff(sample: str) -> str:
     try:
         delimiter = sniffer.sniff("\n".join(skeleton), DELIMITERS).delimiter
     except csv.Error:  # uneven rows: stray delimiters, or a fault to be reported later
-        delimiter = next(
-            (d for d in DELIMITERS if 2 * sum(d in s for s in lines) > len(lines)), " "
-        )
+        common = [d for d in DELIMITERS if 2 * sum(d in line for line in lines) > len(lines)]
+        delimiter = common[0] if common else " "
     by_blanks = Counter(len(line.split()) for line in lines)
     by_delimiter = Counter(line.count(delimiter) + 1 for line in lines)
-    has_decimal_commas = (
-        all(re.search(r"\d,\d+ +-?\d+,\d", line) for line in lines) and delimiter == ","
-    )
-    uneven_tabs = delimiter == "\t" and len(by_blanks) == 1 and by_blanks != by_delimiter
-    return " " if has_decimal_commas or (uneven_tabs and len(by_delimiter) > 1) else delimiter
+    if delimiter == "," and all(re.search(r"\d,\d+ +-?\d+,\d", line) for line in lines):
+        return " "  # the commas mark decimals
+    if delimiter == "\t" and len(by_blanks) == 1 and len(by_delimiter) > 1:
+        return " "  # the tabs only align the columns
+    return delimiter
 
 
 def _single_spaced(text: str) -> str:

@@ -38,6 +38,7 @@ def find_layout(path: Path, rows: Sequence[Row], known: Expected, comma_first: b
     used = [at for at, row in enumerate(rows) if extent(row)]
     if not used:
         raise InputError(f"{path} has no data rows")
+    # Rows well below any title show the table's width, and which columns hold numbers.
     body = [rows[at] for at in used[min(10, len(used) // 2) :]]
     length = Counter(map(len, body)).most_common(1)[0][0]
     body = [row for row in body if len(row) == length]
@@ -46,12 +47,7 @@ def find_layout(path: Path, rows: Sequence[Row], known: Expected, comma_first: b
     numeric = [j for j in probed if _mostly_numbers([row[j] for row in body[:30]])]
 
     start, is_header = _find_start(rows, used[:20], body, numeric, known)
-    names = [cell.strip() for cell in rows[start][: extent(rows[start])]] if is_header else []
-    if is_header and len(rows[start]) == width - 1 and extent(max(body, key=extent)) == width:
-        names.insert(0, "")  # R leaves the column of row names unnamed
-    names += [""] * (width - len(names))
-    if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
-        raise InputError(f"{path}: two columns are named '{repeated[0]}'; rename one")
+    names = _names(path, rows[start], body, width) if is_header else [""] * width
     notes = [
         f"{path}: skipped '{' '.join(rows[at]).strip()[:40]}' above the table"
         for at in used
@@ -59,15 +55,27 @@ def find_layout(path: Path, rows: Sequence[Row], known: Expected, comma_first: b
     ]
     if is_header and sum(map(is_number, names)) > 1:
         notes.append(f"{path}: its first row, {', '.join(names[:4])}..., is read as a header")
+    decimal = _decimal(path, [row[j] for row in body for j in numeric], comma_first)
+    return Layout(names, start + is_header, decimal, notes)
 
-    cells = [row[j] for row in body for j in numeric]
-    if (decimal := decimal_mark(cells)) is None and not comma_first:
-        example = next(cell for cell in cells if "," in cell)
+
+def _names(path: Path, header: Row, body: list[Row], width: int) -> list[str]:
+    names = [cell.strip() for cell in header[: extent(header)]]
+    if len(header) == width - 1 and max(map(extent, body)) == width:
+        names.insert(0, "")  # R leaves the column of row names unnamed
+    if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
+        raise InputError(f"{path}: two columns are named '{repeated[0]}'; rename one")
+    return names + [""] * (width - len(names))
+
+
+def _decimal(path: Path, numbers: list[str], comma_first: bool) -> str:
+    if (mark := decimal_mark(numbers)) is None and not comma_first:
+        example = next(cell for cell in numbers if "," in cell)
         raise InputError(
             f"{path}: the comma in '{example}' could mark decimals or thousands; "
             "save the file with decimal points and no thousands separators"
         )
-    return Layout(names, start + is_header, decimal or ",", notes)
+    return mark or ","
 
 
 def _find_start(
@@ -84,9 +92,10 @@ def _find_start(
         is_gappy = len(row) == length and numbers > 0 and not words
         return is_gappy or (2 * words < len(cells) and 2 * filled(row) > occupied)
 
-    for at in top:
+    for at in top:  # the training file's names
         if 2 * len(wanted & {cell.strip().lower() for cell in rows[at]}) > len(wanted):
             return at, True
+    # Words over numbers: the fullest row above the data.
     leading = list(takewhile(lambda at: not is_data(rows[at]), top))
     fullest = max(leading, key=lambda at: min(filled(rows[at]), occupied), default=None)
     if numeric and fullest is not None and 2 * filled(rows[fullest]) > occupied:

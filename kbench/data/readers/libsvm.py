@@ -8,7 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kbench.data.readers.table import CHUNK_CELLS, Cells, Table, check_size
+from kbench.data.readers.limits import check_size
+from kbench.data.readers.table import CHUNK_CELLS, Cells, Table
 from kbench.data.readers.text import Chunk
 from kbench.errors import InputError
 from kbench.parallel import blocks

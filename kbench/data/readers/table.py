@@ -9,10 +9,9 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 import pyarrow as pa
 
+from kbench.data.readers.limits import check_size
 from kbench.errors import InputError, unknown
 
-MAX_CELLS = 500_000_000
-MAX_BYTES = 2**32
 CHUNK_CELLS = 2_000_000
 
 Cells: TypeAlias = np.ndarray | pa.ChunkedArray
@@ -108,16 +107,3 @@ def join(chunks: Sequence[Table]) -> Table:
         for parts in zip(*(chunk.columns for chunk in chunks), strict=True)
     ]
     return replace(chunks[0], columns=columns, lines=np.concatenate([c.lines for c in chunks]))
-
-
-def check_size(path: Path, rows: int, columns: int) -> None:
-    if rows * columns > MAX_CELLS or columns > 1_000_000:
-        raise InputError(
-            f"{path}: {rows:,} rows of {columns:,} columns pass the limit of {MAX_CELLS:,} cells "
-            "or 1,000,000 columns; use fewer rows, or drop columns"
-        )
-
-
-def check_bytes(path: Path, unpacked: int) -> None:
-    if unpacked > MAX_BYTES:
-        raise InputError(f"{path} unpacks to more than the limit of {MAX_BYTES // 2**30} GB")

@@ -11,7 +11,7 @@ from zipfile import ZipFile
 
 import numpy as np
 
-from kbench.data.readers.table import check_bytes
+from kbench.data.readers.limits import check_bytes
 from kbench.errors import InputError
 from kbench.text import decode
 
@@ -74,6 +74,5 @@ def read_chunks(path: Path) -> Iterator[Chunk]:
                 if end.count('"') % 2:
                     break
             yield Chunk(text.replace("\ufeff", "").rstrip("\x1a"), line)
-            line += int(
-                np.count_nonzero(np.frombuffer(text.encode(), np.uint8) == 10)
-            )  # beats str.count
+            # Several times faster than str.count.
+            line += int(np.count_nonzero(np.frombuffer(text.encode(), np.uint8) == ord("\n")))

@@ -1,0 +1,19 @@
+"""kbench against its peers: the same data, folds, settings and cores, and the answers compared."""
+
+from collections.abc import Callable
+from functools import partial
+
+from benchmarks.common import Problem, Race
+from benchmarks.races import hyperdisk, logistic, svm, tuning
+
+RACES: dict[str, Callable[[Problem], Race | None]] = {
+    "svm-tuning": tuning.svm,
+    "svm-fit": svm.fit,
+    "svm-predict": svm.predict,
+    "klr-fit": logistic.klr,
+    "ivm-fit": logistic.ivm,
+    "hyperdisk-fit": hyperdisk.fit,
+    "hyperdisk-binding": partial(hyperdisk.fit, widening=64, ridge=0.01, ceiling=0.0025),
+    "hyperdisk-no-ridge": partial(hyperdisk.fit, ridge=0),
+    "sgf-tuning": tuning.sgf,
+}

@@ -1,0 +1,83 @@
+"""A document as LaTeX tables that fit a page."""
+
+from dataclasses import replace
+
+from kbench.report.document import Document, Entry, Passage, Table
+from kbench.text import printable
+
+ESCAPES = {
+    **{char: f"\\{char}" for char in "&%$#_{}"},
+    **{char: f"{{{char}}}" for char in "[]*"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "`": r"\textasciigrave{}",
+    "±": r"$\pm$",
+    "†": r"\dag{}",
+    "‡": r"\ddag{}",
+}
+PAGE_CHARACTERS, PAGE_ROWS = 78, 36  # what a page of the article class holds in small type
+MOST_FLOATS = 16  # that LaTeX can hold back
+
+
+def latex(document: Document) -> str:
+    blocks, floats = ["% Needs \\usepackage{booktabs}."], 0
+    for part in document.parts:
+        if isinstance(part, Passage):
+            sentences = "\n".join(map(_escape, part.sentences))
+            blocks.append(f"\\paragraph{{{_escape(part.title)}}}\n{sentences}")
+            continue
+        for page in _pages(part):
+            floats += 1
+            blocks.append(_table(page) + ("" if floats % MOST_FLOATS else "\n\\clearpage"))
+    return "\n\n".join(blocks) + "\n"
+
+
+def _escape(text: str) -> str:
+    return "".join(ESCAPES.get(char, char) for char in printable(text)).replace("--", "-{}-")
+
+
+def _pages(table: Table) -> list[Table]:
+    pages = []
+    for panel in table.panels(PAGE_CHARACTERS, 2):
+        wraps = any(panel.width(j) > 40 for j in range(len(panel.header)))
+        step = PAGE_ROWS // 2 if wraps else PAGE_ROWS
+        starts = range(0, len(panel.rows), step)
+        pages += [replace(panel, rows=panel.rows[first : first + step]) for first in starts]
+    return pages
+
+
+def _table(table: Table) -> str:
+    columns = range(len(table.header))
+    widths = [max(table.width(j), len(table.header[j])) for j in columns]
+    spare = PAGE_CHARACTERS - sum(widths) - 2 * len(widths)
+    sides = ["r" if table.is_numeric(j) else "l" for j in columns]
+    wrapped = [j for j in columns if spare < 0 and sides[j] == "l" and table.width(j) > 24]
+
+    def kind(j: int) -> str:
+        if j not in wrapped:
+            return sides[j]
+        share = max(18, widths[j] + spare // len(wrapped)) / PAGE_CHARACTERS
+        return f"p{{{share:.2f}\\linewidth}}"
+
+    def head(j: int) -> str:
+        words = table.header[j].split() if spare < 0 else [table.header[j]]
+        stacked = "\\\\".join(map(_escape, words))
+        return f"\\shortstack[{sides[j]}]{{{stacked}}}" if len(words) > 1 else stacked
+
+    def cell(entry: Entry) -> str:
+        return f"\\textbf{{{_escape(entry.text)}}}" if entry.best else _escape(entry.text)
+
+    caption = ". ".join(map(_escape, [table.title, *table.notes]))
+    lines = [
+        "\\begin{table}[htbp]\n\\centering\\small\\setlength{\\tabcolsep}{4pt}",
+        f"\\caption{{{caption}.}}",
+        f"\\begin{{tabular}}{{{''.join(map(kind, columns))}}}\n\\toprule",
+        " & ".join(map(head, columns)) + " \\\\\n\\midrule",
+        *(" & ".join(map(cell, row)) + " \\\\" for row in table.rows),
+        "\\bottomrule\n\\end{tabular}\n\\end{table}",
+    ]
+    return "\n".join(lines)

@@ -1,0 +1,53 @@
+"""The plane between two affine hulls, which is also the hyperdisks' if neither ball binds."""
+
+import numpy as np
+
+from kbench.compiled import jit
+from kbench.solvers.linalg import cholesky, cholesky_solve
+
+
+@jit
+def hull_planes(
+    K: np.ndarray, ridges: np.ndarray, signs: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Without balls the optimum solves (K + ridge) c + b = signs, sum(c) = 0: one factor for all."""
+    G, n = K.copy(), len(K)
+    for i in range(n):
+        G[i, i] += ridges[i]
+    lower = cholesky(G)
+    level = cholesky_solve(lower, np.ones(n))
+    coefficients, intercepts = np.empty(signs.shape), np.empty(len(signs))
+    for problem in range(len(signs)):
+        free = cholesky_solve(lower, signs[problem])
+        above = below = 0.0
+        for i in range(n):
+            above, below = above + free[i], below + level[i]
+        intercepts[problem] = above / below
+        for i in range(n):
+            coefficients[problem, i] = free[i] - intercepts[problem] * level[i]
+    return coefficients, intercepts
+
+
+@jit
+def is_inside(
+    K: np.ndarray,
+    ridges: np.ndarray,
+    c: np.ndarray,
+    side: np.ndarray,
+    centre: np.ndarray,
+    radius: float,
+) -> bool:
+    """Whether the closest point that a hull plane `c` implies for one side lies in its ball."""
+    total = 0.0
+    for i in side:
+        total += c[i]
+    away = np.zeros(side[-1] + 1 - side[0], K.dtype)
+    for p in range(len(side)):
+        away[side[p] - side[0]] = c[side[p]] / total - centre[p]
+    distance = 0.0
+    for i in side:
+        row, pull = K[i, side[0] :], K.dtype.type(0)
+        for j in range(len(away)):
+            pull += row[j] * away[j]
+        distance += away[i - side[0]] * (pull + ridges[i] * away[i - side[0]])
+    return distance <= radius**2 * (1 + 1e-9) or len(side) == 1
