@@ -1,6 +1,7 @@
 """python -m benchmarks [NAME ...] [--data a,b]: prints each table as markdown."""
 
 import argparse
+import os
 import warnings
 
 from benchmarks import command, features, scale, search
@@ -21,6 +22,7 @@ parser.add_argument("--data", default=",".join(PROBLEMS), help="the problems to 
 arguments = parser.parse_args()
 names = arguments.names or [*RACES, *WHOLE]
 warnings.simplefilter("ignore")
+os.environ["PYTHONWARNINGS"] = "ignore"  # for the peers' workers
 
 print(describe_machine(), end="\n\n")
 if races := [name for name in names if name not in WHOLE]:

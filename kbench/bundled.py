@@ -1,5 +1,7 @@
 """Where the bundled configs and data sets are: inside a wheel, or beside the package in a checkout."""
 
+import os
+import sysconfig
 import tomllib
 from functools import cache
 from pathlib import Path
@@ -13,6 +15,12 @@ CONFIGS, DATASETS = ROOT / "configs", ROOT / "datasets"
 @cache
 def catalogue() -> dict[str, dict[str, Any]]:
     return tomllib.loads((DATASETS / "catalogue.toml").read_text(encoding="utf-8"))
+
+
+def is_users_file(path: str) -> bool:
+    """Python source that is neither kbench's, nor Python's, nor an installed package's."""
+    installed = (*sysconfig.get_paths().values(), f"{PACKAGE}{os.sep}")
+    return path.endswith(".py") and not path.startswith(installed) and "-packages" not in path
 
 
 def configs() -> dict[str, Path]:

@@ -1,7 +1,11 @@
 """The errors that kbench explains to its user instead of showing a traceback."""
 
+import traceback
 from collections.abc import Iterable
 from difflib import get_close_matches
+from pathlib import Path
+
+from kbench.bundled import is_users_file
 
 
 class InputError(ValueError):
@@ -23,6 +27,11 @@ def unknown(kind: str, name: object, valid: Iterable[str]) -> str:
 
 
 def describe(error: BaseException) -> str:
-    """One line for a table: kbench's own errors speak for themselves, others need their type."""
+    """One line for a table. kbench's own errors speak for themselves; others need a type and place."""
     text = " ".join(str(error).split())[:300]
-    return text if isinstance(error, InputError | FitError) else f"{type(error).__name__}: {text}"
+    if isinstance(error, InputError | FitError):
+        return text
+    frames = traceback.extract_tb(error.__traceback__)
+    theirs = [frame for frame in frames if is_users_file(frame.filename)]
+    place = f" ({Path(theirs[-1].filename).name}, line {theirs[-1].lineno})" if theirs else ""
+    return f"{type(error).__name__}: {text}{place}"

@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from kbench import bundled
@@ -107,3 +108,9 @@ def test_listing_and_version(kbench):
     listing = kbench("list").out
     assert all(name in listing for name in ("satimage", "hyperdisk", "quick"))
     assert kbench("--version").out.startswith("kbench 0.")
+
+
+def test_a_grid_from_python_may_be_an_array_or_a_range():
+    grid = {"C": np.array([0.5, 2]), "degree": range(2, 4)}
+    config = check(Source({"datasets": ["iris"], "methods": [{"method": "svm", "grid": grid}]}))
+    assert config.methods[0].grid == {"C": [0.5, 2], "degree": [2, 3]}

@@ -134,3 +134,40 @@ def test_images_are_labelled_by_file_and_checked_for_size(kbench):
     assert predict(kbench, "faces/b/1.png").to_numpy().tolist() == [["faces/b/1.png", "b"]]
     Image.fromarray(pixels.T).save("turned.png")
     assert "of 3 x 4" in kbench("predict", "model.npz", "turned.png", status=2).err
+
+
+def train_on_one_column(kbench, cells, separator=","):
+    """Sixty rising values, of which the upper half are high."""
+    rows = [f"{cell}{separator}{'high' if at >= 30 else 'low'}" for at, cell in enumerate(cells)]
+    shuffled = np.random.default_rng(0).permutation(rows)
+    Path("train.csv").write_text("\n".join([f"x{separator}label", *shuffled]))
+    export(kbench, "svm", data="train.csv")
+
+
+@pytest.mark.parametrize(
+    ("spell", "new"),
+    [
+        (lambda value: f"{value}%", ["0.1", "0.8"]),
+        (lambda value: value / 100, ["10%", "80%"]),
+        (lambda value: value, ["10%", "80%"]),
+        (lambda value: f"{value}%" if value > 50 else value, ["10", "80"]),
+        (lambda value: f"{value}%" if value > 50 else value / 100, ["0.1", "0.8"]),
+    ],
+)
+def test_percentages_mean_the_same_however_they_are_saved(kbench, spell, new):
+    train_on_one_column(kbench, [spell(1.5 * at + 1) for at in range(60)])
+    Path("new.csv").write_text(f"x,note\n{new[0]},a\n{new[1]},b")
+    assert predict(kbench, "new.csv")["prediction"].tolist() == ["low", "high"]
+
+
+def test_points_mark_thousands_as_they_did_in_training(kbench):
+    train_on_one_column(kbench, [f"{at + 20}.500,5" for at in range(60)], ";")
+    Path("new.csv").write_text("x;note\n25.000;a\n75.000;b")
+    assert predict(kbench, "new.csv")["prediction"].tolist() == ["low", "high"]
+
+
+def test_a_column_in_other_units_is_pointed_out(kbench):
+    export(kbench, "svm")
+    FRAME.assign(x2=FRAME["x2"] * 1000).to_csv("new.csv", index=False)
+    (line,) = kbench("predict", "model.npz", "new.csv").err.splitlines()
+    assert re.match(r"column x2: \d+ of 90 rows are outside the training range", line)

@@ -26,3 +26,12 @@ def test_a_released_run_opens(kbench, folder):
 def test_a_released_model_predicts_as_it_did(kbench, model):
     now = pd.read_csv(io.StringIO(kbench("predict", model, CLEAN, "--proba").out))
     pd.testing.assert_frame_equal(now, pd.read_csv(model.with_suffix(".csv")), atol=1e-5)
+
+
+def test_a_format_1_model_reads_percent_signs_as_it_was_trained_to(kbench):
+    rows = pd.read_csv(CLEAN)
+    rows.assign(x1=rows["x1"].astype(str) + "%").to_csv("rows.csv", index=False)
+    now = pd.read_csv(
+        io.StringIO(kbench("predict", FORMATS / "1/svm.npz", "rows.csv", "--proba").out)
+    )
+    pd.testing.assert_frame_equal(now, pd.read_csv(FORMATS / "1/svm.csv"), atol=1e-5)

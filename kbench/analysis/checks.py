@@ -1,8 +1,9 @@
 """What a reviewer would object to."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 
-from kbench.analysis.results import Result, distinct
+from kbench.analysis.results import Result, distinct, having
 from kbench.text import some
 
 
@@ -45,12 +46,17 @@ def _fits(results: Sequence[Result]) -> Iterator[str]:
             return False
         return result["error"] >= result["majority_error"] - 1e-12
 
+    def is_misleading(result: Result) -> bool:
+        return result["log_loss"] > math.log(len(result.data["classes"]))
+
     def missed(result: Result) -> float:
         return result.splits[0]["facts"].get("rank_tolerance", 0)
 
     if found := [result for result in results if edges(result)]:
         places = _where(found, lambda result: f" ({', '.join(edges(result))})")
         yield f"The best setting is on an edge of its grid, and still improving: {places}."
+    if found := [r for r in results if all(split.get("flat") for split in r.splits)]:
+        yield f"Every setting scored the same, so tuning had no effect: {_where(found)}."
     tuned = {result.row for result in results if result.splits[0]["tried"]}
     if found := [r for r in results if r.row in tuned and not r.splits[0]["tried"]]:
         yield f"Untuned beside tuned methods: {_where(found)}."
@@ -58,6 +64,8 @@ def _fits(results: Sequence[Result]) -> Iterator[str]:
         yield f"A fit did not converge: {_where(found)}."
     if found := [result for result in results if is_idle(result)]:
         yield f"No better than always guessing the majority class: {_where(found)}."
+    if found := [r for r in having(results, "log_loss") if is_misleading(r) and not is_idle(r)]:
+        yield f"Probabilities worse than a uniform guess: {_where(found)}."
     if found := [result for result in results if missed(result) > 1e-4]:
         places = _where(found, lambda result: f" ({missed(result):.2%} of its trace missed)")
         yield f"The kernel was approximated by a low-rank factor: {places}."

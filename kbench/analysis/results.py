@@ -32,6 +32,7 @@ SPLIT_FIELDS = (
     *("id", "n_train", "n_test", *METRICS, "validation_error"),
     *("converged", "facts", "tried", "host", "threads", "beside"),
 )
+SCORES = (*RATES, "log_loss", "brier", "calibration_error")
 PENDING = {"status": "pending", "message": "not run yet"}
 
 

@@ -37,6 +37,8 @@ def check(source: Source) -> Config:
     for at, method in enumerate(config.methods):
         if ":" not in method.method and method.method not in REGISTRY:
             message = unknown("method", method.method, REGISTRY)
+            if "." in method.method.strip("."):
+                message = f"'{method.method}' names no class; write file.py:Class or module:Class"
             raise source.error(("methods", at, "method"), message)
         for name in method.datasets or names:
             if name not in names:

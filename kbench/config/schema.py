@@ -31,6 +31,8 @@ def _single(value: Any) -> Any:
 
 
 def _choices(value: Any) -> list[Any]:
+    if isinstance(value, range) or hasattr(value, "tolist"):  # from Python, not from YAML
+        value = list(value) if isinstance(value, range) else value.tolist()
     distinct = {repr(each): each for each in expand(value)}
     if not distinct:
         raise ValueError("a list of values must not be empty")
@@ -137,6 +139,8 @@ class MethodSpec(Strict):
     @model_validator(mode="before")
     @classmethod
     def _from_name(cls, given: Any) -> Any:
+        if hasattr(given, "fit"):
+            raise ValueError("name a method as file.py:Class or package.module:Class")
         return {"method": given} if isinstance(given, str) else given
 
     @model_validator(mode="after")

@@ -12,6 +12,7 @@ from kbench.data.readers.cells import (
     MISSING,
     NO_CATEGORY,
     NO_LABEL,
+    Numbers,
     is_number,
     parse_numbers,
     parse_text,
@@ -19,10 +20,13 @@ from kbench.data.readers.cells import (
 from kbench.data.readers.table import Table
 from kbench.errors import InputError
 
+SHORT_WORDS = ("no", "ok", "on", "up", "ja")
+
 
 class Values(NamedTuple):
     numbers: np.ndarray  # positions in `categories` if there are any; NaN where missing
     categories: list[str] | None
+    percent: float = 1.0  # what 1% is worth among these numbers
 
 
 def read_feature(tables: Sequence[Table], column: int) -> Values:
@@ -36,12 +40,25 @@ def read_feature(tables: Sequence[Table], column: int) -> Values:
         is_slip = words <= max(2, len(numbers) // 100) or len(np.unique(present)) > 12
         if words >= len(present) or not is_slip:
             return read_categories(tables, column)
-    for table, (values, strays) in zip(tables, parsed, strict=True):
-        require_numbers(table, column, values, strays)
-    return Values(numbers, None)
+    for table, part in zip(tables, parsed, strict=True):
+        require_numbers(table, column, part)
+    percent = _worth_of_percent(parsed[0])
+    if any(len(part.percents) for part in parsed):
+        numbers = np.hstack([part.in_units(percent) for part in parsed])
+    return Values(numbers, None, percent)
 
 
-def require_numbers(table: Table, column: int, values: np.ndarray, words: np.ndarray) -> None:
+def _worth_of_percent(column: Numbers) -> float:
+    """27% is 0.27, as in a spreadsheet, unless the column's bare numbers are more like 27."""
+    sizes = np.abs(column.values[:1000])
+    is_marked = np.isin(np.arange(len(sizes)), column.percents)
+    bare, marked = sizes[~is_marked & (sizes > 0)], sizes[is_marked & (sizes > 0)]
+    between = np.median(marked) / 10 if len(marked) else 1.0
+    return 1.0 if len(bare) and np.median(bare) > between else 0.01
+
+
+def require_numbers(table: Table, column: int, numbers: Numbers) -> None:
+    values, words, _ = numbers
     huge = np.flatnonzero((values > 1e100) | (values < -1e100))
     for rows, fault in (words, "is not a number"), (huge, "is infinite or beyond 1e100"):
         if len(rows):
@@ -57,7 +74,7 @@ def category_key(spelling: str) -> str:
     if whole := re.fullmatch(r"\+?(-?\d+)([.,]0*)?", spelling):
         return whole[1]
     bare = spelling.removesuffix(".") or spelling
-    return bare.casefold() if len(bare) > 2 else bare
+    return bare.casefold() if len(bare) > 2 or bare.lower() in SHORT_WORDS else bare
 
 
 def read_categories(tables: Sequence[Table], column: int) -> Values:

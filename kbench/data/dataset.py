@@ -14,6 +14,8 @@ class Column(NamedTuple):
     name: str
     position: int  # in the user's file, from 0
     categories: list[str] | None = None  # a text column holds positions in this list
+    percent: float = 1.0  # what 1% is worth in a numeric column
+    span: list[float] | None = None  # its least and greatest value, in an exported model
 
 
 def typed(classes: list[str]) -> np.ndarray:
@@ -39,6 +41,7 @@ class Dataset:
     groups: np.ndarray | None = None
     label: Column | None = None
     file_width: int = 0  # columns in the user's file, used or not
+    decimal: str = "."  # that file's decimal mark
     notes: list[str] = field(default_factory=list)
 
     @classmethod

@@ -12,11 +12,11 @@ ID_WORDS = re.compile(
 )
 OWNER_WORDS = re.compile(
     r"^(patient|subject|participant|person|user|customer|client|account|student|device|sensor|"
-    r"session|speaker|writer|sample|case|record|row|serial|specimen|name|mrn|[psu]id)"
-    r" ?(id|no|nr|num|number|code|code number|name|key)?$"
+    r"session|speaker|writer|sample|case|record|row|serial|specimen|name|e ?mail|phone|mrn|[psu]id)"
+    r" ?(id|no|nr|num|number|code|code number|name|key|address)?$"
 )
 DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|\d{1,2}:\d\d")
-CODE = re.compile(r"[^\W\d]+[-_ ]?\d+")
+CODE = re.compile(r"[^\W\d]+[-_ ]?\d+|\S+@\S+")
 
 
 class Role(Enum):
@@ -28,22 +28,41 @@ class Role(Enum):
     FREE_TEXT = "free text"
 
 
-def find_role(name: str, values: Values, n_train: int, is_first: bool) -> Role:
+def find_role(name: str, values: Values, y: np.ndarray, is_first: bool) -> Role:
+    """`y` holds the classes of the training rows."""
     words = " ".join(re.findall(r"[a-z]+|\d+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower()))
-    train, names = values.numbers[:n_train], values.categories
+    train, names = values.numbers[: len(y)], values.categories
     if names is None and np.any(np.nan_to_num(train[:1000]) % 1):
         return Role.FEATURE
     if ID_WORDS.search(words) or (OWNER_WORDS.match(words) and len(np.unique(train)) > 4):
         return Role.ID
     if names is None:
-        return Role.ID if _is_serial(train, is_first, not name) else Role.FEATURE
+        is_id = _is_serial(train, is_first, not name) or _fixes_label(train, y, is_ordered=True)
+        return Role.ID if is_id else Role.FEATURE
     if len(names) > 10 and all(map(DATE.match, names[:: 1 + len(names) // 20])):
         return Role.DATES
     if _comes_in_runs(train) or (len(names) >= 15 and all(map(CODE.fullmatch, names))):
         return Role.ID
+    if _fixes_label(train, y, is_ordered=False):
+        return Role.ID
     if len(names) <= max(10, len(values.numbers) / 2):
         return Role.FEATURE
     return Role.FREE_TEXT if any(" " in name or "/" in name for name in names) else Role.ID
+
+
+def _fixes_label(values: np.ndarray, y: np.ndarray, is_ordered: bool) -> bool:
+    """Whether many values each nearly fix the class, as one person's rows do.
+
+    A measurement may too, but then its neighbouring values mostly share that class.
+    """
+    values, y = values[:: 1 + len(y) // 5000], y[:: 1 + len(y) // 5000]
+    order = np.argsort(values, kind="stable")
+    steps, changes = np.diff(values[order]), np.diff(y[order]) != 0
+    within, between = changes[steps == 0], changes[steps > 0]
+    chance = 1 - ((np.bincount(y) / len(y)) ** 2).sum()
+    if 1 + len(between) < max(15, 3 * (y.max() + 1)) or len(within) * chance < 10:
+        return False
+    return within.mean() <= 0.1 * chance and not (is_ordered and between.mean() < 0.6 * chance)
 
 
 def _comes_in_runs(values: np.ndarray) -> bool:
@@ -66,16 +85,16 @@ def _is_serial(values: np.ndarray, is_first: bool, is_unnamed: bool) -> bool:
 
 
 def copies_label(values: np.ndarray, y: np.ndarray, n_classes: int) -> bool:
-    """Whether the values match the classes one to one, or are filled in for one of two only."""
-    present = ~np.isnan(values)
-    marks_one_class = np.array_equal(present, y) or np.array_equal(~present, y)
-    if n_classes == 2 and len(y) >= 20 and marks_one_class:
-        return True
+    """Whether, but for a few slips, each class has its own value, or just one of two has any."""
+    present, sizes = ~np.isnan(values), np.bincount(y, minlength=n_classes)
+    if n_classes == 2 and len(y) >= 20:
+        differing = np.count_nonzero(present != y)
+        if min(differing, len(y) - differing) <= 0.05 * sizes.min():
+            return True
     is_scant = present.sum() < max(len(y) / 2, 3 * n_classes)
     if is_scant or len(np.unique(values[:1000])) > n_classes + 1:
         return False
-    value_of = np.full(n_classes, np.nan)
-    value_of[y[present]] = values[present]
-    seen = value_of[~np.isnan(value_of)]
-    is_one_to_one = len(np.unique(seen)) == len(seen) > 1
-    return is_one_to_one and np.array_equal(value_of[y[present]], values[present])
+    by_class = [own for c in range(n_classes) if len(own := values[present & (y == c)])]
+    usual = [np.sort(own)[len(own) // 2] for own in by_class]
+    slips = [np.mean(own != value) for own, value in zip(by_class, usual, strict=True)]
+    return len(set(usual)) == len(usual) > 1 and max(slips) <= 0.02

@@ -8,7 +8,7 @@ import numpy as np
 
 from kbench.data.columns import read_categories, read_feature, read_labels
 from kbench.data.dataset import Column, Dataset
-from kbench.data.readers.cells import is_number
+from kbench.data.readers.cells import is_number, parse_text
 from kbench.data.readers.limits import check_size
 from kbench.data.readers.table import Table
 from kbench.data.screening import choose_groups, is_constant, screen
@@ -18,6 +18,7 @@ from kbench.text import some
 
 Reference = str | int
 LABEL_NAMES = ("label", "class", "target")
+TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt):?", re.IGNORECASE)
 
 
 def build_dataset(
@@ -36,7 +37,7 @@ def build_dataset(
     if target in dropped or target == grouping:
         raise InputError(f"{train.path}: column {train.name(target)} is the label; see --label")
     tables = [train] if test is None else _aligned(train, test, dropped)
-    tables, y, classes = _labelled(tables, target, notes)
+    tables, y, classes = _labelled([_without_totals(t, notes) for t in tables], target, notes)
     train = tables[0]
 
     wanted = [j for j in range(len(train.columns)) if j not in {target, grouping, *dropped}]
@@ -50,7 +51,7 @@ def build_dataset(
         identifiers = {grouping: read_categories(tables, grouping).numbers}
     groups = choose_groups(tables, identifiers, notes)
 
-    columns = [Column(train.name(j), j, values.categories) for j, values in features.items()]
+    columns = [Column(train.name(j), j, v.categories, v.percent) for j, v in features.items()]
     check_size(train.path, len(y), sum(len(column.categories or "x") for column in columns))
     X = _stack([values.numbers for values in features.values()])
     if text := [column.name for column in columns if column.categories]:
@@ -71,6 +72,7 @@ def build_dataset(
         groups=groups,
         label=Column(train.name(target), target),
         file_width=len(train.columns),
+        decimal=train.decimal,
         notes=notes,
     )
 
@@ -112,12 +114,24 @@ def _aligned(train: Table, test: Table, dropped: set[int]) -> list[Table]:
     return [train, replace(test, names=train.names, columns=columns)]
 
 
+def _without_totals(table: Table, notes: list[str]) -> Table:
+    """A word such as Total near the end, and nowhere else in its column, ends the data."""
+    for row in range(max(0, len(table) - 3), len(table)):
+        for cells in table.columns:
+            if TOTAL.fullmatch(word := str(cells[row]).strip()):
+                spellings, codes = parse_text(cells)
+                if np.count_nonzero(np.array(spellings)[codes] == word) == 1:
+                    notes.append(f"{table.place(row)}: '{word}' ends the data, and is left out")
+                    return table.take(np.arange(len(table)) < row)
+    return table
+
+
 def _labelled(
     tables: list[Table], target: int, notes: list[str]
 ) -> tuple[list[Table], np.ndarray, list[str]]:
     """The tables without their unlabelled rows, each row's class, and the names of the classes."""
     path, name = tables[0].path, tables[0].name(target)
-    codes, classes = read_labels(tables, target, notes)
+    codes, classes, _ = read_labels(tables, target, notes)
     known = ~np.isnan(codes)
     if not known.all():
         notes.append(f"{np.count_nonzero(~known)} rows without a label were dropped")

@@ -1,5 +1,7 @@
 """What is done about columns that are not features: left out, made groups, or refused."""
 
+from shlex import quote
+
 import numpy as np
 
 from kbench.data.columns import Values
@@ -26,7 +28,7 @@ def screen(
         if j not in kept and copies_label(values.numbers, y, n_classes):
             raise InputError(
                 f"{train.path}: column {name} alone determines the label {train.name(target)}; "
-                f"leave it out with --drop {name} (drop: in a config), or allow it with --keep"
+                f"leave it out with --drop {quote(name)} (drop: in a config), or allow it with --keep"
             )
         if is_constant(values, len(train)):
             is_blank = np.isnan(values.numbers[: len(train)]).all()
@@ -36,13 +38,14 @@ def screen(
             if not train.sparse and (train.names[j] or not is_blank):
                 idle.append(name)
             continue
-        role = find_role(train.names[j], values, len(train), j == 0 or (j, target) == (1, 0))
+        role = find_role(train.names[j], values, y[: len(train)], j == 0 or (j, target) == (1, 0))
         if j not in kept and role is not Role.FEATURE:
             own = features.pop(j).numbers[: len(train)]
             if role is Role.ID and len(np.unique(own, equal_nan=False)) < len(own):
                 identifiers[j] = values.numbers
             notes.append(
-                f"column {name} looks like {role.value}, so it is left out (--keep {name} uses it)"
+                f"column {name} looks like {role.value}, so it is left out "
+                f"(--keep {quote(name)} uses it)"
             )
     if idle:
         notes.append(f"constant or empty columns, which can have no effect: {some(idle)}")

@@ -5,7 +5,6 @@ The user's files are read once and travel as text, so every worker runs what the
 
 import ast
 import sys
-import sysconfig
 from functools import cache
 from hashlib import sha256
 from importlib import import_module, metadata
@@ -16,7 +15,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
 
-from kbench.bundled import PACKAGE
+from kbench.bundled import PACKAGE, is_users_file
 from kbench.errors import InputError, unknown
 from kbench.methods import REGISTRY
 
@@ -154,13 +153,9 @@ def stray_imports(module_count: int) -> dict[str, str | None]:
 
     The count only keys the cache.
     """
-    settled = (*sysconfig.get_paths().values(), str(PACKAGE))
     paths = [
         vars(module).get("__file__") or ""
         for name, module in sys.modules.copy().items()
         if isinstance(module, ModuleType) and name not in _carried.files
     ]
-    stray = [
-        p for p in paths if p.endswith(".py") and not p.startswith(settled) and "-packages" not in p
-    ]
-    return {path: file_digest(path) for path in stray}
+    return {path: file_digest(path) for path in filter(is_users_file, paths)}

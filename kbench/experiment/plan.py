@@ -74,10 +74,8 @@ class Plan:
                     yield Cell(digest.hexdigest()[:32], name, at, sweep, place)
 
     def notes(self) -> Iterator[str]:
-        """What was read, and what was decided about it."""
         for subject in self.subjects.values():
-            yield subject.headline
-            yield from (f"  {note}" for note in subject.data.notes)
+            yield from subject.lines()
 
     def tally(self, due: int) -> str:
         count = len({cell.key for cell in self.cells})

@@ -92,6 +92,12 @@ class Search:
                 names.append(name)
         return names
 
+    def is_flat(self) -> bool:
+        """Whether several settings erred, and all exactly alike."""
+        scored = [tallies for point, tallies in self.tallies.items() if point not in self.failures]
+        errs = any(tally.loss for tallies in scored for tally in tallies)
+        return len(scored) > 1 and errs and all(tallies == scored[0] for tallies in scored)
+
     def table(self) -> dict[str, np.ndarray]:
         """Every setting tried; a failed one has a loss of NaN."""
         points = sorted(self.tallies)

@@ -12,6 +12,7 @@ from kbench.data.catalogue import load_dataset
 from kbench.data.copies import find_copies, merge_groups
 from kbench.data.dataset import Dataset
 from kbench.experiment.design import LARGE, LARGE_TUNING, Design, settle
+from kbench.text import some
 
 
 class Subject(NamedTuple):
@@ -20,13 +21,17 @@ class Subject(NamedTuple):
     shared_rows: int
     content: str  # the checksum as loaded, before copies were grouped
 
-    @property
-    def headline(self) -> str:
+    def lines(self) -> Iterator[str]:
+        """What was read, and what was decided about it."""
         data = self.data
         test = f" ({data.n_train} train, {data.n_test} test)" if data.n_test else ""
         label = f", label column {data.label.name}" if data.label else ""
         shape = f"{len(data.columns)} features, {len(data.classes)} classes"
-        return f"{data.name}: {len(data.y)} rows{test}, {shape}{label}"
+        yield f"{data.name}: {len(data.y)} rows{test}, {shape}{label}"
+        if data.label:
+            sizes = zip(data.classes, np.bincount(data.y), strict=False)
+            yield "  classes: " + some([f"{name} ({size})" for name, size in sizes])
+        yield from (f"  {note}" for note in data.notes)
 
     def summary(self) -> dict[str, Any]:
         data, design = self.data, self.design
@@ -66,7 +71,7 @@ def _load_own(spec: DatasetSpec, folder: Path) -> Dataset:
         return folder / Path(name).expanduser()
 
     train = read_openml(spec.openml) if spec.openml else read_table(file(spec.path or ""))
-    known = Expected(list(filter(None, train.names)))
+    known = Expected(list(filter(None, train.names)), decimal=train.decimal)
     test = read_table(file(spec.test), known) if spec.test else None
     return build_dataset(spec.name, train, test, spec.label, spec.group, spec.drop, spec.keep)
 

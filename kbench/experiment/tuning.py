@@ -79,6 +79,7 @@ class Tuner:
             "failed_settings": len(search.failures),
             "tuning_folds": self.n_folds,
             "open_edges": search.open_edges(best),
+            "flat": search.is_flat(),
             "axes": {name: list(axis.values) for name, axis in self.space.items()},
         }
         return Tuned({**variants[0], **search.setting(best)}, record, search.table())

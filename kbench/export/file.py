@@ -18,7 +18,7 @@ from kbench.kernels import KINDS, NAMES, Kernel
 from kbench.model import count_distinct
 from kbench.store import DAMAGE, write_archive
 
-FORMAT = 1
+FORMAT = 2
 KINDS_OF_MODEL = {
     "kernel": ("kbench.model", "KernelModel"),
     "sgf": ("kbench.methods.sgf", "SGFModel"),
@@ -37,6 +37,7 @@ class ExportedModel:
     classes: list[str]
     label: Column
     file_width: int
+    decimal: str
     about: dict[str, Any]
 
     @property
@@ -94,6 +95,7 @@ class ExportedModel:
             "classes": self.classes,
             "label": self.label._asdict(),
             "file_width": self.file_width,
+            "decimal": self.decimal,
             "about": self.about,
         }
         write_archive(path, header, arrays | self.preprocessor._asdict())
@@ -134,5 +136,6 @@ def _assemble(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Exported
         header["classes"],
         Column(**header["label"]),
         header["file_width"],
+        header.get("decimal", "."),  # format 1 lacks this, and a column's percent and span
         header["about"],
     )

@@ -9,7 +9,7 @@ import numpy as np
 from kbench.data.columns import category_key, require_numbers
 from kbench.data.dataset import Column
 from kbench.data.readers.cells import MISSING, NO_CATEGORY, parse_numbers, parse_text
-from kbench.data.readers.table import Cells, Expected, Table, text_cells
+from kbench.data.readers.table import Cells, Table, text_cells
 from kbench.errors import InputError
 
 UNSEEN = -2.0  # matches no indicator, not even that of a missing cell
@@ -24,18 +24,25 @@ def encode(table: Table, columns: Sequence[Column], label: Column, file_width: i
     X = np.empty((len(columns), len(table)))
     for row, column, at in zip(X, columns, _places(table, columns, label, file_width), strict=True):
         if column.categories is None:
-            values, words = parse_numbers(table.columns[at], table.decimal)
-            require_numbers(table, at, values, words)
-            row[:] = values
+            numbers = parse_numbers(table.columns[at], table.decimal)
+            require_numbers(table, at, numbers)
+            row[:] = numbers.in_units(column.percent)
         else:
-            known = {category_key(name): code for code, name in enumerate(column.categories)}
-            names, codes = parse_text(table.columns[at])
-            coded = [
-                np.nan if name.lower() in NO_CATEGORY else known.get(category_key(name), UNSEEN)
-                for name in names
-            ]
-            row[:] = np.array(coded)[codes]
+            row[:] = _positions(table.columns[at], column.categories)
     return X.T
+
+
+def _positions(cells: Cells, categories: list[str]) -> np.ndarray:
+    exact = {name: code for code, name in enumerate(categories)}
+    alike = {category_key(name): code for name, code in exact.items()}
+
+    def position(name: str) -> float:
+        if name.lower() in NO_CATEGORY:
+            return np.nan
+        return exact.get(name, alike.get(category_key(name), UNSEEN))
+
+    names, codes = parse_text(cells)
+    return np.array(list(map(position, names)))[codes]
 
 
 def _places(table: Table, columns: Sequence[Column], label: Column, file_width: int) -> list[int]:
@@ -64,12 +71,6 @@ def _holds_labels(cells: Cells, label: Column) -> bool:
     known = {*map(category_key, label.categories or ()), *MISSING}
     names, codes = parse_text(cells)
     return bool(np.array([category_key(name) in known for name in names])[codes].mean() > 0.5)
-
-
-def expectations(columns: Sequence[Column], label: Column, file_width: int) -> Expected:
-    names = [column.name for column in columns] if has_names(columns) else []
-    words = {word.lower() for column in [*columns, label] for word in column.categories or ()}
-    return Expected(names, words, file_width, empty_rows=True)
 
 
 def table_of(rows: Any) -> Table:

@@ -2,16 +2,18 @@
 
 import csv
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import TextIO
 
 import numpy as np
 
+from kbench.data.dataset import Column
 from kbench.data.readers import stream_table
 from kbench.data.readers.cells import parse_text
-from kbench.data.readers.table import Table
+from kbench.data.readers.table import Expected, Table
 from kbench.export.file import ExportedModel
-from kbench.export.matching import UNSEEN, encode, expectations
+from kbench.export.matching import encode, has_names
 from kbench.parallel import blocks
 from kbench.progress import note
 from kbench.text import inert
@@ -24,8 +26,9 @@ def predict_file(
 ) -> int:
     """Write one CSV row per input row, and return their number."""
     writer, count = csv.writer(out, lineterminator="\n"), 0
-    unseen = np.zeros(len(model.columns), int)
-    for table in stream_table(path, expectations(model.columns, model.label, model.file_width)):
+    strange = np.zeros(len(model.columns), int)
+    low, high = np.array([_usual_values(column) for column in model.columns]).T
+    for table in stream_table(path, _expectations(model)):
         X = encode(table, model.columns, model.label, model.file_width)
         names, columns = zip(*_copied(table, keep), *_predicted(model, X, proba), strict=True)
         if not count:
@@ -33,12 +36,32 @@ def predict_file(
                 note(line)
             writer.writerow(map(inert, names))
         writer.writerows(zip(*columns, strict=True))
-        unseen += (X == UNSEEN).sum(axis=0)
+        strange += ((low > X) | (high < X)).sum(axis=0)
         count += len(table)
-    for column, rows in zip(model.columns, unseen, strict=True):
-        if rows and column.categories:
-            note(f"column {column.name}: {rows} rows hold a category that training never saw")
+    for line in islice(_surprises(model.columns, strange.tolist(), count), 10):
+        note(line)
     return count
+
+
+def _expectations(model: ExportedModel) -> Expected:
+    columns = model.columns
+    names = [column.name for column in columns] if has_names(columns) else []
+    words = {word.lower() for column in [*columns, model.label] for word in column.categories or ()}
+    return Expected(names, words, model.file_width, model.decimal, empty_rows=True)
+
+
+def _usual_values(column: Column) -> list[float]:
+    """An unseen category is coded below zero."""
+    return [0, np.inf] if column.categories else column.span or [-np.inf, np.inf]
+
+
+def _surprises(columns: Sequence[Column], strange: list[int], count: int) -> Iterator[str]:
+    for column, rows in zip(columns, strange, strict=True):
+        if rows and column.categories:
+            yield f"column {column.name}: {rows} rows hold a category that training never saw"
+        elif column.span and 2 * rows > count:
+            span = " to ".join(f"{end:g}" for end in column.span)
+            yield f"column {column.name}: {rows} of {count} rows are outside the training range, {span}"
 
 
 def _copied(table: Table, keep: Sequence[str]) -> Iterator[Output]:

@@ -51,16 +51,13 @@ def refit(run: Run, result: Result, max_vectors: int | None) -> ExportedModel:
     }
     classes = np.array(data.classes)[fitted.classes_].tolist()
     label = (data.label or Column("label", len(data.columns)))._replace(categories=classes)
-    return ExportedModel(
-        fitted.model_,
-        preprocessor,
-        calibrator,
-        data.columns,
-        classes,
-        label,
-        data.file_width,
-        about,
-    )
+    spans = np.transpose([np.fmin.reduce(data.X), np.fmax.reduce(data.X)]).tolist()
+    columns = [
+        column if column.categories else column._replace(span=span)
+        for column, span in zip(data.columns, spans, strict=True)
+    ]
+    layout = label, data.file_width, data.decimal
+    return ExportedModel(fitted.model_, preprocessor, calibrator, columns, classes, *layout, about)
 
 
 def _reload(run: Run, result: Result) -> Dataset:

@@ -33,9 +33,12 @@ class Duel(NamedTuple):
     def verdict(self, metric: str) -> str:
         if self.test is None:
             return "not comparable"
-        if self.test.p >= ALPHA:
-            return "same"
-        return "lower" if self.result[metric] < self.base[metric] else "higher"
+        gap = self.result[metric] - self.base[metric]
+        side = "lower" if gap < 0 else "higher"
+        if self.test.p < ALPHA:
+            return side
+        is_small = abs(gap) <= (self.base.standard_error(metric) or 0) + 1e-12
+        return "same" if is_small else f"{side} (not significantly)"
 
 
 def find_baseline(results: Sequence[Result], name: str | None) -> Result | None:

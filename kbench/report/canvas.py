@@ -9,10 +9,10 @@ from matplotlib.figure import Figure
 
 from kbench.text import printable
 
-# Okabe and Ito's palette, then Paul Tol's muted one.
+# From Okabe and Ito's palette and Paul Tol's muted one.
 COLOURS = [
-    *("#D55E00", "#0072B2", "#009E73", "#CC79A7", "#000000", "#E69F00", "#56B4E9"),
-    *("#332288", "#999933", "#882255", "#44AA99", "#888888"),
+    *("#D55E00", "#0072B2", "#009E73", "#CC79A7", "#000000", "#999933"),
+    *("#E69F00", "#56B4E9", "#332288", "#882255", "#44AA99", "#888888"),
 ]
 MARKERS = "os^DvPX<>p*"
 

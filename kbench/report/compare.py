@@ -35,6 +35,8 @@ def build_comparison(runs: Sequence[Run], metric: str | None, baseline: str | No
     results = _side_by_side(runs)
     columns = distinct(result.column for result in results)
     if baseline is not None and find_baseline(results, baseline) is None:
+        if swept := distinct(f"'{r.column}'" for r in results if r.method == baseline):
+            raise InputError(f"{baseline} is swept, so name one of {', '.join(swept)}")
         raise InputError(unknown("baseline", baseline, columns))
 
     parts: Parts = [metric_table(results, metric)]
@@ -62,16 +64,21 @@ def build_comparison(runs: Sequence[Run], metric: str | None, baseline: str | No
 
 
 def _side_by_side(runs: Sequence[Run]) -> list[Result]:
-    """A method that several runs have on the same data set carries each run's name."""
+    """A copy of a stored result counts once; methods that still clash carry their runs' names."""
     names = [run.folder.resolve().name for run in runs]
     names = names if len(set(names)) == len(runs) else [f"run {at + 1}" for at in range(len(runs))]
-    held = Counter(pair for run in runs for pair in {(r.dataset, r.method) for r in run.results})
+    kept: list[tuple[str, Result]] = []
+    for run, name in zip(runs, names, strict=True):
+        earlier = [result for _, result in kept]
+        changed = {r.method for r in run.results if not any(_is_copy(r, old) for old in earlier)}
+        kept += [(name, result) for result in run.results if result.method in changed]
+    held = Counter(pair[1:] for pair in {(name, r.dataset, r.method) for name, r in kept})
     clashing = {method for (_, method), count in held.items() if count > 1}
-    return [
-        replace(result, prefix=f"{name}: " if result.method in clashing else "")
-        for run, name in zip(runs, names, strict=True)
-        for result in run.results
-    ]
+    return [replace(r, prefix=f"{name}: " if r.method in clashing else "") for name, r in kept]
+
+
+def _is_copy(a: Result, b: Result) -> bool:
+    return (a.row, a.column) == (b.row, b.column) and a.records == b.records
 
 
 def _ranks(ranking: Ranking, results: Sequence[Result]) -> Table:

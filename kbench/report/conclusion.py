@@ -7,6 +7,7 @@ from kbench.analysis.comparison import Ranking, tests_against
 from kbench.analysis.results import (
     METRICS,
     RATES,
+    SCORES,
     Result,
     best_of,
     by_row,
@@ -49,7 +50,11 @@ def per_dataset(results: Sequence[Result], metric: str) -> Iterator[str]:
     for name, row in by_row(results).items():
         if (best := best_of(row, metric)) is None:
             continue
-        sentence = f"{name}: {best.column} has the lowest {METRICS[metric]}, {score(best)}"
+        least = "fewest" if metric == "vectors" else "lowest"
+        sentence = f"{name}: {best.column} has the {least} {METRICS[metric]}, {score(best)}"
+        if metric not in SCORES:
+            yield sentence + "."
+            continue
         tests = tests_against(row, best, metric)
         if beaten := [column for column, test in tests.items() if test.p < ALPHA]:
             sentence += f", significantly below {', '.join(beaten)}"

@@ -21,6 +21,7 @@ class Table:
     rows: list[list[Entry]]
     notes: list[str] = field(default_factory=list)
     keys: int = 1  # the leading columns that name a row
+    across: str = ""  # what the other columns are, if they could as well be rows
 
     def is_numeric(self, column: int) -> bool:
         return any(row[column].value is not None for row in self.rows)
@@ -29,6 +30,11 @@ class Table:
         """In characters, if the header may wrap between words."""
         pieces = [*self.header[column].split(), *(row[column].text for row in self.rows)]
         return max(map(len, pieces), default=0)
+
+    def turned(self) -> "Table":
+        columns = zip(map(Entry, self.header), *self.rows, strict=True)
+        names, *rows = map(list, columns)
+        return replace(self, header=[self.across, *(name.text for name in names[1:])], rows=rows)
 
     def panels(self, room: int, padding: int) -> list["Table"]:
         """Split by columns to fit, each part repeating the keys. Text columns wrap instead."""

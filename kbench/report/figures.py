@@ -89,7 +89,7 @@ class Artist:
         if rows := grouped((r for r in self.results if r.per_class), lambda r: r.dataset):
             yield "learning-curves", "Learning curves", self._panels(rows, self._learning)
         if rows := by_row(r for r in self.results if "reliability" in r.splits[0]):
-            title = "Reliability of the top probability"
+            title = "Reliability of the top probability; of a sweep, the lowest log loss"
             yield "reliability", title, self._panels(rows, self._reliability)
         for name, row in by_row(self.results).items():
             if searched := [result for result in row if len(varied(result)) > 1]:

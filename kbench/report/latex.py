@@ -1,5 +1,7 @@
 """A document as LaTeX tables that fit a page."""
 
+import re
+from collections import Counter
 from dataclasses import replace
 
 from kbench.report.document import Document, Entry, Passage, Table
@@ -24,15 +26,17 @@ MOST_FLOATS = 16  # that LaTeX can hold back
 
 
 def latex(document: Document) -> str:
-    blocks, floats = ["% Needs \\usepackage{booktabs}."], 0
+    blocks, labels = ["% Needs \\usepackage{booktabs}."], Counter[str]()
     for part in document.parts:
         if isinstance(part, Passage):
             sentences = "\n".join(map(_escape, part.sentences))
             blocks.append(f"\\paragraph{{{_escape(part.title)}}}\n{sentences}")
             continue
         for page in _pages(part):
-            floats += 1
-            blocks.append(_table(page) + ("" if floats % MOST_FLOATS else "\n\\clearpage"))
+            label = "-".join(re.findall("[a-z0-9]+", f"{document.title} {part.title}".lower()))
+            labels[label] += 1
+            flush = "" if labels.total() % MOST_FLOATS else "\n\\clearpage"
+            blocks.append(_table(page, f"{label}-{labels[label]}") + flush)
     return "\n\n".join(blocks) + "\n"
 
 
@@ -41,16 +45,20 @@ def _escape(text: str) -> str:
 
 
 def _pages(table: Table) -> list[Table]:
+    """Methods become rows where that needs fewer parts. Each part floats, so has all the notes."""
+    is_marked = any(entry.best for row in table.rows for entry in row)
+    notes = ["Bold marks the best", *table.notes] if is_marked else table.notes
+    layouts = [table, table.turned()] if table.across else [table]
     pages = []
-    for panel in table.panels(PAGE_CHARACTERS, 2):
+    for panel in min((layout.panels(PAGE_CHARACTERS, 2) for layout in layouts), key=len):
         wraps = any(panel.width(j) > 40 for j in range(len(panel.header)))
         step = PAGE_ROWS // 2 if wraps else PAGE_ROWS
         starts = range(0, len(panel.rows), step)
-        pages += [replace(panel, rows=panel.rows[first : first + step]) for first in starts]
+        pages += [replace(panel, rows=panel.rows[at : at + step], notes=notes) for at in starts]
     return pages
 
 
-def _table(table: Table) -> str:
+def _table(table: Table, label: str) -> str:
     columns = range(len(table.header))
     widths = [max(table.width(j), len(table.header[j])) for j in columns]
     spare = PAGE_CHARACTERS - sum(widths) - 2 * len(widths)
@@ -74,7 +82,7 @@ def _table(table: Table) -> str:
     caption = ". ".join(map(_escape, [table.title, *table.notes]))
     lines = [
         "\\begin{table}[htbp]\n\\centering\\small\\setlength{\\tabcolsep}{4pt}",
-        f"\\caption{{{caption}.}}",
+        f"\\caption{{{caption}.}}\\label{{tab:{label}}}",
         f"\\begin{{tabular}}{{{''.join(map(kind, columns))}}}\n\\toprule",
         " & ".join(map(head, columns)) + " \\\\\n\\midrule",
         *(" & ".join(map(cell, row)) + " \\\\" for row in table.rows),

@@ -1,7 +1,6 @@
 """Figures of a single cell: its search table, and its decisions over two features."""
 
 from collections.abc import Sequence
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -46,7 +45,7 @@ def _heat_map(axes: Axes, result: Result, unit: float) -> None:
     spot = []
     for axis, name in zip((axes.xaxis, axes.yaxis), names, strict=True):
         values = [space[name][at] for at in tried[name][0]]
-        shown = [f"{v:.3g}" if isinstance(v, Real) else printable(show_value(v)) for v in values]
+        shown = [printable(show_value(value)) for value in values]
         step = 1 + len(values) // 10
         axis.set_ticks(range(0, len(values), step), shown[::step], fontsize=7)
         axis.set_label_text(name)
@@ -68,7 +67,7 @@ def boundaries(results: Sequence[Result]) -> Figure:
 
 
 def _boundary(axes: Axes, cell: dict[str, Any], n_classes: int) -> None:
-    palette = ListedColormap([COLOURS[(5 + c) % len(COLOURS)] for c in range(n_classes)])
+    palette = ListedColormap([COLOURS[(6 + c) % len(COLOURS)] for c in range(n_classes)])
     shade: Any = {"cmap": palette, "vmin": -0.5, "vmax": n_classes - 0.5}
     extent = tuple(cell["map_corners"].T.ravel())
     plane: Any = {"origin": "lower", "extent": extent, "aspect": "auto", "interpolation": "nearest"}

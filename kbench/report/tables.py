@@ -11,6 +11,7 @@ from kbench.analysis.checks import objections
 from kbench.analysis.results import (
     METRICS,
     RATES,
+    SCORES,
     Result,
     Run,
     best_of,
@@ -36,7 +37,6 @@ from kbench.report.document import (
 from kbench.report.published import published_table
 
 OPTIMISTIC = "best-cv: the rows that chose each setting also scored it, so these are optimistic"
-SCORES = (*RATES, "log_loss", "brier", "calibration_error")
 
 
 def protocol_notes(results: Sequence[Result]) -> list[str]:
@@ -68,7 +68,7 @@ def metric_table(results: Sequence[Result], metric: str, accuracy: bool = False)
             entries[result.column] = Entry(text, value, bool(is_best))
         rows.append([Entry(row[0].row), *entries.values()])
     notes = distinct(notes) + protocol_notes(results)
-    return Table(heading(metric, accuracy), ["data set", *columns], rows, notes)
+    return Table(heading(metric, accuracy), ["data set", *columns], rows, notes, across="method")
 
 
 def _gap(result: Result) -> Entry:

@@ -260,3 +260,53 @@ def test_labels_keep_their_spelling_but_match_across_unicode_forms(tmp_path):
     data = read(tmp_path / "a.csv", content.replace("birch", "bouleau\u00a0e\u0301"))
     assert data.classes == ["20 m²", "bouleau é", "cedar"]
     assert_clean(data)
+
+
+def test_points_mark_thousands_beside_bare_numbers_in_a_semicolon_file(tmp_path):
+    data = read(tmp_path / "a.csv", "pay;label\n950;a\n1.200;b\n87.113;a\n40;b")
+    assert data.X.ravel().tolist() == [950, 1200, 87113, 40]
+
+
+def test_yes_and_no_in_any_case_are_two_classes(tmp_path):
+    data = read(tmp_path / "a.csv", "x,label\n1.5,no\n2.5,NO\n3.5,yes\n4.5,YES\n0.5,no\n7.5,yes")
+    assert data.classes == ["no", "yes"]
+
+
+@pytest.mark.parametrize("ending", ["9,9,9,9,Total\n", "Total:,9,9,9,90\nMean,1,1,1,1\n"])
+def test_a_row_of_totals_is_not_data(tmp_path, ending):
+    assert_clean(read(tmp_path / "a.csv", CLEAN + ending))
+
+
+def test_a_class_called_total_is_data(tmp_path):
+    data = read(tmp_path / "a.csv", CLEAN.replace(FRAME["label"].iloc[-1], "total"))
+    assert len(data.y) == len(FRAME)
+
+
+@pytest.mark.parametrize("fixes_label", [True, False])
+def test_text_that_fixes_the_label_of_many_groups_becomes_the_group(tmp_path, fixes_label):
+    rng = np.random.default_rng(0)
+    who = rng.integers(40, size=200)
+    labels = rng.integers(2, size=200)[who if fixes_label else slice(None)]
+    names = ["".join(rng.choice(list("abcdefgh"), 6)) for _ in range(40)]
+    frame = pd.DataFrame({"kunde": np.take(names, who), "x": rng.normal(size=200), "label": labels})
+    data = read(tmp_path / "a.csv", frame.to_csv(index=False))
+    assert [column.name for column in data.columns] == (["x"] if fixes_label else ["kunde", "x"])
+    assert (data.groups is not None) == fixes_label
+
+
+@pytest.mark.parametrize("other", ["", "stayed"])
+def test_a_few_slips_do_not_hide_a_copy_of_the_label(tmp_path, other):
+    y = np.arange(300) % 2
+    reason = np.where((y == 1) & (np.arange(300) > 4), "moved", other)
+    frame = pd.DataFrame({"x": np.sin(np.arange(300)), "reason": reason, "label": y})
+    with pytest.raises(InputError, match="column reason alone determines the label"):
+        read(tmp_path / "a.csv", frame.to_csv(index=False))
+
+
+@pytest.mark.parametrize("is_code", [True, False])
+def test_whole_numbers_that_fix_the_label_are_a_group_unless_they_measure_it(tmp_path, is_code):
+    rng = np.random.default_rng(0)
+    values = rng.integers(60, size=300)
+    labels = rng.integers(2, size=60)[values] if is_code else values > 30
+    frame = pd.DataFrame({"x": rng.normal(size=300), "nummer": values, "label": labels})
+    assert (read(tmp_path / "a.csv", frame.to_csv(index=False)).groups is not None) == is_code

@@ -178,3 +178,45 @@ def test_published_figures_stand_apart_with_their_standing(kbench):
     text = kbench("report", "--format", "markdown", "--tables", "published").out
     assert "| 50 | doubtful | better |" in text
     assert "doubtful: a misprint" in text
+
+
+def test_a_large_gap_is_never_called_the_same(kbench):
+    methods = [svm("good"), svm("poor", 0.1)]
+    kbench.run({"datasets": ["glass"], "evaluation": {"folds": 2}, "methods": methods})
+    good, poor = (result["error"] for result in kbench.results())
+    assert poor > good + 0.1
+    conclusion = json.loads(kbench("compare", "--baseline", "good", "--format", "json").out)
+    assert "poor against good: error higher" in conclusion["conclusion"][-1]
+
+
+def test_a_sweep_is_one_latex_table_and_names_its_baselines(kbench):
+    sweep = {"method": "ivm", "grid": {}, "sweep": {"max_vectors": "2..9"}}
+    kbench.run({"datasets": ["iris"], "evaluation": {"folds": 2}, "methods": [sweep]})
+    table = kbench("report", "--format", "latex", "--tables", "error").out
+    assert table.count("\\label{tab:") == 1
+    assert "method & iris" in table
+    assert "'ivm (max_vectors=2)'" in kbench("compare", "--baseline", "ivm", status=2).err
+
+
+def test_a_copy_of_a_result_is_compared_once(kbench):
+    config = {"datasets": ["wine"], "evaluation": {"folds": 2}}
+    kbench.run({**config, "methods": [svm("kept"), svm("edited", 2)]}, "--out", "new")
+    shutil.copytree("new", "old")
+    kbench.run({**config, "methods": [svm("kept"), svm("edited", 4)]}, "--out", "new")
+    compared = json.loads(kbench("compare", "old", "new", "--format", "json").out)
+    assert compared["tables"][0]["header"][1:] == ["kept", "old: edited", "new: edited"]
+
+
+def test_a_grid_without_effect_is_objected_to(kbench):
+    idle = {"method": "svm", "name": "idle", "grid": {"degree": [2, 3]}}
+    live = {"method": "svm", "name": "live", "grid": {"C": [0.01, 10]}}
+    kbench.run({"datasets": ["glass"], "evaluation": {"folds": 2}, "methods": [idle, live]})
+    checks = json.loads(kbench("report", "--format", "json").out)["checks"]
+    assert "Every setting scored the same, so tuning had no effect: idle on glass." in checks
+
+
+def test_a_failure_names_the_line_in_the_users_file(kbench):
+    source = "from sklearn.svm import SVC\nclass Mine(SVC):\n    def fit(self, X, y): self.nope\n"
+    Path("mine.py").write_text(source)
+    outcome = kbench.run({"datasets": ["iris"], "methods": ["mine.py:Mine"]}, status=1)
+    assert "'nope' (mine.py, line 3)" in outcome.err

@@ -29,6 +29,7 @@ def read_delimited(path: Path, chunks: Iterator[Chunk], known: Expected) -> Iter
     delimiter = _sniff(sample.text)
     records = list(_records(sample, delimiter))
     rows = [row for _, row in records]
+    known = known._replace(decimal=".") if delimiter == "," else known
     names, first, decimal, notes = find_layout(path, rows, known, comma_first=delimiter == ";")
     skipped = records[first][0] - 1 if first < len(records) else sample.text.count("\n") + 1
     body = Chunk("".join(head.text.split("\n", skipped)[skipped:]), skipped + 1)

@@ -55,7 +55,8 @@ def find_layout(path: Path, rows: Sequence[Row], known: Expected, comma_first: b
     ]
     if is_header and sum(map(is_number, names)) > 1:
         notes.append(f"{path}: its first row, {', '.join(names[:4])}..., is read as a header")
-    decimal = _decimal(path, [row[j] for row in body for j in numeric], comma_first)
+    numbers = [[row[j].strip() for row in body] for j in numeric]
+    decimal = _decimal(path, numbers, comma_first, known.decimal)
     return Layout(names, start + is_header, decimal, notes)
 
 
@@ -68,9 +69,13 @@ def _names(path: Path, header: Row, body: list[Row], width: int) -> list[str]:
     return names + [""] * (width - len(names))
 
 
-def _decimal(path: Path, numbers: list[str], comma_first: bool) -> str:
-    if (mark := decimal_mark(numbers)) is None and not comma_first:
-        example = next(cell for cell in numbers if "," in cell)
+def _decimal(path: Path, columns: list[list[str]], comma_first: bool, usual: str) -> str:
+    cells = [cell for column in columns for cell in column]
+    # Nobody who writes 1.200 for six fifths also writes a bare 950.
+    has_bare = any(any(map(str.isdecimal, c)) and "." in "".join(c) for c in columns)
+    usual = usual or ("," if comma_first and has_bare else ".")
+    if (mark := decimal_mark(cells, usual)) is None and not comma_first:
+        example = next(cell for cell in cells if "," in cell)
         raise InputError(
             f"{path}: the comma in '{example}' could mark decimals or thousands; "
             "save the file with decimal points and no thousands separators"

@@ -8,6 +8,7 @@ import numpy as np
 from kbench.data.readers.layout import SAMPLE_ROWS, extent, filled, find_layout
 from kbench.data.readers.limits import check_unpacked
 from kbench.data.readers.table import Expected, Table, columns_of
+from kbench.text import some
 
 
 def read_sheet(path: Path, known: Expected) -> Iterator[Table]:
@@ -26,9 +27,11 @@ def read_sheet(path: Path, known: Expected) -> Iterator[Table]:
             break
     has_several = len(book.sheet_names) > 1
     path = Path(f"{path}, sheet {name}") if has_several else path
+    known = known._replace(decimal=".")  # as numeric cells were just spelt
     names, first, decimal, notes = find_layout(path, rows[:SAMPLE_ROWS], known, comma_first=False)
     if has_several:
-        notes.append(f"read {path}, the first with a table")
+        others = some([other for other in book.sheet_names if other != name])
+        notes.append(f"read {path}, the first with a table, and not {others}")
     used = [at for at in range(first, len(rows)) if extent(rows[at])]
     if known.empty_rows and used:
         used = list(range(used[0], used[-1] + 1))

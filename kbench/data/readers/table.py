@@ -23,6 +23,7 @@ class Expected(NamedTuple):
     names: Collection[str] = ()  # a row that holds these is the header
     words: Collection[str] = ()  # in lower case; a row of only these and numbers is data
     width: int = 0
+    decimal: str = ""  # the mark to assume where the numbers could have either
     empty_rows: bool = False  # whether a row of empty cells between others counts
 
 
