@@ -55,14 +55,18 @@ def _fixes_label(values: np.ndarray, y: np.ndarray, is_ordered: bool) -> bool:
 
     A measurement may too, but then its neighbouring values mostly share that class.
     """
-    values, y = values[:: 1 + len(y) // 5000], y[:: 1 + len(y) // 5000]
-    order = np.argsort(values, kind="stable")
-    steps, changes = np.diff(values[order]), np.diff(y[order]) != 0
-    within, between = changes[steps == 0], changes[steps > 0]
+    # In random order, or a file sorted by class would make every column look like this.
+    rows = np.random.default_rng(0).choice(len(y), min(len(y), 5000), replace=False)
+    rows = rows[np.argsort(values[rows], kind="stable")]
+    steps, changes = np.diff(values[rows]), np.diff(y[rows]) != 0
+    repeats = steps == 0
+    first_repeats = repeats & ~np.append(False, repeats[:-1])
     chance = 1 - ((np.bincount(y) / len(y)) ** 2).sum()
-    if 1 + len(between) < max(15, 3 * (y.max() + 1)) or len(within) * chance < 10:
+    is_common = repeats.mean() >= 0.2 * len(rows) / len(y) and repeats.sum() * chance >= 10
+    if not is_common or first_repeats.sum() < max(15, 3 * (y.max() + 1)):
         return False
-    return within.mean() <= 0.1 * chance and not (is_ordered and between.mean() < 0.6 * chance)
+    is_pure = max(changes[repeats].mean(), changes[first_repeats].mean() / 2) <= 0.1 * chance
+    return is_pure and not (is_ordered and changes[steps > 0].mean() < 0.6 * chance)
 
 
 def _comes_in_runs(values: np.ndarray) -> bool:

@@ -12,7 +12,7 @@ from scipy.linalg import lapack
 from kbench.compiled import jit, submatrix
 from kbench.kernels import LINEAR, Kernel, Points, gram
 from kbench.parallel import pmap
-from kbench.solvers.basis import Basis, draw
+from kbench.solvers.basis import Basis, draw, factorise
 from kbench.solvers.linalg import importance_sample, shifted_cholesky
 from kbench.solvers.logistic import Fit, Loss, Point, minimise
 from kbench.solvers.spaces import FeatureSpace
@@ -38,9 +38,12 @@ def select(
 ) -> list[Selection]:
     """One model per size; growth ends sooner once a point lowers the objective by under `tol`."""
     (n, d), largest = points.X.shape, min(max(sizes), len(points.X))
-    dots = gram(Kernel(LINEAR), points, points) if d > n else None
-    basis = Basis(kernel, points, largest + _batch(largest), dots)
-    fit = minimise(FeatureSpace(basis.features), loss, C, Point.prior(loss, 0), 1e-3)
+    if tol == 0 and min(sizes) >= n:  # every row will be taken, so there is nothing to choose
+        basis = factorise(kernel, points, n)
+    else:
+        dots = gram(Kernel(LINEAR), points, points) if d > n else None
+        basis = Basis(kernel, points, largest + _batch(largest), dots)
+    fit = minimise(FeatureSpace(basis.features[:1]), loss, C, Point.prior(loss, 0), 1e-3)
     done: dict[int, Selection] = {}
 
     def refit(size: int, **budget: int) -> Fit:

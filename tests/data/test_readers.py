@@ -19,6 +19,7 @@ from sklearn.utils import Bunch
 from kbench import bundled, load_dataset
 from kbench.config.schema import DatasetSpec
 from kbench.data.copies import find_copies
+from kbench.data.leaks import _fixes_label
 from kbench.data.readers import text
 from kbench.errors import InputError
 from kbench.experiment.subject import load
@@ -310,3 +311,10 @@ def test_whole_numbers_that_fix_the_label_are_a_group_unless_they_measure_it(tmp
     labels = rng.integers(2, size=60)[values] if is_code else values > 30
     frame = pd.DataFrame({"x": rng.normal(size=300), "nummer": values, "label": labels})
     assert (read(tmp_path / "a.csv", frame.to_csv(index=False)).groups is not None) == is_code
+
+
+@pytest.mark.parametrize("name", ["usps", "satimage", "letter", "vehicle", "pima", "shuttle"])
+def test_real_features_sorted_by_class_are_not_taken_for_groups(name):
+    data = load_dataset(name)
+    order = np.argsort(data.y)
+    assert not any(_fixes_label(column, data.y[order], True) for column in data.X[order].T)

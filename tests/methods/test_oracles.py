@@ -68,8 +68,9 @@ def test_klr_and_a_full_ivm_match_logistic_regression_on_a_factor(kernel, classe
     X[:5] = X[5:10]
     expected, _ = oracles.logistic(oracles.root(matrix(X, **kernel)), y, 10, weights)
     klr = KernelLogisticRegression(10, class_weight=weights, **kernel)
-    ivm = ImportVectorMachine(10, max_vectors=100, tol=0, class_weight=weights, **kernel)
-    for model in klr, ivm:
+    whole = ImportVectorMachine(10, max_vectors=100, tol=0, class_weight=weights, **kernel)
+    greedy = ImportVectorMachine(10, max_vectors=99, tol=0, class_weight=weights, **kernel)
+    for model in klr, whole, greedy:
         np.testing.assert_allclose(model.fit(X, y).predict_proba(X), expected, atol=2e-3)
 
 
@@ -97,7 +98,7 @@ def test_a_full_ivm_on_more_features_than_rows(kernel):
     X, y = blobs(40, features=90, spread=4)
     X /= 20
     expected, _ = oracles.logistic(oracles.root(matrix(X, **kernel)), y, 10)
-    model = ImportVectorMachine(10, max_vectors=40, tol=0, **kernel).fit(X, y)
+    model = ImportVectorMachine(10, max_vectors=40, tol=1e-12, **kernel).fit(X, y)
     np.testing.assert_allclose(model.predict_proba(X), expected, atol=2e-3)
 
 
