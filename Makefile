@@ -25,6 +25,8 @@ reproduce: $(VENV)/.has-core
 		$(BIN)/kbench report results/$$name --output results/reference/$$name.csv || exit 1; \
 	done
 	$(BIN)/kbench compare results/all --baseline svm --output results/reference/all-compared.md
+	$(BIN)/kbench report results/ivm --figures results/ivm/figures --figure-format png > /dev/null
+	cp results/ivm/figures/error-size.png docs/
 	for name in $(PAPERS); do \
 		$(BIN)/kbench report results/$$name --format markdown --tables published && echo; \
 	done > results/reference/README.md

@@ -7,6 +7,7 @@ import warnings
 from benchmarks import command, features, scale, search
 from benchmarks.common import PROBLEMS, problem, row
 from benchmarks.races import RACES
+from kbench.errors import FitError
 from kbench.experiment.machine import describe_machine
 
 WHOLE = {
@@ -29,7 +30,12 @@ if races := [name for name in names if name not in WHOLE]:
     row("work", "data", "kbench, s", "peer, s", "ratio", "agreement", header=True)
 for name in races:
     for data in arguments.data.split(","):
-        if race := RACES[name](problem(data)):
+        try:
+            race = RACES[name](problem(data))
+        except FitError as error:
+            row(name, data, "", "", "", error)
+            continue
+        if race:
             seconds, peer_seconds, agreement = race
             row(name, data, seconds, peer_seconds, peer_seconds / seconds, agreement)
 for name in names:

@@ -11,21 +11,18 @@ from benchmarks.common import row, timed, watch
 from kbench import load_dataset
 from kbench.data.splits import folds
 from kbench.kernels import natural_gamma
+from kbench.methods.space import powers
 
 DATASETS = ["satimage", "usps", "letter", "vehicle"]
 
 
 def peer_seconds(name: str) -> float:
-    """Estimated from 14 of a 7 x 7 x 5 search's 245 fits: each C and each gamma once, two folds."""
     data = load_dataset(name)
     X = data.X_train if data.scale == "none" else minmax_scale(data.X_train, (-1, 1))
     y = data.y[: data.n_train]
-    sample = [
-        {"C": [4.0 ** (3 * at % 7 - 1)], "gamma": [natural_gamma(X) * 2.0 ** (at - 4)]}
-        for at in range(7)
-    ]
-    search = GridSearchCV(SVC(), sample, cv=folds(y, None, 5, [0])[:2], n_jobs=-1, refit=False)
-    return timed(lambda: search.fit(X, y), 5)[1] * 245 / 14
+    grid = {"C": powers(-2, 10, 2), "gamma": powers(-4, 2, unit=natural_gamma(X))}
+    search = GridSearchCV(SVC(), grid, cv=folds(y, None, 5, [0]), n_jobs=-1, refit=False)
+    return timed(lambda: search.fit(X, y))[1]
 
 
 def main() -> None:

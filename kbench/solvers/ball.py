@@ -29,7 +29,7 @@ def enclosing_ball(rows: Rows, ridges: np.ndarray, ceiling: float) -> Ball:
         load(rows, some)
         gradient -= a[some] @ rows.store[rows.slot[some]]
     spread = max(np.ptp(gradient), 1e-6 * norms.max(), 1e-300)
-    tol = spread * (1e-8 if rows.store.itemsize == 8 else 1e-3)
+    tol = spread * (1e-8 if rows.store.itemsize == 8 else 1e-6)
     bounds = np.zeros(n), np.full(n, ceiling)
     offset, converged = solve(rows, a, gradient, *bounds, float(gradient.mean()), tol)
     squared_radius = 2 * offset + a @ (norms / 2 - gradient)

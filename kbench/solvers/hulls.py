@@ -15,16 +15,24 @@ def hull_planes(
     for i in range(n):
         G[i, i] += ridges[i]
     lower = cholesky(G)
-    level = cholesky_solve(lower, np.ones(n))
-    coefficients, intercepts = np.empty(signs.shape), np.empty(len(signs))
+    level = cholesky_solve(lower, np.ones(n)).astype(np.float64)
+    coefficients, intercepts = np.zeros(signs.shape), np.zeros(len(signs))
     for problem in range(len(signs)):
-        free = cholesky_solve(lower, signs[problem])
-        above = below = 0.0
-        for i in range(n):
-            above, below = above + free[i], below + level[i]
-        intercepts[problem] = above / below
-        for i in range(n):
-            coefficients[problem, i] = free[i] - intercepts[problem] * level[i]
+        c, residual = coefficients[problem], signs[problem].copy()
+        for _ in range(4):  # a small ridge magnifies a float32 factor's rounding; so refine
+            free = cholesky_solve(lower, residual).astype(np.float64)
+            shift, size = free.sum() / level.sum(), 0.0
+            intercepts[problem] += shift
+            for i in range(n):
+                c[i] += free[i] - shift * level[i]
+                size += free[i] ** 2 * K[i, i] ** 2
+            if K.itemsize == 8 or size < 1e6:
+                break
+            for i in range(n):
+                row, fitted = K[i], intercepts[problem] + ridges[i] * c[i]
+                for j in range(n):
+                    fitted += row[j] * c[j]
+                residual[i] = signs[problem, i] - fitted
     return coefficients, intercepts
 
 
