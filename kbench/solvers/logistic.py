@@ -192,26 +192,35 @@ def _newton_step(
     return step, promise, count
 
 
-@jit
+# NumPy allocates these results: it asks for huge pages, which Numba does not.
 def _moved(x: np.ndarray, step: float, direction: np.ndarray) -> np.ndarray:
-    result = np.empty(x.shape)
-    for c in range(x.shape[0]):
-        for i in range(x.shape[1]):
-            result[c, i] = x[c, i] + step * direction[c, i]
+    _move(x, step, direction, result := np.empty(x.shape))
+    return result
+
+
+def _hessian_product(loss: Loss, p: np.ndarray, u: np.ndarray) -> np.ndarray:
+    _bend(loss.weights, p, u, np.zeros(p.shape[1]), result := np.empty(p.shape))
     return result
 
 
 @jit
-def _hessian_product(loss: Loss, p: np.ndarray, u: np.ndarray) -> np.ndarray:
+def _move(x: np.ndarray, step: float, direction: np.ndarray, out: np.ndarray) -> None:
+    for c in range(x.shape[0]):
+        for i in range(x.shape[1]):
+            out[c, i] = x[c, i] + step * direction[c, i]
+
+
+@jit
+def _bend(
+    weights: np.ndarray, p: np.ndarray, u: np.ndarray, mean: np.ndarray, out: np.ndarray
+) -> None:
     k, n = p.shape
-    mean, result = np.zeros(n), np.empty((k, n))
     for c in range(k):
         for i in range(n):
             mean[i] += p[c, i] * u[c, i]
     for c in range(k):
         for i in range(n):
-            result[c, i] = loss.weights[i] * p[c, i] * (u[c, i] - mean[i])
-    return result
+            out[c, i] = weights[i] * p[c, i] * (u[c, i] - mean[i])
 
 
 @jit
