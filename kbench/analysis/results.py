@@ -106,7 +106,7 @@ class Result:
         return [] if None in values else [value for value in values if value is not None]
 
     def mean(self, metric: str) -> float | None:
-        return self[metric] if self.scores(metric) else None
+        return statistics.fmean(scores) if (scores := self.scores(metric)) else None
 
     def __getitem__(self, metric: str) -> float:
         """The mean of a metric that this result is known to have."""
@@ -121,7 +121,7 @@ class Result:
             return None
         if not self.has_one_test_set:
             correction = 1 / len(self.splits) + self.test_share
-            return statistics.stdev(self.scores(metric)) * math.sqrt(correction)
+            return (self.deviation(metric) or 0.0) * math.sqrt(correction)
         first = self.splits[0]
         match metric:
             case "error":

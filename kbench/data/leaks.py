@@ -90,10 +90,10 @@ def _is_serial(values: np.ndarray, is_first: bool, is_unnamed: bool) -> bool:
 
 def copies_label(values: np.ndarray, y: np.ndarray, n_classes: int) -> bool:
     """Whether, but for a few slips, each class has its own value, or just one of two has any."""
-    present, sizes = ~np.isnan(values), np.bincount(y, minlength=n_classes)
+    present = ~np.isnan(values)
     if n_classes == 2 and len(y) >= 20:
         differing = np.count_nonzero(present != y)
-        if min(differing, len(y) - differing) <= 0.05 * sizes.min():
+        if min(differing, len(y) - differing) <= 0.05 * np.bincount(y, minlength=2).min():
             return True
     is_scant = present.sum() < max(len(y) / 2, 3 * n_classes)
     if is_scant or len(np.unique(values[:1000])) > n_classes + 1:

@@ -82,12 +82,13 @@ class Folds:
         costs, has_scores = self.class_costs[y], answers.ndim == 3
         wrong = (answers.argmax(axis=2) if has_scores else answers) != y
         sums = wrong @ np.column_stack([costs, costs**2, np.ones(len(y))])
-        for own, scores in zip(sums, answers if has_scores else (), strict=False):
-            if np.isnan(scores).any():
-                own[0] = np.nan
-            elif self.metric == "log_loss":
-                losses = row_log_loss(y, _probabilities(method, scores, y))
-                own[:2] = losses.sum(), losses @ losses
+        if has_scores:
+            for own, scores in zip(sums, answers, strict=True):
+                if np.isnan(scores).any():
+                    own[0] = np.nan
+                elif self.metric == "log_loss":
+                    losses = row_log_loss(y, _probabilities(method, scores, y))
+                    own[:2] = losses.sum(), losses @ losses
         return [Tally(loss, squared, errors, len(y)) for loss, squared, errors in sums.tolist()]
 
     def calibrator(self, method: Method, setting: Setting) -> Calibrator:

@@ -20,8 +20,13 @@ from kbench.data.dataset import Dataset
 from kbench.experiment.machine import memory_limit_gb, processor
 from kbench.experiment.task import Outcome, Task, failure
 
-THREADED = ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "VECLIB_MAXIMUM", "NUMBA_NUM")
-SERIAL = {f"{library}_THREADS": "1" for library in THREADED}
+SERIAL = {
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    "VECLIB_MAXIMUM_THREADS": "1",
+    "NUMBA_NUM_THREADS": "1",
+}
 POLL_SECONDS = 0.05
 
 

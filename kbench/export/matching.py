@@ -33,6 +33,7 @@ def encode(table: Table, columns: Sequence[Column], label: Column, file_width: i
 
 
 def _positions(cells: Cells, categories: list[str]) -> np.ndarray:
+    """The exact spelling first: a model of format 1 may hold two that now share a key."""
     exact = {name: code for code, name in enumerate(categories)}
     alike = {category_key(name): code for name, code in exact.items()}
 

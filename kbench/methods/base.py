@@ -22,7 +22,8 @@ from kbench.model import KernelModel, count_distinct, scores_together
 from kbench.parallel import pmap, serial_blas
 
 Setting = Mapping[str, Any]
-# Positions among the settings, with their scores (settings, rows, classes) or why there are none.
+# Positions among the settings, with their scores (settings, rows, classes), their labels
+# (settings, rows), or why there are none.
 PathStep = tuple[Sequence[int], np.ndarray | Exception]
 
 

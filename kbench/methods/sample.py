@@ -77,9 +77,8 @@ class Sample:
 
     def points(self, kernel: Kernel, C: float = 0.0) -> Points:
         """In float32 if there are many rows and its rounding, magnified by C, is harmless."""
-        points = self._convert(kernel, np.float32 if len(self.y) > SMALL else np.float64)
-        if not _suits_single(kernel, points, C):
-            points = self._convert(kernel, np.float64)
+        single = len(self.y) > SMALL and _suits_single(kernel, self._convert(kernel, np.float32), C)
+        points = self._convert(kernel, np.float32 if single else np.float64)
         farthest, largest = _extremes(kernel, points)
         if not (largest < 1e100 and farthest < 1e200):
             raise FitError("the kernel overflows on these values; scale the features")

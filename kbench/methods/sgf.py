@@ -98,7 +98,7 @@ class SGFNetwork(Classifier):
     def label_path(
         self, X: np.ndarray, y: np.ndarray, X_valid: np.ndarray, settings: Sequence[Setting]
     ) -> Iterator[PathStep]:
-        """Only each row's best class, which costs nothing for each further class."""
+        """Only each row's best class, which saves writing a score for every class."""
         return self._path(X, y, X_valid, settings, soft=False)
 
     def _path(

@@ -77,10 +77,8 @@ def _entries(duel: Duel, metric: str) -> Iterator[Entry]:
 
 
 def _phrases(duels: Sequence[Duel], metric: str) -> Iterator[str]:
-    name, verdicts = (
-        METRICS[metric].removeprefix("test "),
-        Counter(d.verdict(metric) for d in duels),
-    )
+    name = METRICS[metric].removeprefix("test ")
+    verdicts = Counter(duel.verdict(metric) for duel in duels)
     if set(verdicts) == {"same"}:
         yield f"same {name} within noise"
     elif len(duels) == 1:

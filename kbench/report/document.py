@@ -23,6 +23,10 @@ class Table:
     keys: int = 1  # the leading columns that name a row
     across: str = ""  # what the other columns are, if they could as well be rows
 
+    @property
+    def has_best(self) -> bool:
+        return any(entry.best for row in self.rows for entry in row)
+
     def is_numeric(self, column: int) -> bool:
         return any(row[column].value is not None for row in self.rows)
 

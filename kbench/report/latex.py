@@ -46,8 +46,7 @@ def _escape(text: str) -> str:
 
 def _pages(table: Table) -> list[Table]:
     """Methods become rows where that needs fewer parts. Each part floats, so has all the notes."""
-    is_marked = any(entry.best for row in table.rows for entry in row)
-    notes = ["Bold marks the best", *table.notes] if is_marked else table.notes
+    notes = ["Bold marks the best", *table.notes] if table.has_best else table.notes
     layouts = [table, table.turned()] if table.across else [table]
     pages = []
     for panel in min((layout.panels(PAGE_CHARACTERS, 2) for layout in layouts), key=len):

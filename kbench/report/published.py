@@ -17,11 +17,8 @@ STANDINGS = {
 def published_table(run: Run, accuracy: bool) -> Parts:
     rows, sources, notes = [], [], []
     for result in run.results:
-        identity = (
-            result.dataset,
-            result.method,
-            next(iter(result.sweep.values()), result.per_class),
-        )
+        at = next(iter(result.sweep.values()), result.per_class)
+        identity = result.dataset, result.method, at
         for figure in run.manifest["published"]:
             if (figure["dataset"], figure["method"], figure["at"]) != identity:
                 continue

@@ -32,12 +32,8 @@ def _print_bullets(items: list[str], style: str, console: Console) -> None:
         console.print(bullets)
 
 
-def _has_marks(table: Table) -> bool:
-    return any(entry.best for row in table.rows for entry in row)
-
-
 def _fitted(table: Table, width: int) -> list[Table]:
-    return table.panels(width + 2, 2 + _has_marks(table))
+    return table.panels(width + 2, 2 + table.has_best)
 
 
 def plain_text(document: Document) -> str:
@@ -50,7 +46,7 @@ def _grid(table: Table) -> Grid:
     grid = Grid(
         box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True, header_style=""
     )
-    mark = _has_marks(table)
+    mark = table.has_best
     for j, name in enumerate(table.header):
         if table.is_numeric(j):
             grid.add_column(Text(printable(name)), justify="right", width=table.width(j) + mark)

@@ -35,7 +35,7 @@ class Numbers(NamedTuple):
         if not len(self.percents):
             return self.values
         values = self.values.copy()
-        values[self.percents] /= 1 / percent
+        values[self.percents] /= 1 / percent  # 35 / 100 is 0.35; 35 * 0.01 is not
         return values
 
 
