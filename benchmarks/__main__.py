@@ -8,7 +8,7 @@ from benchmarks import command, features, scale, search
 from benchmarks.common import PROBLEMS, problem, row
 from benchmarks.races import RACES
 from kbench.errors import FitError
-from kbench.experiment.machine import describe_machine
+from kbench.execution.machine import describe_machine
 
 WHOLE = {
     "command": command.main,

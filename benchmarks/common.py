@@ -16,10 +16,10 @@ from sklearn.datasets import make_classification
 from kbench import load_dataset
 from kbench.data.dataset import Dataset
 from kbench.data.splits import Split
-from kbench.experiment.code import find_code
-from kbench.experiment.folds import Arrays, Folds
-from kbench.experiment.method import Method
-from kbench.experiment.tuning import Tuned, Tuner
+from kbench.evaluation.folds import Arrays, Folds
+from kbench.evaluation.method import Method
+from kbench.evaluation.tuning import Tuned, Tuner
+from kbench.execution.code import find_code
 from kbench.kernels import natural_gamma
 
 # The published SVM settings, as (C, gamma).

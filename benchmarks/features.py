@@ -13,10 +13,10 @@ from benchmarks.common import kbench, row, timed
 from kbench.config.schema import DatasetSpec
 from kbench.data.dataset import Dataset
 from kbench.data.splits import folds
-from kbench.experiment.code import find_code
-from kbench.experiment.folds import Folds
-from kbench.experiment.method import Method
-from kbench.experiment.subject import load
+from kbench.evaluation.folds import Folds
+from kbench.evaluation.method import Method
+from kbench.execution.code import find_code
+from kbench.execution.prepared import load
 
 SVM = package.SupportVectorMachine
 DISK = package.HyperdiskClassifier

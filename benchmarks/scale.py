@@ -9,7 +9,7 @@ import pandas as pd
 from benchmarks.common import kbench, row, timed, watch
 from benchmarks.features import generate
 from kbench.config.schema import DatasetSpec
-from kbench.experiment.subject import load
+from kbench.execution.prepared import load
 
 FIT_IVM = """
 import sys, time, numpy as np, kbench

@@ -6,13 +6,13 @@ from typing import Any
 
 import pandas as pd
 
-from kbench.analysis.results import Run
 from kbench.config import check, locate
 from kbench.config.source import Source
-from kbench.experiment.plan import Plan
-from kbench.experiment.runner import Runner
+from kbench.execution.plan import Plan
+from kbench.execution.runner import Runner
 from kbench.progress import Progress
-from kbench.store import Store
+from kbench.results.store import Store
+from kbench.results.summary import Run
 
 
 def run(

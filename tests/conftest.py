@@ -8,9 +8,9 @@ import yaml
 
 from kbench import cli
 from kbench.errors import describe
-from kbench.experiment.cell import run_task
-from kbench.experiment.supervisor import Supervisor
-from kbench.experiment.task import failure
+from kbench.evaluation.cell import run_task
+from kbench.execution.supervisor import Supervisor
+from kbench.execution.task import failure
 
 
 class Outcome(NamedTuple):
@@ -61,5 +61,5 @@ def kbench(isolated, monkeypatch):
             return failure(task, "failed", describe(error))
 
     monkeypatch.setattr(Supervisor, "_watch", watch)
-    monkeypatch.setattr("kbench.experiment.runner.usable_cores", lambda: 1)
+    monkeypatch.setattr("kbench.execution.runner.usable_cores", lambda: 1)
     return isolated

@@ -12,8 +12,8 @@ from kbench.progress import note
 from kbench.text import some
 
 if TYPE_CHECKING:
-    from kbench.analysis.results import Run
     from kbench.report.document import Document
+    from kbench.results.summary import Run
 
 
 class Format(StrEnum):
@@ -52,8 +52,8 @@ def split_list(values: list[str] | None) -> list[str]:
 
 
 def open_run(folder: Path | None) -> "Run":
-    from kbench.analysis.results import Run
-    from kbench.store import find_runs
+    from kbench.results.store import find_runs
+    from kbench.results.summary import Run
 
     if folder is None:
         if not (runs := find_runs()):
@@ -85,7 +85,7 @@ def emit(
     document: "Document", format: Format = Format.terminal, output: Path | None = None
 ) -> None:
     from kbench.report.formats import RENDERERS
-    from kbench.store import replacing
+    from kbench.results.store import replacing
 
     if output:
         with replacing(output) as partial:

@@ -32,7 +32,7 @@ def export(
     from kbench.export.choice import candidates, choose
     from kbench.export.refit import refit
     from kbench.report.document import show
-    from kbench.store import MANIFEST
+    from kbench.results.store import MANIFEST
 
     stored = open_run(run)
     specs, folder = stored.manifest["config"]["datasets"], Path(stored.manifest["folder"])
@@ -63,7 +63,7 @@ def predict(
     """Label a file's rows, as CSV."""
     from kbench.export.file import load_model
     from kbench.export.predict import predict_file
-    from kbench.store import replacing
+    from kbench.results.store import replacing
 
     loaded = load_model(model)
     protect(output, model, datafile)

@@ -53,7 +53,7 @@ def report(
     from kbench.report.document import Picture
     from kbench.report.formats import results_table
     from kbench.report.tables import USUAL, build_report
-    from kbench.store import MANIFEST
+    from kbench.results.store import MANIFEST
 
     stored = open_run(run).select(split_list(methods), split_list(datasets))
     protect(output, stored.folder / MANIFEST)
@@ -91,7 +91,7 @@ def compare(
 ) -> None:
     """Rank the methods, and test whether their differences are real."""
     from kbench.report.compare import build_comparison
-    from kbench.store import MANIFEST
+    from kbench.results.store import MANIFEST
 
     stored = list(map(open_run, runs)) if runs else [open_run(None)]
     protect(output, *(run.folder / MANIFEST for run in stored))

@@ -13,8 +13,8 @@ from kbench.errors import InputError
 from kbench.progress import Progress, note
 
 if TYPE_CHECKING:
-    from kbench.experiment.plan import Plan
-    from kbench.store import Store
+    from kbench.execution.plan import Plan
+    from kbench.results.store import Store
 
 
 def run(
@@ -70,12 +70,12 @@ def run(
     ] = None,
 ) -> None:
     """Tune, fit and measure. A rerun does only what is missing."""
-    from kbench.analysis.results import Run
-    from kbench.experiment.runner import Runner
+    from kbench.execution.runner import Runner
     from kbench.report.conclusion import per_dataset
     from kbench.report.document import Passage
     from kbench.report.tables import BRIEF, build_report
-    from kbench.store import Store
+    from kbench.results.store import Store
+    from kbench.results.summary import Run
 
     options = {"label": label, "test": test, "group": group, "drop": drop, "keep": keep}
     plan = _plan(target, {k: v for k, v in options.items() if v}, split_list(methods), metric)
@@ -104,8 +104,8 @@ def run(
 def _plan(target: str, dataset: dict[str, Any], methods: list[str], metric: str | None) -> "Plan":
     from kbench.config import check, locate
     from kbench.config.source import Source
-    from kbench.experiment.adhoc import plan_for_file
-    from kbench.experiment.plan import Plan
+    from kbench.execution.adhoc import plan_for_file
+    from kbench.execution.plan import Plan
 
     path = Path(target)
     is_bundled = target in bundled.configs() and not path.is_file()
@@ -121,8 +121,8 @@ def _plan(target: str, dataset: dict[str, Any], methods: list[str], metric: str 
 
 
 def _list_cells(plan: "Plan", store: "Store", fresh: bool) -> None:
-    from kbench.experiment.local import expected_bytes
-    from kbench.experiment.runner import pending_cells
+    from kbench.execution.local import expected_bytes
+    from kbench.execution.runner import pending_cells
     from kbench.report.document import Document, Entry, Table
 
     due = {cell.key for cell in (plan.cells if fresh else pending_cells(plan, store))}

@@ -1,6 +1,8 @@
 """Choosing which of a run's models to export."""
 
-from kbench.analysis.results import (
+from kbench.errors import InputError, unknown
+from kbench.methods import MAIN
+from kbench.results.summary import (
     METRICS,
     Result,
     Run,
@@ -9,8 +11,6 @@ from kbench.analysis.results import (
     having,
     smallest_good_enough,
 )
-from kbench.errors import InputError, unknown
-from kbench.methods import MAIN
 
 WRITABLE = (*MAIN, "affine-hull", "rbf-network")
 

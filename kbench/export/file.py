@@ -10,13 +10,13 @@ import numpy as np
 from scipy.special import softmax
 
 from kbench import __version__
-from kbench.calibration import Calibrator, Evidence
 from kbench.data.dataset import Column, typed
 from kbench.data.preprocess import Preprocessor
 from kbench.errors import InputError
+from kbench.evaluation.calibration import Calibrator, Evidence
 from kbench.kernels import KINDS, NAMES, Kernel
 from kbench.model import count_distinct
-from kbench.store import DAMAGE, write_archive
+from kbench.results.store import DAMAGE, write_archive
 
 FORMAT = 2
 KINDS_OF_MODEL = {

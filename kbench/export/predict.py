@@ -9,13 +9,13 @@ from typing import TextIO
 import numpy as np
 
 from kbench.data.dataset import Column
-from kbench.data.readers import stream_table
-from kbench.data.readers.cells import parse_text
-from kbench.data.readers.table import Expected, Table
 from kbench.export.file import ExportedModel
 from kbench.export.matching import encode, has_names
 from kbench.parallel import blocks
 from kbench.progress import note
+from kbench.readers import stream_table
+from kbench.readers.cells import parse_text
+from kbench.readers.table import Expected, Table
 from kbench.text import inert
 
 Output = tuple[str, Iterable]  # a column's name and cells

@@ -4,18 +4,18 @@ from pathlib import Path
 
 import numpy as np
 
-from kbench.analysis.results import Result, Run
 from kbench.config.schema import DatasetSpec
 from kbench.data.copies import find_copies, merge_groups
 from kbench.data.dataset import Column, Dataset
 from kbench.data.preprocess import Preprocessor
 from kbench.data.splits import folds
 from kbench.errors import InputError
-from kbench.experiment.code import find_code
-from kbench.experiment.folds import Folds
-from kbench.experiment.method import Method
-from kbench.experiment.subject import load
+from kbench.evaluation.folds import Folds
+from kbench.evaluation.method import Method
+from kbench.execution.code import find_code
+from kbench.execution.prepared import load
 from kbench.export.file import ExportedModel
+from kbench.results.summary import Result, Run
 
 
 def refit(run: Run, result: Result, max_vectors: int | None) -> ExportedModel:

@@ -15,9 +15,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from kbench.errors import FitError
 from kbench.kernels import KINDS, LINEAR, Kernel, natural_gamma
+from kbench.methods.distil import shrink
 from kbench.methods.parameters import check_values
-from kbench.methods.sample import Sample
-from kbench.methods.sparse import shrink
+from kbench.methods.training_set import Sample
 from kbench.model import KernelModel, count_distinct, scores_together
 from kbench.parallel import pmap, serial_blas
 

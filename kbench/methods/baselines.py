@@ -16,8 +16,8 @@ from sklearn.utils.metaestimators import available_if
 
 from kbench.kernels import KINDS, NAMES, natural_gamma
 from kbench.methods.parameters import check_values
-from kbench.methods.sample import class_weights
 from kbench.methods.space import Axis, Space, kernel_space, penalties, widths
+from kbench.methods.training_set import class_weights
 from kbench.model import count_distinct
 
 

@@ -8,8 +8,8 @@ from kbench.errors import FitError
 from kbench.kernels import Kernel
 from kbench.methods.base import KernelClassifier
 from kbench.methods.multiclass import Scheme
-from kbench.methods.sample import DEFAULT_RANK, DENSE_ROWS, Sample
 from kbench.methods.space import Axis, Space, kernel_size, kernel_space, powers
+from kbench.methods.training_set import DEFAULT_RANK, DENSE_ROWS, Sample
 from kbench.model import KernelModel
 from kbench.parallel import pmap
 from kbench.solvers.basis import factorise

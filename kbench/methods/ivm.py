@@ -7,9 +7,9 @@ from sklearn.utils import check_random_state
 
 from kbench.kernels import Kernel
 from kbench.methods.base import LogisticClassifier
-from kbench.methods.sample import Sample
+from kbench.methods.distil import refined
 from kbench.methods.space import Space, kernel_space, penalties
-from kbench.methods.sparse import refined
+from kbench.methods.training_set import Sample
 from kbench.model import KernelModel
 from kbench.solvers.greedy import select
 from kbench.solvers.logistic import Loss

@@ -6,8 +6,8 @@ import numpy as np
 
 from kbench.kernels import Kernel, gram_among
 from kbench.methods.base import LogisticClassifier
-from kbench.methods.sample import DEFAULT_RANK, DENSE_ROWS, SMALL, Sample
 from kbench.methods.space import Space, kernel_space, penalties
+from kbench.methods.training_set import DEFAULT_RANK, DENSE_ROWS, SMALL, Sample
 from kbench.model import KernelModel
 from kbench.solvers import logistic
 from kbench.solvers.basis import factorise

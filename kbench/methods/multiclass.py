@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kbench.kernels import Kernel
-from kbench.methods.sample import Sample
+from kbench.methods.training_set import Sample
 from kbench.model import KernelModel
 
 

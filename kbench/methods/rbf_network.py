@@ -8,8 +8,8 @@ from scipy.linalg import solve
 from kbench.compiled import exp_in_place, jit
 from kbench.kernels import LINEAR, Kernel, Points, gram
 from kbench.methods.base import Classifier
-from kbench.methods.sample import Sample
 from kbench.methods.space import Axis, Space, powers
+from kbench.methods.training_set import Sample
 from kbench.parallel import blocks, pmap, serial_blas
 from kbench.solvers.neighbours import nearest
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from kbench.compiled import jit
 from kbench.methods.base import Classifier, PathStep, Setting, group_settings
-from kbench.methods.sample import Sample, class_weights
 from kbench.methods.space import Axis, Space
+from kbench.methods.training_set import Sample, class_weights
 from kbench.parallel import blocks, pmap, serial_blas
 from kbench.solvers.neighbours import Neighbours, nearest, reduce_rows
 

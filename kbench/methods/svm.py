@@ -7,8 +7,8 @@ import numpy as np
 from kbench.kernels import Kernel
 from kbench.methods.base import KernelClassifier
 from kbench.methods.multiclass import Problem, Scheme
-from kbench.methods.sample import Sample
 from kbench.methods.space import Space, kernel_space, penalties
+from kbench.methods.training_set import Sample
 from kbench.model import KernelModel
 from kbench.parallel import pmap
 from kbench.solvers.rows import kernel_rows

@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from kbench.analysis.comparison import Test, tests_against
-from kbench.analysis.results import METRICS, Result, by_row, grouped, having
-from kbench.analysis.significance import ALPHA
 from kbench.report.document import ELSEWHERE, Entry, Table, show, significant
 from kbench.report.tables import protocol_notes
+from kbench.results.comparison import Test, tests_against
+from kbench.results.significance import ALPHA
+from kbench.results.summary import METRICS, Result, by_row, grouped, having
 
 COSTS = {
     "vectors": ("smaller", "larger"),

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from kbench.analysis.comparison import Test, difference
-from kbench.analysis.results import Result, Run
 from kbench.report.document import Entry, Parts, Passage, Table, heading, show, show_p
+from kbench.results.comparison import Test, difference
+from kbench.results.summary import Result, Run
 
 
 def changes(runs: Sequence[Run], results: Sequence[Result], metric: str) -> Parts:

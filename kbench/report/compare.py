@@ -7,9 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from kbench.analysis.comparison import Ranking, interval, tests_against
-from kbench.analysis.results import METRICS, Result, Run, best_of, by_row, distinct, having
-from kbench.analysis.significance import friedman
 from kbench.errors import InputError, unknown
 from kbench.report.baseline import against, find_baseline
 from kbench.report.changes import changes, show_test
@@ -26,6 +23,9 @@ from kbench.report.document import (
     show_p,
 )
 from kbench.report.tables import metric_table, protocol_notes
+from kbench.results.comparison import Ranking, interval, tests_against
+from kbench.results.significance import friedman
+from kbench.results.summary import METRICS, Result, Run, best_of, by_row, distinct, having
 
 
 def build_comparison(runs: Sequence[Run], metric: str | None, baseline: str | None) -> Document:

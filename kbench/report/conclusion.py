@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from kbench.analysis import significance
-from kbench.analysis.comparison import Ranking, tests_against
-from kbench.analysis.results import (
+from kbench.report.document import show
+from kbench.results import significance
+from kbench.results.comparison import Ranking, tests_against
+from kbench.results.significance import ALPHA
+from kbench.results.summary import (
     METRICS,
     RATES,
     SCORES,
@@ -13,8 +15,6 @@ from kbench.analysis.results import (
     by_row,
     smallest_good_enough,
 )
-from kbench.analysis.significance import ALPHA
-from kbench.report.document import show
 
 
 def across(ranking: Ranking | None, metric: str) -> Iterator[str]:

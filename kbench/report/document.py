@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from kbench.analysis.results import METRICS, RATES
+from kbench.results.summary import METRICS, RATES
 
 
 class Entry(NamedTuple):

@@ -15,8 +15,13 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
-from kbench.analysis.comparison import Ranking
-from kbench.analysis.results import (
+from kbench.methods import MAIN
+from kbench.report.canvas import COLOURS, MARKERS, Look, panelled
+from kbench.report.document import heading
+from kbench.report.maps import boundaries, has_map, heat_maps, varied
+from kbench.report.ranks import rank_diagram
+from kbench.results.comparison import Ranking
+from kbench.results.summary import (
     METRICS,
     RATES,
     Result,
@@ -27,11 +32,6 @@ from kbench.analysis.results import (
     grouped,
     having,
 )
-from kbench.methods import MAIN
-from kbench.report.canvas import COLOURS, MARKERS, Look, panelled
-from kbench.report.document import heading
-from kbench.report.maps import boundaries, has_map, heat_maps, varied
-from kbench.report.ranks import rank_diagram
 from kbench.text import printable
 
 STYLE: Any = {

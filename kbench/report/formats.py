@@ -9,7 +9,7 @@ from pathlib import Path
 
 from kbench.report.document import Document, Entry, Table
 from kbench.report.latex import latex
-from kbench.store import to_json
+from kbench.results.store import to_json
 from kbench.text import inert, printable
 
 

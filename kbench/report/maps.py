@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
-from kbench.analysis.results import RATES, Result, show_value
 from kbench.report.canvas import COLOURS, panelled
 from kbench.report.document import heading
+from kbench.results.summary import RATES, Result, show_value
 from kbench.text import printable
 
 

@@ -3,8 +3,8 @@
 import math
 from typing import Any
 
-from kbench.analysis.results import METRICS, Result, Run, distinct
 from kbench.report.document import Entry, Parts, Table, show
+from kbench.results.summary import METRICS, Result, Run, distinct
 
 MEASURES = ("error", "accuracy", "vectors", "fit_seconds")
 VERDICTS = "'agrees': within two binomial standard errors, or 10% for vectors; times get no verdict"

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 from matplotlib.figure import Figure
 
-from kbench.analysis.comparison import Ranking
 from kbench.report.canvas import Look
+from kbench.results.comparison import Ranking
 from kbench.text import printable
 
 

@@ -7,20 +7,6 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import zip_longest
 
-from kbench.analysis.checks import objections
-from kbench.analysis.results import (
-    METRICS,
-    RATES,
-    SCORES,
-    Result,
-    Run,
-    best_of,
-    by_row,
-    distinct,
-    grouped,
-    having,
-    show_value,
-)
 from kbench.errors import InputError, unknown
 from kbench.report.document import (
     ELSEWHERE,
@@ -35,6 +21,20 @@ from kbench.report.document import (
     show_count,
 )
 from kbench.report.published import published_table
+from kbench.results.checks import objections
+from kbench.results.summary import (
+    METRICS,
+    RATES,
+    SCORES,
+    Result,
+    Run,
+    best_of,
+    by_row,
+    distinct,
+    grouped,
+    having,
+    show_value,
+)
 
 OPTIMISTIC = "best-cv: the rows that chose each setting also scored it, so these are optimistic"
 

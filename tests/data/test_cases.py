@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from kbench.config.schema import DatasetSpec
-from kbench.experiment.subject import load
-from kbench.store import Store
+from kbench.execution.prepared import load
+from kbench.results.store import Store
 
 CASES = Path(__file__).parent / "cases"
 

@@ -19,10 +19,10 @@ from sklearn.utils import Bunch
 from kbench import bundled, load_dataset
 from kbench.config.schema import DatasetSpec
 from kbench.data.copies import find_copies
-from kbench.data.leaks import _fixes_label
-from kbench.data.readers import text
 from kbench.errors import InputError
-from kbench.experiment.subject import load
+from kbench.execution.prepared import load
+from kbench.readers import text
+from kbench.readers.leaks import _fixes_label
 
 CLEAN = (Path(__file__).parent / "cases/clean.csv").read_text()
 FRAME = pd.read_csv(io.StringIO(CLEAN))

@@ -1,0 +1,1 @@
+"""Tuning, fitting, calibrating and scoring one method on one split."""

@@ -1,0 +1,158 @@
+"""Choosing a setting: a full grid, or one coarse-to-fine race that is the same for every method."""
+
+import math
+from collections.abc import Callable, Iterable
+from itertools import product
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from kbench.errors import FitError
+from kbench.evaluation.folds import Tally
+from kbench.methods.base import Setting
+from kbench.methods.parameters import ENDS_AT_ONE
+from kbench.methods.space import Space
+
+Point = tuple[int, ...]  # a position on each axis; the smaller tuple is the simpler model
+Scorer = Callable[[list[int], list[Setting]], list[list[Tally | Exception]]]
+
+HOPELESS = 2.0  # standard errors behind the leader
+WORTH_A_MOVE = 0.2  # standard errors gained by the last move
+MAX_MOVES = 12
+
+
+class Search:
+    """`score(folds, settings)` gives, for each fold, each setting's tally or its failure."""
+
+    def __init__(self, space: Space, score: Scorer, n_folds: int) -> None:
+        self.space, self.score, self.n_folds = space, score, n_folds
+        self.tallies: dict[Point, list[Tally]] = {}
+        self.failures: dict[Point, Exception] = {}
+
+    def setting(self, point: Point) -> dict[str, Any]:
+        return {
+            name: axis.values[at]
+            for (name, axis), at in zip(self.space.items(), point, strict=True)
+        }
+
+    def exhaust(self) -> Point:
+        points = list(product(*(range(len(axis.values)) for axis in self.space.values())))
+        self._evaluate(points, list(range(self.n_folds)))
+        return self._leader(points, self.n_folds)
+
+    def coarse(self) -> list[Point]:
+        return sorted(product(*(range(len(a.values))[a.coarse] for a in self.space.values())))
+
+    def race(self, points: list[Point]) -> Point:
+        """Score fold by fold, dropping settings that can no longer plausibly win."""
+        for fold in range(self.n_folds):
+            self._evaluate([p for p in points if len(self.tallies.get(p, ())) == fold], [fold])
+            leader = self._leader(points, fold + 1)
+            points = [p for p in points if self._has_hope(p, leader, fold + 1)]
+        return leader
+
+    def contenders(self, points: list[Point], most: int) -> list[Point]:
+        """The best few on the first fold, as far as they have hope."""
+        self._evaluate(points, [0])
+        if not (alive := [point for point in points if point not in self.failures]):
+            return points
+        alive.sort(key=lambda point: (self._loss(point, 1), point))
+        return sorted(point for point in alive[:most] if self._has_hope(point, alive[0], 1))
+
+    def climb(self, best: Point) -> Point:
+        """Race the best setting against its neighbours until the gain is lost in the noise."""
+        for _ in range(MAX_MOVES):
+            fresh = [point for point in self._around(best) if point not in self.tallies]
+            if not fresh:
+                break
+            before, best = best, self.race(sorted({best, *fresh}))
+            gain = self._loss(before, self.n_folds) - self._loss(best, self.n_folds)
+            if gain <= WORTH_A_MOVE * self._noise(best, before, self.n_folds):
+                break
+        return best
+
+    def means(self, point: Point) -> tuple[float, float]:
+        """The loss and the error over the folds scored."""
+        loss, _, errors, rows = map(sum, zip(*self.tallies[point], strict=True))
+        return loss / rows, errors / rows
+
+    def open_edges(self, best: Point) -> list[str]:
+        """Parameters whose best value ends its axis while the score is still improving."""
+        names = []
+        for axis, (name, (values, _)) in enumerate(self.space.items()):
+            at, value = best[axis], values[best[axis]]
+            is_number = isinstance(value, Real) and not isinstance(value, bool)
+            if len(values) < 2 or 0 < at < len(values) - 1 or not is_number:
+                continue
+            inner = (*best[:axis], 1 if at == 0 else at - 1, *best[axis + 1 :])
+            nothing_beyond = value == 0 or (value == 1 and name in ENDS_AT_ONE)
+            folds = len(self.tallies.get(inner, ()))
+            if folds and not nothing_beyond and self._loss(inner, folds) > self._loss(best, folds):
+                names.append(name)
+        return names
+
+    def is_flat(self) -> bool:
+        """Whether several settings erred, and all exactly alike."""
+        scored = [tallies for point, tallies in self.tallies.items() if point not in self.failures]
+        errs = any(tally.loss for tallies in scored for tally in tallies)
+        return len(scored) > 1 and errs and all(tallies == scored[0] for tallies in scored)
+
+    def table(self) -> dict[str, np.ndarray]:
+        """Every setting tried; a failed one has a loss of NaN."""
+        points = sorted(self.tallies)
+        means = [(math.nan,) * 2 if p in self.failures else self.means(p) for p in points]
+        return {
+            "search_points": np.array(points, np.int32),
+            "search_scores": np.array(means),
+            "search_folds": np.array([len(self.tallies[point]) for point in points], np.int32),
+        }
+
+    def _around(self, centre: Point) -> Iterable[Point]:
+        ranges = [
+            range(max(0, at - 1), min(len(axis.values), at + 2))
+            for at, axis in zip(centre, self.space.values(), strict=True)
+        ]
+        return product(*ranges)
+
+    def _evaluate(self, points: list[Point], folds: list[int]) -> None:
+        if not points:
+            return
+        for results in self.score(folds, [self.setting(point) for point in points]):
+            for point, result in zip(points, results, strict=True):
+                tallies = self.tallies.setdefault(point, [])
+                if isinstance(result, Exception):
+                    self.failures[point] = result
+                else:
+                    tallies.append(result)
+
+    def _loss(self, point: Point, folds: int) -> float:
+        return round(sum(tally.loss for tally in self.tallies[point][:folds]), 9)
+
+    def _leader(self, points: list[Point], folds: int) -> Point:
+        if alive := [point for point in points if point not in self.failures]:
+            return min(alive, key=lambda point: (self._loss(point, folds), point))
+        # Those dropped as hopeless deserve their turn once all that beat them have failed.
+        if dropped := [point for point in self.tallies if point not in self.failures]:
+            for fold in range(folds):
+                behind = [
+                    p for p in dropped if len(self.tallies[p]) == fold and p not in self.failures
+                ]
+                self._evaluate(behind, [fold])
+            points[:] = dropped
+            return self._leader(points, folds)
+        raise FitError(f"every setting failed: {next(iter(self.failures.values()))}")
+
+    def _has_hope(self, point: Point, leader: Point, folds: int) -> bool:
+        if point in self.failures:
+            return False
+        # The allowance shrinks as the folds that could still close the gap run out.
+        remaining = 1 - folds / self.n_folds
+        allowance = HOPELESS * self._noise(point, leader, folds) * math.sqrt(remaining)
+        return self._loss(point, folds) - self._loss(leader, folds) <= allowance
+
+    def _noise(self, a: Point, b: Point, folds: int) -> float:
+        """The standard error of one summed loss: about that of the gap between two alike settings."""
+        both = self.tallies[a][:folds] + self.tallies[b][:folds]
+        loss, squared, _, rows = map(sum, zip(*both, strict=True))
+        return math.sqrt(max(squared - loss**2 / rows, 0) / 2)

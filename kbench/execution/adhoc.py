@@ -1,0 +1,39 @@
+"""The experiment that a data file gets when there is no config."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from kbench.config import check
+from kbench.config.source import Source
+from kbench.execution.plan import Plan
+from kbench.execution.prepared import load
+from kbench.methods import MAIN, REGISTRY
+
+SKEWED = 4  # the commonest class over the rarest
+REFINED = {"method": "ivm", "params": {"refine": True, "max_vectors": 100}}
+
+
+def plan_for_file(dataset: dict[str, Any], methods: list[str] | None, metric: str | None) -> Plan:
+    """`dataset` holds the keys of a config's entry for the file."""
+    names = methods or [*MAIN, "ivm-refined"]
+    entries = [REFINED if name == "ivm-refined" else {"method": name} for name in names]
+    source = Source(
+        {"datasets": [dataset], "methods": entries, "tuning": {"metric": metric or "error"}}
+    )
+    config = check(source)
+    data = load(config.datasets[0], Path())
+    config.name = data.name
+
+    counts = np.bincount(data.y[: data.n_train])
+    if metric is None and counts.max() >= SKEWED * counts[counts > 0].min():
+        config.tuning.metric = "balanced_error"
+        note = "the classes are skewed, so tuning is for balanced error, with class weights"
+        data = replace(data, notes=[*data.notes, f"{note} (--metric error turns that off)"])
+    if config.tuning.metric == "balanced_error":
+        for method in config.methods:
+            if method.method in REGISTRY and REGISTRY[method.method].weighs_classes:
+                method.params = {**method.params, "class_weight": "balanced"}
+    return Plan(config, source, {data.name: data})

@@ -1,0 +1,66 @@
+"""Tasks on this machine's cores, as many at once as its memory allows."""
+
+import queue
+import threading
+from collections.abc import Generator, Mapping
+
+import psutil
+
+from kbench.data.dataset import Dataset
+from kbench.execution.machine import memory_bytes
+from kbench.execution.supervisor import Supervisor
+from kbench.execution.task import Outcome, Task
+
+Finished = Generator[tuple[Task, list[Outcome]], None, None]
+
+
+def expected_bytes(task: Task, data: Dataset) -> int:
+    """A generous guess: the worker itself, copies of the data, and twice the method's least."""
+    return 2**28 + 6 * 8 * data.X.size + 2 * task.least_bytes
+
+
+def run_locally(tasks: list[Task], datasets: Mapping[str, Dataset], workers: int) -> Finished:
+    room = min(memory_bytes(), psutil.virtual_memory().available)
+    waiting = list(reversed(tasks))
+    running: list[int] = []  # the bytes that each is expected to need
+    changed, stopping = threading.Condition(), threading.Event()
+    finished: queue.SimpleQueue = queue.SimpleQueue()
+
+    def need(task: Task) -> int:
+        return expected_bytes(task, datasets[task.dataset])
+
+    def claim() -> Task | None:
+        with changed:
+            while waiting and not stopping.is_set():
+                for at in reversed(range(len(waiting))):
+                    if not running or sum(running) + need(waiting[at]) <= room:
+                        running.append(need(waiting[at]))
+                        return waiting.pop(at)
+                changed.wait(0.1)
+        return None
+
+    def serve() -> None:
+        supervisor = Supervisor()
+        try:
+            while task := claim():
+                finished.put((task, supervisor.run(task, datasets[task.dataset], stopping.is_set)))
+                with changed:
+                    running.remove(need(task))
+                    changed.notify_all()
+        except Exception as error:
+            finished.put(error)
+        finally:
+            supervisor.stop()
+
+    servers = [threading.Thread(target=serve, daemon=True) for _ in range(min(workers, len(tasks)))]
+    try:
+        for server in servers:
+            server.start()
+        for _ in tasks:
+            if isinstance(result := finished.get(), Exception):
+                raise result
+            yield result
+    finally:
+        stopping.set()
+        for server in servers:
+            server.join(0.5)

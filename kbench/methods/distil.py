@@ -1,0 +1,70 @@
+"""Small models: greedy selection and refinement, on the labels or on a larger model's outputs."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import softmax
+
+from kbench.kernels import SIGMOID, Kernel, Points, diagonal
+from kbench.methods.training_set import Sample
+from kbench.model import KernelModel
+from kbench.solvers.greedy import Selection, select
+from kbench.solvers.logistic import Loss
+from kbench.solvers.neighbours import nearest
+from kbench.solvers.refine import Expansion, refine
+
+# Chosen on validation rows of satimage, usps, letter and banana.
+STUDENT_C = 300.0
+COPIES, MOST_ROWS = 3, 30_000
+
+
+def refined(
+    sample: Sample, kernel: Kernel, points: Points, loss: Loss, C: float, chosen: Selection
+) -> KernelModel:
+    """The model after its vectors have moved freely; `chosen` indexes `points`."""
+    expansion = Expansion(points.X[chosen.rows], chosen.coefficients, chosen.intercept)
+    if kernel.kind != SIGMOID:  # which has no minimum away from its positive part
+        expansion = refine(kernel, points, loss, C, expansion)
+    vectors, coefficients, intercept = expansion
+    model = sample.model(kernel, coefficients, intercept, converged=chosen.converged)
+    return replace(model, vectors=vectors + model.centre, support=None)
+
+
+def shrink(
+    sample: Sample,
+    teacher: KernelModel,
+    sharpness: float,
+    weights: np.ndarray,
+    sizes: Sequence[int | None],
+) -> list[KernelModel]:
+    """For each size, the teacher if it is small enough, else a small model taught by it."""
+    smaller = [size for size in sizes if size and size < len(teacher.vectors)]
+    if not smaller:
+        return [teacher] * len(sizes)
+    kernel, rng = teacher.kernel, np.random.default_rng(0)
+    source, X = _jittered(sample, rng)
+    targets = softmax(sharpness * teacher.scores(X), axis=1).T
+    functions = targets[1:] if sample.n_classes == 2 else targets
+    loss = Loss(functions.copy(), weights[source] * len(weights) / len(X))
+    points = Points.of(X - teacher.centre, sample.points(kernel).X.dtype)
+    C = STUDENT_C / (float(np.abs(diagonal(kernel, points)).mean()) or 1.0)
+    selections = select(kernel, points, loss, C, smaller, 0, rng)
+    students = {
+        size: replace(refined(sample, kernel, points, loss, C, chosen), facts=teacher.facts)
+        for size, chosen in zip(smaller, selections, strict=True)
+    }
+    return [students.get(size or 0, teacher) for size in sizes]
+
+
+def _jittered(sample: Sample, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """The rows, then copies moved by the difference of two near neighbours; and each one's source."""
+    n = len(sample.y)
+    copies = int(np.clip(MOST_ROWS - n, 0, COPIES * n))
+    source = np.resize(rng.permutation(n), copies)
+    if not copies:
+        return np.arange(n), sample.X
+    near = nearest(sample.X, sample.X, 20).rows
+    a, b = sample.X[near[source, rng.integers(near.shape[1], size=(2, copies))]]
+    moved = sample.X[source] + (a - b) / 2
+    return np.append(np.arange(n), source), np.vstack([sample.X, moved])

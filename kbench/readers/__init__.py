@@ -1,0 +1,77 @@
+"""Users' files as tables. Text formats are told apart by content, the others by suffix."""
+
+import re
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+
+from kbench.errors import InputError
+from kbench.readers.arff import read_arff
+from kbench.readers.arrays import read_mat, read_npz
+from kbench.readers.delimited import read_delimited
+from kbench.readers.frames import read_parquet
+from kbench.readers.images import IMAGES, read_images
+from kbench.readers.libsvm import read_libsvm
+from kbench.readers.limits import check_size
+from kbench.readers.sheets import read_sheet
+from kbench.readers.table import Expected, Table, join
+from kbench.readers.text import read_chunks
+
+NOTHING = Expected()
+SPARSE_LINE = re.compile(r"[^\s,;]+\s+(qid|\d+):[-+.\de]+(\s+\d+:|\s*#|$)")
+
+
+def read_table(path: Path, known: Expected = NOTHING) -> Table:
+    chunks, rows = [], 0
+    for chunk in stream_table(path, known):
+        chunks.append(chunk)
+        check_size(path, rows := rows + len(chunk), len(chunk.columns))
+    return join(chunks)
+
+
+def stream_table(path: Path, known: Expected = NOTHING) -> Iterator[Table]:
+    """The file in chunks of bounded size."""
+    if not path.exists():
+        raise InputError(f"{path}: no such file")
+    is_empty = True
+    try:
+        for chunk in filter(len, _reader(path, known)):
+            is_empty = False
+            yield chunk
+    except InputError:
+        raise
+    except Exception as error:  # each library has its own errors for a damaged file
+        raise InputError(f"{path} cannot be read: {error}") from error
+    if is_empty:
+        raise InputError(f"{path} has no data rows")
+
+
+def _reader(path: Path, known: Expected) -> Iterator[Table]:
+    if path.is_dir() or path.suffix.lower() in IMAGES:
+        return read_images(path)
+    match path.suffix.lower():
+        case ".xlsx" | ".xlsm" | ".xls" | ".ods":
+            return read_sheet(path, known)
+        case ".parquet" | ".pq":
+            return read_parquet(path)
+        case ".npz":
+            return read_npz(path)
+        case ".mat":
+            return read_mat(path)
+        case ".pkl" | ".pickle" | ".joblib":
+            raise InputError(f"{path}: kbench never unpickles; save the table as CSV or Parquet")
+    return _text_reader(path, known)
+
+
+def _text_reader(path: Path, known: Expected) -> Iterator[Table]:
+    rest = read_chunks(path)
+    if (head := next(rest, None)) is None:
+        return iter(())
+    chunks = chain([head], rest)
+    start = head.text[:100_000].split("\n")
+    lines = [line for line in map(str.strip, start) if line and line[0] not in "#%"][:20]
+    if lines and re.match("@(relation|attribute)", lines[0], re.IGNORECASE):
+        return read_arff(path, chunks)
+    if lines and 2 * len(list(filter(SPARSE_LINE.match, lines))) >= len(lines):
+        return read_libsvm(path, chunks)
+    return read_delimited(path, chunks, known)

@@ -1,0 +1,99 @@
+"""How people spell numbers and missing values."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from kbench.readers.table import Cells
+
+NO_LABEL = ["", "?", "nan", "n/a", "#n/a", "<na>", "null", "<null>", "\\n"]
+NO_CATEGORY = [*NO_LABEL, "na"]
+MISSING = [*NO_CATEGORY, "none", "-", "--", ".", "\N{EN DASH}", "\N{EM DASH}"]
+ORNAMENTS = "[$€£¥%\u00a0\u202f\u200b]|^'"
+NEGATIVE = "^\N{MINUS SIGN}(.*)$|^[(](.*)[)]$"  # accountants use brackets
+NO_ROWS = np.empty(0, int)
+GROUPING = {".": "[,' ]", ",": "[.' ]"}
+NUMBER = {
+    mark: rf"^[-+]?((\d+|[1-9]\d{{0,2}}({GROUPING[mark]}\d{{3}})+)([{mark}]\d*)?|[{mark}]\d+)"
+    r"([eE][-+]?\d+)?$|^[-+]?([iI]nf|INF|[iI]nfinity)$"
+    for mark in GROUPING
+}
+
+
+class Numbers(NamedTuple):
+    values: np.ndarray  # NaN where missing or not a number
+    words: np.ndarray  # the rows that hold something other than a number
+    percents: np.ndarray  # the rows that are written with a percent sign
+
+    def in_units(self, percent: float) -> np.ndarray:
+        """The values, where 1% is worth `percent`."""
+        if not len(self.percents):
+            return self.values
+        values = self.values.copy()
+        values[self.percents] /= 1 / percent  # 35 / 100 is 0.35; 35 * 0.01 is not
+        return values
+
+
+def _bare(cell: str) -> str:
+    return re.sub(NEGATIVE, r"-\1\2", re.sub(ORNAMENTS, "", cell).strip())
+
+
+def is_number(cell: str, marks: str = ".,") -> bool:
+    bare = _bare(cell)
+    return any(re.match(NUMBER[mark], bare) for mark in marks)
+
+
+def decimal_mark(cells: Iterable[str], usual: str) -> str | None:
+    """The mark that more cells need, else `usual`; None if commas could be separating thousands."""
+    readings = [
+        (is_number(c, "."), is_number(c, ",") and not re.search("[$£¥]", c), "," in c)
+        for c in cells
+        if "," in c or "." in c
+    ]
+    lead = sum(comma - point for point, comma, _ in readings)
+    if lead:
+        return "," if lead > 0 else "."
+    return None if usual == "." and any(map(all, readings)) else usual
+
+
+def parse_numbers(cells: Cells, decimal: str) -> Numbers:
+    if isinstance(cells, np.ndarray):
+        return Numbers(cells.astype(float, copy=False), NO_ROWS, NO_ROWS)
+    with suppress(pa.ArrowInvalid):
+        _plain_numbers(cells[:100], decimal)  # failing is slow, so fail early
+        return Numbers(_plain_numbers(cells, decimal), NO_ROWS, NO_ROWS)
+    text, codes = _distinct(cells)
+    missing = pc.is_in(pc.utf8_lower(text), pa.array(MISSING))
+    is_percent = pc.match_substring(text, "%").to_numpy(zero_copy_only=False)
+    text = pc.utf8_trim_whitespace(pc.replace_substring_regex(text, ORNAMENTS, ""))
+    text = pc.replace_substring_regex(text, NEGATIVE, r"-\1\2")
+    numeric = pc.match_substring_regex(text, NUMBER[decimal])
+    text = pc.replace_substring_regex(pc.if_else(numeric, text, "nan"), GROUPING[decimal], "")
+    values = pc.replace_substring(text, ",", ".").cast(pa.float64()).to_numpy()
+    is_word = ~pc.or_(numeric, missing).to_numpy(zero_copy_only=False)
+    return Numbers(values[codes], np.flatnonzero(is_word[codes]), np.flatnonzero(is_percent[codes]))
+
+
+def _plain_numbers(cells: pa.ChunkedArray, decimal: str) -> np.ndarray:
+    if decimal == ",":  # a point then marks thousands, which is not plain
+        cells = pc.replace_substring(pc.replace_substring(cells, ".", "'"), ",", ".")
+    return cells.cast(pa.float64()).to_numpy()
+
+
+def parse_text(cells: Cells) -> tuple[list[str], np.ndarray]:
+    """The spellings in a column, and each row's position among them."""
+    if isinstance(cells, np.ndarray):
+        values, codes = np.unique(cells, return_inverse=True)
+        return ["" if v != v else str(v).removesuffix(".0") for v in values.tolist()], codes
+    text, codes = _distinct(cells)
+    return text.to_pylist(), codes
+
+
+def _distinct(cells: pa.ChunkedArray) -> tuple[pa.Array, np.ndarray]:
+    encoded = cells.combine_chunks().dictionary_encode()
+    return pc.utf8_trim_whitespace(encoded.dictionary), encoded.indices.to_numpy()

@@ -1,0 +1,110 @@
+"""What every reader yields: columns of numbers or of raw text, not yet interpreted."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+
+from kbench.errors import InputError, unknown
+from kbench.readers.limits import check_size
+
+CHUNK_CELLS = 2_000_000
+
+Cells: TypeAlias = np.ndarray | pa.ChunkedArray
+
+
+class Expected(NamedTuple):
+    """What is known of a file before it is read, from the training file."""
+
+    names: Collection[str] = ()  # a row that holds these is the header
+    words: Collection[str] = ()  # in lower case; a row of only these and numbers is data
+    width: int = 0
+    decimal: str = ""  # the mark to assume where the numbers could have either
+    empty_rows: bool = False  # whether a row of empty cells between others counts
+
+
+@dataclass(frozen=True)
+class Table:
+    path: Path
+    names: list[str]  # empty text where a column has no name
+    columns: list[Cells]
+    lines: np.ndarray  # where each row is in the file
+    unit: str = "line"
+    decimal: str = "."
+    label: int | None = None  # the column that the format marks as the label
+    nominal: frozenset[int] = field(default_factory=frozenset)  # columns declared to be text
+    sparse: bool = False  # columns beyond the last are zero
+    files: Sequence[str] = ()  # where each row is a file
+    notes: Sequence[str] = ()
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def name(self, column: int) -> str:
+        return self.names[column] or str(column + 1)
+
+    def place(self, row: int) -> str:
+        return f"{self.path}, {self.unit} {self.lines[row]}"
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        places = {name: j for j, name in enumerate(self.names) if name}
+        return {name.lower(): j for name, j in places.items()} | places
+
+    def index(self, name: str) -> int | None:
+        """The column of this name, in another case if need be."""
+        return self._places.get(name, self._places.get(name.lower()))
+
+    def find(self, column: str | int) -> int:
+        """By header, else by number from 1."""
+        wanted = str(column).strip()
+        if (named := self.index(wanted)) is not None:
+            return named
+        if wanted.isdecimal() and 1 <= int(wanted) <= len(self.names):
+            return int(wanted) - 1
+        problem = unknown("column", column, filter(None, self.names))
+        raise InputError(f"{self.path}: {problem} (or give a number from 1 to {len(self.names)})")
+
+    def take(self, keep: np.ndarray) -> "Table":
+        if keep.all():
+            return self
+        columns = [c[keep] if isinstance(c, np.ndarray) else c.filter(keep) for c in self.columns]
+        return replace(self, columns=columns, lines=self.lines[keep])
+
+    def widened(self, width: int) -> "Table":
+        """A sparse table with the zero columns that it left out."""
+        extra = width - len(self.columns)
+        if not self.sparse or extra <= 0:
+            return self
+        check_size(self.path, len(self), width)
+        zeros: list[Cells] = [np.zeros(len(self))] * extra
+        numbers = [str(index) for index in range(len(self.columns) - 1, width - 1)]
+        return replace(self, names=self.names + numbers, columns=self.columns + zeros)
+
+
+def text_cells(values: Sequence[str]) -> pa.ChunkedArray:
+    return pa.chunked_array([pa.array(values, pa.string())])
+
+
+def columns_of(rows: Sequence[Sequence[str]], width: int) -> list[Cells]:
+    return [text_cells([row[j] for row in rows]) for j in range(width)]
+
+
+def join(chunks: Sequence[Table]) -> Table:
+    """The chunks of one file, end to end."""
+    width = max(len(chunk.columns) for chunk in chunks)
+    check_size(chunks[0].path, sum(map(len, chunks)), width)
+    chunks = [chunk.widened(width) for chunk in chunks]
+    if len(chunks) == 1:
+        return chunks[0]
+    columns = [
+        np.concatenate(parts)
+        if isinstance(parts[0], np.ndarray)
+        else pa.chunked_array([piece for part in parts for piece in part.chunks], pa.string())
+        for parts in zip(*(chunk.columns for chunk in chunks), strict=True)
+    ]
+    return replace(chunks[0], columns=columns, lines=np.concatenate([c.lines for c in chunks]))

@@ -1,0 +1,78 @@
+"""A text file, perhaps compressed, as chunks of whole lines."""
+
+import bz2
+import gzip
+import io
+import lzma
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+from zipfile import ZipFile
+
+import numpy as np
+
+from kbench.errors import InputError
+from kbench.readers.limits import check_bytes
+from kbench.text import decode
+
+CHUNK = 2**22
+LONGEST_LINE = 2**26
+
+
+class Chunk(NamedTuple):
+    text: str
+    first_line: int
+
+    def numbered(self) -> Iterator[tuple[int, str]]:
+        return enumerate(self.text.split("\n"), self.first_line)
+
+
+def _only_member(path: Path) -> IO[bytes]:
+    archive = ZipFile(path)
+    files = [f for f in archive.infolist() if not f.is_dir() and "__MACOSX" not in f.filename]
+    if len(files) != 1:
+        raise InputError(f"{path} holds {len(files)} files; unpack it and name the one to read")
+    check_bytes(path, files[0].file_size)
+    return archive.open(files[0])
+
+
+OPENERS: dict[str, Any] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zip": _only_member,
+}
+
+
+def _open(path: Path) -> IO[bytes]:
+    return OPENERS.get(path.suffix.lower(), lambda plain: plain.open("rb"))(path)
+
+
+def _telling_bytes(path: Path) -> bytes:
+    """The first stretch that is not plain ASCII, cut where neither UTF-8 nor UTF-16 minds."""
+    with _open(path) as stream:
+        while block := stream.read(2**18) + stream.readline(2**18):
+            check_bytes(path, stream.tell())
+            if b"\0" in block[:2048] and block.isascii():
+                raise InputError(f"{path} is not a text file, nor in a format that kbench reads")
+            if not block.isascii():
+                return (block + b"\n")[: (len(block) + 1) // 2 * 2]
+    return b"\n"
+
+
+def read_chunks(path: Path) -> Iterator[Chunk]:
+    with io.TextIOWrapper(_open(path), decode(_telling_bytes(path))[1]) as stream:
+        line = 1
+        while text := stream.read(CHUNK) + (end := stream.readline(LONGEST_LINE)):
+            if len(end) == LONGEST_LINE:
+                raise InputError(
+                    f"{path} has a line longer than the limit of {LONGEST_LINE:,} bytes"
+                )
+            # A quoted cell may hold line breaks.
+            for _ in range(100 if '"' in text and text.count('"') % 2 else 0):
+                text += (end := stream.readline(LONGEST_LINE))
+                if end.count('"') % 2:
+                    break
+            yield Chunk(text.replace("\ufeff", "").rstrip("\x1a"), line)
+            # Several times faster than str.count.
+            line += int(np.count_nonzero(np.frombuffer(text.encode(), np.uint8) == ord("\n")))

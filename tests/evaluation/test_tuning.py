@@ -1,0 +1,221 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from oracles import blobs
+from sklearn.metrics import balanced_accuracy_score, log_loss
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MinMaxScaler
+from sklearn.svm import SVC
+
+import kbench as package
+from kbench.data.splits import folds
+from kbench.errors import FitError
+from kbench.evaluation.calibration import Calibrator, Evidence
+from kbench.evaluation.folds import Tally
+from kbench.evaluation.search import Search
+from kbench.methods import MAIN, REGISTRY
+from kbench.methods.space import Axis
+from kbench.results.store import Store
+
+HOLDOUT = {"protocol": "holdout"}
+SPY = """
+import json
+from sklearn.neighbors import KNeighborsClassifier
+
+class Spy(KNeighborsClassifier):
+    def fit(self, X, y):
+        self.seen_ = set(X[:, 0])
+        return super().fit(X, y)
+
+    def predict(self, X):
+        assert not self.seen_ & set(X[:, 0]), "a group is on both sides"
+        return super().predict(X)
+"""
+
+
+def write(X, y, **columns):
+    pd.DataFrame(X).add_prefix("x").assign(**columns, label=y).to_csv("data.csv", index=False)
+    return {"path": "data.csv"}
+
+
+def search(loss):
+    def score(which, settings):
+        values = [loss(**setting) for setting in settings]
+        return [
+            [FitError("no") if v is None else Tally(v, v, v, 1000) for v in values] for _ in which
+        ]
+
+    return Search(dict.fromkeys("ab", Axis(range(17), slice(2, None, 6))), score, 5)
+
+
+def test_the_race_finds_the_optimum_with_a_fraction_of_the_work():
+    racing = search(lambda a, b: 50 + 5 * (a - 11) ** 2 + 5 * (b - a + 7) ** 2)
+    assert racing.climb(racing.race(racing.coarse())) == (11, 4)
+    assert racing.table()["search_folds"].sum() < 0.1 * 17 * 17 * 5
+
+
+def test_failures_never_win_and_ties_go_to_the_simpler():
+    assert search(lambda a, b: None if a < 3 else 10).exhaust() == (3, 0)
+    with pytest.raises(FitError, match="every setting failed: no"):
+        search(lambda a, b: None).exhaust()
+
+
+def test_best_cv_matches_grid_search_on_the_same_folds(kbench):
+    grid = {"C": [64, 1, 8], "gamma": [2, 0.1]}
+    kbench.run(
+        {
+            "datasets": ["glass"],
+            "evaluation": {"protocol": "best-cv"},
+            "methods": [{"method": "svm", "grid": grid}],
+        }
+    )
+    (result,) = kbench.results()
+    data = package.load_dataset("glass")
+    pipeline, space = (
+        make_pipeline(MinMaxScaler((-1, 1)), SVC()),
+        {f"svc__{k}": v for k, v in grid.items()},
+    )
+    theirs = GridSearchCV(pipeline, space, cv=folds(data.y, None, 5, [0, 0])).fit(
+        data.X_train, data.y
+    )
+    assert result["error"] == pytest.approx(1 - theirs.best_score_)
+    assert {f"svc__{k}": v for k, v in result["params"][0].items()} == theirs.best_params_
+    assert result["splits"][0]["tried"] == 6
+    assert "optimistic" in kbench("report", "--tables", "size").out
+
+
+def test_shuffled_labels_give_chance_error(kbench):
+    X, y = blobs(1000, 2, features=10)
+    data = write(X, np.random.default_rng(0).permutation(y))
+    kbench.run({"datasets": [data], "evaluation": {"train_size": 100}})
+    results = kbench.results()
+    assert [result["method"] for result in results] == list(MAIN)
+    assert all(abs(result["error"] - 0.5) < 0.06 for result in results)
+    assert len({result["splits"][0]["id"] for result in results}) == 1
+
+
+def test_groups_stay_together_in_every_split_and_fold(kbench):
+    Path("spy.py").write_text(SPY)
+    X, y = blobs(120)
+    X[:, 0] = site = np.arange(120) % 12
+    config = {"datasets": [write(X, y, site=site) | {"group": "site"}], "scale": "none"}
+    config["methods"] = [{"method": "spy.py:Spy", "grid": {"n_neighbors": [1, 3]}}]
+    kbench.run(config)
+    del config["datasets"][0]["group"]
+    assert "a group is on both sides" in kbench.run(config, status=1).err
+
+
+def test_every_registered_method_runs_and_has_a_size(kbench):
+    kbench.run(
+        {
+            "datasets": ["iris"],
+            "evaluation": HOLDOUT,
+            "tuning": {"folds": 2},
+            "methods": list(REGISTRY),
+        }
+    )
+    for result in kbench.results():
+        assert result["error"] < 0.2, result["method"]
+        assert 0 < result["vectors"] <= 200
+        assert (
+            min(result[name] for name in ("model_bytes", "log_loss", "fit_seconds", "tune_seconds"))
+            > 0
+        )
+
+
+def test_a_shared_sweep_gives_the_results_of_separate_runs(kbench):
+    def sweep(sizes, out):
+        method = {"method": "ivm", "sweep": {"max_vectors": sizes}}
+        kbench.run({"datasets": ["wine"], "evaluation": HOLDOUT, "methods": [method]}, "--out", out)
+        return [(r["vectors"], r["log_loss"], r["params"]) for r in kbench.results(out)]
+
+    together = sweep([2, 5], "both")
+    assert together == sweep([2], "two") + sweep([5], "five")
+    assert [vectors for vectors, *_ in together] == [2, 5]
+
+
+def test_protocols_and_stored_predictions(kbench):
+    Path("splits.txt").write_text(
+        " ".join(map(str, range(0, 150, 2))) + "\n" + ",".join(map(str, range(1, 150, 3)))
+    )
+    datasets = [
+        {"name": "iris", "evaluation": {"splits": "splits.txt"}},
+        {
+            "name": "wine",
+            "evaluation": {"protocol": "per-class", "per_class": [1, 4], "repeats": 2},
+        },
+        {"name": "vowel", "rows": "train", "evaluation": {"folds": 2}},
+    ]
+    kbench.run({"datasets": datasets, "methods": ["svm"], "tuning": {"metric": "log_loss"}})
+    results = kbench.results()
+    sizes = [[split["n_train"] for split in result["splits"]] for result in results]
+    assert sizes == [[75, 50], [3, 3], [12, 12], [264, 264]]
+    store = Store(Path("results/config"))
+    cell, split = store.arrays(store.manifest()["results"][0]["cells"][0]), results[0]["splits"][0]
+    assert split["log_loss"] == pytest.approx(
+        log_loss(cell["labels"], cell["probabilities"]), rel=1e-5
+    )
+    assert split["balanced_error"] == pytest.approx(
+        1 - balanced_accuracy_score(cell["labels"], cell["predictions"])
+    )
+
+
+def test_skewed_data_is_tuned_for_balanced_error(kbench):
+    rng = np.random.default_rng(0)
+    y = (np.arange(600) < 30).astype(int)
+    write(rng.normal(size=(600, 2)) + y[:, None], y)
+    assert "balanced error" in kbench("run", "data.csv", "--methods", "svm,sgf").err
+    assert all(result["balanced_error"] < 0.4 for result in kbench.results())
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+@pytest.mark.parametrize("classes", [2, 5])
+def test_calibration_is_as_good_as_platt_scaling(kbench, classes):
+    X, y = blobs(3000, classes, spread=1.8)
+    method = {"method": "svm", "params": {"C": 3, "gamma": 0.1}, "grid": {}}
+    Path("splits.txt").write_text(" ".join(map(str, range(600))))
+    kbench.run(
+        {
+            "datasets": [write(X, y)],
+            "scale": "none",
+            "evaluation": {"splits": "splits.txt"},
+            "methods": [method],
+        }
+    )
+    platt = SVC(C=3, gamma=0.1, probability=True, random_state=0).fit(X[:600], y[:600])
+    (result,) = kbench.results()
+    assert result["log_loss"] < 1.04 * log_loss(y[600:], platt.predict_proba(X[600:]))
+    assert result["calibrate_seconds"] > 0
+    assert result["tune_seconds"] is None
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_label_never_contradicts_its_probabilities(seed):
+    rng = np.random.default_rng(seed)
+    scores = rng.standard_cauchy(size=(500, 4)).round(seed)
+    p = Calibrator(1.0, rng.random(2), 3 * rng.normal(size=4)).probabilities(Evidence(scores))
+    np.testing.assert_array_equal(p.astype(np.float32).argmax(axis=1), scores.argmax(axis=1))
+    np.testing.assert_allclose(p.sum(axis=1), 1)
+
+
+def test_run_from_python(kbench):
+    frame = package.run({"datasets": ["iris"], "methods": ["sgf"]})
+    assert frame[["dataset", "method", "status"]].to_numpy().tolist() == [["iris", "sgf", "ok"]]
+
+
+def test_a_subclass_is_tuned_as_itself_and_inputs_are_never_spoilt(kbench):
+    Path("mine.py").write_text(
+        "import kbench\nclass Blind(kbench.SupportVectorMachine):\n"
+        "    def fit(self, X, y):\n        X *= 0\n        return super().fit(X, y)"
+    )
+    methods = [{"method": "mine.py:Blind", "grid": {"C": [1, 2]}}]
+    for copies in True, False:
+        ridge = {"method": "sklearn.linear_model:RidgeClassifier", "params": {"copy_X": copies}}
+        methods.append(ridge | {"name": str(copies)})
+    kbench.run({"datasets": ["wine"], "scale": "none", "evaluation": HOLDOUT, "methods": methods})
+    blind, careful, careless = kbench.results()
+    assert blind["validation_error"] > 0.5
+    assert careful["error"] == careless["error"]
