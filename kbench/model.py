@@ -42,7 +42,7 @@ class KernelModel:
     n_classes: int
     pairwise: bool = False
     support: np.ndarray | None = None  # the training rows that the vectors are, if they are
-    facts: dict[str, float] = field(default_factory=dict)  # what the solver reports
+    diagnostics: dict[str, float] = field(default_factory=dict)  # what the solver reports
 
     @property
     def nbytes(self) -> int:

@@ -20,5 +20,5 @@ def fit(p: Problem, widening: float = 1, **params: Any) -> Race:
     fast, seconds = ours(lambda: work("fast"))
     conic, peer_seconds = timed(lambda: work("clarabel"))
     same = np.mean(fast.predict(p.X_test) == conic.predict(p.X_test))
-    binding = fast.model_.facts["binding_balls"]
+    binding = fast.model_.diagnostics["binding_balls"]
     return Race(seconds, peer_seconds, f"{same:.2%} of labels; {binding} balls bind")

@@ -11,20 +11,20 @@ from kbench.parallel import blocks
 SURE = 30.0  # a logit beyond doubt
 
 
-class Evidence(NamedTuple):
+class Scores(NamedTuple):
     """What a model says of some rows. A class that it never saw scores -inf."""
 
     scores: np.ndarray  # (rows, classes)
     margins: np.ndarray | None = None  # (rows, pairs) of the classes seen, if it votes by pairs
 
-    def duels(self) -> np.ndarray:
+    def pairwise_margins(self) -> np.ndarray:
         """The margins as (rows, class, opponent)."""
         n, k = self.scores.shape
         seen = np.flatnonzero(np.isfinite(self.scores[0]))
         a, b = seen[np.array(np.triu_indices(len(seen), 1))]
-        duels = np.zeros((n, k, k))
-        duels[:, a, b] = self.margins
-        return duels - duels.transpose(0, 2, 1)
+        pairwise_margins = np.zeros((n, k, k))
+        pairwise_margins[:, a, b] = self.margins
+        return pairwise_margins - pairwise_margins.transpose(0, 2, 1)
 
 
 class Calibrator(NamedTuple):
@@ -40,29 +40,31 @@ class Calibrator(NamedTuple):
     sigmoids: np.ndarray | None = None  # (2, class, opponent): slopes and intercepts
 
     @classmethod
-    def fit(cls, folds: list[Evidence], y: np.ndarray, weights: np.ndarray) -> "Calibrator":
+    def fit(cls, folds: list[Scores], y: np.ndarray, weights: np.ndarray) -> "Calibrator":
         scores, sigmoids = np.concatenate([fold.scores for fold in folds]), None
         usable = np.isfinite(scores[np.arange(len(y)), y])
         if not usable.any():
             return cls(1.0, np.array([1.0, 0.0]), np.zeros(scores.shape[1]))
         scores, y, weights = scores[usable], y[usable], weights[usable] / weights[usable].mean()
         if all(fold.margins is not None for fold in folds):
-            duels = np.concatenate([fold.duels() for fold in folds])[usable]
-            sigmoids = _fit_sigmoids(duels[np.arange(len(y)), y], np.isfinite(scores), y, weights)
-            scores = _couple(duels, sigmoids, np.isfinite(scores))
+            pairwise_margins = np.concatenate([fold.pairwise_margins() for fold in folds])[usable]
+            sigmoids = _fit_sigmoids(
+                pairwise_margins[np.arange(len(y)), y], np.isfinite(scores), y, weights
+            )
+            scores = _couple(pairwise_margins, sigmoids, np.isfinite(scores))
         return cls(*_fit_softmax(scores, y, weights), sigmoids)
 
-    def apply(self, ask: Callable[[np.ndarray], Evidence], X: np.ndarray) -> np.ndarray:
+    def apply(self, ask: Callable[[np.ndarray], Scores], X: np.ndarray) -> np.ndarray:
         """The probabilities of these rows, in pieces: pairs grow with the square of the classes."""
         parts = blocks(len(X), 1 + 2_000_000 // len(self.offsets) ** 2)
         return np.concatenate([self.probabilities(ask(X[part])) for part in parts])
 
-    def probabilities(self, evidence: Evidence) -> np.ndarray:
+    def probabilities(self, evidence: Scores) -> np.ndarray:
         """The best-scoring class is always the most probable, so a label never contradicts them."""
         scores, seen = evidence.scores, np.isfinite(evidence.scores)
         rows, label = np.arange(len(scores)), scores.argmax(axis=1)
         if self.sigmoids is not None and evidence.margins is not None:
-            scores = _couple(evidence.duels(), self.sigmoids, seen)
+            scores = _couple(evidence.pairwise_margins(), self.sigmoids, seen)
         linear, tamed = _terms(_leads(scores), self.scale)
         logits = self.slopes[0] * linear + self.slopes[1] * tamed + self.offsets
         p = softmax(np.where(seen, logits, -np.inf), axis=1)
@@ -89,12 +91,12 @@ def _fit_sigmoids(
     slope, intercept = np.ones((k, k)), np.zeros((k, k))
     for _ in range(25):  # damped, and drawn weakly to slope 2 and intercept 0
         p = expit(slope[y] * own + intercept[y])
-        miss, bend = p - targets, p * (1 - p)
+        miss, curvature = p - targets, p * (1 - p)
         by_slope = over_pairs(miss * own, 1) + 0.1 * (slope - 2)
         by_intercept = over_pairs(miss, -1) + intercept
-        ss = over_pairs(bend * own**2, 1) + 0.1
-        si = over_pairs(bend * own, -1)
-        ii = over_pairs(bend, 1) + 1
+        ss = over_pairs(curvature * own**2, 1) + 0.1
+        si = over_pairs(curvature * own, -1)
+        ii = over_pairs(curvature, 1) + 1
         step = np.array([ii * by_slope - si * by_intercept, ss * by_intercept - si * by_slope])
         step /= ss * ii - si**2
         slope, intercept = (slope, intercept) - step / np.maximum(1, np.abs(step).max(axis=0))
@@ -103,10 +105,10 @@ def _fit_sigmoids(
     return np.array([slope, intercept])
 
 
-def _couple(duels: np.ndarray, sigmoids: np.ndarray, seen: np.ndarray) -> np.ndarray:
+def _couple(pairwise_margins: np.ndarray, sigmoids: np.ndarray, seen: np.ndarray) -> np.ndarray:
     """Log probabilities that best agree with the pairs' (Wu, Lin and Weng's second method)."""
-    k = duels.shape[1]
-    wins = expit((sigmoids[0] * duels + sigmoids[1]).clip(-16, 16))
+    k = pairwise_margins.shape[1]
+    wins = expit((sigmoids[0] * pairwise_margins + sigmoids[1]).clip(-16, 16))
     wins *= seen[:, :, None] & seen[:, None, :] & ~np.eye(k, dtype=bool)
     Q = -wins * wins.transpose(0, 2, 1)
     Q[:, np.arange(k), np.arange(k)] = (wins**2).sum(axis=1) + ~seen + 1e-14

@@ -75,13 +75,14 @@ def _time(
         raise FitError(
             "this split has one training class or no test rows; use fewer folds or groups"
         )
-    blank, lend = method.make(setting), method.lend
+    blank, defensive_copy = method.make(setting), method.defensive_copy
     with threads(1), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         fitted, fit = CLOCK.measure(
-            type(blank).fit, lambda: (copy.deepcopy(blank), lend(arrays.X), lend(arrays.y))
+            type(blank).fit,
+            lambda: (copy.deepcopy(blank), defensive_copy(arrays.X), defensive_copy(arrays.y)),
         )
-        predicted, predict = CLOCK.measure(fitted.predict, lambda: (lend(arrays.X_test),))
+        predicted, predict = CLOCK.measure(fitted.predict, lambda: (defensive_copy(arrays.X_test),))
     predicted = method.checked(predicted, len(arrays.y_test))
     converged = not any(issubclass(warning.category, ConvergenceWarning) for warning in caught)
     record = {"fit_seconds": fit, "predict_seconds": predict, "converged": converged}
@@ -101,7 +102,7 @@ def _evaluate(
         "n_train": len(arrays.y),
         "n_test": len(y),
         "majority_error": float(np.mean(y != trained.argmax())),
-        "facts": getattr(getattr(fitted, "model_", None), "facts", {}),
+        "facts": getattr(getattr(fitted, "model_", None), "diagnostics", {}),
     }
     stored = {"rows": split.test, "labels": y, "predictions": predicted}
     stored = {name: array.astype(np.int32) for name, array in stored.items()}

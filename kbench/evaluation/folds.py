@@ -12,7 +12,7 @@ from kbench.data.dataset import Dataset
 from kbench.data.preprocess import Preprocessor
 from kbench.data.splits import Split
 from kbench.errors import FitError
-from kbench.evaluation.calibration import Calibrator, Evidence
+from kbench.evaluation.calibration import Calibrator, Scores
 from kbench.evaluation.method import Method
 from kbench.methods.base import Setting
 from kbench.metrics import row_log_loss
@@ -35,7 +35,7 @@ class Arrays(NamedTuple):
         return cls(fitted.transform(train), data.y[split.train], test, data.y[split.test], fitted)
 
 
-class Tally(NamedTuple):
+class FoldLoss(NamedTuple):
     """Sums over a fold's validation rows."""
 
     loss: float
@@ -66,9 +66,11 @@ class Folds:
             self._kept[fold] = arrays
         return arrays
 
-    def score(self, method: Method, fold: int, settings: list[Setting]) -> list[Tally | Exception]:
+    def score(
+        self, method: Method, fold: int, settings: list[Setting]
+    ) -> list[FoldLoss | Exception]:
         X, y, X_valid, y_valid, _ = self.arrays(fold)
-        results: list[Tally | Exception] = [ValueError("path gave no scores")] * len(settings)
+        results: list[FoldLoss | Exception] = [ValueError("path gave no scores")] * len(settings)
         for positions, answers in method.path(X, y, X_valid, settings, self.metric == "log_loss"):
             if isinstance(answers, Exception):
                 results[positions[0]] = answers
@@ -77,7 +79,7 @@ class Folds:
                 results[at] = ValueError("NaN scores") if math.isnan(tally.loss) else tally
         return results
 
-    def _tally(self, method: Method, answers: np.ndarray, y: np.ndarray) -> list[Tally]:
+    def _tally(self, method: Method, answers: np.ndarray, y: np.ndarray) -> list[FoldLoss]:
         """From each setting's labels or scores. Its loss is NaN if a score is."""
         costs, has_scores = self.class_costs[y], answers.ndim == 3
         wrong = (answers.argmax(axis=2) if has_scores else answers) != y
@@ -89,7 +91,7 @@ class Folds:
                 elif self.metric == "log_loss":
                     losses = row_log_loss(y, _probabilities(method, scores, y))
                     own[:2] = losses.sum(), losses @ losses
-        return [Tally(loss, squared, errors, len(y)) for loss, squared, errors in sums.tolist()]
+        return [FoldLoss(loss, squared, errors, len(y)) for loss, squared, errors in sums.tolist()]
 
     def calibrator(self, method: Method, setting: Setting) -> Calibrator:
         """Fitted on out-of-fold scores, from as many folds as its few parameters need."""
@@ -99,17 +101,19 @@ class Folds:
             X, y, X_test, y_test, _ = self.arrays(fold)
             some = slice(None, None, 1 + len(y_test) * k * k // 20_000_000)
             with suppress(FitError):
-                fitted = method.make(setting).fit(method.lend(X), method.lend(y))
+                fitted = method.make(setting).fit(
+                    method.defensive_copy(X), method.defensive_copy(y)
+                )
                 found.append(method.evidence(fitted, X_test[some], np.unique(y)))
                 labels.append(y_test[some])
             if sum(map(len, labels)) >= CALIBRATION_ROWS:
                 break
         y = np.concatenate(labels)
-        evidence = found or [Evidence(np.empty((0, k)))]
+        evidence = found or [Scores(np.empty((0, k)))]
         return Calibrator.fit(evidence, y, method.row_weights(setting, y))
 
 
 def _probabilities(method: Method, scores: np.ndarray, y: np.ndarray) -> np.ndarray:
     if method.has_probabilities:
         return softmax(scores, axis=1)
-    return Calibrator.fit([Evidence(scores)], y, np.ones(len(y))).probabilities(Evidence(scores))
+    return Calibrator.fit([Scores(scores)], y, np.ones(len(y))).probabilities(Scores(scores))

@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.base import clone, is_regressor
 
 from kbench.errors import FitError, InputError, describe, unknown
-from kbench.evaluation.calibration import Evidence
+from kbench.evaluation.calibration import Scores
 from kbench.execution.code import Code, load_class
 from kbench.methods.base import PathStep, Setting
 from kbench.methods.parameters import LARGER_IS_SIMPLER
@@ -60,7 +60,7 @@ class Method:
                 break
         return False
 
-    def lend(self, array: np.ndarray) -> np.ndarray:
+    def defensive_copy(self, array: np.ndarray) -> np.ndarray:
         """Other people's classes may write into their input, which later fits still need."""
         return array if _is_ours(type(self.template)) else array.copy()
 
@@ -69,8 +69,8 @@ class Method:
 
     def check(self, setting: Setting) -> None:
         """Refuse unknown parameters, and values that the classifier says are out of range."""
-        if strangers := [name for name in setting if name not in self.parameters]:
-            raise InputError(unknown("parameter", strangers[0], self.parameters))
+        if unknown_names := [name for name in setting if name not in self.parameters]:
+            raise InputError(unknown("parameter", unknown_names[0], self.parameters))
         try:
             estimator = self.make(setting)
             if hasattr(estimator, "check_params"):
@@ -117,14 +117,14 @@ class Method:
             return
         path, seen = self.template.label_path if labels_only else self.template.path, np.unique(y)
         coded = list(map(self._coded, settings))
-        for at, answer in path(self.lend(X), y, self.lend(X_valid), coded):
+        for at, answer in path(self.defensive_copy(X), y, self.defensive_copy(X_valid), coded):
             at = np.atleast_1d(at).tolist()
             if isinstance(answer, Exception):
                 yield at, answer
             elif labels_only:
                 yield at, seen[np.reshape(answer, (len(at), len(X_valid)))]
             else:
-                yield at, self._spread(np.reshape(answer, (len(at), len(X_valid), -1)), seen)
+                yield at, self.pad_classes(np.reshape(answer, (len(at), len(X_valid), -1)), seen)
 
     def _fit_each(
         self, X: np.ndarray, y: np.ndarray, X_valid: np.ndarray, settings: list[Setting], soft: bool
@@ -133,7 +133,7 @@ class Method:
 
         def fit_one(at: int) -> PathStep:
             try:
-                fitted = self.make(settings[at]).fit(self.lend(X), self.lend(y))
+                fitted = self.make(settings[at]).fit(self.defensive_copy(X), self.defensive_copy(y))
                 if soft and (self.has_probabilities or self.has_scores):
                     return [at], self.scores(fitted, X_valid, seen)[None]
                 predicted = self.predict(fitted, X_valid)
@@ -147,7 +147,7 @@ class Method:
             yield from pmap(fit_one, range(len(settings))[part], self.is_library)
 
     def predict(self, fitted: Any, X: np.ndarray) -> np.ndarray:
-        return self.checked(fitted.predict(self.lend(X)), len(X))
+        return self.checked(fitted.predict(self.defensive_copy(X)), len(X))
 
     def checked(self, predictions: Any, n_rows: int) -> np.ndarray:
         predicted = np.ravel(predictions)
@@ -158,22 +158,24 @@ class Method:
     def scores(self, fitted: Any, X: np.ndarray, seen: np.ndarray) -> np.ndarray:
         """Logits if the method has probabilities, else its decision function."""
         if self._may_use("class_scores"):
-            return self._spread(fitted.class_scores(X), seen)
+            return self.pad_classes(fitted.class_scores(X), seen)
         if self.has_probabilities:
-            probabilities = fitted.predict_proba(self.lend(X))
-            return self._spread(np.log(np.maximum(probabilities, 1e-300)), seen)
-        return self._spread(np.reshape(fitted.decision_function(self.lend(X)), (len(X), -1)), seen)
+            probabilities = fitted.predict_proba(self.defensive_copy(X))
+            return self.pad_classes(np.log(np.maximum(probabilities, 1e-300)), seen)
+        return self.pad_classes(
+            np.reshape(fitted.decision_function(self.defensive_copy(X)), (len(X), -1)), seen
+        )
 
-    def evidence(self, fitted: Any, X: np.ndarray, seen: np.ndarray) -> Evidence:
+    def evidence(self, fitted: Any, X: np.ndarray, seen: np.ndarray) -> Scores:
         margins = fitted.pair_margins(X) if self._may_use("pair_margins") else None
-        return Evidence(self.scores(fitted, X, seen), margins)
+        return Scores(self.scores(fitted, X, seen), margins)
 
     def row_weights(self, setting: Setting, y: np.ndarray) -> np.ndarray:
         weight = self._coded({**self.fixed, **setting}).get("class_weight")
         seen, codes = np.unique(y, return_inverse=True)
         return class_weights(weight, seen, codes)[codes]
 
-    def _spread(self, scores: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    def pad_classes(self, scores: np.ndarray, seen: np.ndarray) -> np.ndarray:
         if scores.shape[-1] == 1:
             scores = np.concatenate([np.zeros_like(scores), scores], axis=-1)
         if len(seen) == len(self.classes) == scores.shape[-1]:
@@ -186,8 +188,8 @@ class Method:
         """A config gives class weights by name, but classifiers see positions."""
         if not isinstance(weights := setting.get("class_weight"), dict):
             return setting
-        if strangers := [name for name in weights if str(name) not in self.classes]:
-            raise InputError("class_weight: " + unknown("class", strangers[0], self.classes))
+        if unknown_names := [name for name in weights if str(name) not in self.classes]:
+            raise InputError("class_weight: " + unknown("class", unknown_names[0], self.classes))
         named = {str(name): weight for name, weight in weights.items()}
         by_position = {c: named.get(name, 1.0) for c, name in enumerate(self.classes)}
         return {**setting, "class_weight": by_position}

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from kbench.errors import FitError
-from kbench.evaluation.folds import Tally
+from kbench.evaluation.folds import FoldLoss
 from kbench.methods.base import Setting
 from kbench.methods.parameters import ENDS_AT_ONE
 from kbench.methods.space import Space
 
 Point = tuple[int, ...]  # a position on each axis; the smaller tuple is the simpler model
-Scorer = Callable[[list[int], list[Setting]], list[list[Tally | Exception]]]
+Scorer = Callable[[list[int], list[Setting]], list[list[FoldLoss | Exception]]]
 
 HOPELESS = 2.0  # standard errors behind the leader
 WORTH_A_MOVE = 0.2  # standard errors gained by the last move
@@ -27,7 +27,7 @@ class Search:
 
     def __init__(self, space: Space, score: Scorer, n_folds: int) -> None:
         self.space, self.score, self.n_folds = space, score, n_folds
-        self.tallies: dict[Point, list[Tally]] = {}
+        self.tallies: dict[Point, list[FoldLoss]] = {}
         self.failures: dict[Point, Exception] = {}
 
     def setting(self, point: Point) -> dict[str, Any]:
@@ -49,7 +49,7 @@ class Search:
         for fold in range(self.n_folds):
             self._evaluate([p for p in points if len(self.tallies.get(p, ())) == fold], [fold])
             leader = self._leader(points, fold + 1)
-            points = [p for p in points if self._has_hope(p, leader, fold + 1)]
+            points = [p for p in points if self._survives_pruning(p, leader, fold + 1)]
         return leader
 
     def contenders(self, points: list[Point], most: int) -> list[Point]:
@@ -58,9 +58,9 @@ class Search:
         if not (alive := [point for point in points if point not in self.failures]):
             return points
         alive.sort(key=lambda point: (self._loss(point, 1), point))
-        return sorted(point for point in alive[:most] if self._has_hope(point, alive[0], 1))
+        return sorted(point for point in alive[:most] if self._survives_pruning(point, alive[0], 1))
 
-    def climb(self, best: Point) -> Point:
+    def local_search(self, best: Point) -> Point:
         """Race the best setting against its neighbours until the gain is lost in the noise."""
         for _ in range(MAX_MOVES):
             fresh = [point for point in self._around(best) if point not in self.tallies]
@@ -143,7 +143,7 @@ class Search:
             return self._leader(points, folds)
         raise FitError(f"every setting failed: {next(iter(self.failures.values()))}")
 
-    def _has_hope(self, point: Point, leader: Point, folds: int) -> bool:
+    def _survives_pruning(self, point: Point, leader: Point, folds: int) -> bool:
         if point in self.failures:
             return False
         # The allowance shrinks as the folds that could still close the gap run out.

@@ -9,7 +9,7 @@ from kbench.data import splits
 from kbench.data.dataset import Dataset
 from kbench.data.preprocess import Preprocessor
 from kbench.data.splits import Split
-from kbench.evaluation.folds import Folds, Tally
+from kbench.evaluation.folds import FoldLoss, Folds
 from kbench.evaluation.method import Method
 from kbench.evaluation.search import Point, Scorer, Search
 from kbench.execution.design import ENOUGH_VALIDATION, LARGE_TUNING, Design
@@ -17,7 +17,7 @@ from kbench.methods.base import Setting
 from kbench.methods.space import Space
 from kbench.parallel import pmap
 
-SCOUTING_ROWS = 2000
+SCREENING_ROWS = 2000
 
 
 class Tuned(NamedTuple):
@@ -52,9 +52,9 @@ class Tuner:
         if len(rows) > LARGE_TUNING and not (all_folds or self.is_exhaustive):
             validated = np.cumsum([len(split.test) for split in folds.splits])
             self.n_folds = min(self.n_folds, 1 + int(np.searchsorted(validated, ENOUGH_VALIDATION)))
-        large = not self.is_exhaustive and self.n_folds and len(rows) > 2 * SCOUTING_ROWS
-        self.scouts = _subsample(folds) if large else None
-        self._known: dict[tuple, Tally | Exception] = {}
+        large = not self.is_exhaustive and self.n_folds and len(rows) > 2 * SCREENING_ROWS
+        self.screening_folds = _subsample(folds) if large else None
+        self._known: dict[tuple, FoldLoss | Exception] = {}
 
     def tune(self, variants: list[Setting]) -> list[Tuned]:
         return [self._tune(variants[at:]) for at in range(len(variants))]
@@ -87,13 +87,13 @@ class Tuner:
     def _race(self, search: Search, variants: list[Setting]) -> Point:
         """Climb from the coarse grid's winner. On large data, a subsample picks the finalists."""
         points = search.coarse()
-        if self.scouts and self.scouts.splits:
-            scout = Search(self.space, self._scorer(self.scouts, variants), 2)
+        if self.screening_folds and self.screening_folds.splits:
+            scout = Search(self.space, self._scorer(self.screening_folds, variants), 2)
             points = scout.contenders(points, max(4, len(points) // 5))
-        return search.climb(search.race(points))
+        return search.local_search(search.race(points))
 
     def _scorer(self, folds: Folds, variants: list[Setting]) -> Scorer:
-        def on_fold(fold: int, settings: list[Setting]) -> list[Tally | Exception]:
+        def on_fold(fold: int, settings: list[Setting]) -> list[FoldLoss | Exception]:
             if len(variants) == 1 and not self._known:
                 return folds.score(self.method, fold, [{**variants[0], **s} for s in settings])
 
@@ -116,7 +116,7 @@ def _subsample(folds: Folds) -> Folds:
     (train, test), y = folds.splits[0], folds.data.y
     train = np.random.default_rng(0).permutation(train)
     counts = np.bincount(y[train])
-    quota = np.maximum(30, counts * SCOUTING_ROWS // len(train))
+    quota = np.maximum(30, counts * SCREENING_ROWS // len(train))
     kept = np.concatenate([train[y[train] == c][: quota[c]] for c in np.flatnonzero(counts)])
     few = Split(np.sort(kept), test[:: 1 + len(test) // 5000])
     return Folds(folds.data, [few], folds.scale, folds.metric)

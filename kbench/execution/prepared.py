@@ -15,7 +15,7 @@ from kbench.execution.design import LARGE, LARGE_TUNING, Design, settle
 from kbench.text import some
 
 
-class Subject(NamedTuple):
+class PreparedDataset(NamedTuple):
     data: Dataset
     design: Design
     shared_rows: int
@@ -76,7 +76,7 @@ def _load_own(spec: DatasetSpec, folder: Path) -> Dataset:
     return build_dataset(spec.name, train, test, spec.label, spec.group, spec.drop, spec.keep)
 
 
-def prepare(config: Config, spec: DatasetSpec, data: Dataset, folder: Path) -> Subject:
+def prepare(config: Config, spec: DatasetSpec, data: Dataset, folder: Path) -> PreparedDataset:
     content = data.checksum
     design, copies, notes = settle(config, spec, data, folder), find_copies(data), list(data.notes)
     if copies.groups is not None and design.protocol in ("cv", "holdout"):
@@ -91,7 +91,7 @@ def prepare(config: Config, spec: DatasetSpec, data: Dataset, folder: Path) -> S
     if shared := copies.shared if design.origin == "official" else 0:
         notes.append(f"{shared} test rows are also training rows")
     notes += _design_notes(design, data)
-    return Subject(replace(data, notes=notes), design, shared, content)
+    return PreparedDataset(replace(data, notes=notes), design, shared, content)
 
 
 def _design_notes(design: Design, data: Dataset) -> Iterator[str]:

@@ -13,7 +13,7 @@ from kbench import __version__
 from kbench.data.dataset import Column, typed
 from kbench.data.preprocess import Preprocessor
 from kbench.errors import InputError
-from kbench.evaluation.calibration import Calibrator, Evidence
+from kbench.evaluation.calibration import Calibrator, Scores
 from kbench.kernels import KINDS, NAMES, Kernel
 from kbench.model import count_distinct
 from kbench.results.store import DAMAGE, write_archive
@@ -62,9 +62,7 @@ class ExportedModel:
         if self.calibrator is None:
             return softmax(self.core.scores(X), axis=1)
         margins = getattr(self.core, "margins", lambda rows: None)
-        return self.calibrator.apply(
-            lambda rows: Evidence(self.core.scores(rows), margins(rows)), X
-        )
+        return self.calibrator.apply(lambda rows: Scores(self.core.scores(rows), margins(rows)), X)
 
     def _encode(self, X: Any) -> np.ndarray:
         is_numeric = isinstance(X, np.ndarray) and X.dtype.kind in "biuf"
@@ -79,7 +77,7 @@ class ExportedModel:
         stored = {
             f.name: getattr(self.core, f.name)
             for f in fields(self.core)
-            if f.name not in ("support", "facts")
+            if f.name not in ("support", "diagnostics")
         }
         if kernel := stored.get("kernel"):
             stored["kernel"] = {**kernel._asdict(), "kind": NAMES[kernel.kind]}

@@ -15,9 +15,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from kbench.errors import FitError
 from kbench.kernels import KINDS, LINEAR, Kernel, natural_gamma
-from kbench.methods.distil import shrink
+from kbench.methods.distil import distil
 from kbench.methods.parameters import check_values
-from kbench.methods.training_set import Sample
+from kbench.methods.training_set import TrainingSet
 from kbench.model import KernelModel, count_distinct, scores_together
 from kbench.parallel import pmap, serial_blas
 
@@ -28,23 +28,23 @@ PathStep = tuple[Sequence[int], np.ndarray | Exception]
 
 
 class Classifier(ClassifierMixin, BaseEstimator):
-    """A subclass's `_fit` returns a model with `scores`, `vectors`, `nbytes` and `facts`."""
+    """A subclass's `_fit` returns a model with `scores`, `vectors`, `nbytes` and `diagnostics`."""
 
     def fit(self, X: Any, y: Any) -> Self:
         self.check_params()
         X, y = validate_data(self, X, y, dtype=np.float64, order="C")
         check_classification_targets(y)
-        sample = Sample(X, y)
+        training = TrainingSet(X, y)
         with serial_blas():
-            self.model_ = self._fit(sample)
-        self.classes_ = sample.classes
-        self.converged_ = bool(self.model_.facts.get("converged", True))
+            self.model_ = self._fit(training)
+        self.classes_ = training.classes
+        self.converged_ = bool(self.model_.diagnostics.get("converged", True))
         if not self.converged_:
             message = f"{type(self).__name__} reached its iteration cap; scale the data or lower C"
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return self
 
-    def _fit(self, sample: Sample) -> Any:
+    def _fit(self, training: TrainingSet) -> Any:
         raise NotImplementedError
 
     def check_params(self) -> None:
@@ -99,7 +99,7 @@ def group_settings(settings: Sequence[Setting], varying: str) -> list[list[int]]
 
 
 class KernelClassifier(Classifier):
-    """A subclass's `_solve` fits variants that differ only in the parameter `_along`."""
+    """A subclass's `_solve` fits variants that differ only in the parameter `path_parameter`."""
 
     kernel: str
     gamma: float | str
@@ -107,12 +107,12 @@ class KernelClassifier(Classifier):
     coef0: float
     class_weight: Any
     max_vectors: int | None
-    _along: ClassVar[str] = "C"
+    path_parameter: ClassVar[str] = "C"
     _sharpness: ClassVar[float] = 4.5  # turns scores into rough logits
     _is_large: ClassVar[bool] = False  # too large to fit several kernels at once
 
     def _solve(
-        self, sample: Sample, kernel: Kernel, values: list[Any]
+        self, training: TrainingSet, kernel: Kernel, values: list[Any]
     ) -> Sequence[KernelModel | FitError]:
         raise NotImplementedError
 
@@ -126,8 +126,8 @@ class KernelClassifier(Classifier):
     def pair_margins(self, X: np.ndarray) -> np.ndarray | None:
         return self.model_.margins(X)
 
-    def _fit(self, sample: Sample) -> KernelModel:
-        (model,) = self._models(sample, [self])
+    def _fit(self, training: TrainingSet) -> KernelModel:
+        (model,) = self._models(training, [self])
         if isinstance(model, FitError):
             raise model
         return model.pruned()
@@ -136,13 +136,13 @@ class KernelClassifier(Classifier):
         self, X: np.ndarray, y: np.ndarray, X_valid: np.ndarray, settings: Sequence[Setting]
     ) -> Iterator[PathStep]:
         """The validation scores of every setting, from shared work."""
-        sample, variants = Sample(X, y), [self._variant(setting) for setting in settings]
+        training, variants = TrainingSet(X, y), [self._variant(setting) for setting in settings]
         shrunk = any(variant.max_vectors for variant in variants)
-        groups = group_settings(settings, "max_vectors" if shrunk else self._along)
-        sample.n_fits = 0 if shrunk else len(groups)
+        groups = group_settings(settings, "max_vectors" if shrunk else self.path_parameter)
+        training.n_fits = 0 if shrunk else len(groups)
 
         def score(group: list[int]) -> list[PathStep]:
-            models = variants[group[0]]._models(sample, [variants[at] for at in group])
+            models = variants[group[0]]._models(training, [variants[at] for at in group])
             pairs = list(zip(group, models, strict=True))
             steps: list[PathStep] = [([at], m) for at, m in pairs if isinstance(m, FitError)]
             if fitted := {at: m for at, m in pairs if isinstance(m, KernelModel)}:
@@ -156,24 +156,28 @@ class KernelClassifier(Classifier):
             for steps in finished:
                 yield from steps
 
-    def _models(self, sample: Sample, variants: list[Self]) -> Sequence[KernelModel | FitError]:
-        kernel, sizes = self._kernel(sample), [variant.max_vectors for variant in variants]
+    def _models(
+        self, training: TrainingSet, variants: list[Self]
+    ) -> Sequence[KernelModel | FitError]:
+        kernel, sizes = self._kernel(training), [variant.max_vectors for variant in variants]
         try:
-            if self._along == "max_vectors" or not any(sizes):
-                return self._solve(sample, kernel, [getattr(v, self._along) for v in variants])
-            (full,) = self._solve(sample, kernel, [getattr(self, self._along)])
+            if self.path_parameter == "max_vectors" or not any(sizes):
+                return self._solve(
+                    training, kernel, [getattr(v, self.path_parameter) for v in variants]
+                )
+            (full,) = self._solve(training, kernel, [getattr(self, self.path_parameter)])
             if isinstance(full, FitError):
                 raise full
-            weights = sample.weights(self.class_weight)
-            return shrink(sample, full.pruned(), self._sharpness, weights, sizes)
+            weights = training.weights(self.class_weight)
+            return distil(training, full.pruned(), self._sharpness, weights, sizes)
         except FitError as error:
             return [error] * len(variants)
 
-    def _kernel(self, sample: Sample) -> Kernel:
+    def _kernel(self, training: TrainingSet) -> Kernel:
         kind = KINDS[self.kernel]
         if kind == LINEAR:
             return Kernel(kind)
-        gamma = natural_gamma(sample.X, kind) if self.gamma == "scale" else self.gamma
+        gamma = natural_gamma(training.X, kind) if self.gamma == "scale" else self.gamma
         return Kernel(kind, float(gamma), int(self.degree), float(self.coef0))
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import softmax
 
 from kbench.kernels import SIGMOID, Kernel, Points, diagonal
-from kbench.methods.training_set import Sample
+from kbench.methods.training_set import TrainingSet
 from kbench.model import KernelModel
 from kbench.solvers.greedy import Selection, select
 from kbench.solvers.logistic import Loss
@@ -20,19 +20,19 @@ COPIES, MOST_ROWS = 3, 30_000
 
 
 def refined(
-    sample: Sample, kernel: Kernel, points: Points, loss: Loss, C: float, chosen: Selection
+    training: TrainingSet, kernel: Kernel, points: Points, loss: Loss, C: float, chosen: Selection
 ) -> KernelModel:
     """The model after its vectors have moved freely; `chosen` indexes `points`."""
     expansion = Expansion(points.X[chosen.rows], chosen.coefficients, chosen.intercept)
     if kernel.kind != SIGMOID:  # which has no minimum away from its positive part
         expansion = refine(kernel, points, loss, C, expansion)
     vectors, coefficients, intercept = expansion
-    model = sample.model(kernel, coefficients, intercept, converged=chosen.converged)
+    model = training.model(kernel, coefficients, intercept, converged=chosen.converged)
     return replace(model, vectors=vectors + model.centre, support=None)
 
 
-def shrink(
-    sample: Sample,
+def distil(
+    training: TrainingSet,
     teacher: KernelModel,
     sharpness: float,
     weights: np.ndarray,
@@ -43,28 +43,30 @@ def shrink(
     if not smaller:
         return [teacher] * len(sizes)
     kernel, rng = teacher.kernel, np.random.default_rng(0)
-    source, X = _jittered(sample, rng)
+    source, X = _jittered(training, rng)
     targets = softmax(sharpness * teacher.scores(X), axis=1).T
-    functions = targets[1:] if sample.n_classes == 2 else targets
+    functions = targets[1:] if training.n_classes == 2 else targets
     loss = Loss(functions.copy(), weights[source] * len(weights) / len(X))
-    points = Points.of(X - teacher.centre, sample.points(kernel).X.dtype)
+    points = Points.of(X - teacher.centre, training.points(kernel).X.dtype)
     C = STUDENT_C / (float(np.abs(diagonal(kernel, points)).mean()) or 1.0)
     selections = select(kernel, points, loss, C, smaller, 0, rng)
     students = {
-        size: replace(refined(sample, kernel, points, loss, C, chosen), facts=teacher.facts)
+        size: replace(
+            refined(training, kernel, points, loss, C, chosen), diagnostics=teacher.diagnostics
+        )
         for size, chosen in zip(smaller, selections, strict=True)
     }
     return [students.get(size or 0, teacher) for size in sizes]
 
 
-def _jittered(sample: Sample, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+def _jittered(training: TrainingSet, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """The rows, then copies moved by the difference of two near neighbours; and each one's source."""
-    n = len(sample.y)
+    n = len(training.y)
     copies = int(np.clip(MOST_ROWS - n, 0, COPIES * n))
     source = np.resize(rng.permutation(n), copies)
     if not copies:
-        return np.arange(n), sample.X
-    near = nearest(sample.X, sample.X, 20).rows
-    a, b = sample.X[near[source, rng.integers(near.shape[1], size=(2, copies))]]
-    moved = sample.X[source] + (a - b) / 2
-    return np.append(np.arange(n), source), np.vstack([sample.X, moved])
+        return np.arange(n), training.X
+    near = nearest(training.X, training.X, 20).rows
+    a, b = training.X[near[source, rng.integers(near.shape[1], size=(2, copies))]]
+    moved = training.X[source] + (a - b) / 2
+    return np.append(np.arange(n), source), np.vstack([training.X, moved])

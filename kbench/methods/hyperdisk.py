@@ -9,7 +9,7 @@ from kbench.kernels import Kernel
 from kbench.methods.base import KernelClassifier
 from kbench.methods.multiclass import Scheme
 from kbench.methods.space import Axis, Space, kernel_size, kernel_space, powers
-from kbench.methods.training_set import DEFAULT_RANK, DENSE_ROWS, Sample
+from kbench.methods.training_set import DEFAULT_RANK, DENSE_ROWS, TrainingSet
 from kbench.model import KernelModel
 from kbench.parallel import pmap
 from kbench.solvers.basis import factorise
@@ -24,7 +24,7 @@ class AffineHullClassifier(KernelClassifier):
     each coefficient, and like `solver="clarabel"` sends the problem to CVXPY.
     """
 
-    _along = "ridge"
+    path_parameter = "ridge"
     _is_large = True
     ceiling: float | None = None
 
@@ -69,27 +69,27 @@ class AffineHullClassifier(KernelClassifier):
         return self.solver == "clarabel" or self.bound is not None
 
     def _solve(
-        self, sample: Sample, kernel: Kernel, values: list[float]
+        self, training: TrainingSet, kernel: Kernel, values: list[float]
     ) -> list[KernelModel | FitError]:
-        scheme, weights = Scheme(sample, self.multiclass), sample.weights(self.class_weight)
+        scheme, weights = Scheme(training, self.multiclass), training.weights(self.class_weight)
         # Problems on the same rows share their factorisation.
         groups = [[p] for p in scheme.problems] if scheme.pairwise else [scheme.problems]
-        members = [sample.members(group[0].classes) for group in groups]
-        points = sample.points(kernel, 1 / max(min(values), 1e-30))
+        members = [training.members(group[0].classes) for group in groups]
+        points = training.points(kernel, 1 / max(min(values), 1e-30))
         conic = self._is_conic
         # Factoring costs the cube of a problem's rows, so a low rank pays sooner than for KLR.
         largest = 0 if conic else 2 * max(map(len, members))
-        task = Task(sample.y, weights, list(map(float, values)), self.ceiling, conic, self.bound)
+        task = Task(training.y, weights, list(map(float, values)), self.ceiling, conic, self.bound)
         separator: Separator
-        if rank := sample.factor_rank(kernel, self.max_rank, largest):
+        if rank := training.factor_rank(kernel, self.max_rank, largest):
             basis = factorise(kernel, points, rank)
             separator = FactorSeparator(basis, task)
-            rows, facts = basis.pivots, basis.facts
+            rows, diagnostics = basis.pivots, basis.diagnostics
         else:
-            separator = GramSeparator(kernel, points, sample.dots(points), task)
-            rows, facts = None, {}
+            separator = GramSeparator(kernel, points, training.dots(points), task)
+            rows, diagnostics = None, {}
 
-        many_rows = len(sample.y) > 100 * sample.n_classes and not conic
+        many_rows = len(training.y) > 100 * training.n_classes and not conic
         sides = sorted({side for problem in scheme.problems for side in problem})
         pmap(separator.prepare, sides, many_rows)
         solved = pmap(separator.separate, groups, many_rows)
@@ -102,7 +102,7 @@ class AffineHullClassifier(KernelClassifier):
                 planes += answer
             machines = [(plane.coefficients, plane.intercept) for plane in planes]
             binding = sum(plane.binding for plane in planes)
-            reported = {"converged": separator.converged, "binding_balls": binding, **facts}
+            reported = {"converged": separator.converged, "binding_balls": binding, **diagnostics}
             return scheme.join(kernel, machines, rows, **reported)
 
         return list(map(join, zip(*solved, strict=True)))

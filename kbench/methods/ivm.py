@@ -9,7 +9,7 @@ from kbench.kernels import Kernel
 from kbench.methods.base import LogisticClassifier
 from kbench.methods.distil import refined
 from kbench.methods.space import Space, kernel_space, penalties
-from kbench.methods.training_set import Sample
+from kbench.methods.training_set import TrainingSet
 from kbench.model import KernelModel
 from kbench.solvers.greedy import select
 from kbench.solvers.logistic import Loss
@@ -22,7 +22,7 @@ class ImportVectorMachine(LogisticClassifier):
     `refine` then moves the vectors freely down the same objective.
     """
 
-    _along = "max_vectors"
+    path_parameter = "max_vectors"
 
     def __init__(
         self,
@@ -55,15 +55,17 @@ class ImportVectorMachine(LogisticClassifier):
     def memory_bytes(self, n_rows: int) -> int:
         return 4 * n_rows * min(self.max_vectors or 300, n_rows)
 
-    def _solve(self, sample: Sample, kernel: Kernel, values: list[int | None]) -> list[KernelModel]:
-        loss = Loss.of_labels(sample.y, sample.n_classes, sample.weights(self.class_weight))
-        points, C = sample.points(kernel), float(self.C)
-        sizes = [size or len(sample.y) for size in values]
+    def _solve(
+        self, training: TrainingSet, kernel: Kernel, values: list[int | None]
+    ) -> list[KernelModel]:
+        loss = Loss.of_labels(training.y, training.n_classes, training.weights(self.class_weight))
+        points, C = training.points(kernel), float(self.C)
+        sizes = [size or len(training.y) for size in values]
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
         selections = select(kernel, points, loss, C, sizes, self.tol, rng)
         if self.refine:
-            return [refined(sample, kernel, points, loss, C, chosen) for chosen in selections]
+            return [refined(training, kernel, points, loss, C, chosen) for chosen in selections]
         return [
-            sample.model(kernel, coefficients, intercept, rows, converged=converged)
+            training.model(kernel, coefficients, intercept, rows, converged=converged)
             for rows, coefficients, intercept, converged in selections
         ]

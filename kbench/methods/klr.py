@@ -7,7 +7,7 @@ import numpy as np
 from kbench.kernels import Kernel, gram_among
 from kbench.methods.base import LogisticClassifier
 from kbench.methods.space import Space, kernel_space, penalties
-from kbench.methods.training_set import DEFAULT_RANK, DENSE_ROWS, SMALL, Sample
+from kbench.methods.training_set import DEFAULT_RANK, DENSE_ROWS, SMALL, TrainingSet
 from kbench.model import KernelModel
 from kbench.solvers import logistic
 from kbench.solvers.basis import factorise
@@ -49,32 +49,34 @@ class KernelLogisticRegression(LogisticClassifier):
     def memory_bytes(self, n_rows: int) -> int:
         return 4 * n_rows * (n_rows if n_rows <= DENSE_ROWS else self.max_rank or DEFAULT_RANK)
 
-    def _solve(self, sample: Sample, kernel: Kernel, values: list[float]) -> list[KernelModel]:
-        weights = sample.weights(self.class_weight)
-        loss = logistic.Loss.of_labels(sample.y, sample.n_classes, weights)
+    def _solve(
+        self, training: TrainingSet, kernel: Kernel, values: list[float]
+    ) -> list[KernelModel]:
+        weights = training.weights(self.class_weight)
+        loss = logistic.Loss.of_labels(training.y, training.n_classes, weights)
         space: logistic.Space
-        if rank := sample.factor_rank(kernel, self.max_rank):
-            basis = factorise(kernel, sample.points(kernel), rank)
-            space, rows, facts = FeatureSpace(basis.features), basis.pivots, basis.facts
+        if rank := training.factor_rank(kernel, self.max_rank):
+            basis = factorise(kernel, training.points(kernel), rank)
+            space, rows, diagnostics = FeatureSpace(basis.features), basis.pivots, basis.diagnostics
         else:
-            points = sample.points(kernel, max(values) / 7)
-            K = gram_among(kernel, points, sample.dots(points), np.arange(len(sample.y)))
-            space, rows, facts = KernelSpace(K), None, {}
+            points = training.points(kernel, max(values) / 7)
+            K = gram_among(kernel, points, training.dots(points), np.arange(len(training.y)))
+            space, rows, diagnostics = KernelSpace(K), None, {}
 
-        Cs, tol, models = sorted(set(map(float, values))), _tolerance(sample), {}
-        point = logistic.cold_start(space, loss, Cs[0], len(sample.y if rows is None else rows))
+        Cs, tol, models = sorted(set(map(float, values))), _tolerance(training), {}
+        point = logistic.cold_start(space, loss, Cs[0], len(training.y if rows is None else rows))
         for C in Cs:
             point, _, _, converged = logistic.minimise(space, loss, C, point, tol)
             intercept, functions = point.parameters[:, 0], point.parameters[:, 1:]
             coefficients = functions.T if rows is None else basis.coefficients(functions)
-            models[C] = sample.model(
-                kernel, coefficients, intercept, rows, converged=converged, **facts
+            models[C] = training.model(
+                kernel, coefficients, intercept, rows, converged=converged, **diagnostics
             )
         return [models[C] for C in values]
 
 
-def _tolerance(sample: Sample) -> float:
-    if len(sample.y) <= SMALL:
+def _tolerance(training: TrainingSet) -> float:
+    if len(training.y) <= SMALL:
         return 1e-6
     # Validation errors settle well before the objective does.
-    return 1e-2 if sample.n_fits and len(sample.y) > 3000 else 2e-4
+    return 1e-2 if training.n_fits and len(training.y) > 3000 else 2e-4

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kbench.kernels import Kernel
-from kbench.methods.training_set import Sample
+from kbench.methods.training_set import TrainingSet
 from kbench.model import KernelModel
 
 
@@ -28,8 +28,8 @@ Machine = tuple[np.ndarray, float]  # one problem's coefficients and intercept
 
 
 class Scheme:
-    def __init__(self, sample: Sample, multiclass: str) -> None:
-        self.sample, classes = sample, range(sample.n_classes)
+    def __init__(self, training: TrainingSet, multiclass: str) -> None:
+        self.training, classes = training, range(training.n_classes)
         self.pairwise = multiclass == "ovo" and len(classes) > 2
         if self.pairwise:
             self.problems = [Problem((a,), (b,)) for a, b in combinations(classes, 2)]
@@ -43,22 +43,22 @@ class Scheme:
         kernel: Kernel,
         machines: Sequence[Machine],
         rows: np.ndarray | None = None,
-        **facts: float,
+        **diagnostics: float,
     ) -> KernelModel:
         """Coefficients belong to `rows` if given, else to the members of each problem's classes."""
-        sample = self.sample
+        training = self.training
         intercept = np.array([offset for _, offset in machines])
         if rows is not None or not self.pairwise:
             coefficients = np.column_stack([values for values, _ in machines])
-            model = sample.model(kernel, coefficients, intercept, rows, **facts)
+            model = training.model(kernel, coefficients, intercept, rows, **diagnostics)
             return replace(model, pairwise=self.pairwise)
 
-        k, starts = sample.n_classes, sample.starts.tolist()
-        columns, outputs = np.empty((k - 1, len(sample.y))), np.empty((k, k - 1), int)
+        k, starts = training.n_classes, training.starts.tolist()
+        columns, outputs = np.empty((k - 1, len(training.y))), np.empty((k, k - 1), int)
         for output, ((a,), (b,)) in enumerate(self.problems):
             values, split = machines[output][0], starts[a + 1] - starts[a]
             columns[b - 1, starts[a] : starts[a + 1]] = values[:split]
             columns[a, starts[b] : starts[b + 1]] = values[split:]
             outputs[a, b - 1] = outputs[b, a] = output
-        model = sample.model(kernel, columns.T, intercept, None, **facts)
-        return replace(model, starts=sample.starts, outputs=outputs, pairwise=True)
+        model = training.model(kernel, columns.T, intercept, None, **diagnostics)
+        return replace(model, starts=training.starts, outputs=outputs, pairwise=True)

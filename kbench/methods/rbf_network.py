@@ -9,7 +9,7 @@ from kbench.compiled import exp_in_place, jit
 from kbench.kernels import LINEAR, Kernel, Points, gram
 from kbench.methods.base import Classifier
 from kbench.methods.space import Axis, Space, powers
-from kbench.methods.training_set import Sample
+from kbench.methods.training_set import TrainingSet
 from kbench.parallel import blocks, pmap, serial_blas
 from kbench.solvers.neighbours import nearest
 
@@ -21,7 +21,7 @@ class RBFModel:
     vectors: np.ndarray
     widths: np.ndarray
     weights: np.ndarray  # (vectors + 1, classes), the bias last
-    facts: dict[str, float] = field(default_factory=dict)
+    diagnostics: dict[str, float] = field(default_factory=dict)
 
     @property
     def nbytes(self) -> int:
@@ -52,22 +52,22 @@ class RBFNetwork(Classifier):
             "beta": Axis(powers(4, -6, -2, unit=5.0), slice(1, 4, 2)),
         }
 
-    def _fit(self, sample: Sample) -> RBFModel:
-        X, y = sample.X, sample.y
+    def _fit(self, training: TrainingSet) -> RBFModel:
+        X, y = training.X, training.y
         probes = X[:: 1 + len(X) // 2000]
         gap = nearest(X, probes, 2).distances[:, 1].mean()
         spacing = gap or np.sqrt(X.var(axis=0).sum()) or 1.0
-        classes, radius = np.split(X, sample.starts[1:-1]), self.radius * spacing
+        classes, radius = np.split(X, training.starts[1:-1]), self.radius * spacing
         # Least squares costs the cube of the centres, so widen the radius until they are few enough.
         most = max(MAX_CENTRES, len(classes))
         while sum(map(len, clusters := [_cluster(rows, radius) for rows in classes])) > most:
             radius *= 1.4
-        enemies = [
+        to_other_class = [
             nearest(np.vstack(clusters[:c] + clusters[c + 1 :]), own, 1).distances[:, 0]
             for c, own in enumerate(clusters)
         ]
         centres = np.vstack(clusters)
-        widths = np.sqrt(self.beta) * np.maximum(np.concatenate(enemies), 1e-3 * spacing)
+        widths = np.sqrt(self.beta) * np.maximum(np.concatenate(to_other_class), 1e-3 * spacing)
 
         normal = np.zeros((len(centres) + 1, len(centres) + 1))
         right = np.zeros((len(centres) + 1, len(classes)))

@@ -11,7 +11,7 @@ import numpy as np
 from kbench.compiled import jit
 from kbench.methods.base import Classifier, PathStep, Setting, group_settings
 from kbench.methods.space import Axis, Space
-from kbench.methods.training_set import Sample, class_weights
+from kbench.methods.training_set import TrainingSet, class_weights
 from kbench.parallel import blocks, pmap, serial_blas
 from kbench.solvers.neighbours import Neighbours, nearest, reduce_rows
 
@@ -28,7 +28,7 @@ class SGFModel:
     heights: np.ndarray
     k2: int
     n_classes: int
-    facts: dict[str, float] = field(default_factory=dict)
+    diagnostics: dict[str, float] = field(default_factory=dict)
 
     @property
     def nbytes(self) -> int:
@@ -84,9 +84,9 @@ class SGFNetwork(Classifier):
             "beta": Axis([0.7 * 2**power for power in range(4, -3, -1)], slice(0, 5, 2)),
         }
 
-    def _fit(self, sample: Sample) -> SGFModel:
-        kept = Kept(sample, self.reduce, self.k1)
-        self.support_ = sample.order[kept.rows]
+    def _fit(self, training: TrainingSet) -> SGFModel:
+        kept = Kept(training, self.reduce, self.k1)
+        self.support_ = training.order[kept.rows]
         return self._model(kept)
 
     def path(
@@ -109,7 +109,7 @@ class SGFNetwork(Classifier):
         settings: Sequence[Setting],
         soft: bool,
     ) -> Iterator[PathStep]:
-        sample, k2s = Sample(X, y), [setting.get("k2", self.k2) for setting in settings]
+        training, k2s = TrainingSet(X, y), [setting.get("k2", self.k2) for setting in settings]
         groups = [sorted(group, key=k2s.__getitem__) for group in group_settings(settings, "k2")]
         variants = [(self._variant(settings[group[0]]), group) for group in groups]
 
@@ -120,38 +120,38 @@ class SGFNetwork(Classifier):
         for reduce in {variant.reduce for variant, _ in variants}:
             alike = [work for work in variants if work[0].reduce == reduce]
             with serial_blas():
-                kept = Kept(sample, reduce, max(variant.k1 for variant, _ in alike))
+                kept = Kept(training, reduce, max(variant.k1 for variant, _ in alike))
                 found = nearest(kept.X, X_valid, max(k2s))
             for part in blocks(len(alike), 2 if soft else 16):  # scores are large
                 yield from pmap(partial(score, kept, found), alike[part], len(X_valid) > 500)
 
     def _model(self, kept: "Kept") -> SGFModel:
-        m, sample = self.m_hat, kept.sample
-        k1 = np.minimum(self.k1, kept.friends)
+        m, training = self.m_hat, kept.training
+        k1 = np.minimum(self.k1, kept.n_same_class)
         reach = kept.running[np.arange(len(k1)), k1] / np.maximum(k1, 1) * (m + 1) / m
         ball = math.sqrt(math.pi) * math.exp(-math.lgamma(m / 2 + 1) / m)
         widths = self.beta * ball * reach * (np.arange(k1.max() + 1) + 1.0)[k1] ** (-1 / m)
         if not k1.all():  # a class of one row
             widths[k1 == 0] = np.median(widths[k1 > 0]) if k1.any() else kept.spread
         widths = np.maximum(widths, 1e-6 * kept.spread)
-        weights = class_weights(self.class_weight, sample.classes, sample.y)
+        weights = class_weights(self.class_weight, training.classes, training.y)
         heights = np.log(weights)[kept.y] - m * np.log(widths)
-        return SGFModel(kept.X, kept.y, widths, heights, int(self.k2), sample.n_classes)
+        return SGFModel(kept.X, kept.y, widths, heights, int(self.k2), training.n_classes)
 
 
 class Kept:
     """The rows that become Gaussians, and running sums of the distances within their classes."""
 
-    def __init__(self, sample: Sample, reduce: bool, k1: int) -> None:
-        self.sample, self.rows = sample, np.arange(len(sample.y))
+    def __init__(self, training: TrainingSet, reduce: bool, k1: int) -> None:
+        self.training, self.rows = training, np.arange(len(training.y))
         if reduce:  # in the caller's order, since that decides what is deleted
-            given = np.argsort(sample.order)
-            self.rows = np.sort(given[reduce_rows(sample.X[given], sample.y[given])])
-        self.X, self.y = sample.X[self.rows], sample.y[self.rows]
-        self.spread = float(np.sqrt(sample.X.var(axis=0).sum())) or 1.0
-        self.friends = np.bincount(self.y)[self.y] - 1
-        self.running = np.zeros((len(self.y), 1 + min(k1, self.friends.max())))
-        for label in range(sample.n_classes):
+            given = np.argsort(training.order)
+            self.rows = np.sort(given[reduce_rows(training.X[given], training.y[given])])
+        self.X, self.y = training.X[self.rows], training.y[self.rows]
+        self.spread = float(np.sqrt(training.X.var(axis=0).sum())) or 1.0
+        self.n_same_class = np.bincount(self.y)[self.y] - 1
+        self.running = np.zeros((len(self.y), 1 + min(k1, self.n_same_class.max())))
+        for label in range(training.n_classes):
             own = slice(*np.searchsorted(self.y, [label, label + 1]))
             distances = nearest(self.X[own], self.X[own], k1 + 1).distances
             self.running[own, : distances.shape[1]] = distances.cumsum(axis=1)

@@ -8,7 +8,7 @@ from kbench.kernels import Kernel
 from kbench.methods.base import KernelClassifier
 from kbench.methods.multiclass import Problem, Scheme
 from kbench.methods.space import Space, kernel_space, penalties
-from kbench.methods.training_set import Sample
+from kbench.methods.training_set import TrainingSet
 from kbench.model import KernelModel
 from kbench.parallel import pmap
 from kbench.solvers.rows import kernel_rows
@@ -44,17 +44,19 @@ class SupportVectorMachine(KernelClassifier):
     def search_space(self, X: np.ndarray, y: np.ndarray) -> Space:
         return {"C": penalties(X, self.kernel), **kernel_space(X, self.kernel)}
 
-    def _solve(self, sample: Sample, kernel: Kernel, values: list[float]) -> list[KernelModel]:
-        scheme, Cs = Scheme(sample, self.multiclass), np.unique(np.array(values, float))
-        points, weights = sample.points(kernel), sample.weights(self.class_weight)
-        dots = sample.dots(points)
+    def _solve(
+        self, training: TrainingSet, kernel: Kernel, values: list[float]
+    ) -> list[KernelModel]:
+        scheme, Cs = Scheme(training, self.multiclass), np.unique(np.array(values, float))
+        points, weights = training.points(kernel), training.weights(self.class_weight)
+        dots = training.dots(points)
 
         def solve(problem: Problem) -> Path:
-            members = sample.members(problem.classes)
-            signed = problem.signs(sample.y[members]) * weights[members]
+            members = training.members(problem.classes)
+            signed = problem.signs(training.y[members]) * weights[members]
             return svm_path(kernel_rows(kernel, points, members, dots), signed, Cs, float(self.tol))
 
-        paths = pmap(solve, scheme.problems, len(sample.y) > 50 * sample.n_classes)
+        paths = pmap(solve, scheme.problems, len(training.y) > 50 * training.n_classes)
         converged = np.all([path.converged for path in paths], axis=0).tolist()
 
         def join(at: int) -> KernelModel:

@@ -25,9 +25,9 @@ def class_weights(class_weight: Any, classes: np.ndarray, y: np.ndarray) -> np.n
     given = {str(name): weight for name, weight in class_weight.items()}
     names = classes.tolist()
     weights = [class_weight.get(name, given.get(str(name))) for name in names]
-    strangers = [name for name in class_weight if name not in names and str(name) not in names]
-    if strangers and None in weights:
-        raise FitError("class_weight: " + unknown("class", strangers[0], map(str, names)))
+    unknown_names = [name for name in class_weight if name not in names and str(name) not in names]
+    if unknown_names and None in weights:
+        raise FitError("class_weight: " + unknown("class", unknown_names[0], map(str, names)))
     return np.array([weight or 1.0 for weight in weights], float)
 
 
@@ -45,7 +45,7 @@ def _suits_single(kernel: Kernel, points: Points, C: float) -> bool:
     )
 
 
-class Sample:
+class TrainingSet:
     """Rows sorted by class; `order` gives their places in the caller's array."""
 
     def __init__(self, X: np.ndarray, labels: np.ndarray) -> None:
@@ -123,7 +123,7 @@ class Sample:
         coefficients: np.ndarray,
         intercept: np.ndarray,
         rows: np.ndarray | None = None,
-        **facts: float,
+        **diagnostics: float,
     ) -> KernelModel:
         """A model in which every vector, one of `rows` or of all rows, feeds every output."""
         return KernelModel(
@@ -136,5 +136,5 @@ class Sample:
             outputs=np.arange(len(intercept))[None],
             n_classes=self.n_classes,
             support=self.order if rows is None else self.order[rows],
-            facts=facts,
+            diagnostics=diagnostics,
         )

@@ -39,7 +39,7 @@ def show_test(test: Test | None, result: Result, reference: Result) -> Entry:
 
 
 def _set_up(first: Run, other: Run) -> Iterator[str]:
-    def facts(run: Run) -> dict[str, object]:
+    def diagnostics(run: Run) -> dict[str, object]:
         manifest, config = run.manifest, run.manifest["config"]
         found: dict[str, object] = {
             **{f"the version of {name}": str(v)[:12] for name, v in manifest["versions"].items()},
@@ -59,7 +59,7 @@ def _set_up(first: Run, other: Run) -> Iterator[str]:
         found |= {f"the code of {name}": digest[:12] for name, digest in manifest["code"].items()}
         return found
 
-    before, after = facts(first), facts(other)
+    before, after = diagnostics(first), diagnostics(other)
     for name, value in after.items():
         if name in before and before[name] != value:
             yield f"{other.folder}: {name} went from {before[name]} to {value}."

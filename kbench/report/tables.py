@@ -219,8 +219,8 @@ def build_report(run: Run, tables: Sequence[str], accuracy: bool = False) -> Doc
     names = list(BUILDERS) if "all" in tables else list(tables)
     if tables in (BRIEF, USUAL) and run.metric != "error":
         names.insert(0, "balanced" if run.metric == "balanced_error" else "probability")
-    if strangers := [name for name in names if name not in BUILDERS]:
-        raise InputError(unknown("table", strangers[0], [*BUILDERS, "all"]))
+    if unknown_names := [name for name in names if name not in BUILDERS]:
+        raise InputError(unknown("table", unknown_names[0], [*BUILDERS, "all"]))
     provenance = ("kbench", "started", "config", "versions", "machine", "datasets", "published")
     data = {
         "name": run.name,

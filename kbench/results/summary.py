@@ -198,8 +198,8 @@ class Run:
         results = self.results
         for kind, wanted, name in ("method", methods, "method"), ("data set", datasets, "dataset"):
             known = distinct(getattr(result, name) for result in self.results)
-            if strangers := [each for each in wanted or () if each not in known]:
-                raise InputError(unknown(kind, strangers[0], known))
+            if unknown_names := [each for each in wanted or () if each not in known]:
+                raise InputError(unknown(kind, unknown_names[0], known))
             results = [r for r in results if not wanted or getattr(r, name) in wanted]
         if not results:
             raise InputError("none of those methods ran on those data sets")

@@ -31,7 +31,7 @@ class Basis:
         return self._store[: 1 + len(self.pivots)]
 
     @property
-    def facts(self) -> dict[str, float]:
+    def diagnostics(self) -> dict[str, float]:
         """The rank, and the share of the kernel's trace that the basis misses."""
         missed = float(self.residual.clip(0).sum()) / self._trace
         return {"rank": len(self.pivots), "rank_tolerance": missed}

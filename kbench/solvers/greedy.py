@@ -96,8 +96,8 @@ def _shortlist(
     """Draw candidates among the misfitted rows; keep those that gain most with the basis held still."""
     slope = loss.slope(fit.probabilities)
     misfit = np.abs(slope).max(axis=0) + 1e-12
-    novelty = np.sqrt(basis.residual.clip(0)) * (basis.residual > 2 * basis.floor)
-    candidates = draw(misfit**0.6 * novelty, 64 + 6 * count, rng)
+    residual_norm = np.sqrt(basis.residual.clip(0)) * (basis.residual > 2 * basis.floor)
+    candidates = draw(misfit**0.6 * residual_norm, 64 + 6 * count, rng)
     rows, factors = importance_sample(misfit, min(max(2000, len(misfit) // 2), 12_000))
     slope = slope[:, rows] * factors
     # A row that is confidently wrong has no curvature, and would promise a boundless gain.
@@ -107,8 +107,8 @@ def _shortlist(
     new = basis.gram(candidates, rows)
     new -= basis.features[1:, candidates].T @ old[1:]
     by_new = slope.astype(new.dtype) @ new.T
-    bend = curvatures.astype(new.dtype) @ (new * new).T + basis.residual[candidates] / C
-    best = np.argsort(-(by_new**2 / bend).sum(axis=0), kind="stable")[: 12 + 3 * count]
+    own_curvature = curvatures.astype(new.dtype) @ (new * new).T + basis.residual[candidates] / C
+    best = np.argsort(-(by_new**2 / own_curvature).sum(axis=0), kind="stable")[: 12 + 3 * count]
 
     gradients = np.hstack([slope.astype(old.dtype) @ old.T, by_new[:, best]], dtype=float)
     gradients[:, 1 : len(old)] += fit.point.parameters[:, 1:] / C
@@ -164,32 +164,34 @@ def _pick(
     """
     k, size = gradients.shape
     picks = np.empty(count, np.int64)
-    bent, spanned = np.empty((k, count, size)), np.empty((count, size))
-    curvature, novelty = np.empty((k, size)), np.empty(size)
+    hessian_factors, spanned = np.empty((k, count, size)), np.empty((count, size))
+    curvature, residual_norm = np.empty((k, size)), np.empty(size)
     for j in range(size):
-        novelty[j] = kernel[j, j]
+        residual_norm[j] = kernel[j, j]
         for c in range(k):
             curvature[c, j] = hessians[c, j, j]
     taken = 0
     while taken < count:
         best, best_gain = -1, -1.0
         for j in range(size):
-            if novelty[j] > max(floor, 1e-3 * kernel[j, j]):
+            if residual_norm[j] > max(floor, 1e-3 * kernel[j, j]):
                 gain = 0.0
                 for c in range(k):
-                    curvature[c, j] = max(curvature[c, j], novelty[j] / C, 1e-4 * hessians[c, j, j])
+                    curvature[c, j] = max(
+                        curvature[c, j], residual_norm[j] / C, 1e-4 * hessians[c, j, j]
+                    )
                     gain += gradients[c, j] ** 2 / curvature[c, j]
                 if gain > best_gain:
                     best, best_gain = j, gain
         if best < 0:
             break
-        _eliminate(kernel, spanned, novelty, taken, best)
+        _eliminate(kernel, spanned, residual_norm, taken, best)
         for c in range(k):
             share = gradients[c, best] / np.sqrt(curvature[c, best])
-            _eliminate(hessians[c], bent[c], curvature[c], taken, best)
+            _eliminate(hessians[c], hessian_factors[c], curvature[c], taken, best)
             for j in range(size):
-                gradients[c, j] -= bent[c, taken, j] * share
-        picks[taken], novelty[best] = best, 0
+                gradients[c, j] -= hessian_factors[c, taken, j] * share
+        picks[taken], residual_norm[best] = best, 0
         taken += 1
     lower = np.zeros((taken, taken))
     for i in range(taken):

@@ -17,7 +17,7 @@ from kbench.parallel import blocks, pmap
 
 Preconditioner = Callable[[np.ndarray], np.ndarray]
 CHUNK = 256
-HASTY_PRODUCTS = 6
+EARLY_CG_STEPS = 6
 COARSEST = 30_000  # rows times classes, below which a start from fewer rows saves nothing
 
 
@@ -126,7 +126,7 @@ def minimise(
             fit = further
         return fit
 
-    fit, promise, products = at(start), np.inf, 0
+    fit, predicted_decrease, products = at(start), np.inf, 0
     if steps > 2 and start.parameters[:, 1:].any():  # a larger C mostly makes the old answer bolder
         fit = stretch(fit, start, 0.08)
     for number in range(steps):
@@ -134,20 +134,20 @@ def minimise(
         if number % 2 == 0 or products > 3:
             precondition = space.preconditioner(loss, p, C)
         # Far from the optimum, a fresh Hessian is worth more than solving the old one well.
-        is_far = steps > 2 and number < 15 and promise > 30 * enough
+        is_far = steps > 2 and number < 15 and predicted_decrease > 30 * enough
         descent = -_gradient(space, loss.slope(p), point.parameters, C)
-        limit, haste = (HASTY_PRODUCTS, 0.95) if is_far else (inner, 0.4)
-        direction, promise, products = _newton_step(
-            space, loss, p, C, descent, precondition, limit, haste
+        limit, cg_tolerance = (EARLY_CG_STEPS, 0.95) if is_far else (inner, 0.4)
+        direction, predicted_decrease, products = _newton_step(
+            space, loss, p, C, descent, precondition, limit, cg_tolerance
         )
         length, trial = 1.0, at(point.moved(1.0, direction))
-        if promise <= (enough / 10 if is_far else enough):
+        if predicted_decrease <= (enough / 10 if is_far else enough):
             return min(fit, trial, key=lambda each: each.objective)._replace(converged=True)
-        if fit.objective - trial.objective > 1.15 * promise:
+        if fit.objective - trial.objective > 1.15 * predicted_decrease:
             trial = stretch(trial, direction, 0.6)
-        while not trial.objective < fit.objective - 0.1 * length * promise:
+        while not trial.objective < fit.objective - 0.1 * length * predicted_decrease:
             if (length := length / 3) < 1e-8:
-                return fit._replace(converged=promise <= 100 * enough)
+                return fit._replace(converged=predicted_decrease <= 100 * enough)
             trial = at(point.moved(length, direction))
         fit = trial
     return fit
@@ -167,11 +167,11 @@ def _newton_step(
     residual: np.ndarray,
     precondition: Preconditioner,
     limit: int,
-    haste: float,
+    cg_tolerance: float,
 ) -> tuple[Point, float, int]:
     """Truncated CG: the step, the fall in the objective that it promises, and the products used."""
     step = search = None
-    promise = before = 0.0
+    predicted_decrease = before = 0.0
     for count in range(1, limit + 1):
         guess = precondition(residual)
         if len(guess) > 1:  # softmax ignores what all classes share
@@ -179,17 +179,19 @@ def _newton_step(
         image = Point.of(space, guess)
         size = float(np.vdot(residual, image.metric))
         search = image if search is None else image.moved(size / before, search)
-        bent = _gradient(space, _hessian_product(loss, p, search.scores), search.parameters, C)
-        curvature = float(np.vdot(bent, search.metric))
+        hessian_product = _gradient(
+            space, _hessian_product(loss, p, search.scores), search.parameters, C
+        )
+        curvature = float(np.vdot(hessian_product, search.metric))
         length = size / curvature if size > 0 and curvature > 0 else 0.0
         step = search.moved(length - 1, search) if step is None else step.moved(length, search)
         gain = length * size / 2
-        promise += gain
-        if count * gain <= haste * promise:
+        predicted_decrease += gain
+        if count * gain <= cg_tolerance * predicted_decrease:
             break
-        residual, before = _moved(residual, -length, bent), size
+        residual, before = _moved(residual, -length, hessian_product), size
     assert step is not None
-    return step, promise, count
+    return step, predicted_decrease, count
 
 
 # NumPy allocates these results: it asks for huge pages, which Numba does not.
@@ -199,7 +201,7 @@ def _moved(x: np.ndarray, step: float, direction: np.ndarray) -> np.ndarray:
 
 
 def _hessian_product(loss: Loss, p: np.ndarray, u: np.ndarray) -> np.ndarray:
-    _bend(loss.weights, p, u, np.zeros(p.shape[1]), result := np.empty(p.shape))
+    _apply_row_hessians(loss.weights, p, u, np.zeros(p.shape[1]), result := np.empty(p.shape))
     return result
 
 
@@ -211,7 +213,7 @@ def _move(x: np.ndarray, step: float, direction: np.ndarray, out: np.ndarray) ->
 
 
 @jit
-def _bend(
+def _apply_row_hessians(
     weights: np.ndarray, p: np.ndarray, u: np.ndarray, mean: np.ndarray, out: np.ndarray
 ) -> None:
     k, n = p.shape

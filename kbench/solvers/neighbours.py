@@ -105,13 +105,13 @@ def _delete_interior(
     for q in range(len(dots)):
         row, dot = first + q, dots[q]
         own_norm, norms[row], label = norms[row], np.inf, y[row]
-        enemy = np.inf
+        nearest_other = np.inf
         for j in range(len(y)):
             key = norms[j] - dot[j] if y[j] != label else np.inf
-            if key < enemy:
-                enemy = key
-        friends = 0
+            if key < nearest_other:
+                nearest_other = key
+        n_same_class = 0
         for j in range(len(y)):
-            friends += norms[j] - dot[j] < enemy
-        if friends < k:
+            n_same_class += norms[j] - dot[j] < nearest_other
+        if n_same_class < k:
             norms[row] = own_norm

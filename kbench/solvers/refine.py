@@ -106,8 +106,10 @@ def _scales(objective: Objective, Z: np.ndarray, weights: np.ndarray) -> tuple[f
     inverses = np.array([lapack.dtrtri(factor, lower=True)[0] for factor in factors])
     reach = 0.01 * (objective.points.X[:2048].std() or 1.0)
     probe = reach * np.random.default_rng(0).choice([-1.0, 1.0], Z.shape)
-    bend = np.vdot(objective(Z + probe, weights)[1] - objective(Z - probe, weights)[1], probe) / 2
-    return reach * min(100, np.sqrt(Z.size / max(abs(bend), 1e-300))), inverses
+    curvature = (
+        np.vdot(objective(Z + probe, weights)[1] - objective(Z - probe, weights)[1], probe) / 2
+    )
+    return reach * min(100, np.sqrt(Z.size / max(abs(curvature), 1e-300))), inverses
 
 
 def _descend(

@@ -194,8 +194,8 @@ def _optimise_pairs(
         best, widest = np.int32(0), np.int32(0)
         for p in range(size):
             lead = (high - slope[p]) * may_fall[p]
-            bend = own_i + own[p] - row_i[p] - row_i[p]
-            gain = lead * abs(lead) / (bend if bend > f(1e-12) else f(1e-12))
+            curvature = own_i + own[p] - row_i[p] - row_i[p]
+            gain = lead * abs(lead) / (curvature if curvature > f(1e-12) else f(1e-12))
             best = max(best, _key(gain, p))
             widest = max(widest, f(lead).view(np.int32))
         gap = np.int32(widest).view(np.float32)

@@ -13,8 +13,8 @@ from sklearn.svm import SVC
 import kbench as package
 from kbench.data.splits import folds
 from kbench.errors import FitError
-from kbench.evaluation.calibration import Calibrator, Evidence
-from kbench.evaluation.folds import Tally
+from kbench.evaluation.calibration import Calibrator, Scores
+from kbench.evaluation.folds import FoldLoss
 from kbench.evaluation.search import Search
 from kbench.methods import MAIN, REGISTRY
 from kbench.methods.space import Axis
@@ -45,7 +45,8 @@ def search(loss):
     def score(which, settings):
         values = [loss(**setting) for setting in settings]
         return [
-            [FitError("no") if v is None else Tally(v, v, v, 1000) for v in values] for _ in which
+            [FitError("no") if v is None else FoldLoss(v, v, v, 1000) for v in values]
+            for _ in which
         ]
 
     return Search(dict.fromkeys("ab", Axis(range(17), slice(2, None, 6))), score, 5)
@@ -53,7 +54,7 @@ def search(loss):
 
 def test_the_race_finds_the_optimum_with_a_fraction_of_the_work():
     racing = search(lambda a, b: 50 + 5 * (a - 11) ** 2 + 5 * (b - a + 7) ** 2)
-    assert racing.climb(racing.race(racing.coarse())) == (11, 4)
+    assert racing.local_search(racing.race(racing.coarse())) == (11, 4)
     assert racing.table()["search_folds"].sum() < 0.1 * 17 * 17 * 5
 
 
@@ -196,7 +197,7 @@ def test_calibration_is_as_good_as_platt_scaling(kbench, classes):
 def test_a_label_never_contradicts_its_probabilities(seed):
     rng = np.random.default_rng(seed)
     scores = rng.standard_cauchy(size=(500, 4)).round(seed)
-    p = Calibrator(1.0, rng.random(2), 3 * rng.normal(size=4)).probabilities(Evidence(scores))
+    p = Calibrator(1.0, rng.random(2), 3 * rng.normal(size=4)).probabilities(Scores(scores))
     np.testing.assert_array_equal(p.astype(np.float32).argmax(axis=1), scores.argmax(axis=1))
     np.testing.assert_allclose(p.sum(axis=1), 1)
 

@@ -80,7 +80,7 @@ def test_float32_klr_reaches_the_objective(max_rank):
     _, expected = oracles.logistic(oracles.root(rbf_kernel(X, gamma=0.03)), y, 30)
     model = KernelLogisticRegression(30, gamma=0.03, max_rank=max_rank).fit(X, y)
     assert objective(model, X, y) == pytest.approx(expected, rel=1e-4)
-    assert ("rank_tolerance" in model.model_.facts) == bool(max_rank)
+    assert ("rank_tolerance" in model.model_.diagnostics) == bool(max_rank)
 
 
 @pytest.mark.parametrize("max_rank", [None, 300])
@@ -182,7 +182,7 @@ def test_hyperdisk_matches_the_qcqp(route, name, gamma, ridge, ceiling, binds):
     model = HyperdiskClassifier(gamma=gamma, ridge=ridge, ceiling=ceiling, **route).fit(X, y)
     expected = oracles.hyperdisk(rbf_kernel(X, gamma=gamma), y == y.max(), ridge, ceiling)
     np.testing.assert_allclose(model.decision_function(X), expected, atol=5e-3)
-    assert (model.model_.facts["binding_balls"] > 0) == binds
+    assert (model.model_.diagnostics["binding_balls"] > 0) == binds
 
 
 @pytest.mark.parametrize("kernel", KERNELS)

@@ -188,5 +188,5 @@ def test_large_data_gets_a_low_rank_factor(cls):
     X, y = blobs(24_000, 2, features=2, spread=0.4)
     model = pickle.loads(pickle.dumps(cls().fit(X, y)))
     assert model.n_vectors_ <= 1024
-    assert model.model_.facts["rank_tolerance"] < 1e-4
+    assert model.model_.diagnostics["rank_tolerance"] < 1e-4
     assert model.score(X, y) > 0.9

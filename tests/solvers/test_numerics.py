@@ -61,7 +61,10 @@ def test_a_factor_reports_what_it_misses():
     points, kernel = Points.of(blobs(300)[0]), Kernel(0, 0.1)
     basis = factorise(kernel, points, 40)
     F, K = basis.features[1:], gram(kernel, points, points)
-    assert basis.facts == {"rank": 40, "rank_tolerance": pytest.approx(np.trace(K - F.T @ F) / 300)}
+    assert basis.diagnostics == {
+        "rank": 40,
+        "rank_tolerance": pytest.approx(np.trace(K - F.T @ F) / 300),
+    }
     np.testing.assert_allclose(F.T @ F[:, basis.pivots], K[:, basis.pivots], atol=1e-9)
 
 
