@@ -1,0 +1,79 @@
+"""The sizes at which kbench changes how it works, each with its reason.
+
+Read them as `thresholds.NAME` at the time of use, so that a test can lower one and reach the
+large-data path with small data.
+"""
+
+# Kernels and solvers
+
+FLOAT64_ROWS = 1000
+"""Up to this many rows, float64 and a tight tolerance cost nothing that matters."""
+
+ROUGH_TUNING_ROWS = 3000
+"""Beyond this, KLR is tuned to a loose tolerance: validation errors settle before the objective."""
+
+COARSE_START_ROWS = 3000
+COARSE_START_SCORES = 30_000
+"""With fewer rows, or rows times classes, a start from a third of the rows saves nothing."""
+
+DENSE_ROWS = 22_000
+"""Beyond this, an n-by-n float32 matrix passes 2 GB, so none is formed."""
+
+DEFAULT_RANK = 1024
+"""The columns of the factor that stands in for a kernel matrix that is not formed."""
+
+ONE_KERNEL_AT_A_TIME_ROWS = 5000
+"""Beyond this, a method that holds the whole kernel matrix tunes one width at a time."""
+
+ROW_CACHE_BYTES = 2**29
+"""The kernel rows that one SMO problem may keep."""
+
+SHARED_MEASURES_BYTES = 2**29
+"""The largest matrix of dot products or distances that is kept for all widths to share."""
+
+SHARED_MEASURES_FEATURES = 1000
+SHARED_MEASURES_FEATURES_IF_REUSED = 128
+"""With fewer features, computing a dot product again is as quick as looking it up."""
+
+MIRRORED_FEATURES = 128
+"""From this many features the products dominate a kernel matrix, so half of it is mirrored."""
+
+FLOAT32_MODEL_VECTORS = 256
+FLOAT32_MODEL_ENTRIES = 4096
+"""A model with fewer vectors, or vectors times features, gains nothing from float32."""
+
+RBF_NETWORK_CENTRES = 4000
+"""Least squares costs the cube of the centres, so the radius widens until there are no more."""
+
+DISTILLATION_ROWS = 30_000
+"""A small model learns no more from further jittered copies of the rows."""
+
+# Protocols, tuning and calibration
+
+ONE_SPLIT_ROWS = 20_000
+"""Beyond this, one random split tests enough rows, so `auto` does not cross-validate."""
+
+SCREENING_ROWS = 2000
+"""On more than twice this, a subsample of this size picks the finalists of the coarse grid."""
+
+SCREENING_VALIDATION_ROWS = 5000
+"""Enough to tell finalists from the rest."""
+
+FEWER_FOLDS_ROWS = 10_000
+ENOUGH_VALIDATION_ROWS = 6000
+"""Beyond the first, the default search scores only as many folds as hold the second."""
+
+THREADED_FOLDS_ROWS = range(501, 5001)
+"""Smaller folds are over before a thread starts; larger ones keep every thread busy alone."""
+
+CALIBRATION_ROWS = 2500
+"""The calibrator has few parameters, and needs no more out-of-fold rows than this."""
+
+CALIBRATION_MARGINS = 10_000_000
+"""Rows times pairs of classes that one fold adds to a calibration."""
+
+KEPT_FOLDS_BYTES = 2**28
+"""Preprocessed folds are kept between the steps of a search if together they take less."""
+
+BLOCK_ENTRIES = 1_000_000
+"""The entries of a working array when rows are handled in pieces, to bound the memory."""
