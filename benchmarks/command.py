@@ -10,8 +10,8 @@ from sklearn.svm import SVC
 from benchmarks.common import row, timed, watch
 from kbench import load_dataset
 from kbench.data.splits import folds
-from kbench.kernels import natural_gamma
-from kbench.methods.space import powers
+from kbench.kernels import Gaussian
+from kbench.space import powers
 
 DATASETS = ["satimage", "usps", "letter", "vehicle"]
 
@@ -20,7 +20,7 @@ def peer_seconds(name: str) -> float:
     data = load_dataset(name)
     X = data.X_train if data.scale == "none" else minmax_scale(data.X_train, (-1, 1))
     y = data.y[: data.n_train]
-    grid = {"C": powers(-2, 10, 2), "gamma": powers(-4, 2, unit=natural_gamma(X))}
+    grid = {"C": powers(-2, 10, 2), "gamma": powers(-4, 2, unit=Gaussian().natural_gamma(X))}
     search = GridSearchCV(SVC(), grid, cv=folds(y, None, 5, [0]), n_jobs=-1, refit=False)
     return timed(lambda: search.fit(X, y))[1]
 

@@ -20,7 +20,7 @@ from kbench.evaluation.folds import Arrays, Folds
 from kbench.evaluation.method import Method
 from kbench.evaluation.tuning import Tuned, Tuner
 from kbench.execution.code import find_code
-from kbench.kernels import natural_gamma
+from kbench.kernels import Gaussian
 
 # The published SVM settings, as (C, gamma).
 PUBLISHED = {"satimage": (16, 1), "usps": (10, 1 / 64), "letter": (16, 4), "shuttle": (2048, 8)}
@@ -59,7 +59,7 @@ def problem(name: str) -> Problem:
         X, y = make_classification(n + TEST_ROWS, n_informative=10, random_state=1, **recipe)
         data = Dataset.of_arrays(name, X, y, TEST_ROWS, "standard")
     arrays = Arrays.of(data, Split.of_mask(np.arange(len(data.y)) < data.n_train), data.scale)
-    return Problem(*arrays[:4], *PUBLISHED.get(name, (4, natural_gamma(arrays.X))))
+    return Problem(*arrays[:4], *PUBLISHED.get(name, (4, Gaussian().natural_gamma(arrays.X))))
 
 
 def timed(work: Callable[[], Any], patience: float = 2.0) -> tuple[Any, float]:

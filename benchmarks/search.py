@@ -14,9 +14,9 @@ from kbench import bundled, load_dataset
 from kbench.data.dataset import Dataset
 from kbench.data.preprocess import Preprocessor
 from kbench.data.splits import folds, holdout
-from kbench.kernels import natural_gamma
+from kbench.kernels import Gaussian
 from kbench.methods import MAIN
-from kbench.methods.space import powers
+from kbench.space import powers
 
 ROWS = {"svm": 5000, "sgf": 5000, "libsvm": 600}  # at most; the others also get 600
 
@@ -26,7 +26,7 @@ def compare(name: str, method: str) -> str:
     rows = holdout(data.y, None, min(0.9999, ROWS.get(method, 600) / len(data.y)), [0]).train
     X = Preprocessor.fit(data.X[rows], data.columns, data.scale).transform(data.X[rows])
     data = Dataset.of_arrays(name, X, data.y[rows], 0, "none")
-    splits, gammas = folds(data.y, None, 3, [0]), powers(-14, 10, 2, natural_gamma(X))
+    splits, gammas = folds(data.y, None, 3, [0]), powers(-14, 10, 2, Gaussian().natural_gamma(X))
     grid = {
         "sgf": {
             "k1": [1, 3, 10, 30, 60],

@@ -1,15 +1,29 @@
-"""Default search spaces, scaled to the data."""
+"""Search spaces: the values that tuning may try for each parameter."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from kbench.kernels import GAUSSIAN, KINDS, LINEAR, POLYNOMIAL, natural_gamma
+Setting = Mapping[str, Any]
+"""Values for some of a classifier's parameters, by name."""
 
 
 class Axis(NamedTuple):
-    """Values in order, the simplest model first; the search starts from those at `coarse`."""
+    """The candidate values of one parameter.
+
+    Parameters
+    ----------
+    values : sequence
+        In order, the simplest model first. A tie goes to the earlier value.
+    coarse : slice, default=all
+        The values that the search starts from. It then explores around the best of them.
+
+    Examples
+    --------
+    >>> from kbench import Axis
+    >>> axis = Axis([1, 2, 4, 8, 16], coarse=slice(0, None, 2))
+    >>> axis.values[axis.coarse]
+    [1, 4, 16]
+    """
 
     values: Sequence[Any]
     coarse: slice = slice(None)
@@ -19,32 +33,16 @@ Space = dict[str, Axis]
 
 
 def powers(first: int, last: int, step: int = 1, unit: float = 1.0) -> list[float]:
-    return [unit * 2.0**power for power in range(first, last + (1 if step > 0 else -1), step)]
+    """`unit` times the powers of two from `first` to `last`, both included."""
+    stop = last + 1 if step > 0 else last - 1
+    return [unit * 2.0**power for power in range(first, stop, step)]
 
 
-def widths(X: np.ndarray, kind: int = GAUSSIAN) -> Axis:
-    unit = natural_gamma(X, kind)
-    if kind == GAUSSIAN:
-        return Axis(powers(-12, 8, unit=unit), slice(3, 17, 3))
-    return Axis(powers(-8, 4, unit=unit), slice(1, None, 3))
+def penalties(kernel_size: float = 1.0, coarse: slice = slice(2, 8, 2)) -> Axis:
+    """The default values of C, for a kernel whose k(x, x) is about `kernel_size`."""
+    return Axis(powers(-4, 16, 2, unit=1 / kernel_size), coarse)
 
 
-def kernel_space(X: np.ndarray, kernel: str) -> Space:
-    kind = KINDS[kernel]
-    if kind == LINEAR:
-        return {}
-    if kind == GAUSSIAN:
-        return {"gamma": widths(X)}
-    return {
-        "gamma": widths(X, kind),
-        "coef0": Axis([1.0] if kind == POLYNOMIAL else [0.0, -1.0, 1.0]),
-    }
-
-
-def kernel_size(X: np.ndarray, kernel: str) -> float:
-    """A typical k(x, x), which C and the ridge are measured against."""
-    return 1 / natural_gamma(X) if KINDS[kernel] == LINEAR else 1.0
-
-
-def penalties(X: np.ndarray, kernel: str, coarse: slice = slice(2, 8, 2)) -> Axis:
-    return Axis(powers(-4, 16, 2, unit=1 / kernel_size(X, kernel)), coarse)
+# What the search knows of parameters by their usual names, in any classifier.
+LARGER_IS_SIMPLER = ("alpha", "beta", "k1", "min_samples_leaf", "n_neighbors", "radius", "ridge")
+ENDS_AT_ONE = ("k1", "k2", "m_hat", "n_neighbors", "ceiling")

@@ -17,9 +17,9 @@ from kbench.evaluation.folds import Arrays, Folds
 from kbench.evaluation.method import Method, size_of
 from kbench.evaluation.tuning import Tuned, Tuner, inner_folds
 from kbench.execution.task import Outcome, Task
-from kbench.methods.base import Setting
 from kbench.metrics import label_metrics, probability_metrics
 from kbench.parallel import threads
+from kbench.space import Setting
 
 MAP_SIDE, MAP_ROWS = 160, 1500
 ROW_ARRAYS = ("rows", "labels", "predictions", "probabilities")

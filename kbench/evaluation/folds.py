@@ -14,8 +14,8 @@ from kbench.data.splits import Split
 from kbench.errors import FitError
 from kbench.evaluation.calibration import Calibrator, Scores
 from kbench.evaluation.method import Method
-from kbench.methods.base import Setting
 from kbench.metrics import row_log_loss
+from kbench.space import Setting
 
 CALIBRATION_ROWS = 2500
 

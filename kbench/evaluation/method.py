@@ -12,12 +12,12 @@ from sklearn.base import clone, is_regressor
 from kbench.errors import FitError, InputError, describe, unknown
 from kbench.evaluation.calibration import Scores
 from kbench.execution.code import Code, load_class
-from kbench.methods.base import PathStep, Setting
-from kbench.methods.parameters import LARGER_IS_SIMPLER
-from kbench.methods.space import Axis, Space, penalties, widths
+from kbench.kernels import Gaussian
+from kbench.methods.contract import PathStep
 from kbench.methods.training_set import class_weights
-from kbench.model import count_distinct
+from kbench.models import count_distinct
 from kbench.parallel import blocks, pmap
+from kbench.space import LARGER_IS_SIMPLER, Axis, Setting, Space, penalties
 
 BEHAVIOUR = {"fit", "predict", "decision_function", "predict_proba", "path"}
 
@@ -97,7 +97,7 @@ class Method:
             return {name: a if isinstance(a, Axis) else Axis(list(a)) for name, a in own.items()}
 
         def automatic(name: str) -> Axis:
-            shared = {"gamma": widths(X), "C": penalties(X, "rbf")}
+            shared = Gaussian().search_space(X) | {"C": penalties()}
             return default().get(name) or shared.get(name) or Axis(["auto"])
 
         if grid is None:
@@ -173,7 +173,7 @@ class Method:
     def row_weights(self, setting: Setting, y: np.ndarray) -> np.ndarray:
         weight = self._coded({**self.fixed, **setting}).get("class_weight")
         seen, codes = np.unique(y, return_inverse=True)
-        return class_weights(weight, seen, codes)[codes]
+        return class_weights(weight, seen, np.bincount(codes))[codes]
 
     def pad_classes(self, scores: np.ndarray, seen: np.ndarray) -> np.ndarray:
         if scores.shape[-1] == 1:

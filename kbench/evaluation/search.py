@@ -10,9 +10,7 @@ import numpy as np
 
 from kbench.errors import FitError
 from kbench.evaluation.folds import FoldLoss
-from kbench.methods.base import Setting
-from kbench.methods.parameters import ENDS_AT_ONE
-from kbench.methods.space import Space
+from kbench.space import ENDS_AT_ONE, Setting, Space
 
 Point = tuple[int, ...]  # a position on each axis; the smaller tuple is the simpler model
 Scorer = Callable[[list[int], list[Setting]], list[list[FoldLoss | Exception]]]

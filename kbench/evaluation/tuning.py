@@ -13,9 +13,8 @@ from kbench.evaluation.folds import FoldLoss, Folds
 from kbench.evaluation.method import Method
 from kbench.evaluation.search import Point, Scorer, Search
 from kbench.execution.design import ENOUGH_VALIDATION, LARGE_TUNING, Design
-from kbench.methods.base import Setting
-from kbench.methods.space import Space
 from kbench.parallel import pmap
+from kbench.space import Setting, Space
 
 SCREENING_ROWS = 2000
 

@@ -1,7 +1,7 @@
 """The model file: a NumPy archive with a JSON header, and no pickles."""
 
 import json
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -14,15 +14,15 @@ from kbench.data.dataset import Column, typed
 from kbench.data.preprocess import Preprocessor
 from kbench.errors import InputError
 from kbench.evaluation.calibration import Calibrator, Scores
-from kbench.kernels import KINDS, NAMES, Kernel
-from kbench.model import count_distinct
+from kbench.kernels import KERNELS, name_of
+from kbench.models import count_distinct
 from kbench.results.store import DAMAGE, write_archive
 
 FORMAT = 2
 KINDS_OF_MODEL = {
-    "kernel": ("kbench.model", "KernelModel"),
-    "sgf": ("kbench.methods.sgf", "SGFModel"),
-    "rbf-network": ("kbench.methods.rbf_network", "RBFModel"),
+    "kernel": ("kbench.models.kernel", "KernelModel"),
+    "sgf": ("kbench.models.sgf", "SGFModel"),
+    "rbf-network": ("kbench.models.rbf_network", "RBFModel"),
 }
 
 
@@ -80,7 +80,7 @@ class ExportedModel:
             if f.name not in ("support", "diagnostics")
         }
         if kernel := stored.get("kernel"):
-            stored["kernel"] = {**kernel._asdict(), "kind": NAMES[kernel.kind]}
+            stored["kernel"] = {**asdict(kernel), "kind": name_of(kernel)}
         arrays = {name: value for name, value in stored.items() if isinstance(value, np.ndarray)}
         kinds = {name: kind for kind, (_, name) in KINDS_OF_MODEL.items()}
         header = {
@@ -121,7 +121,7 @@ def _assemble(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Exported
     module, name = KINDS_OF_MODEL[header["kind"]]
     scalars = header["model"]
     if kernel := scalars.get("kernel"):
-        scalars["kernel"] = Kernel(**{**kernel, "kind": KINDS[kernel["kind"]]})
+        scalars["kernel"] = replace(KERNELS[kernel.pop("kind")], **kernel)
     if calibrator := header["calibrator"]:
         scale = calibrator.pop("scale")
         parts = {name: values and np.array(values) for name, values in calibrator.items()}

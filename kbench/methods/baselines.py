@@ -14,11 +14,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 from sklearn.utils.metaestimators import available_if
 
-from kbench.kernels import KINDS, NAMES, natural_gamma
+from kbench.kernels import KERNELS, Gaussian, name_of
+from kbench.methods.base import checked_weights
 from kbench.methods.parameters import check_values
-from kbench.methods.space import Axis, Space, kernel_space, penalties, widths
 from kbench.methods.training_set import class_weights
-from kbench.model import count_distinct
+from kbench.models import count_distinct
+from kbench.space import Axis, Space, penalties
 
 
 class Baseline(ClassifierMixin, BaseEstimator):
@@ -26,9 +27,9 @@ class Baseline(ClassifierMixin, BaseEstimator):
 
     kernel = "rbf"
     gamma: Any = "scale"
-    class_weight: Any = None
+    thread_safe = True
 
-    def _build(self, X: np.ndarray, **options: Any) -> Any:
+    def _build(self, X: np.ndarray, gamma: float) -> Any:
         raise NotImplementedError
 
     def _stored(self, X: np.ndarray) -> list[np.ndarray]:
@@ -36,22 +37,23 @@ class Baseline(ClassifierMixin, BaseEstimator):
         raise NotImplementedError
 
     def search_space(self, X: np.ndarray, y: np.ndarray) -> Space:
-        return {"C": penalties(X, self.kernel), **kernel_space(X, self.kernel)}
+        kernel = KERNELS[self.kernel]
+        return {"C": penalties(kernel.typical_size(X)), **kernel.search_space(X)}
 
     def check_params(self) -> None:
         check_values(vars(self))
 
     def fit(self, X: Any, y: Any) -> Self:
+        return self._fit(X, y)
+
+    def _fit(self, X: Any, y: Any, **weights: np.ndarray) -> Self:
         self.check_params()
-        X, kind = np.asarray(X, float), KINDS[self.kernel]
+        X, kernel = np.asarray(X, float), KERNELS[self.kernel]
         self.classes_, codes = np.unique(y, return_inverse=True)
         # These libraries lose their digits far from the origin.
-        self.centre_ = X.mean(axis=0) * (NAMES[kind] in ("rbf", "linear"))
-        self.estimator_ = self._build(
-            X,
-            gamma=natural_gamma(X, kind) if self.gamma == "scale" else self.gamma,
-            class_weight=dict(enumerate(class_weights(self.class_weight, self.classes_, codes))),
-        ).fit(X - self.centre_, codes)
+        self.centre_ = X.mean(axis=0) if kernel.allows_centring else np.zeros(X.shape[1])
+        gamma = kernel.natural_gamma(X) if self.gamma == "scale" else self.gamma
+        self.estimator_ = self._build(X, gamma).fit(X - self.centre_, codes, **weights)
         self.stored_ = self._stored(X)
         return self
 
@@ -71,6 +73,22 @@ class Baseline(ClassifierMixin, BaseEstimator):
         return self.estimator_.predict_proba(X - self.centre_)
 
 
+class WeightedBaseline(Baseline):
+    """One whose library takes a weight for each row."""
+
+    class_weight: Any
+    thread_safe = True
+    _weight_argument = "sample_weight"
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        classes, codes = np.unique(y, return_inverse=True)
+        own = checked_weights(sample_weight, len(codes))
+        weights = class_weights(self.class_weight, classes, np.bincount(codes, own))[codes]
+        if own is not None:
+            weights *= own
+        return self._fit(X, y, **{self._weight_argument: weights})
+
+
 class NearestNeighbours(Baseline):
     def __init__(self, n_neighbors: int = 1) -> None:
         self.n_neighbors = n_neighbors
@@ -79,23 +97,22 @@ class NearestNeighbours(Baseline):
         counts = [k for k in (81, 55, 37, 25, 17, 11, 7, 5, 3, 1) if k <= max(1, len(X) // 3)]
         return {"n_neighbors": Axis(counts, slice(None, -8, -2))}
 
-    def _build(self, X: np.ndarray, **options: Any) -> Any:
+    def _build(self, X: np.ndarray, gamma: float) -> Any:
         return KNeighborsClassifier(min(self.n_neighbors, len(X)))
 
     def _stored(self, X: np.ndarray) -> list[np.ndarray]:
         return [X, np.empty(len(X), int)]
 
 
-class Logistic(Baseline):
+class Logistic(WeightedBaseline):
     kernel = "linear"
 
     def __init__(self, C: float = 1.0, class_weight: Any = None) -> None:
         self.C = C
         self.class_weight = class_weight
 
-    def _build(self, X: np.ndarray, **options: Any) -> Any:
-        weights = options["class_weight"]
-        return LogisticRegression(C=self.C, class_weight=weights, solver="newton-cg", max_iter=200)
+    def _build(self, X: np.ndarray, gamma: float) -> Any:
+        return LogisticRegression(C=self.C, solver="newton-cg", max_iter=200)
 
     def _stored(self, X: np.ndarray) -> list[np.ndarray]:
         return [self.estimator_.coef_, self.estimator_.intercept_]
@@ -103,6 +120,7 @@ class Logistic(Baseline):
 
 class NystroemLogistic(Logistic):
     kernel = "rbf"
+    _weight_argument = "logisticregression__sample_weight"
 
     def __init__(
         self,
@@ -120,10 +138,10 @@ class NystroemLogistic(Logistic):
     def _features(self, X: np.ndarray) -> Any:
         return Nystroem(n_components=min(self.n_components, len(X)))
 
-    def _build(self, X: np.ndarray, **options: Any) -> Any:
+    def _build(self, X: np.ndarray, gamma: float) -> Any:
         features = self._features(X)
-        features.set_params(gamma=options["gamma"], random_state=self.random_state)
-        return make_pipeline(features, super()._build(X, **options))
+        features.set_params(gamma=gamma, random_state=self.random_state)
+        return make_pipeline(features, super()._build(X, gamma))
 
     def _stored(self, X: np.ndarray) -> list[np.ndarray]:
         # The normalisation could be folded into the weights, so it is not counted.
@@ -151,8 +169,8 @@ class GaussianProcess(Baseline):
     def memory_bytes(self, n_rows: int) -> int:
         return 40 * n_rows**2
 
-    def _build(self, X: np.ndarray, **options: Any) -> Any:
-        kernel = ConstantKernel(self.C) * RBF(np.sqrt(0.5 / options["gamma"]))
+    def _build(self, X: np.ndarray, gamma: float) -> Any:
+        kernel = ConstantKernel(self.C) * RBF(np.sqrt(0.5 / gamma))
         return GaussianProcessClassifier(kernel, optimizer=None)
 
     def _stored(self, X: np.ndarray) -> list[np.ndarray]:
@@ -166,7 +184,7 @@ class RelevanceVectorMachine(Baseline):
         self.gamma = gamma
 
     def search_space(self, X: np.ndarray, y: np.ndarray) -> Space:
-        return {"gamma": widths(X)}
+        return Gaussian().search_space(X)
 
     def memory_bytes(self, n_rows: int) -> int:
         return 24 * n_rows**2
@@ -178,17 +196,17 @@ class RelevanceVectorMachine(Baseline):
         except ImportError as error:
             raise ValueError("rvm needs the fastrvm package: install kbench's rvm extra") from error
 
-    def _build(self, X: np.ndarray, **options: Any) -> Any:
+    def _build(self, X: np.ndarray, gamma: float) -> Any:
         from fastrvm import RVC
 
-        return RVC(gamma=options["gamma"], fit_intercept=True)
+        return RVC(gamma=gamma, fit_intercept=True)
 
     def _stored(self, X: np.ndarray) -> list[np.ndarray]:
         model = self.estimator_
         return [model.relevance_vectors_, model.dual_coef_, model.intercept_]
 
 
-class LibSVM(Baseline):
+class LibSVM(WeightedBaseline):
     def __init__(
         self,
         C: float = 1.0,
@@ -201,10 +219,10 @@ class LibSVM(Baseline):
         self.C, self.class_weight = C, class_weight
         self.kernel, self.gamma, self.degree, self.coef0 = kernel, gamma, degree, coef0
 
-    def _build(self, X: np.ndarray, **options: Any) -> Any:
-        kernel, cap = NAMES[KINDS[self.kernel]], max(2_000_000, 1000 * len(X))
+    def _build(self, X: np.ndarray, gamma: float) -> Any:
+        kernel, cap = name_of(KERNELS[self.kernel]), max(2_000_000, 1000 * len(X))
         return SVC(
-            C=self.C, kernel=kernel, degree=self.degree, coef0=self.coef0, max_iter=cap, **options
+            C=self.C, kernel=kernel, degree=self.degree, coef0=self.coef0, max_iter=cap, gamma=gamma
         )
 
     def _stored(self, X: np.ndarray) -> list[np.ndarray]:

@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import softmax
 
-from kbench.kernels import SIGMOID, Kernel, Points, diagonal
+from kbench import thresholds
+from kbench.kernels import Kernel, Points
 from kbench.methods.training_set import TrainingSet
-from kbench.model import KernelModel
+from kbench.models.kernel import KernelModel
 from kbench.solvers.greedy import Selection, select
 from kbench.solvers.logistic import Loss
 from kbench.solvers.neighbours import nearest
@@ -16,7 +17,8 @@ from kbench.solvers.refine import Expansion, refine
 
 # Chosen on validation rows of satimage, usps, letter and banana.
 STUDENT_C = 300.0
-COPIES, MOST_ROWS = 3, 30_000
+JITTERED_COPIES = 3
+JITTER_NEIGHBOURS = 20
 
 
 def refined(
@@ -24,7 +26,7 @@ def refined(
 ) -> KernelModel:
     """The model after its vectors have moved freely; `chosen` indexes `points`."""
     expansion = Expansion(points.X[chosen.rows], chosen.coefficients, chosen.intercept)
-    if kernel.kind != SIGMOID:  # which has no minimum away from its positive part
+    if kernel.is_differentiable:
         expansion = refine(kernel, points, loss, C, expansion)
     vectors, coefficients, intercept = expansion
     model = training.model(kernel, coefficients, intercept, converged=chosen.converged)
@@ -48,25 +50,23 @@ def distil(
     functions = targets[1:] if training.n_classes == 2 else targets
     loss = Loss(functions.copy(), weights[source] * len(weights) / len(X))
     points = Points.of(X - teacher.centre, training.points(kernel).X.dtype)
-    C = STUDENT_C / (float(np.abs(diagonal(kernel, points)).mean()) or 1.0)
+    C = STUDENT_C / (float(np.abs(kernel.diagonal(points)).mean()) or 1.0)
     selections = select(kernel, points, loss, C, smaller, 0, rng)
-    students = {
-        size: replace(
-            refined(training, kernel, points, loss, C, chosen), diagnostics=teacher.diagnostics
-        )
-        for size, chosen in zip(smaller, selections, strict=True)
-    }
+    students = {}
+    for size, chosen in zip(smaller, selections, strict=True):
+        student = refined(training, kernel, points, loss, C, chosen)
+        students[size] = replace(student, diagnostics=teacher.diagnostics)
     return [students.get(size or 0, teacher) for size in sizes]
 
 
 def _jittered(training: TrainingSet, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """The rows, then copies moved by the difference of two near neighbours; and each one's source."""
     n = len(training.y)
-    copies = int(np.clip(MOST_ROWS - n, 0, COPIES * n))
+    copies = int(np.clip(thresholds.DISTILLATION_ROWS - n, 0, JITTERED_COPIES * n))
     source = np.resize(rng.permutation(n), copies)
     if not copies:
         return np.arange(n), training.X
-    near = nearest(training.X, training.X, 20).rows
+    near = nearest(training.X, training.X, JITTER_NEIGHBOURS).rows
     a, b = training.X[near[source, rng.integers(near.shape[1], size=(2, copies))]]
     moved = training.X[source] + (a - b) / 2
     return np.append(np.arange(n), source), np.vstack([training.X, moved])

@@ -4,28 +4,72 @@ from typing import Any
 
 import numpy as np
 
+from kbench import thresholds
 from kbench.errors import FitError
 from kbench.kernels import Kernel
-from kbench.methods.base import KernelClassifier
+from kbench.methods.kernel_classifier import KernelClassifier
 from kbench.methods.multiclass import Scheme
-from kbench.methods.space import Axis, Space, kernel_size, kernel_space, powers
-from kbench.methods.training_set import DEFAULT_RANK, DENSE_ROWS, TrainingSet
-from kbench.model import KernelModel
+from kbench.methods.training_set import TrainingSet, factor_rank
+from kbench.models.kernel import KernelModel
 from kbench.parallel import pmap
 from kbench.solvers.basis import factorise
 from kbench.solvers.disks import Plane
-from kbench.solvers.separators import FactorSeparator, GramSeparator, Separator, Task
+from kbench.solvers.separators import DiskProblem, FactorSeparator, GramSeparator, Separator
+from kbench.space import Axis, Space, powers
+
+THREADED_ROWS_PER_CLASS = 100
 
 
 class AffineHullClassifier(KernelClassifier):
-    """Bisects the closest points of two classes' affine hulls.
+    """Bisects the closest points of two classes' affine hulls, after Cevikalp.
 
-    `ridge` is added to the training kernel's diagonal; 0 gives the paper's problem. `bound` limits
-    each coefficient, and like `solver="clarabel"` sends the problem to CVXPY.
+    Parameters
+    ----------
+    kernel : str, default="rbf"
+        "rbf", "linear", "poly" or "sigmoid".
+    gamma : float or "scale", default="scale"
+        The kernel's inverse width; "scale" sets it from the spread of the rows.
+    degree : int, default=3
+        The power of the polynomial kernel.
+    coef0 : float, default=0.0
+        The constant of the polynomial and sigmoid kernels.
+    ridge : float, default=0.1
+        Added to the training kernel's diagonal, as a soft margin. 0 gives the paper's problem.
+    bound : float, optional
+        The largest size of a coefficient. It sends the problem to CVXPY.
+    multiclass : {"ovo", "ovr"}, default="ovo"
+        One plane for each pair of classes, or one for each class against the rest.
+    solver : {"fast", "clarabel"}, default="fast"
+        "clarabel" states the paper's problem in CVXPY, and is far slower.
+    class_weight : dict or "balanced", optional
+        How much the rows of each class count.
+    max_vectors : int, optional
+        The most vectors that the model may keep. The full model then teaches one of this size.
+    max_rank : int, optional
+        Work on a factor of the kernel matrix with at most this many columns.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels, in the order of the scores.
+    n_vectors_, model_bytes_ : int
+        The distinct points that the model stores, and the bytes needed to predict.
+    support_ : ndarray
+        The training rows that the model keeps.
+    converged_ : bool
+        Whether the solver met its stopping rule.
+
+    Examples
+    --------
+    >>> from kbench import AffineHullClassifier, load_dataset
+    >>> iris = load_dataset("iris")
+    >>> model = AffineHullClassifier(ridge=0.1).fit(iris.X_train, iris.y_train)
+    >>> model.score(iris.X_train, iris.y_train) > 0.9
+    True
     """
 
-    path_parameter = "ridge"
-    _is_large = True
+    _path_parameter = "ridge"
+    _holds_kernel_matrix = True
     ceiling: float | None = None
 
     def __init__(
@@ -56,43 +100,49 @@ class AffineHullClassifier(KernelClassifier):
         self.max_rank = max_rank
 
     def search_space(self, X: np.ndarray, y: np.ndarray) -> Space:
-        ridges = Axis(powers(4, -14, -2, unit=kernel_size(X, self.kernel)), slice(2, 7, 2))
-        return {"ridge": ridges, **kernel_space(X, self.kernel)}
+        ridges = powers(4, -14, -2, unit=self._kernel.typical_size(X))
+        return {"ridge": Axis(ridges, slice(2, 7, 2)), **self._kernel.search_space(X)}
 
     def memory_bytes(self, n_rows: int) -> int:
-        if n_rows <= DENSE_ROWS:
+        if n_rows <= thresholds.DENSE_ROWS:
             return 8 * n_rows**2 if self.multiclass == "ovr" else 0
-        return 8 * n_rows * (n_rows if self._is_conic else self.max_rank or DEFAULT_RANK)
+        return 8 * n_rows * (n_rows if self._is_conic else self.max_rank or thresholds.DEFAULT_RANK)
 
     @property
     def _is_conic(self) -> bool:
         return self.solver == "clarabel" or self.bound is not None
 
+    def _factor_rank(self, shape: tuple[int, ...], problem_rows: int) -> int | None:
+        # A direct solve costs the cube of a problem's rows, so a low rank pays sooner than for KLR.
+        matrix_rows = 0 if self._is_conic else 2 * problem_rows
+        return factor_rank(self._kernel, shape, self.max_rank, matrix_rows)
+
     def _solve(
-        self, training: TrainingSet, kernel: Kernel, values: list[float]
+        self, training: TrainingSet, kernel: Kernel, values: list[float], for_tuning: bool
     ) -> list[KernelModel | FitError]:
         scheme, weights = Scheme(training, self.multiclass), training.weights(self.class_weight)
         # Problems on the same rows share their factorisation.
-        groups = [[p] for p in scheme.problems] if scheme.pairwise else [scheme.problems]
-        members = [training.members(group[0].classes) for group in groups]
-        points = training.points(kernel, 1 / max(min(values), 1e-30))
-        conic = self._is_conic
-        # Factoring costs the cube of a problem's rows, so a low rank pays sooner than for KLR.
-        largest = 0 if conic else 2 * max(map(len, members))
-        task = Task(training.y, weights, list(map(float, values)), self.ceiling, conic, self.bound)
+        groups = (
+            [[problem] for problem in scheme.problems] if scheme.pairwise else [scheme.problems]
+        )
+        largest = max(len(training.members(group[0].classes)) for group in groups)
+        ridges = list(map(float, values))
+        points = training.points(kernel, 1 / max(min(ridges), 1e-30))
+        disks = DiskProblem(training.y, weights, ridges, self.ceiling, self._is_conic, self.bound)
         separator: Separator
-        if rank := training.factor_rank(kernel, self.max_rank, largest):
+        if rank := self._factor_rank(training.X.shape, largest):
             basis = factorise(kernel, points, rank)
-            separator = FactorSeparator(basis, task)
+            separator = FactorSeparator(basis, disks)
             rows, diagnostics = basis.pivots, basis.diagnostics
         else:
-            separator = GramSeparator(kernel, points, training.dots(points), task)
+            separator = GramSeparator(kernel, points, training.measures(kernel, points), disks)
             rows, diagnostics = None, {}
 
-        many_rows = len(training.y) > 100 * training.n_classes and not conic
+        is_large = len(training.y) > THREADED_ROWS_PER_CLASS * training.n_classes
+        on_threads = is_large and not self._is_conic
         sides = sorted({side for problem in scheme.problems for side in problem})
-        pmap(separator.prepare, sides, many_rows)
-        solved = pmap(separator.separate, groups, many_rows)
+        pmap(separator.prepare, sides, on_threads)
+        solved = pmap(separator.separate, groups, on_threads)
 
         def join(by_group: tuple[list[Plane] | FitError, ...]) -> KernelModel | FitError:
             planes: list[Plane] = []
@@ -109,7 +159,54 @@ class AffineHullClassifier(KernelClassifier):
 
 
 class HyperdiskClassifier(AffineHullClassifier):
-    """Cuts each affine hull by its class's smallest ball, in which no row weighs over `ceiling`."""
+    """Bisects the closest points of two hyperdisks: affine hulls cut by balls, after Cevikalp.
+
+    Parameters
+    ----------
+    kernel : str, default="rbf"
+        "rbf", "linear", "poly" or "sigmoid".
+    gamma : float or "scale", default="scale"
+        The kernel's inverse width; "scale" sets it from the spread of the rows.
+    degree : int, default=3
+        The power of the polynomial kernel.
+    coef0 : float, default=0.0
+        The constant of the polynomial and sigmoid kernels.
+    ceiling : float, default=1.0
+        The most that a row may weigh in its class's ball. Below 1, outliers fall outside it.
+    ridge : float, default=0.1
+        Added to the training kernel's diagonal, as a soft margin. 0 gives the paper's problem.
+    bound : float, optional
+        The largest size of a coefficient. It sends the problem to CVXPY.
+    multiclass : {"ovo", "ovr"}, default="ovo"
+        One plane for each pair of classes, or one for each class against the rest.
+    solver : {"fast", "clarabel"}, default="fast"
+        "clarabel" states the paper's problem in CVXPY, and is far slower.
+    class_weight : dict or "balanced", optional
+        How much the rows of each class count.
+    max_vectors : int, optional
+        The most vectors that the model may keep. The full model then teaches one of this size.
+    max_rank : int, optional
+        Work on a factor of the kernel matrix with at most this many columns.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels, in the order of the scores.
+    n_vectors_, model_bytes_ : int
+        The distinct points that the model stores, and the bytes needed to predict.
+    support_ : ndarray
+        The training rows that the model keeps.
+    converged_ : bool
+        Whether the solver met its stopping rule.
+
+    Examples
+    --------
+    >>> from kbench import HyperdiskClassifier, load_dataset
+    >>> iris = load_dataset("iris")
+    >>> model = HyperdiskClassifier(ridge=0.1).fit(iris.X_train, iris.y_train)
+    >>> model.score(iris.X_train, iris.y_train) > 0.9
+    True
+    """
 
     def __init__(
         self,

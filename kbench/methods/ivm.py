@@ -6,23 +6,63 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from kbench.kernels import Kernel
-from kbench.methods.base import LogisticClassifier
 from kbench.methods.distil import refined
-from kbench.methods.space import Space, kernel_space, penalties
+from kbench.methods.kernel_classifier import KernelClassifier
 from kbench.methods.training_set import TrainingSet
-from kbench.model import KernelModel
+from kbench.models.kernel import KernelModel
 from kbench.solvers.greedy import select
 from kbench.solvers.logistic import Loss
+from kbench.space import Space, penalties
 
 
-class ImportVectorMachine(LogisticClassifier):
-    """Kernel logistic regression on a few greedily chosen rows, which `support_` lists.
+class ImportVectorMachine(KernelClassifier):
+    """Kernel logistic regression on a few greedily chosen rows, after Zhu and Hastie.
 
-    It grows until a point lowers the objective by less than the share `tol`, or to `max_vectors`.
-    `refine` then moves the vectors freely down the same objective.
+    Parameters
+    ----------
+    C : float, default=1.0
+        The weight of the summed loss against the penalty; larger fits the rows more closely.
+    kernel : str, default="rbf"
+        "rbf", "linear", "poly" or "sigmoid".
+    gamma : float or "scale", default="scale"
+        The kernel's inverse width; "scale" sets it from the spread of the rows.
+    degree : int, default=3
+        The power of the polynomial kernel.
+    coef0 : float, default=0.0
+        The constant of the polynomial and sigmoid kernels.
+    class_weight : dict or "balanced", optional
+        How much the rows of each class count.
+    max_vectors : int or None, default=300
+        The most vectors that the model may keep.
+    tol : float, default=1e-3
+        It stops growing when a vector lowers the objective by less than this share; 0 never stops.
+    refine : bool, default=False
+        Then move the vectors freely down the same objective. This is not in the paper.
+    random_state : int, RandomState or None, default=0
+        Seeds the sampling of candidates.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels, in the order of the scores.
+    n_vectors_, model_bytes_ : int
+        The distinct points that the model stores, and the bytes needed to predict.
+    support_ : ndarray
+        The chosen rows, in the order chosen. A refined model has none.
+    converged_ : bool
+        Whether the solver met its stopping rule.
+
+    Examples
+    --------
+    >>> from kbench import ImportVectorMachine, load_dataset
+    >>> iris = load_dataset("iris")
+    >>> model = ImportVectorMachine(C=10, max_vectors=6).fit(iris.X_train, iris.y_train)
+    >>> model.n_vectors_
+    6
     """
 
-    path_parameter = "max_vectors"
+    _scores_are_logits = True
+    _path_parameter = "max_vectors"
 
     def __init__(
         self,
@@ -50,13 +90,14 @@ class ImportVectorMachine(LogisticClassifier):
         self.random_state = random_state
 
     def search_space(self, X: np.ndarray, y: np.ndarray) -> Space:
-        return {"C": penalties(X, self.kernel, slice(3, 7, 3)), **kernel_space(X, self.kernel)}
+        Cs = penalties(self._kernel.typical_size(X), slice(3, 7, 3))
+        return {"C": Cs, **self._kernel.search_space(X)}
 
     def memory_bytes(self, n_rows: int) -> int:
         return 4 * n_rows * min(self.max_vectors or 300, n_rows)
 
     def _solve(
-        self, training: TrainingSet, kernel: Kernel, values: list[int | None]
+        self, training: TrainingSet, kernel: Kernel, values: list[int | None], for_tuning: bool
     ) -> list[KernelModel]:
         loss = Loss.of_labels(training.y, training.n_classes, training.weights(self.class_weight))
         points, C = training.points(kernel), float(self.C)

@@ -4,23 +4,62 @@ from typing import Any
 
 import numpy as np
 
-from kbench.kernels import Kernel, gram_among
-from kbench.methods.base import LogisticClassifier
-from kbench.methods.space import Space, kernel_space, penalties
-from kbench.methods.training_set import DEFAULT_RANK, DENSE_ROWS, SMALL, TrainingSet
-from kbench.model import KernelModel
+from kbench import thresholds
+from kbench.kernels import Kernel
+from kbench.kernels.matrices import gram_among
+from kbench.methods.kernel_classifier import KernelClassifier
+from kbench.methods.training_set import TrainingSet, factor_rank
+from kbench.models.kernel import KernelModel
 from kbench.solvers import logistic
 from kbench.solvers.basis import factorise
 from kbench.solvers.spaces import FeatureSpace, KernelSpace
+from kbench.space import Space, penalties
 
 
-class KernelLogisticRegression(LogisticClassifier):
+class KernelLogisticRegression(KernelClassifier):
     """Logistic or softmax regression over the kernel functions of all training rows.
 
-    Where the dense kernel is too large, or `max_rank` is given, it uses a low-rank factor.
+    Parameters
+    ----------
+    C : float, default=1.0
+        The weight of the summed loss against the penalty; larger fits the rows more closely.
+    kernel : str, default="rbf"
+        "rbf", "linear", "poly" or "sigmoid".
+    gamma : float or "scale", default="scale"
+        The kernel's inverse width; "scale" sets it from the spread of the rows.
+    degree : int, default=3
+        The power of the polynomial kernel.
+    coef0 : float, default=0.0
+        The constant of the polynomial and sigmoid kernels.
+    class_weight : dict or "balanced", optional
+        How much the rows of each class count.
+    max_vectors : int, optional
+        The most vectors that the model may keep. The full model then teaches one of this size.
+    max_rank : int, optional
+        Work on a factor of the kernel matrix with at most this many columns.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels, in the order of the scores.
+    n_vectors_, model_bytes_ : int
+        The distinct points that the model stores, and the bytes needed to predict.
+    support_ : ndarray
+        The training rows that the model keeps.
+    converged_ : bool
+        Whether the solver met its stopping rule.
+
+    Examples
+    --------
+    >>> from kbench import KernelLogisticRegression, load_dataset
+    >>> iris = load_dataset("iris")
+    >>> model = KernelLogisticRegression(C=10).fit(iris.X_train, iris.y_train)
+    >>> model.predict_proba(iris.X_train[:2]).shape
+    (2, 3)
     """
 
-    _is_large = True
+    _scores_are_logits = True
+    _holds_kernel_matrix = True
 
     def __init__(
         self,
@@ -44,27 +83,32 @@ class KernelLogisticRegression(LogisticClassifier):
         self.max_rank = max_rank
 
     def search_space(self, X: np.ndarray, y: np.ndarray) -> Space:
-        return {"C": penalties(X, self.kernel, slice(3, 8, 2)), **kernel_space(X, self.kernel)}
+        Cs = penalties(self._kernel.typical_size(X), slice(3, 8, 2))
+        return {"C": Cs, **self._kernel.search_space(X)}
 
     def memory_bytes(self, n_rows: int) -> int:
-        return 4 * n_rows * (n_rows if n_rows <= DENSE_ROWS else self.max_rank or DEFAULT_RANK)
+        if n_rows <= thresholds.DENSE_ROWS:
+            return 4 * n_rows**2
+        return 4 * n_rows * (self.max_rank or thresholds.DEFAULT_RANK)
 
     def _solve(
-        self, training: TrainingSet, kernel: Kernel, values: list[float]
+        self, training: TrainingSet, kernel: Kernel, values: list[float], for_tuning: bool
     ) -> list[KernelModel]:
-        weights = training.weights(self.class_weight)
+        n_rows, weights = len(training.y), training.weights(self.class_weight)
         loss = logistic.Loss.of_labels(training.y, training.n_classes, weights)
         space: logistic.Space
-        if rank := training.factor_rank(kernel, self.max_rank):
+        if rank := factor_rank(kernel, training.X.shape, self.max_rank, n_rows):
             basis = factorise(kernel, training.points(kernel), rank)
             space, rows, diagnostics = FeatureSpace(basis.features), basis.pivots, basis.diagnostics
         else:
-            points = training.points(kernel, max(values) / 7)
-            K = gram_among(kernel, points, training.dots(points), np.arange(len(training.y)))
+            points = training.points(
+                kernel, max(values) / 7
+            )  # most rows' residuals are far below 1
+            K = gram_among(kernel, points, training.measures(kernel, points), np.arange(n_rows))
             space, rows, diagnostics = KernelSpace(K), None, {}
 
-        Cs, tol, models = sorted(set(map(float, values))), _tolerance(training), {}
-        point = logistic.cold_start(space, loss, Cs[0], len(training.y if rows is None else rows))
+        Cs, tol, models = sorted(set(map(float, values))), _tolerance(n_rows, for_tuning), {}
+        point = logistic.cold_start(space, loss, Cs[0], n_rows if rows is None else len(rows))
         for C in Cs:
             point, _, _, converged = logistic.minimise(space, loss, C, point, tol)
             intercept, functions = point.parameters[:, 0], point.parameters[:, 1:]
@@ -75,8 +119,10 @@ class KernelLogisticRegression(LogisticClassifier):
         return [models[C] for C in values]
 
 
-def _tolerance(training: TrainingSet) -> float:
-    if len(training.y) <= SMALL:
+def _tolerance(n_rows: int, for_tuning: bool) -> float:
+    """The share of the objective that a Newton step must promise for the solver to go on."""
+    if n_rows <= thresholds.FLOAT64_ROWS:
         return 1e-6
-    # Validation errors settle well before the objective does.
-    return 1e-2 if training.n_fits and len(training.y) > 3000 else 2e-4
+    if for_tuning and n_rows > thresholds.ROUGH_TUNING_ROWS:
+        return 1e-2
+    return 2e-4

@@ -9,7 +9,7 @@ import numpy as np
 
 from kbench.kernels import Kernel
 from kbench.methods.training_set import TrainingSet
-from kbench.model import KernelModel
+from kbench.models.kernel import KernelModel
 
 
 class Problem(NamedTuple):
@@ -28,6 +28,8 @@ Machine = tuple[np.ndarray, float]  # one problem's coefficients and intercept
 
 
 class Scheme:
+    """The binary problems of a training set. Two classes make one, positive for the second."""
+
     def __init__(self, training: TrainingSet, multiclass: str) -> None:
         self.training, classes = training, range(training.n_classes)
         self.pairwise = multiclass == "ovo" and len(classes) > 2
@@ -54,6 +56,7 @@ class Scheme:
             return replace(model, pairwise=self.pairwise)
 
         k, starts = training.n_classes, training.starts.tolist()
+        # A row has one coefficient for each of the other classes, as in LIBSVM.
         columns, outputs = np.empty((k - 1, len(training.y))), np.empty((k, k - 1), int)
         for output, ((a,), (b,)) in enumerate(self.problems):
             values, split = machines[output][0], starts[a + 1] - starts[a]

@@ -1,67 +1,72 @@
 """The values that each parameter may take. A name means the same in every built-in method."""
 
-import math
-from collections.abc import Callable, Mapping
-from numbers import Integral, Real
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
 
 import numpy as np
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
-from kbench.kernels import KINDS
-
-
-class Rule(NamedTuple):
-    wanted: str
-    holds: Callable[[Any], bool]
-
-    def otherwise(self, *words: str | None) -> "Rule":
-        named = one_of(*words)
-        return Rule(f"{self.wanted}, or {named.wanted}", lambda v: named.holds(v) or self.holds(v))
+from kbench.kernels import KERNELS
 
 
-def one_of(*words: str | None) -> Rule:
-    wanted = " or ".join(word or "null" for word in words)
-    return Rule(wanted, lambda value: isinstance(value, str | None) and value in words)
+def _known_kernel(name: str) -> str:
+    if name not in KERNELS:
+        raise ValueError(name)
+    return name
 
 
-def _number(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
+def _must_be(description: str) -> Any:
+    return Field(None, description=description)
 
 
-POSITIVE = Rule("a number above 0", lambda v: _number(v) and v > 0)
-NOT_NEGATIVE = Rule("a number, 0 or more", lambda v: _number(v) and v >= 0)
-COUNT = Rule("a whole number, 1 or more", lambda v: isinstance(v, Integral) and POSITIVE.holds(v))
-SWITCH = Rule("true or false", lambda v: isinstance(v, bool | np.bool_))
-WEIGHTS = Rule(
-    "a weight above 0 for each class",
-    lambda v: isinstance(v, Mapping) and all(map(POSITIVE.holds, v.values())),
-)
-SEED = Rule(
-    "a whole number, 0 or more",
-    lambda v: isinstance(v, np.random.RandomState) or (isinstance(v, Integral) and int(v) >= 0),
-)
+Positive = Annotated[float, Field(gt=0)]
+NotNegative = Annotated[float, Field(ge=0)]
+Count = Annotated[int, Field(ge=1)]
+POSITIVE, NOT_NEGATIVE = "a number above 0", "a number, 0 or more"
+COUNT, SWITCH = "a whole number, 1 or more", "true or false"
 
-RULES = {
-    **dict.fromkeys(["C", "beta", "m_hat", "radius"], POSITIVE),
-    **dict.fromkeys(["ridge", "tol"], NOT_NEGATIVE),
-    **dict.fromkeys(["degree", "k1", "k2", "n_neighbors", "n_components"], COUNT),
-    **dict.fromkeys(["refine", "reduce"], SWITCH),
-    **dict.fromkeys(["max_vectors", "max_rank"], COUNT.otherwise(None)),
-    "bound": POSITIVE.otherwise(None),
-    "ceiling": Rule("a number above 0, at most 1", lambda v: POSITIVE.holds(v) and v <= 1),
-    "class_weight": WEIGHTS.otherwise("balanced", None),
-    "coef0": Rule("a number", _number),
-    "gamma": POSITIVE.otherwise("scale"),
-    "kernel": one_of(*KINDS),
-    "multiclass": one_of("ovo", "ovr"),
-    "random_state": SEED.otherwise(None),
-    "solver": one_of("fast", "clarabel"),
-}
-ENDS_AT_ONE = ("k1", "k2", "m_hat", "n_neighbors", "ceiling")
-LARGER_IS_SIMPLER = ("alpha", "beta", "k1", "min_samples_leaf", "n_neighbors", "radius", "ridge")
+
+class Parameters(BaseModel):
+    model_config = ConfigDict(strict=True, allow_inf_nan=False, arbitrary_types_allowed=True)
+
+    C: Positive = _must_be(POSITIVE)
+    beta: Positive = _must_be(POSITIVE)
+    bound: Positive | None = _must_be(f"{POSITIVE}, or null")
+    ceiling: Annotated[Positive, Field(le=1)] = _must_be(f"{POSITIVE}, at most 1")
+    class_weight: Mapping[Any, Positive] | Literal["balanced"] | None = _must_be(
+        "a weight above 0 for each class, or balanced or null"
+    )
+    coef0: float = _must_be("a number")
+    degree: Count = _must_be(COUNT)
+    gamma: Positive | Literal["scale"] = _must_be(f"{POSITIVE}, or scale")
+    k1: Count = _must_be(COUNT)
+    k2: Count = _must_be(COUNT)
+    kernel: Annotated[str, AfterValidator(_known_kernel)] = _must_be(" or ".join(KERNELS))
+    m_hat: Positive = _must_be(POSITIVE)
+    max_rank: Count | None = _must_be(f"{COUNT}, or null")
+    max_vectors: Count | None = _must_be(f"{COUNT}, or null")
+    multiclass: Literal["ovo", "ovr"] = _must_be("ovo or ovr")
+    n_components: Count = _must_be(COUNT)
+    n_neighbors: Count = _must_be(COUNT)
+    radius: Positive = _must_be(POSITIVE)
+    random_state: Annotated[int, Field(ge=0)] | np.random.RandomState | None = _must_be(
+        "a whole number, 0 or more, or null"
+    )
+    reduce: bool = _must_be(SWITCH)
+    refine: bool = _must_be(SWITCH)
+    ridge: NotNegative = _must_be(NOT_NEGATIVE)
+    solver: Literal["fast", "clarabel"] = _must_be("fast or clarabel")
+    tol: NotNegative = _must_be(NOT_NEGATIVE)
 
 
 def check_values(params: Mapping[str, Any]) -> None:
-    for name, value in params.items():
-        if name in RULES and not RULES[name].holds(value):
-            raise ValueError(f"{name} must be {RULES[name].wanted}, not {value!r}")
+    plain = {
+        name: value.item() if isinstance(value, np.generic) else value
+        for name, value in params.items()
+    }
+    try:
+        Parameters.model_validate(plain)
+    except ValidationError as errors:
+        name = str(errors.errors()[0]["loc"][0])
+        wanted = Parameters.model_fields[name].description
+        raise ValueError(f"{name} must be {wanted}, not {params[name]!r}") from None

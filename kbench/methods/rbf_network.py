@@ -1,45 +1,48 @@
 """The conventional RBF network, on the one-pass APC-III clusters of Hwang and Bang."""
 
-from dataclasses import dataclass, field
-
 import numpy as np
 from scipy.linalg import solve
 
-from kbench.compiled import exp_in_place, jit
-from kbench.kernels import LINEAR, Kernel, Points, gram
+from kbench import thresholds
+from kbench.compiled import jit
 from kbench.methods.base import Classifier
-from kbench.methods.space import Axis, Space, powers
 from kbench.methods.training_set import TrainingSet
-from kbench.parallel import blocks, pmap, serial_blas
+from kbench.models.rbf_network import RBFModel, activations
+from kbench.parallel import blocks
 from kbench.solvers.neighbours import nearest
+from kbench.space import Axis, Space, powers
 
-MAX_CENTRES = 4000
-
-
-@dataclass(frozen=True)
-class RBFModel:
-    vectors: np.ndarray
-    widths: np.ndarray
-    weights: np.ndarray  # (vectors + 1, classes), the bias last
-    diagnostics: dict[str, float] = field(default_factory=dict)
-
-    @property
-    def nbytes(self) -> int:
-        return self.vectors.nbytes + self.widths.nbytes + self.weights.nbytes
-
-    def scores(self, X: np.ndarray) -> np.ndarray:
-        def score(part: slice) -> np.ndarray:
-            return _activations(self.vectors, self.widths, X[part]).T @ self.weights
-
-        with serial_blas():
-            return np.concatenate(pmap(score, blocks(len(X), 256)))
+PROBED_ROWS = 2000  # enough to measure the mean distance between neighbours
+BLOCK_ROWS = 2048
 
 
 class RBFNetwork(Classifier):
-    """A row joins the first centre of its class within `radius` mean nearest-neighbour distances.
+    """Least squares on Gaussians at cluster centres, after Hwang and Bang.
 
-    A centre's Gaussian is exp(-distance^2 / (beta * d^2)), with d the distance to the nearest centre
-    of another class. The output weights are a least-squares fit.
+    Parameters
+    ----------
+    radius : float, default=2.0
+        A row joins the first centre of its class within this many mean nearest-neighbour distances.
+    beta : float, default=5.0
+        A centre's Gaussian is ``exp(-distance**2 / (beta * d**2))``, with d the distance to the
+        nearest centre of another class.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels, in the order of the scores.
+    n_vectors_, model_bytes_ : int
+        The distinct points that the model stores, and the bytes needed to predict.
+    converged_ : bool
+        Whether the solver met its stopping rule.
+
+    Examples
+    --------
+    >>> from kbench import RBFNetwork, load_dataset
+    >>> iris = load_dataset("iris")
+    >>> model = RBFNetwork(radius=4).fit(iris.X_train, iris.y_train)
+    >>> model.score(iris.X_train, iris.y_train) > 0.9
+    True
     """
 
     def __init__(self, radius: float = 2.0, beta: float = 5.0) -> None:
@@ -54,12 +57,11 @@ class RBFNetwork(Classifier):
 
     def _fit(self, training: TrainingSet) -> RBFModel:
         X, y = training.X, training.y
-        probes = X[:: 1 + len(X) // 2000]
+        probes = X[:: 1 + len(X) // PROBED_ROWS]
         gap = nearest(X, probes, 2).distances[:, 1].mean()
         spacing = gap or np.sqrt(X.var(axis=0).sum()) or 1.0
         classes, radius = np.split(X, training.starts[1:-1]), self.radius * spacing
-        # Least squares costs the cube of the centres, so widen the radius until they are few enough.
-        most = max(MAX_CENTRES, len(classes))
+        most = max(thresholds.RBF_NETWORK_CENTRES, len(classes))
         while sum(map(len, clusters := [_cluster(rows, radius) for rows in classes])) > most:
             radius *= 1.4
         to_other_class = [
@@ -71,23 +73,13 @@ class RBFNetwork(Classifier):
 
         normal = np.zeros((len(centres) + 1, len(centres) + 1))
         right = np.zeros((len(centres) + 1, len(classes)))
-        for part in blocks(len(X), 2048):
-            hidden = _activations(centres, widths, X[part])
+        root_weights = np.sqrt(training.weights(None))
+        for part in blocks(len(X), BLOCK_ROWS):
+            hidden = activations(centres, widths, X[part]) * root_weights[part]
             normal += hidden @ hidden.T
-            right += hidden @ np.eye(len(classes))[y[part]]
+            right += hidden @ (np.eye(len(classes))[y[part]] * root_weights[part, None])
         normal.flat[:: len(normal) + 1] += 1e-10 * normal.trace()
         return RBFModel(centres, widths, solve(normal, right, assume_a="pos"))
-
-
-def _activations(centres: np.ndarray, widths: np.ndarray, X: np.ndarray) -> np.ndarray:
-    """Shaped (centres + 1, rows), ending in ones."""
-    mean = centres.mean(axis=0)
-    left, right = Points.of(centres - mean), Points.of((X - mean).clip(-1e100, 1e100))
-    hidden = np.zeros((len(centres) + 1, len(X)))
-    exponent = 2 * gram(Kernel(LINEAR), left, right) - left.norms[:, None] - right.norms
-    np.divide(exponent, widths[:, None] ** 2, out=hidden[:-1])
-    exp_in_place(hidden.ravel())
-    return hidden
 
 
 @jit

@@ -2,61 +2,58 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
-from kbench.compiled import jit
-from kbench.methods.base import Classifier, PathStep, Setting, group_settings
-from kbench.methods.space import Axis, Space
-from kbench.methods.training_set import TrainingSet, class_weights
+from kbench.methods.base import Classifier, group_settings
+from kbench.methods.contract import PathStep
+from kbench.methods.training_set import TrainingSet
+from kbench.models.sgf import SGFModel
 from kbench.parallel import blocks, pmap, serial_blas
 from kbench.solvers.neighbours import Neighbours, nearest, reduce_rows
+from kbench.space import Axis, Setting, Space
 
-LOWEST_SCORE = -50.0
-
-
-@dataclass(frozen=True)
-class SGFModel:
-    """Class j scores the sum of exp(height - (distance / width)^2 / 2) over its nearest vectors."""
-
-    vectors: np.ndarray
-    labels: np.ndarray
-    widths: np.ndarray
-    heights: np.ndarray
-    k2: int
-    n_classes: int
-    diagnostics: dict[str, float] = field(default_factory=dict)
-
-    @property
-    def nbytes(self) -> int:
-        return sum(a.nbytes for a in (self.vectors, self.labels, self.widths, self.heights))
-
-    def scores(self, X: np.ndarray) -> np.ndarray:
-        """The logarithm of each class's sum over the best class's."""
-        with serial_blas():
-            parts = [
-                self.read(nearest(self.vectors, X[part], self.k2), [self.k2], soft=True)[0]
-                for part in blocks(len(X), 100_000)
-            ]
-        return np.concatenate(parts).astype(float)
-
-    def read(self, found: Neighbours, k2s: Sequence[int], soft: bool) -> np.ndarray:
-        """For ascending k2s, scores (k2s, rows, classes); unless `soft`, just the best classes."""
-        shape = len(k2s), len(found.rows)
-        best = np.empty(shape, np.int32)
-        scores = np.empty((*shape, self.n_classes if soft else 0), np.float32)
-        counts = np.minimum(k2s, found.rows.shape[1])
-        _running_sums(*found, self.labels, self.widths, self.heights, counts, best, scores)
-        return scores if soft else best
+THREADED_VALIDATION_ROWS = 500
 
 
 class SGFNetwork(Classifier):
-    """One Gaussian per training row, as wide as its k1 nearest rows of the same class suggest.
+    """One Gaussian per training row, as wide as its neighbours suggest, after Oyang et al.
 
-    `reduce` first deletes the rows that lie deep inside their class.
+    Parameters
+    ----------
+    k1 : int, default=10
+        The rows of the same class that a Gaussian's width is measured from.
+    k2 : int, default=20
+        The nearest Gaussians that a prediction sums over.
+    m_hat : float, default=2
+        The dimension that the data is taken to have.
+    beta : float, default=0.7
+        A factor on every width.
+    reduce : bool, default=False
+        First delete the rows that lie deep inside their class.
+    class_weight : dict or "balanced", optional
+        A factor on the Gaussians of each class, as a sample weight is on one row's.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels, in the order of the scores.
+    n_vectors_, model_bytes_ : int
+        The distinct points that the model stores, and the bytes needed to predict.
+    support_ : ndarray
+        The training rows that the model keeps.
+    converged_ : bool
+        Whether the solver met its stopping rule.
+
+    Examples
+    --------
+    >>> from kbench import SGFNetwork, load_dataset
+    >>> iris = load_dataset("iris")
+    >>> model = SGFNetwork(k1=5, k2=10).fit(iris.X_train, iris.y_train)
+    >>> model.score(iris.X_train, iris.y_train) > 0.9
+    True
     """
 
     def __init__(
@@ -85,61 +82,75 @@ class SGFNetwork(Classifier):
         }
 
     def _fit(self, training: TrainingSet) -> SGFModel:
-        kept = Kept(training, self.reduce, self.k1)
-        self.support_ = training.order[kept.rows]
-        return self._model(kept)
+        centres = Centres(training, self.reduce, self.k1)
+        self.support_ = training.order[centres.rows]
+        return self._model(centres)
 
     def path(
-        self, X: np.ndarray, y: np.ndarray, X_valid: np.ndarray, settings: Sequence[Setting]
-    ) -> Iterator[PathStep]:
-        """The validation scores of every setting, from one neighbour search."""
-        return self._path(X, y, X_valid, settings, soft=True)
-
-    def label_path(
-        self, X: np.ndarray, y: np.ndarray, X_valid: np.ndarray, settings: Sequence[Setting]
-    ) -> Iterator[PathStep]:
-        """Only each row's best class, which saves writing a score for every class."""
-        return self._path(X, y, X_valid, settings, soft=False)
-
-    def _path(
         self,
         X: np.ndarray,
         y: np.ndarray,
         X_valid: np.ndarray,
         settings: Sequence[Setting],
-        soft: bool,
+        sample_weight: np.ndarray | None = None,
     ) -> Iterator[PathStep]:
-        training, k2s = TrainingSet(X, y), [setting.get("k2", self.k2) for setting in settings]
+        """The validation scores of every setting, from one neighbour search."""
+        return self._path(TrainingSet(X, y, sample_weight), X_valid, settings, with_scores=True)
+
+    def label_path(
+        self,
+        X: np.ndarray,
+        y: np.ndarray,
+        X_valid: np.ndarray,
+        settings: Sequence[Setting],
+        sample_weight: np.ndarray | None = None,
+    ) -> Iterator[PathStep]:
+        """Only each row's best class, which saves writing a score for every class."""
+        return self._path(TrainingSet(X, y, sample_weight), X_valid, settings, with_scores=False)
+
+    def _path(
+        self,
+        training: TrainingSet,
+        X_valid: np.ndarray,
+        settings: Sequence[Setting],
+        with_scores: bool,
+    ) -> Iterator[PathStep]:
+        k2s = [setting.get("k2", self.k2) for setting in settings]
         groups = [sorted(group, key=k2s.__getitem__) for group in group_settings(settings, "k2")]
         variants = [(self._variant(settings[group[0]]), group) for group in groups]
 
-        def score(kept: Kept, found: Neighbours, work: tuple[Self, list[int]]) -> PathStep:
+        def score(centres: Centres, found: Neighbours, work: tuple[Self, list[int]]) -> PathStep:
             variant, group = work
-            return group, variant._model(kept).read(found, [k2s[at] for at in group], soft)
+            return group, variant._model(centres).read(
+                found, [k2s[at] for at in group], with_scores
+            )
 
+        at_once = 2 if with_scores else 16  # scores take much memory
+        on_threads = len(X_valid) > THREADED_VALIDATION_ROWS
         for reduce in {variant.reduce for variant, _ in variants}:
-            alike = [work for work in variants if work[0].reduce == reduce]
+            alike = [(variant, group) for variant, group in variants if variant.reduce == reduce]
             with serial_blas():
-                kept = Kept(training, reduce, max(variant.k1 for variant, _ in alike))
-                found = nearest(kept.X, X_valid, max(k2s))
-            for part in blocks(len(alike), 2 if soft else 16):  # scores are large
-                yield from pmap(partial(score, kept, found), alike[part], len(X_valid) > 500)
+                centres = Centres(training, reduce, max(variant.k1 for variant, _ in alike))
+                found = nearest(centres.X, X_valid, max(k2s))
+            for part in blocks(len(alike), at_once):
+                yield from pmap(partial(score, centres, found), alike[part], on_threads)
 
-    def _model(self, kept: "Kept") -> SGFModel:
-        m, training = self.m_hat, kept.training
-        k1 = np.minimum(self.k1, kept.n_same_class)
-        reach = kept.running[np.arange(len(k1)), k1] / np.maximum(k1, 1) * (m + 1) / m
-        ball = math.sqrt(math.pi) * math.exp(-math.lgamma(m / 2 + 1) / m)
-        widths = self.beta * ball * reach * (np.arange(k1.max() + 1) + 1.0)[k1] ** (-1 / m)
+    def _model(self, centres: "Centres") -> SGFModel:
+        m, training = self.m_hat, centres.training
+        k1 = np.minimum(self.k1, centres.n_same_class)
+        mean_distance = centres.summed_distances[np.arange(len(k1)), k1] / np.maximum(k1, 1)
+        radius = mean_distance * (m + 1) / m
+        unit_ball = math.sqrt(math.pi) * math.exp(-math.lgamma(m / 2 + 1) / m)
+        spacing = (np.arange(k1.max() + 1) + 1.0) ** (-1 / m)  # for each k1, to save powers
+        widths = self.beta * unit_ball * radius * spacing[k1]
         if not k1.all():  # a class of one row
-            widths[k1 == 0] = np.median(widths[k1 > 0]) if k1.any() else kept.spread
-        widths = np.maximum(widths, 1e-6 * kept.spread)
-        weights = class_weights(self.class_weight, training.classes, training.y)
-        heights = np.log(weights)[kept.y] - m * np.log(widths)
-        return SGFModel(kept.X, kept.y, widths, heights, int(self.k2), training.n_classes)
+            widths[k1 == 0] = np.median(widths[k1 > 0]) if k1.any() else centres.spread
+        widths = np.maximum(widths, 1e-6 * centres.spread)  # copied rows would have none
+        heights = centres.log_weights(self.class_weight) - m * np.log(widths)
+        return SGFModel(centres.X, centres.y, widths, heights, int(self.k2), training.n_classes)
 
 
-class Kept:
+class Centres:
     """The rows that become Gaussians, and running sums of the distances within their classes."""
 
     def __init__(self, training: TrainingSet, reduce: bool, k1: int) -> None:
@@ -150,42 +161,13 @@ class Kept:
         self.X, self.y = training.X[self.rows], training.y[self.rows]
         self.spread = float(np.sqrt(training.X.var(axis=0).sum())) or 1.0
         self.n_same_class = np.bincount(self.y)[self.y] - 1
-        self.running = np.zeros((len(self.y), 1 + min(k1, self.n_same_class.max())))
+        self.summed_distances = np.zeros((len(self.y), 1 + min(k1, self.n_same_class.max())))
         for label in range(training.n_classes):
             own = slice(*np.searchsorted(self.y, [label, label + 1]))
             distances = nearest(self.X[own], self.X[own], k1 + 1).distances
-            self.running[own, : distances.shape[1]] = distances.cumsum(axis=1)
+            self.summed_distances[own, : distances.shape[1]] = distances.cumsum(axis=1)
 
-
-@jit
-def _running_sums(
-    rows: np.ndarray,
-    distances: np.ndarray,
-    labels: np.ndarray,
-    widths: np.ndarray,
-    heights: np.ndarray,
-    counts: np.ndarray,
-    best: np.ndarray,
-    scores: np.ndarray,
-) -> None:
-    """Sums are relative to the largest term so far. Scores, if wanted, to the largest sum."""
-    sums = np.empty(max(scores.shape[2], labels[-1] + 1))
-    for q in range(len(rows)):
-        sums[:], unit, leader, used = 0.0, -np.inf, 0, 0
-        for place in range(len(counts)):
-            for p in range(used, counts[place]):
-                i = rows[q, p]
-                term = heights[i] - min(distances[q, p] / widths[i], 1e150) ** 2 / 2
-                if term > unit:
-                    shrinkage, unit = np.exp(unit - term), term
-                    for c in range(len(sums)):
-                        sums[c] *= shrinkage
-                if term - unit > 2 * LOWEST_SCORE:
-                    c = labels[i]
-                    sums[c] += np.exp(term - unit)
-                    if sums[c] > sums[leader] or (sums[c] == sums[leader] and c < leader):
-                        leader = c
-            used, best[place, q] = counts[place], leader
-            for c in range(scores.shape[2]):
-                share = sums[c] / sums[leader]
-                scores[place, q, c] = max(np.log(share), LOWEST_SCORE) if share else LOWEST_SCORE
+    def log_weights(self, class_weight: Any) -> np.ndarray | float:
+        if class_weight is None and self.training.sample_weight is None:
+            return 0.0
+        return np.log(self.training.weights(class_weight)[self.rows])

@@ -5,18 +5,61 @@ from typing import Any
 import numpy as np
 
 from kbench.kernels import Kernel
-from kbench.methods.base import KernelClassifier
+from kbench.methods.kernel_classifier import KernelClassifier
 from kbench.methods.multiclass import Problem, Scheme
-from kbench.methods.space import Space, kernel_space, penalties
 from kbench.methods.training_set import TrainingSet
-from kbench.model import KernelModel
+from kbench.models.kernel import KernelModel
 from kbench.parallel import pmap
 from kbench.solvers.rows import kernel_rows
 from kbench.solvers.svm import Path, svm_path
+from kbench.space import Space, penalties
+
+THREADED_ROWS_PER_CLASS = 50
 
 
 class SupportVectorMachine(KernelClassifier):
-    """The C-SVM, as in LIBSVM. `max_vectors` shrinks the fitted model to that many vectors."""
+    """The C-SVM, as in LIBSVM.
+
+    Parameters
+    ----------
+    C : float, default=1.0
+        The weight of the summed loss against the penalty; larger fits the rows more closely.
+    kernel : str, default="rbf"
+        "rbf", "linear", "poly" or "sigmoid".
+    gamma : float or "scale", default="scale"
+        The kernel's inverse width; "scale" sets it from the spread of the rows.
+    degree : int, default=3
+        The power of the polynomial kernel.
+    coef0 : float, default=0.0
+        The constant of the polynomial and sigmoid kernels.
+    multiclass : {"ovo", "ovr"}, default="ovo"
+        One plane for each pair of classes, or one for each class against the rest.
+    class_weight : dict or "balanced", optional
+        How much the rows of each class count.
+    max_vectors : int, optional
+        The most vectors that the model may keep. The full model then teaches one of this size.
+    tol : float, default=1e-3
+        It stops when no pair of rows violates the optimality conditions by more.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels, in the order of the scores.
+    n_vectors_, model_bytes_ : int
+        The distinct points that the model stores, and the bytes needed to predict.
+    support_ : ndarray
+        The training rows that the model keeps.
+    converged_ : bool
+        Whether the solver met its stopping rule.
+
+    Examples
+    --------
+    >>> from kbench import SupportVectorMachine, load_dataset
+    >>> iris = load_dataset("iris")
+    >>> model = SupportVectorMachine(C=10).fit(iris.X_train, iris.y_train)
+    >>> model.score(iris.X_train, iris.y_train) > 0.9
+    True
+    """
 
     def __init__(
         self,
@@ -42,21 +85,23 @@ class SupportVectorMachine(KernelClassifier):
         self.tol = tol
 
     def search_space(self, X: np.ndarray, y: np.ndarray) -> Space:
-        return {"C": penalties(X, self.kernel), **kernel_space(X, self.kernel)}
+        return {"C": penalties(self._kernel.typical_size(X)), **self._kernel.search_space(X)}
 
     def _solve(
-        self, training: TrainingSet, kernel: Kernel, values: list[float]
+        self, training: TrainingSet, kernel: Kernel, values: list[float], for_tuning: bool
     ) -> list[KernelModel]:
         scheme, Cs = Scheme(training, self.multiclass), np.unique(np.array(values, float))
         points, weights = training.points(kernel), training.weights(self.class_weight)
-        dots = training.dots(points)
+        measures = training.measures(kernel, points)
 
         def solve(problem: Problem) -> Path:
             members = training.members(problem.classes)
             signed = problem.signs(training.y[members]) * weights[members]
-            return svm_path(kernel_rows(kernel, points, members, dots), signed, Cs, float(self.tol))
+            rows = kernel_rows(kernel, points, members, measures)
+            return svm_path(rows, signed, Cs, float(self.tol))
 
-        paths = pmap(solve, scheme.problems, len(training.y) > 50 * training.n_classes)
+        is_large = len(training.y) > THREADED_ROWS_PER_CLASS * training.n_classes
+        paths = pmap(solve, scheme.problems, is_large)
         converged = np.all([path.converged for path in paths], axis=0).tolist()
 
         def join(at: int) -> KernelModel:

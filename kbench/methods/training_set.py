@@ -7,66 +7,66 @@ from typing import Any
 
 import numpy as np
 
+from kbench import thresholds
 from kbench.errors import FitError, unknown
-from kbench.kernels import GAUSSIAN, LINEAR, SIGMOID, Kernel, Points, diagonal, gram
-from kbench.model import KernelModel
-
-SMALL = 1000  # up to this many rows, float64 costs nothing that matters
-DENSE_ROWS = 22_000  # beyond this many, no n-by-n matrix is formed
-DEFAULT_RANK = 1024
+from kbench.kernels import Kernel, Points
+from kbench.kernels.matrices import all_measures
+from kbench.models.kernel import KernelModel
 
 
-def class_weights(class_weight: Any, classes: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """One weight per class. Keys match by their text, since a config cannot tell 1 from "1"."""
+def class_weights(class_weight: Any, classes: np.ndarray, totals: np.ndarray) -> np.ndarray:
+    """One weight per class; `totals` are the classes' rows, or the sums of their rows' weights."""
     if class_weight == "balanced":
-        return len(y) / (len(classes) * np.bincount(y))
+        return totals.sum() / (len(classes) * totals)
     if not isinstance(class_weight, Mapping):
         return np.ones(len(classes))
-    given = {str(name): weight for name, weight in class_weight.items()}
+    # Keys also match by their text, since a config cannot tell 1 from "1".
+    by_text = {str(name): weight for name, weight in class_weight.items()}
     names = classes.tolist()
-    weights = [class_weight.get(name, given.get(str(name))) for name in names]
+    weights = [class_weight.get(name, by_text.get(str(name))) for name in names]
     unknown_names = [name for name in class_weight if name not in names and str(name) not in names]
     if unknown_names and None in weights:
         raise FitError("class_weight: " + unknown("class", unknown_names[0], map(str, names)))
     return np.array([weight or 1.0 for weight in weights], float)
 
 
-def _extremes(kernel: Kernel, points: Points) -> tuple[float, float]:
-    """The largest squared norm, and the largest k(x, x)."""
-    return float(points.norms.max()), float(np.abs(diagonal(kernel, points)).max())
-
-
-def _suits_single(kernel: Kernel, points: Points, C: float) -> bool:
-    farthest, largest = _extremes(kernel, points)
-    return (
-        C * largest * len(points.X) ** 0.5 < 3e5
-        and (kernel.kind != GAUSSIAN or kernel.gamma * farthest < 1e4)
-        and all(1e-12 < size < 1e12 for size in (largest, farthest, kernel.gamma))
-    )
-
-
 class TrainingSet:
-    """Rows sorted by class; `order` gives their places in the caller's array."""
+    """The rows that have any weight, sorted by class; `order` gives their places in the caller's array.
 
-    def __init__(self, X: np.ndarray, labels: np.ndarray) -> None:
-        self.classes, y = np.unique(labels, return_inverse=True)
+    `reused` says that several kernels will be fitted on it, so that what they share is worth keeping.
+    """
+
+    def __init__(
+        self,
+        X: np.ndarray,
+        labels: np.ndarray,
+        sample_weight: np.ndarray | None = None,
+        reused: bool = False,
+    ) -> None:
+        used = np.arange(len(X)) if sample_weight is None else np.flatnonzero(sample_weight)
+        self.classes, y = np.unique(labels[used], return_inverse=True)
         self.n_classes = len(self.classes)
         if self.n_classes < 2:
             raise FitError("the training rows hold one class; at least 2 are needed")
-        self.order = np.argsort(y, kind="stable")
-        self.X, self.y = X[self.order], y[self.order]
+        by_class = np.argsort(y, kind="stable")
+        self.order = used[by_class]
+        self.X, self.y = X[self.order], y[by_class]
+        self.sample_weight = None if sample_weight is None else sample_weight[self.order]
         self.starts = np.searchsorted(self.y, np.arange(self.n_classes + 1))
+        self._reused = reused
         self._rows = np.split(np.arange(len(y)), self.starts[1:-1])
         self._points: dict[tuple[bool, type], Points] = {}
-        self._dots: dict[int, np.ndarray] = {}
+        self._measures: dict[tuple[int, int], np.ndarray] = {}
         self._lock = threading.Lock()
-        self.n_fits = 0  # of separate paths, while tuning
 
     def members(self, classes: tuple[int, ...]) -> np.ndarray:
         return np.concatenate([self._rows[c] for c in classes])
 
     def weights(self, class_weight: Any) -> np.ndarray:
-        return class_weights(class_weight, self.classes, self.y)[self.y]
+        """Each row's own weight times its class's."""
+        totals = np.bincount(self.y, self.sample_weight)
+        weights = class_weights(class_weight, self.classes, totals)[self.y]
+        return weights if self.sample_weight is None else weights * self.sample_weight
 
     @cached_property
     def mean(self) -> np.ndarray:
@@ -77,8 +77,11 @@ class TrainingSet:
 
     def points(self, kernel: Kernel, C: float = 0.0) -> Points:
         """In float32 if there are many rows and its rounding, magnified by C, is harmless."""
-        single = len(self.y) > SMALL and _suits_single(kernel, self._convert(kernel, np.float32), C)
-        points = self._convert(kernel, np.float32 if single else np.float64)
+        has_many_rows = len(self.y) > thresholds.FLOAT64_ROWS
+        if has_many_rows and _suits_float32(kernel, self._convert(kernel, np.float32), C):
+            points = self._convert(kernel, np.float32)
+        else:
+            points = self._convert(kernel, np.float64)
         farthest, largest = _extremes(kernel, points)
         if not (largest < 1e100 and farthest < 1e200):
             raise FitError("the kernel overflows on these values; scale the features")
@@ -95,27 +98,21 @@ class TrainingSet:
                 self._points[key] = Points.of(centred, dtype)
             return self._points[key]
 
-    def dots(self, points: Points) -> np.ndarray | None:
-        """All dot products, where the features are so many that looking one up beats computing it."""
-        n, d = points.X.shape
-        if n * n * points.X.itemsize > 2**29 or d < (128 if self.n_fits > 1 else 1000):
+    def measures(self, kernel: Kernel, points: Points) -> np.ndarray | None:
+        """All dot products or distances, where looking one up beats computing it."""
+        n_rows, n_features = points.X.shape
+        is_too_large = n_rows**2 * points.X.itemsize > thresholds.SHARED_MEASURES_BYTES
+        if self._reused:
+            fewest_features = thresholds.SHARED_MEASURES_FEATURES_IF_REUSED
+        else:
+            fewest_features = thresholds.SHARED_MEASURES_FEATURES
+        if kernel.form is None or is_too_large or n_features < fewest_features:
             return None
+        key = kernel.form.measure, id(points)
         with self._lock:
-            if id(points) not in self._dots:
-                self._dots[id(points)] = gram(Kernel(LINEAR), points, points)
-            return self._dots[id(points)]
-
-    def factor_rank(
-        self, kernel: Kernel, max_rank: int | None, rows: int | None = None
-    ) -> int | None:
-        """The most columns to give a factor of the kernel, or None to work on the kernel itself."""
-        n, d = self.X.shape
-        fits = (n if rows is None else rows) <= DENSE_ROWS
-        if max_rank:
-            return max_rank
-        if kernel.kind == LINEAR and (d < n // 4 or not fits):
-            return d
-        return DEFAULT_RANK if kernel.kind == SIGMOID or not fits else None
+            if key not in self._measures:
+                self._measures[key] = all_measures(kernel.form, points)
+            return self._measures[key]
 
     def model(
         self,
@@ -138,3 +135,34 @@ class TrainingSet:
             support=self.order if rows is None else self.order[rows],
             diagnostics=diagnostics,
         )
+
+
+def factor_rank(
+    kernel: Kernel, shape: tuple[int, ...], max_rank: int | None, matrix_rows: int
+) -> int | None:
+    """The most columns to give a factor of the kernel, or None to work on the kernel itself.
+
+    That would take a matrix with `matrix_rows` rows, for data of this shape.
+    """
+    n_rows, n_features = shape
+    is_too_large = matrix_rows > thresholds.DENSE_ROWS
+    if max_rank:
+        return max_rank
+    if kernel.is_linear and (is_too_large or n_features < n_rows // 4):
+        return n_features  # exact
+    if is_too_large or not kernel.is_definite:
+        return thresholds.DEFAULT_RANK
+    return None
+
+
+def _extremes(kernel: Kernel, points: Points) -> tuple[float, float]:
+    """The largest squared norm, and the largest k(x, x)."""
+    return float(points.norms.max()), float(np.abs(kernel.diagonal(points)).max())
+
+
+def _suits_float32(kernel: Kernel, points: Points, C: float) -> bool:
+    farthest, largest = _extremes(kernel, points)
+    scores_keep_digits = C * largest * len(points.X) ** 0.5 < 3e5
+    kernel_keeps_digits = kernel.rounding_gain(farthest) < 1e4
+    is_in_range = all(1e-12 < size < 1e12 for size in (largest, farthest, kernel.gamma))
+    return scores_keep_digits and kernel_keeps_digits and is_in_range

@@ -4,19 +4,26 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
+from kbench import thresholds
 from kbench.compiled import jit
-from kbench.kernels import GAUSSIAN, LINEAR, Kernel, Points, apply_kernel
+from kbench.kernels import KERNELS, Kernel, Points
+from kbench.kernels.forms import Form, apply_profile, measure_rows
+from kbench.kernels.matrices import gram
+from kbench.models.votes import read_classes
 from kbench.parallel import blocks, pmap, serial_blas
 
-BLOCK = 192
+BLOCK_ROWS, BLOCK_VECTORS = 192, 256  # a block of kernel values stays in the processor's cache
+THREADED_OPERATIONS = 200_000
 
 
 class Operands(NamedTuple):
-    kernel: Kernel
+    """A model's arrays, centred and in the precision and layout that the compiled loop takes."""
+
     vectors: Points
     coefficients: np.ndarray
     intercept: np.ndarray
@@ -26,23 +33,75 @@ class Operands(NamedTuple):
 
 @dataclass(frozen=True)
 class KernelModel:
-    """Vectors starts[g]:starts[g + 1] feed outputs[g], so that pairs of classes store no zeros.
+    """A kernel expansion, which `kbench export` can write. Make your own with `KernelModel.of`.
 
-    Outputs are one per class; or one per pair (a < b) of classes, positive for a; or, for two
-    classes, a single one, positive for the second.
+    There is one output for each class; or one for each pair a < b of classes, positive for a; or,
+    for two classes, a single one, positive for the second.
+
+    Attributes
+    ----------
+    kernel : Kernel
+    centre : ndarray of shape (n_features,)
+        Subtracted from rows and vectors before the kernel sees them.
+    vectors : ndarray of shape (n_vectors, n_features)
+    coefficients : ndarray of shape (n_vectors, outputs.shape[1])
+    intercept : ndarray of shape (n_outputs,)
+    starts, outputs : ndarray
+        Vectors ``starts[g]:starts[g + 1]`` feed ``outputs[g]``, so that pairs store no zeros.
+    n_classes : int
+    pairwise : bool
+        Whether the outputs are those of pairs.
+    support : ndarray or None
+        The training rows that the vectors are, if they are.
+    diagnostics : dict
+        What the solver reports.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from kbench import KernelModel
+    >>> model = KernelModel.of([[0.0], [4.0]], np.eye(2), [0, 0], kernel="rbf", gamma=1)
+    >>> model.scores(np.array([[1.0], [3.0]])).argmax(axis=1)
+    array([0, 1])
     """
 
     kernel: Kernel
-    centre: np.ndarray  # subtracted from rows and vectors before the kernel sees them
+    centre: np.ndarray
     vectors: np.ndarray
-    coefficients: np.ndarray  # (vectors, outputs.shape[1])
+    coefficients: np.ndarray
     intercept: np.ndarray
     starts: np.ndarray
     outputs: np.ndarray
     n_classes: int
     pairwise: bool = False
-    support: np.ndarray | None = None  # the training rows that the vectors are, if they are
-    diagnostics: dict[str, float] = field(default_factory=dict)  # what the solver reports
+    support: np.ndarray | None = None
+    diagnostics: dict[str, float] = field(default_factory=dict)
+
+    @classmethod
+    def of(
+        cls,
+        vectors: np.ndarray,
+        coefficients: np.ndarray,
+        intercept: np.ndarray | float = 0.0,
+        kernel: str = "rbf",
+        gamma: float = 1.0,
+        degree: int = 3,
+        coef0: float = 0.0,
+    ) -> "KernelModel":
+        """The model whose scores are ``K(X, vectors) @ coefficients + intercept``."""
+        vectors = np.array(vectors, float)
+        coefficients = np.array(coefficients, float).reshape(len(vectors), -1)
+        n_outputs = coefficients.shape[1]
+        return cls(
+            replace(KERNELS[kernel], gamma=float(gamma), degree=int(degree), coef0=float(coef0)),
+            np.zeros(vectors.shape[1]),
+            vectors,
+            coefficients,
+            intercept + np.zeros(n_outputs),
+            starts=np.array([0, len(vectors)]),
+            outputs=np.arange(n_outputs)[None],
+            n_classes=max(2, n_outputs),
+        )
 
     @property
     def nbytes(self) -> int:
@@ -70,64 +129,56 @@ class KernelModel:
         if not self.pairwise:
             return None
         with serial_blas():
-            return np.hstack(pmap(lambda part: self._outputs(X[part]), blocks(len(X), BLOCK))).T
+            parts = pmap(lambda part: self._outputs(X[part]), blocks(len(X), BLOCK_ROWS))
+        return np.hstack(parts).T
 
     def _outputs(self, X: np.ndarray) -> np.ndarray:
         dtype = self._operands.coefficients.dtype
-        far = 1e15 if dtype.itemsize == 4 else 1e100  # beyond this, squares overflow
+        far = 1e15 if dtype == np.float32 else 1e100  # beyond this, squares overflow
         rows = Points.of(np.minimum(np.maximum(X - self.centre, -far), far), dtype)
-        return _expand(self._operands, rows)
+        if (form := self.kernel.form) is None:
+            return _expand_in_blocks(self.kernel, self._operands, rows)
+        return _expand(form, self._operands, rows)
 
     @cached_property
     def _operands(self) -> Operands:
         vectors = Points.of(self.vectors - self.centre)
-        dtype = np.float32 if self._suits_single(vectors) else np.float64
+        dtype = np.float32 if self._suits_float32(vectors) else np.float64
         operands = Operands(
-            self.kernel,
             Points.of(vectors.X, dtype),
             np.ascontiguousarray(self.coefficients, dtype),
             np.array(self.intercept, float),
             np.array(self.starts, np.int64),
             np.array(self.outputs, np.int64, order="C"),
         )
-        is_redundant = self.kernel.kind == LINEAR and len(self.vectors) > 2 * len(self.centre)
-        return _on_axes(operands) if is_redundant else operands
+        if self.kernel.is_linear and len(self.vectors) > 2 * len(self.centre):
+            return _on_axes(self.kernel, operands)
+        return operands
 
-    def _suits_single(self, vectors: Points) -> bool:
+    def _suits_float32(self, vectors: Points) -> bool:
         """Float32 is twice as fast, and allowed where it moves no output by more than about 1e-3."""
-        kind, gamma = self.kernel[:2]
-        if kind != GAUSSIAN or vectors.X.size <= 4096 or len(vectors.X) <= 256:
+        kernel = self.kernel
+        is_large = (
+            vectors.X.size > thresholds.FLOAT32_MODEL_ENTRIES
+            and len(vectors.X) > thresholds.FLOAT32_MODEL_VECTORS
+        )
+        is_bounded = kernel.allows_centring and not kernel.is_linear
+        if not (is_large and is_bounded and 1e-20 < kernel.gamma < 1e20):
             return False
-        reach = 1 + gamma * np.median(vectors.norms)
         weight = np.sqrt(np.einsum("ij,ij->j", self.coefficients, self.coefficients).max())
-        return reach * weight < 2e4 and gamma * vectors.norms.max() < 1e4 and 1e-20 < gamma < 1e20
+        usual_gain = kernel.rounding_gain(np.median(vectors.norms))
+        return usual_gain * weight < 2e4 and kernel.rounding_gain(vectors.norms.max()) < 1e4
 
-    def _stacked_scores(self, X: np.ndarray, count: int) -> np.ndarray:
-        scores = np.zeros((count, len(X), self.n_classes))
+    def _stacked_scores(self, X: np.ndarray, n_models: int) -> np.ndarray:
+        scores = np.zeros((n_models, len(X), self.n_classes))
 
         def fill(part: slice) -> None:
-            _read_classes(self._outputs(X[part]), self.pairwise, scores, part.start)
+            read_classes(self._outputs(X[part]), self.pairwise, scores, part.start)
 
-        large = len(X) * self.vectors.size > 200_000
-        with serial_blas() if large else nullcontext():
-            pmap(fill, blocks(len(X), BLOCK), large)
+        is_large = len(X) * self.vectors.size > THREADED_OPERATIONS
+        with serial_blas() if is_large else nullcontext():
+            pmap(fill, blocks(len(X), BLOCK_ROWS), is_large)
         return scores
-
-
-def count_distinct(vectors: np.ndarray) -> int:
-    return len({row.tobytes() for row in np.asarray(vectors) + 0.0})  # -0.0 becomes 0.0
-
-
-def _on_axes(linear: Operands) -> Operands:
-    """A linear kernel's vectors collapse into one weight for each feature and output."""
-    axes, count = Points.of(np.eye(linear.vectors.X.shape[1])), len(linear.intercept)
-    weights = _expand(linear._replace(intercept=np.zeros(count)), axes)
-    return linear._replace(
-        vectors=axes,
-        coefficients=np.ascontiguousarray(weights.T),
-        starts=np.array([0, len(axes.X)]),
-        outputs=np.arange(count).reshape(1, count),
-    )
 
 
 def scores_together(models: Sequence[KernelModel], X: np.ndarray) -> np.ndarray:
@@ -144,63 +195,48 @@ def scores_together(models: Sequence[KernelModel], X: np.ndarray) -> np.ndarray:
     return stack.pruned()._stacked_scores(X, len(models))
 
 
+def _on_axes(kernel: Kernel, linear: Operands) -> Operands:
+    """A linear kernel's vectors collapse into one weight for each feature and output."""
+    axes, n_outputs = Points.of(np.eye(linear.vectors.X.shape[1])), len(linear.intercept)
+    weights = _expand_in_blocks(kernel, linear._replace(intercept=np.zeros(n_outputs)), axes)
+    return linear._replace(
+        vectors=axes,
+        coefficients=np.ascontiguousarray(weights.T),
+        starts=np.array([0, len(axes.X)]),
+        outputs=np.arange(n_outputs).reshape(1, n_outputs),
+    )
+
+
+def _expand_in_blocks(kernel: Kernel, model: Operands, rows: Points) -> np.ndarray:
+    """The outputs (outputs, rows), for any kernel."""
+    result = model.intercept[:, None].repeat(len(rows.X), axis=1)
+    K = gram(kernel, model.vectors, rows)
+    for (start, stop), outputs in zip(pairwise(model.starts), model.outputs, strict=True):
+        result[outputs] += model.coefficients[start:stop].T @ K[start:stop]
+    return result
+
+
 @jit
-def _expand(model: Operands, rows: Points) -> np.ndarray:
-    """Shaped (outputs, rows). Kernel values never leave the cache."""
+def _expand(form: Form, model: Operands, rows: Points) -> np.ndarray:
+    """The same for a compiled kernel, whose values never leave the processor's cache."""
     n = len(rows.X)
     result = np.empty((len(model.intercept), n))
     for output in range(len(result)):
         for i in range(n):
             result[output, i] = model.intercept[output]
     for group in range(len(model.outputs)):
-        for start in range(model.starts[group], model.starts[group + 1], 256):
-            stop = min(start + 256, model.starts[group + 1])
-            K = np.dot(model.vectors.X[start:stop], rows.X.T)
+        for start in range(model.starts[group], model.starts[group + 1], BLOCK_VECTORS):
+            stop = min(start + BLOCK_VECTORS, model.starts[group + 1])
+            K = np.empty((stop - start, n), rows.X.dtype)
+            measure_rows(form, model.vectors.X[start:stop], rows.X, K)
             if n == 1:  # the same memory as one long row, which vectorises
                 wide = K.reshape(1, stop - start)
-                apply_kernel(model.kernel, wide, rows.norms, model.vectors.norms[start:stop])
+                apply_profile(form, wide, rows.norms, model.vectors.norms[start:stop])
             else:
-                apply_kernel(model.kernel, K, model.vectors.norms[start:stop], rows.norms)
+                apply_profile(form, K, model.vectors.norms[start:stop], rows.norms)
             part = np.dot(model.coefficients[start:stop].T, K)
             for column in range(len(part)):
                 target, source = result[model.outputs[group, column]], part[column]
                 for i in range(n):
                     target[i] += source[i]
     return result
-
-
-@jit
-def _read_classes(outputs: np.ndarray, pairwise: bool, scores: np.ndarray, first: int) -> None:
-    """Pairs vote as in LIBSVM. A class scores its worst margin, but the winner is put on top."""
-    count, _, k = scores.shape
-    width, n = len(outputs) // count, outputs.shape[1]
-    for model in range(count):
-        own, result = outputs[model * width : (model + 1) * width], scores[model, first:]
-        if not pairwise:
-            for i in range(n):
-                for c in range(width):
-                    result[i, k - width + c] = own[c, i]
-            continue
-        votes, worst = np.zeros((k, n)), np.full((k, n), np.inf)
-        pair = 0
-        for a in range(k):
-            for b in range(a + 1, k):
-                _vote(own[pair], 1.0, votes[a], worst[a])
-                _vote(own[pair], -1.0, votes[b], worst[b])
-                pair += 1
-        for i in range(n):
-            winner, top = 0, -np.inf
-            for c in range(k):
-                result[i, c], top = worst[c, i], max(top, worst[c, i])
-                if votes[c, i] > votes[winner, i]:
-                    winner = c
-            if worst[winner, i] <= 0:
-                result[i, winner] = top + 1e-6 * (1 + abs(top))
-
-
-@jit
-def _vote(margins: np.ndarray, sign: float, votes: np.ndarray, worst: np.ndarray) -> None:
-    for i in range(len(margins)):
-        margin = sign * margins[i]
-        votes[i] += margin > 0
-        worst[i] = margin if margin < worst[i] else worst[i]

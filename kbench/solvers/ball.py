@@ -1,4 +1,10 @@
-"""The smallest enclosing ball in a kernel's feature space, through its dual."""
+"""The smallest enclosing ball in a kernel's feature space, through its dual.
+
+    maximise  sum_i a_i k(x_i, x_i) - a'Ka   with  0 <= a <= ceiling  and  sum(a) = 1
+
+SMO solves it until no pair of rows violates optimality by more than rounding would.
+Source: Tax and Duin's support vector data description, as Cevikalp uses it.
+"""
 
 from typing import NamedTuple
 

@@ -1,24 +1,32 @@
-"""An incremental Cholesky factor of the kernel: an orthonormal basis of a few rows' functions."""
+"""An incremental Cholesky factor of the kernel: an orthonormal basis of a few rows' functions.
+
+`factorise` draws pivots in proportion to what the factor still misses of each row (randomly pivoted
+Cholesky: Chen, Epperly, Tropp and Webber). It stops at a given rank, or when only rounding is left.
+"""
 
 import numpy as np
 from scipy.linalg import lapack
 
 from kbench.errors import FitError
-from kbench.kernels import Kernel, Points, diagonal, gram, gram_among
+from kbench.kernels import Kernel, Points
+from kbench.kernels.matrices import gram, gram_among
 from kbench.parallel import blocks, pmap
+
+PIVOTS_PER_ROUND = 128
+BLOCK_ROWS = 2500
 
 
 class Basis:
     """K ~ F'F, exactly so on the pivots' columns. `features` is a row of ones, then F."""
 
     def __init__(
-        self, kernel: Kernel, points: Points, capacity: int, dots: np.ndarray | None = None
+        self, kernel: Kernel, points: Points, capacity: int, measures: np.ndarray | None = None
     ) -> None:
-        self.kernel, self.points, self.dots = kernel, points, dots
+        self.kernel, self.points, self.measures = kernel, points, measures
         self._store = np.empty((1 + capacity, len(points.X)), points.X.dtype)
         self._store[0] = 1
         self.pivots = np.empty(0, int)
-        self.residual = diagonal(kernel, points).astype(float)
+        self.residual = kernel.diagonal(points).astype(float)
         self._trace = float(np.abs(self.residual).sum()) or 1.0
         if self.residual.max() <= 0:
             raise FitError("the kernel has no positive part here; raise coef0, or vary the rows")
@@ -37,12 +45,12 @@ class Basis:
         return {"rank": len(self.pivots), "rank_tolerance": missed}
 
     def gram(self, rows: np.ndarray, columns: np.ndarray | slice) -> np.ndarray:
-        return gram_among(self.kernel, self.points, self.dots, rows, columns)
+        return gram_among(self.kernel, self.points, self.measures, rows, columns)
 
     def remainder(self, rows: np.ndarray) -> np.ndarray:
         """The kernel among these rows once the basis is projected out, in float64."""
         known = self.features[1:, rows].astype(float)
-        if self.dots is not None:
+        if self.measures is not None:
             return self.gram(rows, rows) - known.T @ known
         points = Points.of(self.points.X[rows])
         return gram(self.kernel, points, points) - known.T @ known
@@ -60,7 +68,7 @@ class Basis:
             fresh[:, part] = columns = whiten @ columns
             self.residual[part] -= np.einsum("ji,ji->i", columns, columns)
 
-        pmap(fill, blocks(known.shape[1], 2500))
+        pmap(fill, blocks(known.shape[1], BLOCK_ROWS))
         fresh[:, rows] = lower.T
         self.residual[rows] = 0
         self.pivots = np.concatenate([self.pivots, rows])
@@ -94,7 +102,7 @@ def factorise(kernel: Kernel, points: Points, max_rank: int) -> Basis:
     max_rank = min(max_rank, len(points.X))
     basis, rng = Basis(kernel, points, max_rank), np.random.default_rng(0)
     while room := max_rank - len(basis.pivots):
-        rows = draw(basis.residual * (basis.residual > basis.floor), 128, rng)
+        rows = draw(basis.residual * (basis.residual > basis.floor), PIVOTS_PER_ROUND, rng)
         remainder = basis.remainder(rows)
         # A pivot far below what is left elsewhere would magnify rounding error.
         floor = max(basis.floor, 0.01 * remainder.diagonal().max(initial=0))

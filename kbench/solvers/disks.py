@@ -5,8 +5,11 @@ d = s+ - s-, M = U+' U- and multipliers u, v >= 0 on the two balls, the optimum 
 
     (1 + u) a - M b = -U+' d        (1 + v) b - M' a = U-' d
 
-so one eigendecomposition of M'M leaves a concave problem in u and v alone.
+so one eigendecomposition of M'M leaves a concave problem in u and v alone, which 40 steps of
+bisection solve to rounding.
 A ridge gives every training row a private dimension, which no other row or test point shares.
+
+Source of the problem: Cevikalp, "Large margin classifier based on hyperdisks" (2011).
 """
 
 from typing import NamedTuple
@@ -21,6 +24,7 @@ from kbench.solvers.basis import pivoted_cholesky
 from kbench.solvers.linalg import cholesky, cholesky_solve
 
 LEAST_MULTIPLIER = 1e-11
+FACTOR_FIRST_DIMENSION = 64  # beyond this, a factor is far cheaper than eigenvectors
 
 
 class Disk(NamedTuple):
@@ -126,7 +130,7 @@ def _closest(
         b, a, binding = _closest(M.T, -q, -p, r_minus, r_plus)
         return a, b, binding
     square, pulled = M.T @ M, p @ M
-    if len(square) > 64:  # a factor is far cheaper than eigenvectors, and often enough
+    if len(square) > FACTOR_FIRST_DIMENSION:  # it is enough if neither ball binds
         try:
             b = cholesky_solve(cholesky(np.eye(len(square)) - square), q - pulled)
             a = M @ b - p

@@ -1,7 +1,11 @@
 """The import vector machine's forward selection, by Zhu and Hastie's revised rule.
 
-Each round judges a sample of candidates by one Newton step from the current fit, adds the best
-few, and refits. The rounds ignore the size asked for, so every prefix of a run is itself a run.
+It minimises the objective of `logistic` over functions of a few chosen rows. Each round judges a
+sample of candidates by one Newton step from the current fit, adds the best few, and refits. It stops
+at the size asked for, or when a row lowers the objective by less than the share `tol`. The rounds
+ignore that size, so every prefix of a run is itself a run.
+
+Source: Zhu and Hastie, "Kernel logistic regression and the import vector machine".
 """
 
 from typing import NamedTuple
@@ -10,14 +14,17 @@ import numpy as np
 from scipy.linalg import lapack
 
 from kbench.compiled import jit, submatrix
-from kbench.kernels import LINEAR, Kernel, Points, gram
+from kbench.kernels import Kernel, Points
+from kbench.kernels.matrices import all_measures
 from kbench.parallel import pmap
 from kbench.solvers.basis import Basis, draw, factorise
 from kbench.solvers.linalg import importance_sample, shifted_cholesky
 from kbench.solvers.logistic import Fit, Loss, Point, minimise
 from kbench.solvers.spaces import FeatureSpace
 
-GROWTH = 0.2
+GROWTH = 0.2  # each round adds this share of the rows already chosen
+JUDGING_ROWS = 2000, 12_000  # the least and the most that candidates are judged on
+THREADED_ENTRIES = 200_000
 
 
 class Selection(NamedTuple):
@@ -41,8 +48,8 @@ def select(
     if tol == 0 and min(sizes) >= n:  # every row will be taken, so there is nothing to choose
         basis = factorise(kernel, points, n)
     else:
-        dots = gram(Kernel(LINEAR), points, points) if d > n else None
-        basis = Basis(kernel, points, largest + _batch(largest), dots)
+        measures = all_measures(kernel.form, points) if kernel.form and d > n else None
+        basis = Basis(kernel, points, largest + _batch(largest), measures)
     fit = minimise(FeatureSpace(basis.features[:1]), loss, C, Point.prior(loss, 0), 1e-3)
     done: dict[int, Selection] = {}
 
@@ -74,6 +81,7 @@ def select(
 
 
 def _batch(size: int) -> int:
+    """How many rows a round adds to a basis of this size."""
     return max(3, int(np.ceil(GROWTH * size)))
 
 
@@ -96,9 +104,9 @@ def _shortlist(
     """Draw candidates among the misfitted rows; keep those that gain most with the basis held still."""
     slope = loss.slope(fit.probabilities)
     misfit = np.abs(slope).max(axis=0) + 1e-12
-    residual_norm = np.sqrt(basis.residual.clip(0)) * (basis.residual > 2 * basis.floor)
-    candidates = draw(misfit**0.6 * residual_norm, 64 + 6 * count, rng)
-    rows, factors = importance_sample(misfit, min(max(2000, len(misfit) // 2), 12_000))
+    residual = np.sqrt(basis.residual.clip(0)) * (basis.residual > 2 * basis.floor)
+    candidates = draw(misfit**0.6 * residual, 64 + 6 * count, rng)
+    rows, factors = importance_sample(misfit, int(np.clip(len(misfit) // 2, *JUDGING_ROWS)))
     slope = slope[:, rows] * factors
     # A row that is confidently wrong has no curvature, and would promise a boundless gain.
     curvatures = np.maximum(loss.curvature(fit.probabilities)[:, rows] * factors, 0.3 * abs(slope))
@@ -139,7 +147,7 @@ def _add_best(basis: Basis, loss: Loss, fit: Fit, C: float, rng: np.random.Gener
         followed = (whiten @ gradients[c, :known].astype(np.float32)) @ overlap
         return hessian[known:, known:] - overlap.T @ overlap, gradients[c, known:] - followed
 
-    by_class = pmap(project, range(len(gradients)), columns.size > 200_000)
+    by_class = pmap(project, range(len(gradients)), columns.size > THREADED_ENTRIES)
     hessians, slopes = (np.array(part, float) for part in zip(*by_class, strict=True))
     kernel, unit = basis.remainder(candidates), lengths[known:]
     hessians = hessians * np.outer(unit, unit) + kernel / C
@@ -165,33 +173,33 @@ def _pick(
     k, size = gradients.shape
     picks = np.empty(count, np.int64)
     hessian_factors, spanned = np.empty((k, count, size)), np.empty((count, size))
-    curvature, residual_norm = np.empty((k, size)), np.empty(size)
+    curvature, residual = np.empty((k, size)), np.empty(size)
     for j in range(size):
-        residual_norm[j] = kernel[j, j]
+        residual[j] = kernel[j, j]
         for c in range(k):
             curvature[c, j] = hessians[c, j, j]
     taken = 0
     while taken < count:
         best, best_gain = -1, -1.0
         for j in range(size):
-            if residual_norm[j] > max(floor, 1e-3 * kernel[j, j]):
+            if residual[j] > max(floor, 1e-3 * kernel[j, j]):
                 gain = 0.0
                 for c in range(k):
                     curvature[c, j] = max(
-                        curvature[c, j], residual_norm[j] / C, 1e-4 * hessians[c, j, j]
+                        curvature[c, j], residual[j] / C, 1e-4 * hessians[c, j, j]
                     )
                     gain += gradients[c, j] ** 2 / curvature[c, j]
                 if gain > best_gain:
                     best, best_gain = j, gain
         if best < 0:
             break
-        _eliminate(kernel, spanned, residual_norm, taken, best)
+        _eliminate(kernel, spanned, residual, taken, best)
         for c in range(k):
             share = gradients[c, best] / np.sqrt(curvature[c, best])
             _eliminate(hessians[c], hessian_factors[c], curvature[c], taken, best)
             for j in range(size):
                 gradients[c, j] -= hessian_factors[c, taken, j] * share
-        picks[taken], residual_norm[best] = best, 0
+        picks[taken], residual[best] = best, 0
         taken += 1
     lower = np.zeros((taken, taken))
     for i in range(taken):

@@ -1,4 +1,9 @@
-"""The plane between two affine hulls, which is also the hyperdisks' if neither ball binds."""
+"""The plane between two affine hulls, which is also the hyperdisks' if neither ball binds.
+
+It is a direct solve of (K + ridge) c + b = signs with sum(c) = 0. In float32, up to three steps of
+iterative refinement follow while the correction is large enough to move a score.
+Source: the affine-hull classifier in Cevikalp, "Large margin classifier based on hyperdisks" (2011).
+"""
 
 import numpy as np
 
@@ -10,7 +15,7 @@ from kbench.solvers.linalg import cholesky, cholesky_solve
 def hull_planes(
     K: np.ndarray, ridges: np.ndarray, signs: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Without balls the optimum solves (K + ridge) c + b = signs, sum(c) = 0: one factor for all."""
+    """Coefficients and an intercept for each row of `signs`. One factor serves them all."""
     G, n = K.copy(), len(K)
     for i in range(n):
         G[i, i] += ridges[i]

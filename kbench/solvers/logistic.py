@@ -5,6 +5,8 @@
 Arrays are shaped (functions, rows). Two classes use one function, against a fixed score of zero.
 Parameters are shaped (functions, 1 + dimension) with the intercept first; a `Space` says what
 functions they stand for. It stops when a Newton step promises less than `tol` of the objective.
+
+Source: the truncated Newton method of Nocedal and Wright, "Numerical Optimization", chapter 7.
 """
 
 from collections.abc import Callable
@@ -12,13 +14,17 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from kbench import thresholds
 from kbench.compiled import exp_in_place, jit
 from kbench.parallel import blocks, pmap
 
 Preconditioner = Callable[[np.ndarray], np.ndarray]
 CHUNK = 256
-EARLY_CG_STEPS = 6
-COARSEST = 30_000  # rows times classes, below which a start from fewer rows saves nothing
+EARLY_CG_STEPS = (
+    6  # far from the optimum, a fresh Hessian is worth more than solving the old one well
+)
+RARE_CLASS_ROWS = 60  # a coarse start keeps all the rows of a smaller class
+BLOCK_SCORES = 100_000
 
 
 class Loss(NamedTuple):
@@ -33,7 +39,7 @@ class Loss(NamedTuple):
     def evaluate(self, scores: np.ndarray) -> tuple[float, np.ndarray]:
         """The loss, and the probabilities."""
         p = np.empty_like(scores)
-        parts = blocks(scores.shape[1], 1 + 100_000 // len(scores))
+        parts = blocks(scores.shape[1], 1 + BLOCK_SCORES // len(scores))
         return sum(pmap(lambda at: _cross_entropy(self, scores, p, at.start, at.stop), parts)), p
 
     def slope(self, p: np.ndarray) -> np.ndarray:
@@ -96,10 +102,10 @@ class Fit(NamedTuple):
 def cold_start(space: Space, loss: Loss, C: float, dimension: int) -> Point:
     """On many rows, a rough fit to a third of them replaces the first Newton steps."""
     prior, n = Point.prior(loss, dimension), len(loss.weights)
-    if n < 3000 or loss.targets.size < COARSEST:
+    if n < thresholds.COARSE_START_ROWS or loss.targets.size < thresholds.COARSE_START_SCORES:
         return prior
     labels = loss.targets.argmax(axis=0) if len(loss.targets) > 1 else loss.targets[0].astype(int)
-    is_rare = np.bincount(labels)[labels] < 60
+    is_rare = np.bincount(labels)[labels] < RARE_CLASS_ROWS
     rows = np.flatnonzero(is_rare | (np.arange(n) % 3 == 0))
     if 2 * len(rows) > n:
         return prior
@@ -133,10 +139,12 @@ def minimise(
         p, point, enough = fit.probabilities, fit.point, tol * fit.objective
         if number % 2 == 0 or products > 3:
             precondition = space.preconditioner(loss, p, C)
-        # Far from the optimum, a fresh Hessian is worth more than solving the old one well.
         is_far = steps > 2 and number < 15 and predicted_decrease > 30 * enough
         descent = -_gradient(space, loss.slope(p), point.parameters, C)
-        limit, cg_tolerance = (EARLY_CG_STEPS, 0.95) if is_far else (inner, 0.4)
+        if is_far:
+            limit, cg_tolerance = EARLY_CG_STEPS, 0.95
+        else:
+            limit, cg_tolerance = inner, 0.4
         direction, predicted_decrease, products = _newton_step(
             space, loss, p, C, descent, precondition, limit, cg_tolerance
         )
@@ -179,17 +187,15 @@ def _newton_step(
         image = Point.of(space, guess)
         size = float(np.vdot(residual, image.metric))
         search = image if search is None else image.moved(size / before, search)
-        hessian_product = _gradient(
-            space, _hessian_product(loss, p, search.scores), search.parameters, C
-        )
-        curvature = float(np.vdot(hessian_product, search.metric))
+        product = _gradient(space, _hessian_product(loss, p, search.scores), search.parameters, C)
+        curvature = float(np.vdot(product, search.metric))
         length = size / curvature if size > 0 and curvature > 0 else 0.0
         step = search.moved(length - 1, search) if step is None else step.moved(length, search)
         gain = length * size / 2
         predicted_decrease += gain
         if count * gain <= cg_tolerance * predicted_decrease:
             break
-        residual, before = _moved(residual, -length, hessian_product), size
+        residual, before = _moved(residual, -length, product), size
     assert step is not None
     return step, predicted_decrease, count
 

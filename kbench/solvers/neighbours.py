@@ -5,8 +5,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
+from kbench import thresholds
 from kbench.compiled import jit
 from kbench.parallel import blocks, pmap
+
+LEAF_ROWS = 30
+THREADED_PAIRS = 300_000
 
 
 class Neighbours(NamedTuple):
@@ -18,7 +22,9 @@ def nearest(X: np.ndarray, queries: np.ndarray, k: int) -> Neighbours:
     """The k rows of X nearest to each query."""
     k = min(k, len(X))
     found = Neighbours(np.empty((len(queries), k), int), np.empty((len(queries), k)))
-    if 2 ** X.shape[1] * 30 < min(len(X), 30 * len(queries)):
+    # A tree pays once its 2^d orthants hold a leaf of rows each, and the queries repay building it.
+    orthants = 2 ** X.shape[1]
+    if orthants * LEAF_ROWS < len(X) and orthants < len(queries):
         tree = KDTree(X, leafsize=32, balanced_tree=False)
 
         def search(part: slice) -> None:
@@ -35,8 +41,8 @@ def nearest(X: np.ndarray, queries: np.ndarray, k: int) -> Neighbours:
                 dots, half_norms, X, queries[part], found.rows[part], found.distances[part]
             )
 
-    block = int(np.clip(1_000_000 // len(X), 64, 256))
-    pmap(search, blocks(len(queries), block), len(X) * len(queries) > 300_000)
+    block = int(np.clip(thresholds.BLOCK_ENTRIES // len(X), 64, 256))
+    pmap(search, blocks(len(queries), block), len(X) * len(queries) > THREADED_PAIRS)
     return found
 
 

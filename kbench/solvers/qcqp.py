@@ -1,4 +1,11 @@
-"""The hyperdisk problem as Cevikalp states it, solved by CVXPY and Clarabel."""
+"""The hyperdisk problem as Cevikalp states it, solved by CVXPY and Clarabel.
+
+    minimise  |X+ a - X- b|^2   with  sum(a) = sum(b) = 1,  each point in its class's ball,
+                                and, if there is a bound, |a_i|, |b_i| <= bound
+
+Clarabel stops at its own tolerances for the duality gap and for feasibility.
+Source: Cevikalp, "Large margin classifier based on hyperdisks" (2011), problem (10).
+"""
 
 import warnings
 

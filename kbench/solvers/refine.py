@@ -1,7 +1,8 @@
 """Free a sparse logistic model's vectors from the training rows, and move them down its objective.
 
 The weights live in the vectors' own orthonormal basis, which moves with them: plain coefficients
-are large and cancel, so that the least move of a vector would wreck the fit.
+are large and cancel, so that the least move of a vector would wreck the fit. It stops after a fixed
+number of L-BFGS steps. The idea of free vectors is from Wu, Schoelkopf and Bakir (JMLR 7, 2006).
 """
 
 from typing import NamedTuple
@@ -10,13 +11,15 @@ import numpy as np
 from scipy.linalg import lapack
 from scipy.optimize import minimize
 
-from kbench.kernels import GAUSSIAN, LINEAR, Kernel, Points, gram
+from kbench.kernels import Kernel, Points
+from kbench.kernels.matrices import gram
 from kbench.parallel import blocks, pmap
 from kbench.solvers.linalg import shifted_cholesky
 from kbench.solvers.logistic import Loss
 from kbench.solvers.spaces import FeatureSpace
 
 ROUNDS, STEPS = 3, 30
+BLOCK_ROWS = 2048
 
 
 class Expansion(NamedTuple):
@@ -32,7 +35,7 @@ class Objective:
         self.kernel, self.points, self.loss, self.C = kernel, points, loss, C
         self.parts = [
             (points.take(part), Loss(loss.targets[:, part].copy(), loss.weights[part]))
-            for part in blocks(len(points.X), 2048)
+            for part in blocks(len(points.X), BLOCK_ROWS)
         ]
 
     def whitener(self, Z: np.ndarray) -> np.ndarray:
@@ -50,7 +53,7 @@ class Objective:
         def fill(part: slice) -> None:
             features[1:, part] = whiten @ gram(self.kernel, vectors, self.points.take(part))
 
-        pmap(fill, blocks(features.shape[1], 2048))
+        pmap(fill, blocks(features.shape[1], BLOCK_ROWS))
         return features
 
     def __call__(self, Z: np.ndarray, weights: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
@@ -63,8 +66,8 @@ class Objective:
             K = gram(self.kernel, vectors, rows)
             value, p = loss.evaluate(A @ K + weights[:, :1])
             slope = loss.slope(p).astype(dtype)
-            pull = self._pull(A.T @ slope, K, vectors, rows)
-            return value, slope.sum(axis=1, dtype=float), (slope @ K.T).astype(float), pull
+            by_vectors = self.kernel.gradient(A.T @ slope, K, vectors, rows)
+            return value, slope.sum(axis=1, dtype=float), (slope @ K.T).astype(float), by_vectors
 
         value, by_intercept, by_A, by_Z = map(sum, zip(*pmap(share, self.parts), strict=True))
         by_B = by_A @ whiten.T
@@ -73,19 +76,9 @@ class Objective:
         half.flat[:: len(half) + 1] /= 2
         by_K = whiten.T @ half @ whiten
         exact = Points.of(Z)
-        by_Z += self._pull(by_K + by_K.T, gram(self.kernel, exact, exact), exact, exact)
+        by_Z += self.kernel.gradient(by_K + by_K.T, gram(self.kernel, exact, exact), exact, exact)
         by_weights = np.column_stack([by_intercept, by_B + B / self.C])
         return value + np.vdot(B, B) / (2 * self.C), by_Z, by_weights
-
-    def _pull(self, by_K: np.ndarray, K: np.ndarray, vectors: Points, rows: Points) -> np.ndarray:
-        """Carry a gradient in K(vectors, rows) back to the vectors."""
-        kind, gamma, degree, coef0 = self.kernel
-        if kind == GAUSSIAN:
-            by_K *= K
-            return 2 * gamma * (by_K @ rows.X - by_K.sum(axis=1)[:, None] * vectors.X).astype(float)
-        if kind != LINEAR:
-            by_K *= gamma * degree * (gamma * (vectors.X @ rows.X.T) + coef0) ** (degree - 1)
-        return (by_K @ rows.X).astype(float)
 
 
 def refine(kernel: Kernel, points: Points, loss: Loss, C: float, start: Expansion) -> Expansion:
@@ -104,7 +97,7 @@ def _scales(objective: Objective, Z: np.ndarray, weights: np.ndarray) -> tuple[f
     _, p = objective.loss.evaluate(space.forward(weights)[0])
     factors = space.hessian_factors(objective.loss, p, objective.C)
     inverses = np.array([lapack.dtrtri(factor, lower=True)[0] for factor in factors])
-    reach = 0.01 * (objective.points.X[:2048].std() or 1.0)
+    reach = 0.01 * (objective.points.X[:BLOCK_ROWS].std() or 1.0)
     probe = reach * np.random.default_rng(0).choice([-1.0, 1.0], Z.shape)
     curvature = (
         np.vdot(objective(Z + probe, weights)[1] - objective(Z - probe, weights)[1], probe) / 2

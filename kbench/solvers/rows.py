@@ -4,18 +4,22 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kbench import thresholds
 from kbench.compiled import jit
-from kbench.kernels import Kernel, Points, apply_kernel, diagonal
+from kbench.kernels import Kernel, Linear, Points
+from kbench.kernels.forms import Form, apply_profile, measure_rows
+from kbench.kernels.matrices import gram
 
-CACHE_BYTES = 2**29
+FEWEST_ROWS = 128  # that the store holds, however long they are
 
 
 class Rows(NamedTuple):
-    """Kernel rows on demand, from `points`, or from their dot products where those are known."""
+    """Kernel rows on demand, from `points`, or from their measures where those are known."""
 
-    kernel: Kernel
+    form: Form
+    is_definite: bool
     points: Points
-    dots: np.ndarray  # empty, or a matrix in which `members` are this problem's rows
+    measures: np.ndarray  # empty, or a matrix in which `members` are this problem's rows
     members: np.ndarray
     diagonal: np.ndarray  # may differ from the kernel's own, by a ridge
     store: np.ndarray
@@ -23,18 +27,25 @@ class Rows(NamedTuple):
 
 
 def kernel_rows(
-    kernel: Kernel, points: Points, members: np.ndarray, dots: np.ndarray | None
+    kernel: Kernel, points: Points, members: np.ndarray, measures: np.ndarray | None
 ) -> Rows:
     n, dtype = len(members), points.X.dtype
-    if dots is None:
-        dots, points = np.empty((0, 0), dtype), points.take(members)
+    empty = np.empty((0, 0), dtype)
+    if measures is None:
+        points, measures = points.take(members), empty
     else:
-        points = Points(np.empty((0, 0), dtype), points.norms[members])
-    store = np.empty((min(n, max(128, CACHE_BYTES // (n * dtype.itemsize))), n), dtype)
-    slot = np.full(n + 1, -1)
-    slot[n] = 0
-    own = diagonal(kernel, points).astype(float)
-    return Rows(kernel, points, dots, members, own, store, slot)
+        points = Points(empty, points.norms[members])
+
+    if kernel.form is None:  # compiled code cannot compute its rows, so all are stored at once
+        form, store, slot = Linear().form, gram(kernel, points, points), np.arange(n + 1)
+        diagonal = store.diagonal().astype(float)
+    else:
+        capacity = max(FEWEST_ROWS, thresholds.ROW_CACHE_BYTES // (n * dtype.itemsize))
+        form, store = kernel.form, np.empty((min(n, capacity), n), dtype)
+        slot = np.full(n + 1, -1)
+        slot[n] = 0
+        diagonal = kernel.diagonal(points).astype(float)
+    return Rows(form, kernel.is_definite, points, measures, members, diagonal, store, slot)
 
 
 @jit
@@ -58,14 +69,14 @@ def load(rows: Rows, wanted: np.ndarray) -> None:
             slot[i], missing[p], batch_norms[p] = slot[n] + p, i, norms[i]
             for feature in range(X.shape[1]):
                 batch[p, feature] = X[i, feature]
-            if len(rows.dots):
-                known, row = rows.dots[rows.members[i]], fresh[p]
+            if len(rows.measures):
+                known, row = rows.measures[rows.members[i]], fresh[p]
                 for j in range(n):
                     row[j] = known[np.uint64(rows.members[j])]
             p += 1
     slot[n] += lacking
-    if not len(rows.dots):
-        np.dot(batch, X.T, fresh)
-    apply_kernel(rows.kernel, fresh, batch_norms, norms)
+    if not len(rows.measures):
+        measure_rows(rows.form, batch, X, fresh)
+    apply_profile(rows.form, fresh, batch_norms, norms)
     for p in range(lacking):
         fresh[p, missing[p]] = rows.diagonal[missing[p]]

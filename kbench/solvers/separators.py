@@ -8,7 +8,8 @@ import numpy as np
 
 from kbench.compiled import submatrix
 from kbench.errors import FitError
-from kbench.kernels import LINEAR, Kernel, Points, gram_among
+from kbench.kernels import Kernel, Linear, Points
+from kbench.kernels.matrices import gram_among
 from kbench.solvers import disks
 from kbench.solvers.ball import Ball, enclosing_ball
 from kbench.solvers.basis import Basis
@@ -20,7 +21,7 @@ Side = tuple[int, ...]  # the classes on one side of a plane
 Pair = tuple[Side, Side]
 
 
-class Task(NamedTuple):
+class DiskProblem(NamedTuple):
     y: np.ndarray  # sorted
     weights: np.ndarray  # row i's ridge is ridge / weights[i]
     ridges: list[float]
@@ -30,8 +31,8 @@ class Task(NamedTuple):
 
 
 class Separator:
-    def __init__(self, task: Task) -> None:
-        self.y, self.weights, self.ridges, self.ceiling, self.conic, self.bound = task
+    def __init__(self, problem: DiskProblem) -> None:
+        self.y, self.weights, self.ridges, self.ceiling, self.conic, self.bound = problem
         self.rows: dict[Side, np.ndarray] = {}
         self.balls: dict[tuple[Side, float], Ball] = {}
         self.disks: dict[tuple[Side, float], Disk] = {}
@@ -58,14 +59,16 @@ class Separator:
     def _solver(self, pairs: Sequence[Pair]) -> Callable[[float], list[Plane]]:
         raise NotImplementedError
 
-    def _enclose(self, side: Side, kernel: Kernel, points: Points, dots: np.ndarray | None) -> None:
+    def _enclose(
+        self, side: Side, kernel: Kernel, points: Points, measures: np.ndarray | None
+    ) -> None:
         rows = self.rows[side] = np.flatnonzero(np.isin(self.y, side))
         weights = self.weights[rows]
         if self.ceiling is None:
             whole = Ball(weights / weights.sum(), np.inf, True)
             self.balls |= {(side, ridge): whole for ridge in self.ridges}
             return
-        source = kernel_rows(kernel, points, rows, dots)
+        source = kernel_rows(kernel, points, rows, measures)
         for ridge in self.ridges:
             self.balls[side, ridge] = enclosing_ball(source, ridge / weights, self.ceiling)
 
@@ -80,12 +83,14 @@ class Separator:
 class GramSeparator(Separator):
     """Works on the kernel itself. A plane's coefficients belong to its pair's rows, in order."""
 
-    def __init__(self, kernel: Kernel, points: Points, dots: np.ndarray | None, task: Task) -> None:
-        super().__init__(task)
-        self.kernel, self.points, self.dots = kernel, points, dots
+    def __init__(
+        self, kernel: Kernel, points: Points, measures: np.ndarray | None, problem: DiskProblem
+    ) -> None:
+        super().__init__(problem)
+        self.kernel, self.points, self.measures = kernel, points, measures
 
     def prepare(self, side: Side) -> None:
-        self._enclose(side, self.kernel, self.points, self.dots)
+        self._enclose(side, self.kernel, self.points, self.measures)
 
     def _solver(self, pairs: Sequence[Pair]) -> Callable[[float], list[Plane]]:
         rows = np.sort(np.concatenate([self.rows[side] for side in pairs[0]]))
@@ -93,7 +98,7 @@ class GramSeparator(Separator):
         signs = np.full((len(pairs), len(rows)), -1.0)
         for sign, (positive, _) in zip(signs, places, strict=True):
             sign[positive] = 1
-        K = gram_among(self.kernel, self.points, self.dots, rows)
+        K = gram_among(self.kernel, self.points, self.measures, rows)
         softness, least = 1 / self.weights[rows], 1e-8 * K.diagonal().max()
 
         def solve(ridge: float) -> list[Plane]:
@@ -146,13 +151,13 @@ class GramSeparator(Separator):
 class FactorSeparator(Separator):
     """Works on a low-rank factor. A plane's coefficients belong to the factor's pivots."""
 
-    def __init__(self, basis: Basis, task: Task) -> None:
-        super().__init__(task)
+    def __init__(self, basis: Basis, problem: DiskProblem) -> None:
+        super().__init__(problem)
         self.basis, self.points = basis, Points.of(basis.features[1:].T, basis.features.dtype)
         self.to_pivots = basis.coefficients(np.eye(len(basis.pivots)))
 
     def prepare(self, side: Side) -> None:
-        self._enclose(side, Kernel(LINEAR), self.points, None)
+        self._enclose(side, Linear(), self.points, None)
         features, weights = self.points.X[self.rows[side]], self.weights[self.rows[side]]
         scatter = disks.Scatter.of(features, weights)
         for ridge in self.ridges:

@@ -6,16 +6,18 @@ Each round takes the free rows and the worst violators, solves that small proble
 float32 copy of its kernel, and updates the float64 gradient of all rows. Kernel rows are computed
 only when a row first enters a round. It stops, as LIBSVM does, when no pair of rows violates the
 optimality conditions by more than `tol`.
+
+Source: Fan, Chen and Lin, "Working set selection using second order information" (JMLR 6, 2005).
 """
 
 import numpy as np
 
 from kbench.compiled import jit
-from kbench.kernels import SIGMOID
 from kbench.solvers.rows import Rows, load
 
 INDEX_BITS = 2047
 MAX_WORKING = INDEX_BITS + 1
+FEWEST_NEWCOMERS, MOST_NEWCOMERS = 32, 512  # violators that join the working set in one round
 
 
 @jit
@@ -35,7 +37,7 @@ def solve(
     recent = np.empty(n, np.int64)
     for i in range(n):
         recent[i] = i
-    newcomers = 32
+    newcomers = FEWEST_NEWCOMERS
     while True:
         top, bottom, gap = _extremes(a, gradient, lower, upper)
         if gap < tol or budget <= 0:
@@ -46,10 +48,10 @@ def solve(
         size = len(working)
         K = np.empty((size, size), np.float32)
         # In units of the gap and of the largest kernel value, so that float32 has the range.
-        unit = 1.0 if rows.kernel.kind == SIGMOID else 1e-300
+        unit = 1e-300 if rows.is_definite else 1.0
         for i in working:
             unit = max(unit, abs(rows.diagonal[i]))
-        small = np.empty((3, size))
+        small = np.empty((3, size))  # the working set's coefficients, lower and upper bounds
         slope = np.empty(size, np.float32)
         columns = np.empty(size, np.uint32)
         for p in range(size):
@@ -74,7 +76,7 @@ def solve(
                     gradient[j] -= change * row[j]
         if newcomers == 0:
             budget = 0
-        newcomers = min(max(32, newcomers), 512)
+        newcomers = min(max(FEWEST_NEWCOMERS, newcomers), MOST_NEWCOMERS)
 
 
 @jit

@@ -15,6 +15,9 @@ from kbench.solvers.linalg import (
 )
 from kbench.solvers.logistic import Loss, Preconditioner
 
+BLOCK_ROWS = 4096
+THREADED_ENTRIES = 300_000
+
 
 class KernelSpace:
     """f = a @ K, with the inner product u K v', so that a step costs one product with K."""
@@ -74,8 +77,8 @@ class FeatureSpace:
 
     def __init__(self, features: np.ndarray) -> None:
         self.features = features
-        self.parts = blocks(features.shape[1], 4096)
-        self.large = features.size > 300_000
+        self.parts = blocks(features.shape[1], BLOCK_ROWS)
+        self.large = features.size > THREADED_ENTRIES
 
     def forward(self, parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         narrow = parameters.astype(self.features.dtype)

@@ -1,4 +1,9 @@
-"""The SVM's dual, along a path of C."""
+"""The SVM's dual, along a path of C.
+
+    maximise  y'a - a'Ka / 2   with  0 <= y_i a_i <= C weight_i  and  sum(a) = 0
+
+SMO solves each to `tol`, starting from the answer for the C before. The problem is LIBSVM's C-SVC.
+"""
 
 from typing import NamedTuple
 

@@ -17,8 +17,8 @@ from kbench.evaluation.calibration import Calibrator, Scores
 from kbench.evaluation.folds import FoldLoss
 from kbench.evaluation.search import Search
 from kbench.methods import MAIN, REGISTRY
-from kbench.methods.space import Axis
 from kbench.results.store import Store
+from kbench.space import Axis
 
 HOLDOUT = {"protocol": "holdout"}
 SPY = """

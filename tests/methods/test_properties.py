@@ -35,7 +35,9 @@ VARIANTS = [
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("cls", [*MAIN, kbench.AffineHullClassifier, kbench.RBFNetwork])
 def test_scikit_learns_estimator_checks(cls):
-    outcomes = check_estimator(cls(), on_fail=None)
+    # As for SVC, a weight equals repeated rows only to the solver's tolerance, which is tested below.
+    inexact = {"check_sample_weight_equivalence_on_dense_data": "to the solver's tolerance"}
+    outcomes = check_estimator(cls(), expected_failed_checks=inexact, on_fail=None)
     assert [(o["check_name"], o["exception"]) for o in outcomes if o["status"] == "failed"] == []
 
 
@@ -190,3 +192,31 @@ def test_large_data_gets_a_low_rank_factor(cls):
     assert model.n_vectors_ <= 1024
     assert model.model_.diagnostics["rank_tolerance"] < 1e-4
     assert model.score(X, y) > 0.9
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        SVM(tol=1e-6),
+        SVM(tol=1e-6, class_weight="balanced", multiclass="ovr"),
+        KLR(10),
+        IVM(10, max_vectors=None, tol=0),
+        kbench.AffineHullClassifier(),
+        DISK(),
+    ],
+    ids=repr,
+)
+def test_a_weight_counts_as_that_many_copies_of_the_row(model):
+    X, y = blobs(120, spread=2)
+    counts = np.random.default_rng(0).integers(4, size=120)
+    weighted = clone(model).fit(X, y, sample_weight=counts)
+    repeated = clone(model).fit(X.repeat(counts, axis=0), y.repeat(counts))
+    np.testing.assert_allclose(weighted.class_scores(X), repeated.class_scores(X), atol=5e-3)
+    assert counts[weighted.support_].all()
+
+
+@pytest.mark.parametrize("cls", [SGF, kbench.RBFNetwork])
+def test_heavy_rows_win_where_classes_overlap(cls):
+    X, y = blobs(300, 2, spread=4)
+    light, heavy = (cls().fit(X, y, np.where(y, weight, 1)).predict(X + 1) for weight in (0.1, 10))
+    assert heavy.mean() > light.mean() + 0.2

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from oracles import blobs, reduction
@@ -7,7 +9,8 @@ from sklearn.svm import SVC
 
 from kbench import SupportVectorMachine
 from kbench.compiled import exp_in_place
-from kbench.kernels import KINDS, Kernel, Points, gram
+from kbench.kernels import KERNELS, Gaussian, Points
+from kbench.kernels.matrices import gram
 from kbench.solvers.basis import factorise
 from kbench.solvers.linalg import importance_sample, row_products
 from kbench.solvers.logistic import Loss
@@ -32,7 +35,7 @@ def test_kernels_match_scikit_learn(name, features):
         X, metric=name, filter_params=True, gamma=gamma, degree=3, coef0=0.5
     )
     np.testing.assert_allclose(
-        gram(Kernel(KINDS[name], gamma, 3, 0.5), points, points), expected, atol=1e-10
+        gram(replace(KERNELS[name], gamma=gamma, coef0=0.5), points, points), expected, atol=1e-10
     )
 
 
@@ -58,7 +61,7 @@ def test_importance_sampling_keeps_sums():
 
 
 def test_a_factor_reports_what_it_misses():
-    points, kernel = Points.of(blobs(300)[0]), Kernel(0, 0.1)
+    points, kernel = Points.of(blobs(300)[0]), Gaussian(0.1)
     basis = factorise(kernel, points, 40)
     F, K = basis.features[1:], gram(kernel, points, points)
     assert basis.diagnostics == {
@@ -83,7 +86,7 @@ def test_reduction_matches_a_plain_loop():
 
 
 def test_smo_is_exact_when_its_cache_holds_few_rows(monkeypatch):
-    monkeypatch.setattr("kbench.solvers.rows.CACHE_BYTES", 1)
+    monkeypatch.setattr("kbench.thresholds.ROW_CACHE_BYTES", 1)
     X, y = blobs(900, 2, spread=3)
     ours = SupportVectorMachine(3, gamma=0.3, tol=1e-5).fit(X, y)
     expected = SVC(C=3, gamma=0.3, tol=1e-5).fit(X, y).decision_function(X)
@@ -96,7 +99,9 @@ def test_refinement_gradient_matches_finite_differences(kind, classes):
     X, y = blobs(60, classes, features=5)
     rng = np.random.default_rng(0)
     loss = Loss.of_labels(y, classes, rng.uniform(0.5, 2, 60))
-    objective = Objective(Kernel(KINDS[kind], 0.1, 2, 1.0), Points.of(X), loss, 3.0)
+    objective = Objective(
+        replace(KERNELS[kind], gamma=0.1, degree=2, coef0=1.0), Points.of(X), loss, 3.0
+    )
     Z, weights = X[:4].copy(), rng.normal(size=(len(loss.targets), 5))
     dZ, dw = 1e-6 * rng.normal(size=Z.shape), 1e-6 * rng.normal(size=weights.shape)
     _, by_Z, by_weights = objective(Z, weights)

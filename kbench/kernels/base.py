@@ -1,0 +1,86 @@
+"""What a kernel must say of itself."""
+
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from kbench.kernels.forms import Form, apply_profile, measure_rows
+from kbench.parallel import blocks
+from kbench.space import Space
+
+
+class Points(NamedTuple):
+    """Rows and their squared norms, in the precision that the kernel is computed in."""
+
+    X: np.ndarray
+    norms: np.ndarray
+
+    @classmethod
+    def of(cls, X: np.ndarray, dtype: DTypeLike = np.float64) -> "Points":
+        X = np.ascontiguousarray(X, dtype=dtype)
+        return cls(X, np.einsum("ij,ij->i", X, X))
+
+    def take(self, rows: np.ndarray | slice) -> "Points":
+        return Points(self.X[rows], self.norms[rows])
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """A subclass gives `block`, or a compiled `form`, and ignores parameters that it does not need."""
+
+    gamma: float = 1.0
+    degree: int = 3
+    coef0: float = 0.0
+
+    allows_centring: ClassVar[bool] = False  # moving the origin changes no model with an intercept
+    is_definite: ClassVar[bool] = True
+    is_differentiable: ClassVar[bool] = False  # it gives `gradient`, so vectors can be refined
+    is_linear: ClassVar[bool] = False
+
+    @property
+    def form(self) -> Form | None:
+        """Without one, the SVM needs a problem's whole matrix, not just the rows that matter."""
+        return None
+
+    def block(self, left: Points, right: Points) -> np.ndarray:
+        """The kernel values, shaped (left, right)."""
+        if self.form is None:
+            raise NotImplementedError
+        values = np.empty((len(left.X), len(right.X)), left.X.dtype)
+        measure_rows(self.form, left.X, right.X, values)
+        apply_profile(self.form, values, left.norms, right.norms)
+        return values
+
+    def diagonal(self, points: Points) -> np.ndarray:
+        """k(x, x) for each point."""
+        parts = map(points.take, blocks(len(points.X), 64))
+        return np.concatenate([self.block(part, part).diagonal() for part in parts])
+
+    def gradient(
+        self, by_K: np.ndarray, K: np.ndarray, vectors: Points, rows: Points
+    ) -> np.ndarray:
+        """Carry a gradient in K(vectors, rows) back to the vectors. It may overwrite `by_K`."""
+        raise NotImplementedError
+
+    def rounding_gain(self, squared_norm: float) -> float:
+        """By how much a relative error in rows of this size is magnified in the kernel's values."""
+        return 1.0
+
+    def natural_gamma(self, X: np.ndarray, weights: np.ndarray | None = None) -> float:
+        """The gamma at which a typical pair of rows gives the kernel an argument near one."""
+        return 1.0
+
+    def typical_size(self, X: np.ndarray) -> float:
+        """A typical k(x, x), which the default ranges of C and of a ridge are measured against."""
+        return 1.0
+
+    def search_space(self, X: np.ndarray) -> Space:
+        """The default values of the kernel's own parameters."""
+        return {}
+
+
+def inverse(size: float) -> float:
+    """Rows that are all alike have no size, and then any unit will do."""
+    return 1 / float(size) if size > 0 else 1.0

@@ -1,0 +1,124 @@
+"""What the classifiers with a `kernel` share: a path of settings, and distillation to a size."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from kbench import thresholds
+from kbench.errors import FitError
+from kbench.kernels import KERNELS, Kernel
+from kbench.methods.base import Classifier, group_settings
+from kbench.methods.contract import PathStep
+from kbench.methods.distil import distil
+from kbench.methods.training_set import TrainingSet
+from kbench.models.kernel import KernelModel, scores_together
+from kbench.parallel import blocks, pmap, serial_blas
+from kbench.space import Setting
+
+KERNELS_AT_ONCE = 16
+LOGITS_PER_MARGIN = 4.5  # turns a margin into a rough logit, for a small model to learn from
+
+
+class KernelClassifier(Classifier):
+    """A subclass's `_solve` fits several values of `_path_parameter` from shared work.
+
+    `max_vectors` is the most vectors that the model may keep. A method that does not grow to a size
+    by itself is fitted in full, and then distilled.
+    """
+
+    kernel: Any
+    gamma: float | str
+    degree: int
+    coef0: float
+    class_weight: Any
+    max_vectors: int | None
+
+    nested_parameter = "max_vectors"
+    _path_parameter: ClassVar[str] = "C"
+    _holds_kernel_matrix: ClassVar[bool] = False
+
+    def _solve(
+        self, training: TrainingSet, kernel: Kernel, values: list[Any], for_tuning: bool
+    ) -> Sequence[KernelModel | FitError]:
+        """One model for each value. A model `for_tuning` need only predict as the exact one would."""
+        raise NotImplementedError
+
+    @property
+    def support_(self) -> np.ndarray:
+        """The training rows that the model keeps."""
+        if self.model_.support is None:
+            raise AttributeError("refined vectors are not training rows; see model_.vectors")
+        return self.model_.support
+
+    def _fit(self, training: TrainingSet) -> KernelModel:
+        (model,) = self._models(training, [self], for_tuning=False)
+        if isinstance(model, FitError):
+            raise model
+        return model.pruned()
+
+    def path(
+        self,
+        X: np.ndarray,
+        y: np.ndarray,
+        X_valid: np.ndarray,
+        settings: Sequence[Setting],
+        sample_weight: np.ndarray | None = None,
+    ) -> Iterator[PathStep]:
+        """The validation scores of every setting, from shared work. See `MethodContract.path`."""
+        variants = [self._variant(setting) for setting in settings]
+        has_sizes = any(variant.max_vectors for variant in variants)
+        groups = group_settings(settings, "max_vectors" if has_sizes else self._path_parameter)
+        training = TrainingSet(X, y, sample_weight, reused=len(groups) > 1 and not has_sizes)
+
+        def score(group: list[int]) -> list[PathStep]:
+            alike = [variants[at] for at in group]
+            models = dict(zip(group, alike[0]._models(training, alike, True), strict=True))
+            fitted = {at: model for at, model in models.items() if isinstance(model, KernelModel)}
+            steps: list[PathStep] = [
+                ([at], model) for at, model in models.items() if isinstance(model, FitError)
+            ]
+            if fitted:
+                steps.append((list(fitted), scores_together(list(fitted.values()), X_valid)))
+            return steps
+
+        is_large = self._holds_kernel_matrix and len(y) > thresholds.ONE_KERNEL_AT_A_TIME_ROWS
+        for part in blocks(len(groups), 1 if is_large else KERNELS_AT_ONCE):
+            with serial_blas():
+                finished = pmap(score, groups[part])
+            for steps in finished:
+                yield from steps
+
+    def _models(
+        self, training: TrainingSet, variants: list[Self], for_tuning: bool
+    ) -> Sequence[KernelModel | FitError]:
+        """The models of variants that differ only in size, or only in `_path_parameter`."""
+        sizes = [variant.max_vectors for variant in variants]
+        values = [getattr(variant, self._path_parameter) for variant in variants]
+        try:
+            kernel = self._resolved_kernel(training)
+            if self._path_parameter == "max_vectors" or not any(sizes):
+                return self._solve(training, kernel, values, for_tuning)
+            (teacher,) = self._solve(training, kernel, values[:1], for_tuning=False)
+            if isinstance(teacher, FitError):
+                raise teacher
+            sharpness = 1.0 if self._scores_are_logits else LOGITS_PER_MARGIN
+            weights = training.weights(self.class_weight)
+            return distil(training, teacher.pruned(), sharpness, weights, sizes)
+        except FitError as error:
+            return [error] * len(variants)
+
+    @property
+    def _kernel(self) -> Kernel:
+        """The kind of kernel, with default parameters."""
+        return KERNELS[self.kernel]
+
+    def _resolved_kernel(self, training: TrainingSet) -> Kernel:
+        if self._kernel.is_linear:
+            return self._kernel
+        if self.gamma == "scale":
+            gamma = self._kernel.natural_gamma(training.X, training.sample_weight)
+        else:
+            gamma = float(self.gamma)
+        return replace(self._kernel, gamma=gamma, degree=int(self.degree), coef0=float(self.coef0))

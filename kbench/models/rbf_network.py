@@ -1,0 +1,43 @@
+"""What the RBF network predicts with: a weighted sum of Gaussians, each of its own width."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from kbench.compiled import exp_in_place
+from kbench.kernels import Linear, Points
+from kbench.kernels.matrices import gram
+from kbench.parallel import blocks, pmap, serial_blas
+
+
+@dataclass(frozen=True)
+class RBFModel:
+    vectors: np.ndarray
+    widths: np.ndarray
+    weights: np.ndarray  # (vectors + 1, classes), the bias last
+    diagnostics: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def nbytes(self) -> int:
+        return self.vectors.nbytes + self.widths.nbytes + self.weights.nbytes
+
+    def scores(self, X: np.ndarray) -> np.ndarray:
+        def score(part: slice) -> np.ndarray:
+            return activations(self.vectors, self.widths, X[part]).T @ self.weights
+
+        with serial_blas():
+            return np.concatenate(pmap(score, blocks(len(X), 256)))
+
+    def margins(self, X: np.ndarray) -> None:
+        return None
+
+
+def activations(centres: np.ndarray, widths: np.ndarray, X: np.ndarray) -> np.ndarray:
+    """Shaped (centres + 1, rows), ending in ones."""
+    mean = centres.mean(axis=0)
+    left, right = Points.of(centres - mean), Points.of((X - mean).clip(-1e100, 1e100))
+    hidden = np.zeros((len(centres) + 1, len(X)))
+    exponent = 2 * gram(Linear(), left, right) - left.norms[:, None] - right.norms
+    np.divide(exponent, widths[:, None] ** 2, out=hidden[:-1])
+    exp_in_place(hidden.ravel())
+    return hidden
