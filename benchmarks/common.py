@@ -16,11 +16,12 @@ from sklearn.datasets import make_classification
 from kbench import load_dataset
 from kbench.data.dataset import Dataset
 from kbench.data.splits import Split
-from kbench.evaluation.folds import Arrays, Folds
+from kbench.evaluation.folds import Fold, Folds, TrainingRows
 from kbench.evaluation.method import Method
-from kbench.evaluation.tuning import Tuned, Tuner
-from kbench.execution.code import find_code
+from kbench.evaluation.tuning import Choice, Tuner
 from kbench.kernels import Gaussian
+from kbench.methods.code import find_code
+from kbench.metrics import ERROR
 
 # The published SVM settings, as (C, gamma).
 PUBLISHED = {"satimage": (16, 1), "usps": (10, 1 / 64), "letter": (16, 4), "shuttle": (2048, 8)}
@@ -58,8 +59,10 @@ def problem(name: str) -> Problem:
         n, recipe = GENERATED[name]
         X, y = make_classification(n + TEST_ROWS, n_informative=10, random_state=1, **recipe)
         data = Dataset.of_arrays(name, X, y, TEST_ROWS, "standard")
-    arrays = Arrays.of(data, Split.of_mask(np.arange(len(data.y)) < data.n_train), data.scale)
-    return Problem(*arrays[:4], *PUBLISHED.get(name, (4, Gaussian().natural_gamma(arrays.X))))
+    official = Split.of_mask(np.arange(len(data.y)) < data.n_train)
+    train, X_test, truth = Fold.of(data, official, data.scale)
+    setting = PUBLISHED.get(name, (4, Gaussian().natural_gamma(train.X)))
+    return Problem(train.X, train.y, X_test, truth.labels, *setting)
 
 
 def timed(work: Callable[[], Any], patience: float = 2.0) -> tuple[Any, float]:
@@ -77,10 +80,10 @@ def ours(work: Callable[[], Any]) -> tuple[Any, float]:
     return min(timed(work, 1e-9), timed(work), key=lambda outcome: outcome[1])
 
 
-def tune(name: str, grid: dict | None, data: Dataset, splits: list[Split]) -> Tuned:
+def tune(name: str, grid: dict | None, data: Dataset, splits: list[Split]) -> Choice:
     method = Method(find_code(name, Path()), {}, data.classes)
-    rows = np.union1d(*splits[0])
-    return Tuner(method, grid, Folds(data, splits, data.scale, "error"), rows, True).tune([{}])[0]
+    train = TrainingRows.of(data, np.union1d(*splits[0]), data.scale)
+    return Tuner(method, grid, ERROR, train, Folds(data, splits, data.scale), True).tune([{}])[0]
 
 
 def kbench(*words: object, folder: str) -> str:

@@ -13,10 +13,11 @@ from benchmarks.common import kbench, row, timed
 from kbench.config.schema import DatasetSpec
 from kbench.data.dataset import Dataset
 from kbench.data.splits import folds
+from kbench.evaluation import calibration
 from kbench.evaluation.folds import Folds
 from kbench.evaluation.method import Method
-from kbench.execution.code import find_code
 from kbench.execution.prepared import load
+from kbench.methods.code import find_code
 
 SVM = package.SupportVectorMachine
 DISK = package.HyperdiskClassifier
@@ -49,7 +50,7 @@ def fits() -> None:
     def calibrate(X: np.ndarray, y: np.ndarray) -> None:
         data = Dataset.of_arrays("", X, y, 0, "none")
         method = Method(find_code("svm", Path()), {}, data.classes)
-        Folds(data, folds(y, None, 5, [0]), "none", "error").calibrator(method, {})
+        calibration.calibrate(method, {}, Folds(data, folds(y, None, 5, [0]), "none"))
 
     row("SVM calibration", *(timed(lambda d=data: calibrate(*d))[1] for data in (small, large)))
     model = IVM(10, max_vectors=100, tol=0).fit(*small)

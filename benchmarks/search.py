@@ -36,11 +36,11 @@ def compare(name: str, method: str) -> str:
         },
         "hyperdisk": {"gamma": gammas, "ridge": powers(-18, 6, 3)},
     }.get(method, {"gamma": gammas, "C": powers(-6, 18, 4 if method == "ivm" else 3)})
-    default = tune(method.removeprefix("lib"), None, data, splits).record["validation_error"]
+    default = tune(method.removeprefix("lib"), None, data, splits).search.validation_error
     if method == "libsvm":
         wide = 1 - GridSearchCV(SVC(max_iter=200_000), grid, cv=splits).fit(X, data.y).best_score_
     else:
-        wide = tune(method, grid, data, splits).record["validation_error"]
+        wide = tune(method, grid, data, splits).search.validation_error
     noise = np.sqrt(default * (1 - default) / len(rows))
     return f"{100 * default:.1f} / {100 * wide:.1f}" + " !" * int(default - wide > noise)
 

@@ -11,6 +11,7 @@ from kbench.config.source import Source
 from kbench.execution.plan import Plan
 from kbench.execution.runner import Runner
 from kbench.progress import Progress
+from kbench.results.fields import fields
 from kbench.results.store import Store
 from kbench.results.summary import Run
 
@@ -23,10 +24,36 @@ def run(
     fresh: bool = False,
     scheduler: str | None = None,
 ) -> pd.DataFrame:
-    """Run a config (a path, a bundled name or a dict); return one row per data set and method."""
+    """Run an experiment, as `kbench run` does.
+
+    Parameters
+    ----------
+    config : str, Path or dict
+        A config's path, a bundled config's name, or its keys.
+    out : str or Path, optional
+        The run's folder; by default `results/<name>`.
+    jobs : int, optional
+        The cores to use; by default all.
+    fresh : bool, default=False
+        Discard the folder's stored cells first.
+    scheduler : str, optional
+        The address of a Dask cluster.
+
+    Returns
+    -------
+    DataFrame
+        One row for each data set and method, with the fields of the JSON report.
+
+    Examples
+    --------
+    >>> import kbench
+    >>> results = kbench.run({"datasets": ["iris"], "methods": ["sgf"]})
+    >>> bool(results["error"].item() < 0.1)
+    True
+    """
     source = Source(dict(config)) if isinstance(config, Mapping) else Source.read(locate(config))
     plan = Plan(check(source), source)
     store = Store(Path(out or Path("results", plan.config.name)))
     with Progress() as progress:
         Runner(plan, store, progress, scheduler).run(jobs, fresh)
-    return pd.DataFrame([result.fields() for result in Run.read(store.folder).results])
+    return pd.DataFrame([fields(result) for result in Run.read(store.folder).results])

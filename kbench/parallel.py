@@ -38,7 +38,19 @@ def thread_count() -> int:
 
 @contextmanager
 def threads(count: int) -> Iterator[None]:
-    """Let kbench's classifiers use this many threads."""
+    """Let kbench's classifiers use this many threads, inside a `with` block.
+
+    Parameters
+    ----------
+    count : int
+        Results never depend on it.
+
+    Examples
+    --------
+    >>> import kbench
+    >>> with kbench.threads(1):
+    ...     model = kbench.SupportVectorMachine().fit([[0.0], [1.0]], [0, 1])
+    """
     global _limit
     before, _limit = _limit, count
     try:

@@ -41,12 +41,12 @@ class Progress:
             self._task = self._bar.add_task("starting (a first run also compiles)")
             self._bar.start()
 
-    def advance(self, text: str, record: dict[str, Any], weight: float) -> None:
+    def advance(self, text: str, weight: float, problem: str | None = None) -> None:
         self._done, self._work = self._done + 1, self._work + weight
         left = (time.monotonic() - self._start) * max(0, self._total / self._work - 1)
         counter = f"{self._done}/{self._count}, about {timedelta(seconds=round(left))} left"
-        if record["status"] != "ok":
-            note(f"[{counter}] {text}: {record['status']}: {record['message']}")
+        if problem:
+            note(f"[{counter}] {text}: {problem}")
         elif self._bar is None:
             note(f"[{counter}] {text}")
         if self._bar:

@@ -26,3 +26,7 @@ def inert(cell: str) -> str:
     """A CSV cell that a spreadsheet will not run as a formula. Numbers and lone signs stay."""
     is_number = re.fullmatch(r"[-+][\d.]+(e[-+]?\d+)?", cell)
     return f"'{cell}" if re.match(r"(?s)\s*[=+@-].", cell) and not is_number else cell
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"

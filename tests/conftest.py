@@ -7,10 +7,8 @@ import pytest
 import yaml
 
 from kbench import cli
-from kbench.errors import describe
-from kbench.evaluation.cell import run_task
 from kbench.execution.supervisor import Supervisor
-from kbench.execution.task import failure
+from kbench.execution.task import perform
 
 
 class Outcome(NamedTuple):
@@ -54,12 +52,6 @@ def isolated(capsys, monkeypatch, tmp_path):
 def kbench(isolated, monkeypatch):
     """Cells run in this process, one at a time, which saves starting workers."""
 
-    def watch(self, task, data, *_):
-        try:
-            return run_task(task, data)
-        except Exception as error:
-            return failure(task, "failed", describe(error))
-
-    monkeypatch.setattr(Supervisor, "_watch", watch)
+    monkeypatch.setattr(Supervisor, "_watch", lambda self, task, data, *_: perform(task, data))
     monkeypatch.setattr("kbench.execution.runner.usable_cores", lambda: 1)
     return isolated

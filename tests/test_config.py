@@ -92,7 +92,7 @@ def test_bundled_configs_are_sound(name):
     strays = [
         f
         for f in published_figures(config, source)
-        if f["method"] not in methods or f["dataset"] not in datasets
+        if f.method not in methods or f.dataset not in datasets
     ]
     assert strays == []
 

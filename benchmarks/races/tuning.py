@@ -44,5 +44,5 @@ def _race(p: Problem, name: str, grid: dict, peers: dict[str, Any], peer_grid: d
     probe = peer_grid if is_small else middle
     peer, jobs = min(options, key=lambda option: search(*option, probe, splits[:2])[1])
     theirs, peer_seconds = search(peer, jobs, peer_grid, splits)
-    errors = f"{tuned.record['validation_error']:.2%} and {1 - theirs.best_score_:.2%}"
+    errors = f"{tuned.search.validation_error:.2%} and {1 - theirs.best_score_:.2%}"
     return Race(seconds, peer_seconds, f"best error {errors} ({peer}, n_jobs={jobs})")

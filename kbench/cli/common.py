@@ -84,8 +84,8 @@ def protect(output: Path | None, *inputs: Path) -> None:
 def emit(
     document: "Document", format: Format = Format.terminal, output: Path | None = None
 ) -> None:
+    from kbench.files import replacing
     from kbench.report.formats import RENDERERS
-    from kbench.results.store import replacing
 
     if output:
         with replacing(output) as partial:

@@ -32,11 +32,12 @@ def export(
     from kbench.export.choice import candidates, choose
     from kbench.export.refit import refit
     from kbench.report.document import show
+    from kbench.results.measures import MODEL_BYTES
     from kbench.results.store import MANIFEST
 
     stored = open_run(run)
-    specs, folder = stored.manifest["config"]["datasets"], Path(stored.manifest["folder"])
-    files = [folder / spec[key] for spec in specs for key in ("path", "test") if spec[key]]
+    specs, folder = [data.spec for data in stored.manifest.datasets], Path(stored.manifest.folder)
+    files = [folder / spec[key] for spec in specs for key in ("path", "test") if spec.get(key)]
     protect(output, stored.folder / MANIFEST, *files)
     result, why = choose(candidates(stored, dataset, method), stored.metric, max_vectors)
     print(f"chose {printable(why)}")
@@ -45,7 +46,7 @@ def export(
     except FitError as error:
         raise InputError(f"{result.column} cannot be fitted on all rows: {error}") from error
     model.save(output)
-    size = show("model_bytes", output.stat().st_size)
+    size = show(MODEL_BYTES, output.stat().st_size)
     print(
         f"wrote {output}: {model.n_vectors_:,} vectors, {size}, fitted on {model.about['rows']:,} rows"
     )
@@ -63,7 +64,7 @@ def predict(
     """Label a file's rows, as CSV."""
     from kbench.export.file import load_model
     from kbench.export.predict import predict_file
-    from kbench.results.store import replacing
+    from kbench.files import replacing
 
     loaded = load_model(model)
     protect(output, model, datafile)

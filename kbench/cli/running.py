@@ -93,7 +93,7 @@ def run(
     stored, folder = Run.read(store.folder), shlex.quote(str(store.folder))
     report = build_report(stored, BRIEF)
     if plan.source.path is None:
-        verdict = Passage("Conclusion", list(per_dataset(stored.results, stored.metric)))
+        verdict = Passage("Conclusion", list(per_dataset(stored.results, stored.metric, None)))
         report = replace(report, parts=[*report.parts, verdict])
     emit(report)
     note(f"* marks the best. Next: kbench compare {folder}, or report, or export")
@@ -123,12 +123,13 @@ def _plan(target: str, dataset: dict[str, Any], methods: list[str], metric: str 
 def _list_cells(plan: "Plan", store: "Store", fresh: bool) -> None:
     from kbench.execution.local import expected_bytes
     from kbench.execution.runner import pending_cells
+    from kbench.execution.scheduling import Scheduler
     from kbench.report.document import Document, Entry, Table
 
     due = {cell.key for cell in (plan.cells if fresh else pending_cells(plan, store))}
     needs = {
-        key: expected_bytes(task, plan.subjects[task.dataset].data) / 2**30
-        for task in plan.tasks(plan.cells)
+        key: expected_bytes(task, plan.datasets[task.dataset].data) / 2**30
+        for task in Scheduler(plan).tasks(plan.cells)
         for key in task.keys
     }
     rows = [

@@ -8,6 +8,7 @@ from kbench import bundled
 from kbench.config.schema import Config
 from kbench.config.source import Source, Strict
 from kbench.errors import unknown
+from kbench.results.manifest import PublishedFigure
 
 
 class Figure(Strict):
@@ -40,7 +41,7 @@ class Publication(Strict):
         return self
 
 
-def published_figures(config: Config, source: Source) -> list[dict[str, Any]]:
+def published_figures(config: Config, source: Source) -> list[PublishedFigure]:
     """Each entry of `published` is a file, or the name of a bundled one."""
     known = {path.stem: path for path in (bundled.CONFIGS / "published").glob("*.yaml")}
     figures = []
@@ -49,5 +50,7 @@ def published_figures(config: Config, source: Source) -> list[dict[str, Any]]:
         if not path.is_file():
             raise source.error(("published", at), unknown("file of published figures", name, known))
         publication = Source.read(path).parse(Publication)
-        figures += [{"source": publication.source, **f.model_dump()} for f in publication.figures]
+        figures += [
+            PublishedFigure(publication.source, **f.model_dump()) for f in publication.figures
+        ]
     return figures

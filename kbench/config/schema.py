@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Collection
 from pathlib import PureWindowsPath
 from typing import Annotated, Any, Literal, Self
 
@@ -9,15 +10,12 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_validator, mo
 
 from kbench.config.ranges import MAX_SETTINGS, expand
 from kbench.config.source import Strict
+from kbench.data.protocols import PROTOCOLS
+from kbench.errors import unknown
 from kbench.methods import MAIN
+from kbench.metrics import METRICS
 
 FILE_KEYS = ("test", "label", "group", "drop", "keep")
-PROTOCOL_KEYS = {
-    "train_size": "holdout",
-    "splits": "holdout",
-    "per_class": "per-class",
-    "classes": "per-class",
-}
 
 
 def _single(value: Any) -> Any:
@@ -55,6 +53,15 @@ def _folder_name(name: str) -> str:
     return name
 
 
+def _one_of(kind: str, names: Collection[str]) -> AfterValidator:
+    def check(name: str) -> str:
+        if name not in names:
+            raise ValueError(unknown(kind, name, names))
+        return name
+
+    return AfterValidator(check)
+
+
 Whole = Annotated[int, BeforeValidator(_whole)]
 Count = Annotated[Whole, Field(ge=1)]
 Folds = Annotated[Whole, Field(ge=2, le=10_000)]
@@ -65,7 +72,7 @@ Scale = Literal["minmax", "standard", "none"]
 
 
 class Evaluation(Strict):
-    protocol: Literal["auto", "holdout", "cv", "best-cv", "per-class"] = "auto"
+    protocol: Annotated[str, _one_of("protocol", ["auto", *PROTOCOLS])] = "auto"
     folds: Folds = 5
     repeats: Annotated[Count, Field(le=10_000)] = 1
     train_size: Positive | None = None
@@ -75,17 +82,18 @@ class Evaluation(Strict):
 
     @model_validator(mode="after")
     def _keys_suit_the_protocol(self) -> Self:
-        for key, protocol in PROTOCOL_KEYS.items():
-            if getattr(self, key) and self.protocol not in ("auto", protocol):
+        for key in ("train_size", "splits", "per_class", "classes"):
+            owners = [name for name, protocol in PROTOCOLS.items() if key in protocol.keys]
+            if getattr(self, key) and self.protocol not in ("auto", *owners):
                 raise ValueError(
-                    f"{key} belongs to the {protocol} protocol, not to {self.protocol}"
+                    f"{key} belongs to the {owners[0]} protocol, not to {self.protocol}"
                 )
         return self
 
 
 class Tuning(Strict):
     folds: Folds | None = None
-    metric: Literal["error", "balanced_error", "log_loss"] = "error"
+    metric: Annotated[str, _one_of("metric", METRICS)] = "error"
 
 
 class Limits(Strict):
@@ -102,6 +110,7 @@ class DatasetSpec(Strict):
     group: str | None = None
     drop: Names = Field(default_factory=list)
     keep: Names = Field(default_factory=list)
+    positive: str | None = None
     rows: Literal["train", "all"] | None = None
     scale: Scale | None = None
     evaluation: Evaluation = Field(default_factory=Evaluation)

@@ -1,6 +1,7 @@
 """A YAML file that remembers its lines, so that every complaint can point at one."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar, get_args
@@ -57,6 +58,14 @@ class Source:
         known = (tuple(place[:length]) for length in range(len(place), -1, -1))
         line = next((self.lines[prefix] for prefix in known if prefix in self.lines), 1)
         return InputError(f"{self.path}, line {line}: {message}")
+
+    @contextmanager
+    def blaming(self, *place: str | int) -> Iterator[None]:
+        """Point any complaint from inside at this place's line."""
+        try:
+            yield
+        except InputError as error:
+            raise self.error(place, str(error)) from error
 
     def parse(self, model: type[Model]) -> Model:
         try:

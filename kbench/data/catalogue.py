@@ -14,7 +14,24 @@ from kbench.errors import InputError, unknown
 
 
 def load_dataset(name: str) -> Dataset:
-    """A catalogued set, unscaled: X_train, y_train, and X_test, y_test where it has a split."""
+    """Load a bundled data set, unscaled.
+
+    Parameters
+    ----------
+    name : str
+        As in `kbench list datasets`.
+
+    Returns
+    -------
+    Dataset
+        It has `X_train` and `y_train`. `X_test` and `y_test` are None without an official split.
+
+    Examples
+    --------
+    >>> import kbench
+    >>> kbench.load_dataset("vowel").X_test.shape
+    (462, 10)
+    """
     if name not in catalogue():
         raise InputError(unknown("data set", name, catalogue()))
     entry = catalogue()[name]

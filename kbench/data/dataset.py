@@ -43,6 +43,8 @@ class Dataset:
     file_width: int = 0  # columns in the user's file, used or not
     decimal: str = "."  # that file's decimal mark
     notes: list[str] = field(default_factory=list)
+    weights: np.ndarray | None = None  # all above 0
+    positive: int | None = None  # the class of interest
 
     @classmethod
     def of_arrays(
@@ -77,13 +79,24 @@ class Dataset:
     def without_test_rows(self) -> "Dataset":
         rows = slice(self.n_train)
         groups = None if self.groups is None else self.groups[rows]
-        return replace(self, X=self.X[rows], y=self.y[rows], groups=groups, n_test=0)
+        weights = None if self.weights is None else self.weights[rows]
+        return replace(
+            self, X=self.X[rows], y=self.y[rows], groups=groups, weights=weights, n_test=0
+        )
 
     @cached_property
     def checksum(self) -> str:
-        """Of all that can change a result, apart from the scaling."""
+        """Of all that can change a result, apart from the scaling and the class of interest."""
         levels = [column.categories for column in self.columns]
         digest = sha256(json.dumps([self.X.shape, self.n_test, self.classes, levels]).encode())
-        for array in (self.X, self.y, self.groups):
+        for array in (self.X, self.y, self.groups, self.weights):
             digest.update(b"" if array is None else np.ascontiguousarray(array).data)
         return digest.hexdigest()
+
+
+def rarer_class(y: np.ndarray, n_classes: int) -> int | None:
+    """The class of interest where none is named: of two the rarer, or else the second."""
+    if n_classes != 2:
+        return None
+    first, second = np.bincount(y, minlength=2)
+    return 0 if first < second else 1

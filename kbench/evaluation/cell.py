@@ -1,9 +1,10 @@
 """Running a cell: tune, refit cold, predict, measure."""
 
-import copy
 import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from hashlib import sha256
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import softmax
@@ -12,141 +13,131 @@ from sklearn.exceptions import ConvergenceWarning
 from kbench.data.dataset import Dataset
 from kbench.data.splits import Split
 from kbench.errors import FitError
+from kbench.evaluation.calibration import calibrate
 from kbench.evaluation.clock import CLOCK
-from kbench.evaluation.folds import Arrays, Folds
-from kbench.evaluation.method import Method, size_of
-from kbench.evaluation.tuning import Tuned, Tuner, inner_folds
-from kbench.execution.task import Outcome, Task
-from kbench.metrics import label_metrics, probability_metrics
+from kbench.evaluation.decision_map import decision_map
+from kbench.evaluation.fitted import Fitted
+from kbench.evaluation.folds import Fold, Folds, TrainingRows
+from kbench.evaluation.method import Method
+from kbench.evaluation.spec import USUAL_TUNING_FOLDS, Cell
+from kbench.evaluation.tuning import Choice, Tuner
+from kbench.metrics import ERROR, METRICS, Predictions, defined_score
 from kbench.parallel import threads
+from kbench.records import CellResult, DecisionMap, Finished, SplitResult, Timing
 from kbench.space import Setting
 
-MAP_SIDE, MAP_ROWS = 160, 1500
-ROW_ARRAYS = ("rows", "labels", "predictions", "probabilities")
+
+class _Timed(NamedTuple):
+    fitted: Fitted
+    predicted: np.ndarray
+    timing: Timing
+    converged: bool
 
 
-def run_task(task: Task, data: Dataset) -> list[Outcome]:
-    design, (repeat, fold, _) = task.design, task.place
-    seed = [design.seed, repeat, fold]
-    state = int(np.random.SeedSequence(seed).generate_state(1)[0] >> 1)
-    np.random.seed(state)  # for classifiers that draw from the global generator
-    params = {**task.params, **task.variants[0]}
-    method = Method(task.code, params, data.classes, state)
-    splits = design.splits(data, *task.place)
-    if task.retime is not None:
-        timings = [_time(method, task.retime, Arrays.of(data, s, design.scale))[2] for s in splits]
-        return [Outcome({"status": "ok", "splits": timings}, {})]
-
-    start, tuned = CLOCK.now(), [Tuned(variant, {"tried": 0}, {}) for variant in task.variants]
-    if task.grid or (task.grid is None and hasattr(method.template, "search_space")):
-        if design.protocol == "best-cv":
-            rows, folds = np.arange(len(data.y)), Folds(data, splits, design.scale, design.metric)
-        else:
-            rows, folds = splits[0].train, inner_folds(data, design, splits[0].train, seed)
-        with threads(task.threads), warnings.catch_warnings(action="ignore"):
-            tuner = Tuner(method, task.grid, folds, rows, design.scores_all_folds)
-            tuned = tuner.tune(list(task.variants))
-    seconds = (CLOCK.now() - start) / len(tuned)
-
-    outcomes = []
-    for setting, record, table in tuned:
-        scored = [_evaluate(task, data, method, setting, split, seed) for split in splits]
-        record |= {
-            "status": "ok",
-            "params": {**task.params, **setting},
-            "seed": state,
-            "tune_seconds": seconds if record["tried"] else None,
-            "splits": [outcome.record for outcome in scored],
-        }
-        arrays = {
-            name: np.concatenate([o.arrays[name] for o in scored])
-            for name in ROW_ARRAYS
-            if name in scored[0].arrays
-        }
-        outcomes.append(Outcome(record, scored[0].arrays | arrays | table))
-    return outcomes
+class _Scored(NamedTuple):
+    result: SplitResult
+    predictions: Predictions
+    decision_map: DecisionMap | None
 
 
-def _time(
-    method: Method, setting: Setting, arrays: Arrays
-) -> tuple[Any, np.ndarray, dict[str, Any]]:
+def run_cells(cells: Sequence[Cell], data: Dataset) -> list[Finished]:
+    """For one cell, or for several that differ only in their sweep's value and so share fits."""
+    first = cells[0]
+    method, splits = _method(first, data), first.protocol.outer(data, first.place, first.seed)
+    with warnings.catch_warnings(action="ignore"):
+        choices = _tune(cells, data, method, splits)
+        finished = []
+        for setting, search, table in choices:
+            scored = [_score(first, data, method, setting, split) for split in splits]
+            results, predictions, maps = zip(*scored, strict=True)
+            params = first.method.params | setting
+            result = CellResult(params, first.method_seed, search, list(results))
+            finished.append(Finished(result, list(predictions), table, maps[0]))
+    return finished
+
+
+def retime_cell(cell: Cell, setting: Setting, data: Dataset) -> list[Timing]:
+    """Each split's times at a setting that was chosen before."""
+    method, splits = _method(cell, data), cell.protocol.outer(data, cell.place, cell.seed)
+    return [_time(method, setting, Fold.of(data, split, cell.scale)).timing for split in splits]
+
+
+def _method(cell: Cell, data: Dataset) -> Method:
+    return Method(cell.method.code, cell.method.params | cell.sweep, data.classes, cell.method_seed)
+
+
+def _inner_folds(cell: Cell, data: Dataset, rows: np.ndarray) -> Folds:
+    count = cell.tuning.folds or USUAL_TUNING_FOLDS
+    return Folds(data, cell.protocol.inner(data, rows, count, [*cell.seeds, 1]), cell.scale)
+
+
+def _tune(
+    cells: Sequence[Cell], data: Dataset, method: Method, splits: list[Split]
+) -> list[Choice]:
+    cell, grid = cells[0], cells[0].method.grid
+    if grid == {} or (grid is None and not hasattr(method.template, "search_space")):
+        return [Choice(each.sweep) for each in cells]
+    if cell.protocol.is_optimistic:
+        rows, folds = np.arange(len(data.y)), Folds(data, splits, cell.scale)
+    else:
+        rows, folds = splits[0].train, _inner_folds(cell, data, splits[0].train)
+    all_folds = cell.protocol.is_optimistic or cell.tuning.folds is not None
+    metric = METRICS[cell.tuning.metric]
+    tuner = Tuner(method, grid, metric, TrainingRows.of(data, rows, cell.scale), folds, all_folds)
+    return tuner.tune([each.sweep for each in cells])
+
+
+def _time(method: Method, setting: Setting, fold: Fold) -> _Timed:
     """A cold fit and its predictions, on one thread so that all methods are timed alike."""
-    if len(np.unique(arrays.y)) < 2 or not len(arrays.y_test):
+    if len(np.unique(fold.train.y)) < 2 or not len(fold.X_test):
         raise FitError(
             "this split has one training class or no test rows; use fewer folds or groups"
         )
-    blank, defensive_copy = method.make(setting), method.defensive_copy
+
+    def prepare_predict() -> Callable[[], np.ndarray]:
+        X = fold.X_test.copy()
+        method.reseed()
+        return lambda: fitted.predict(X, copy=False)
+
     with threads(1), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        fitted, fit = CLOCK.measure(
-            type(blank).fit,
-            lambda: (copy.deepcopy(blank), defensive_copy(arrays.X), defensive_copy(arrays.y)),
-        )
-        predicted, predict = CLOCK.measure(fitted.predict, lambda: (defensive_copy(arrays.X_test),))
-    predicted = method.checked(predicted, len(arrays.y_test))
+        fitted, fit_seconds = CLOCK.measure(lambda: method.prepare_fit(setting, fold.train))
+        predicted, predict_seconds = CLOCK.measure(prepare_predict)
     converged = not any(issubclass(warning.category, ConvergenceWarning) for warning in caught)
-    record = {"fit_seconds": fit, "predict_seconds": predict, "converged": converged}
-    return fitted, predicted, record
+    predicted = fitted.checked(predicted, len(fold.X_test))
+    return _Timed(fitted, predicted, Timing(fit_seconds, predict_seconds), converged)
 
 
-def _evaluate(
-    task: Task, data: Dataset, method: Method, setting: Setting, split: Split, seed: list[int]
-) -> Outcome:
-    arrays = Arrays.of(data, split, task.design.scale)
-    fitted, predicted, record = _time(method, setting, arrays)
-    y, trained = arrays.y_test, np.bincount(arrays.y)
-    record |= label_metrics(y, predicted, len(data.classes)) | size_of(fitted)
+def _score(cell: Cell, data: Dataset, method: Method, setting: Setting, split: Split) -> _Scored:
+    fold = Fold.of(data, split, cell.scale)
+    fitted, predicted, timing, converged = _time(method, setting, fold)
+    probabilities = calibrate_seconds = None
+    if cell.wants_probabilities and method.has_probabilities:
+        probabilities = softmax(fitted.scores(fold.X_test), axis=1)
+    elif cell.wants_probabilities and method.has_scores:
+        start = CLOCK.now()
+        calibrator = calibrate(method, setting, _inner_folds(cell, data, split.train))
+        calibrate_seconds = CLOCK.now() - start
+        probabilities = calibrator.apply(fitted.scores_and_margins, fold.X_test)
+    if probabilities is not None and not np.isfinite(probabilities).all():
+        raise FitError("the model's probabilities are not finite")
+
+    predictions = replace(fold.truth, predicted=predicted, scores=probabilities)
+    commonest = np.bincount(fold.train.y, fold.train.weights).argmax()
     identity = data.checksum.encode() + split.train.tobytes() + split.test.tobytes()
-    record |= {
-        "id": sha256(identity).hexdigest()[:16],
-        "n_train": len(arrays.y),
-        "n_test": len(y),
-        "majority_error": float(np.mean(y != trained.argmax())),
-        "facts": getattr(getattr(fitted, "model_", None), "diagnostics", {}),
-    }
-    stored = {"rows": split.test, "labels": y, "predictions": predicted}
-    stored = {name: array.astype(np.int32) for name, array in stored.items()}
-
-    with threads(task.threads), warnings.catch_warnings(action="ignore"):
-        if task.design.probabilities and (method.has_probabilities or method.has_scores):
-            seen = np.flatnonzero(trained)
-            if method.has_probabilities:
-                probabilities = softmax(method.scores(fitted, arrays.X_test, seen), axis=1)
-            else:
-                start = CLOCK.now()
-                folds = inner_folds(data, task.design, split.train, seed)
-                calibrator = folds.calibrator(method, setting)
-                record["calibrate_seconds"] = CLOCK.now() - start
-                probabilities = calibrator.apply(
-                    lambda X: method.evidence(fitted, X, seen), arrays.X_test
-                )
-            if not np.isfinite(probabilities).all():
-                raise FitError("the model's probabilities are not finite")
-            record |= probability_metrics(y, probabilities)
-            stored["probabilities"] = probabilities.astype(np.float32)
-        is_plane = len(data.columns) == 2 and not any(c.categories for c in data.columns)
-        if is_plane and task.place[:2] == (0, 0):
-            stored |= _decision_map(method, fitted, arrays)
-    return Outcome(record, stored)
-
-
-def _decision_map(method: Method, fitted: Any, arrays: Arrays) -> dict[str, np.ndarray]:
-    """For two features: predictions over the plane, some rows, and the vectors, in the data's units."""
-    low, high = arrays.X.min(axis=0), arrays.X.max(axis=0)
-    corners = np.array([low - 0.05 * (high - low), high + 0.05 * (high - low)])
-    ticks = np.linspace(corners[0], corners[1], MAP_SIDE).T
-    plane = np.stack(np.meshgrid(*ticks), axis=-1).reshape(-1, 2)
-    vectors = getattr(getattr(fitted, "model_", None), "vectors", np.empty((0, 2)))
-    some = slice(None, None, 1 + len(arrays.y) // MAP_ROWS)
-    shift, factor = arrays.preprocessor.shift, arrays.preprocessor.factor
-
-    def unscaled(X: np.ndarray) -> np.ndarray:
-        return X / np.where(factor == 0, 1, factor) + shift
-
-    return {
-        "map": method.predict(fitted, plane).reshape(MAP_SIDE, MAP_SIDE).astype(np.int16),
-        "map_corners": unscaled(corners),
-        "map_points": unscaled(arrays.X[some]),
-        "map_labels": arrays.y[some],
-        "map_vectors": unscaled(vectors),
-    }
+    result = SplitResult(
+        id=sha256(identity).hexdigest()[:16],
+        n_train=len(split.train),
+        n_test=len(split.test),
+        scores={name: defined_score(metric, predictions) for name, metric in METRICS.items()},
+        majority_error=ERROR.score(
+            replace(fold.truth, predicted=np.full_like(predicted, commonest))
+        ),
+        fit=fitted.info(converged),
+        timing=timing,
+        calibrate_seconds=calibrate_seconds,
+    )
+    is_plane = len(data.columns) == 2 and not any(column.categories for column in data.columns)
+    is_first = cell.place.repeat == cell.place.fold == 0
+    drawn = decision_map(fitted, fold.train) if is_plane and is_first else None
+    return _Scored(result, predictions, drawn)

@@ -9,6 +9,9 @@ from numba.core import event
 
 Result = TypeVar("Result")
 
+MOST_RUNS = 5
+WORTH_A_SECOND_RUN, WORTH_FURTHER_RUNS = 0.3, 0.05  # seconds so far
+
 
 class Clock(event.Listener):
     def __init__(self) -> None:
@@ -33,17 +36,23 @@ class Clock(event.Listener):
                 self._lost += time.perf_counter() - self._paused_at
                 self.on_pause(False)
 
-    def measure(
-        self, work: Callable[..., Result], inputs: Callable[[], tuple]
-    ) -> tuple[Result, float]:
-        """The result, and the best time of up to five runs if they are short, each on new inputs."""
-        times: list[float] = []
-        while len(times) < 5 and sum(times) < (0.3 if len(times) == 1 else 0.05):
-            arguments = inputs()
-            start = self.now()
-            result = work(*arguments)
-            times.append(self.now() - start)
+    def measure(self, prepare: Callable[[], Callable[[], Result]]) -> tuple[Result, float]:
+        """The first run's result, and the best time of several runs if they are short.
+
+        `prepare` is not timed, and returns the work for one run.
+        """
+        result, seconds = self._run(prepare())
+        times = [seconds]
+        if seconds < WORTH_A_SECOND_RUN:
+            times.append(self._run(prepare())[1])
+        while len(times) < MOST_RUNS and sum(times) < WORTH_FURTHER_RUNS:
+            times.append(self._run(prepare())[1])
         return result, min(times)
+
+    def _run(self, work: Callable[[], Result]) -> tuple[Result, float]:
+        start = self.now()
+        result = work()
+        return result, self.now() - start
 
 
 CLOCK = Clock()

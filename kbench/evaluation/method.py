@@ -1,46 +1,48 @@
-"""Any scikit-learn classifier, as the tuner and a cell need to see it."""
+"""Any scikit-learn classifier before it is fitted, with a default for what `MethodContract` allows."""
 
 import inspect
-import pickle
-from collections.abc import Iterator, Mapping, Sequence
+import random
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from numbers import Real
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone, is_regressor
+from sklearn.utils.validation import has_fit_parameter
 
 from kbench.errors import FitError, InputError, describe, unknown
-from kbench.evaluation.calibration import Scores
-from kbench.execution.code import Code, load_class
+from kbench.evaluation.fitted import Fitted, offers, pad_classes
+from kbench.evaluation.folds import TrainingRows
 from kbench.kernels import Gaussian
-from kbench.methods.contract import PathStep
+from kbench.methods.code import Code, load_class
+from kbench.methods.parameters import check_values
 from kbench.methods.training_set import class_weights
-from kbench.models import count_distinct
 from kbench.parallel import blocks, pmap
 from kbench.space import LARGER_IS_SIMPLER, Axis, Setting, Space, penalties
 
-BEHAVIOUR = {"fit", "predict", "decision_function", "predict_proba", "path"}
+Answers = tuple[list[int], np.ndarray | Exception]  # of the settings at these positions
+CHECKED_VALUES = 200  # of a long range, an even sample is checked
+FITS_AT_ONCE = 32
 
 
 class Method:
-    """Labels are positions among `classes`, and scores always have a column for each."""
+    """A classifier with its fixed parameters. It sees classes as positions among `classes`."""
 
     def __init__(self, code: Code, params: Setting, classes: Sequence[str], seed: int = 0) -> None:
-        self.classes, self.fixed, self.is_library = list(classes), params, not code.files
+        self.classes, self.fixed, self.seed = list(classes), params, seed
         cls = load_class(code)
         try:
-            accepted = inspect.signature(cls).parameters
-            self.template = cls(**self._coded({k: v for k, v in params.items() if k in accepted}))
+            self.template = cls(**self._by_position(_accepted(cls, params)))
             self.parameters = self.template.get_params()
         except (TypeError, AttributeError) as error:
             raise InputError(f"{code.class_name} is not a usable classifier: {error}") from error
-        if not hasattr(self.template, "predict") or (
-            hasattr(self.template, "__sklearn_tags__") and is_regressor(self.template)
-        ):
+        has_tags = hasattr(self.template, "__sklearn_tags__")
+        if not hasattr(self.template, "predict") or (has_tags and is_regressor(self.template)):
             raise InputError(f"{code.class_name} is not a classifier")
         seeds = {name: seed for name in self.parameters if name.endswith("random_state")}
         known = {name: value for name, value in params.items() if name in self.parameters}
-        self.template.set_params(**self._coded({**seeds, **known}))
+        self.template.set_params(**self._by_position(seeds | known))
+        self.takes_weights = has_fit_parameter(self.template, "sample_weight")
 
     @property
     def has_probabilities(self) -> bool:
@@ -48,31 +50,33 @@ class Method:
 
     @property
     def has_scores(self) -> bool:
-        by_pairs = self.parameters.get("decision_function_shape") == "ovo"
-        return hasattr(self.template, "decision_function") and not by_pairs
+        is_by_pairs = self.parameters.get("decision_function_shape") == "ovo"
+        has_decisions = hasattr(self.template, "decision_function") and not is_by_pairs
+        return self.has_probabilities or has_decisions
 
-    def _may_use(self, shortcut: str) -> bool:
-        """Not if a subclass has changed the behaviour that an inherited shortcut stands for."""
-        for cls in type(self.template).__mro__:
-            if shortcut in vars(cls):
-                return True
-            if not _is_ours(cls) and BEHAVIOUR & vars(cls).keys():
-                break
-        return False
+    @property
+    def is_thread_safe(self) -> bool:
+        return offers(self.template, "thread_safe") and self.template.thread_safe
 
-    def defensive_copy(self, array: np.ndarray) -> np.ndarray:
-        """Other people's classes may write into their input, which later fits still need."""
-        return array if _is_ours(type(self.template)) else array.copy()
+    @property
+    def nested_parameter(self) -> str | None:
+        if not offers(self.template, "path"):
+            return None
+        return getattr(self.template, "nested_parameter", None)
 
-    def make(self, setting: Setting) -> Any:
-        return clone(self.template).set_params(**self._coded(setting))
+    def weighs_classes(self, setting: Setting) -> bool:
+        params = {**self.fixed, **setting}
+        return any(params[name] for name in params if name.endswith("class_weight"))
 
     def check(self, setting: Setting) -> None:
         """Refuse unknown parameters, and values that the classifier says are out of range."""
-        if unknown_names := [name for name in setting if name not in self.parameters]:
-            raise InputError(unknown("parameter", unknown_names[0], self.parameters))
+        known = [*self.parameters, "class_weight"]
+        if unknown_names := [name for name in setting if name not in known]:
+            raise InputError(unknown("parameter", unknown_names[0], known))
         try:
             estimator = self.make(setting)
+            if "class_weight" not in self.parameters:
+                check_values({"class_weight": setting.get("class_weight")})
             if hasattr(estimator, "check_params"):
                 estimator.check_params()
             elif hasattr(estimator, "_parameter_constraints"):
@@ -80,111 +84,127 @@ class Method:
         except ValueError as error:
             raise InputError(str(error)) from error
 
-    def check_choices(self, name: str, values: list, may_be_auto: bool) -> None:
+    def check_choices(self, name: str, values: list[Any], may_be_auto: bool) -> None:
         if may_be_auto and values == ["auto"] and name in self.parameters:
-            rows = np.eye(2)
-            values = list(self.space({name: values}, rows, np.arange(2))[name].values)
-        for value in values[:: 1 + len(values) // 200]:
+            values = list(self.space({name: values}, np.eye(2), np.arange(2))[name].values)
+        for value in values[:: 1 + len(values) // CHECKED_VALUES]:
             self.check({name: value})
 
-    def memory_bytes(self, n_rows: int) -> int:
-        """The least that a fit needs, as far as the method says."""
-        return getattr(self.template, "memory_bytes", lambda n: 0)(n_rows)
+    def memory_bytes(self, setting: Setting, class_rows: np.ndarray, n_features: int) -> int:
+        """What a fit needs beside the data, as far as the method says."""
+        if not hasattr(self.template, "memory_bytes"):
+            return 0
+        estimate = self.make(setting).memory_bytes
+        details = _accepted(estimate, {"n_features": n_features, "class_rows": class_rows})
+        return int(estimate(int(class_rows.sum()), **details))
 
-    def space(self, grid: Mapping[str, list] | None, X: np.ndarray, y: np.ndarray) -> Space:
-        def default() -> Space:
-            own: dict = getattr(self.template, "search_space", lambda X, y: {})(X, y)
-            return {name: a if isinstance(a, Axis) else Axis(list(a)) for name, a in own.items()}
-
-        def automatic(name: str) -> Axis:
-            shared = Gaussian().search_space(X) | {"C": penalties()}
-            return default().get(name) or shared.get(name) or Axis(["auto"])
-
+    def space(self, grid: Mapping[str, list[Any]] | None, X: np.ndarray, y: np.ndarray) -> Space:
+        """The axes of a grid, or without one the method's own for what is not fixed."""
         if grid is None:
-            return {name: axis for name, axis in default().items() if name not in self.fixed}
-        return {
-            name: automatic(name) if values == ["auto"] else Axis(_simplest_first(name, values))
-            for name, values in sorted(grid.items())
-        }
+            own = self._own_space(X, y)
+            return {name: axis for name, axis in own.items() if name not in self.fixed}
+        space = {name: Axis(_simplest_first(name, grid[name])) for name in sorted(grid)}
+        if automatic := [name for name in space if grid[name] == ["auto"]]:
+            defaults = {"C": penalties()} | Gaussian().search_space(X) | self._own_space(X, y)
+            space |= {name: defaults[name] for name in automatic if name in defaults}
+        return space
+
+    def _own_space(self, X: np.ndarray, y: np.ndarray) -> Space:
+        if not hasattr(self.template, "search_space"):
+            return {}
+        own = self.template.search_space(X.copy(), y.copy())
+        return {name: a if isinstance(a, Axis) else Axis(list(a)) for name, a in own.items()}
+
+    def make(self, setting: Setting) -> Any:
+        coded = dict(self._by_position(setting))
+        if "class_weight" not in self.parameters:
+            coded.pop("class_weight", None)
+        return clone(self.template).set_params(**coded)
+
+    def reseed(self) -> None:
+        """For classifiers that draw from a global generator, so that no fit depends on another."""
+        if not self.is_thread_safe:
+            np.random.seed(self.seed)
+            random.seed(self.seed)
+
+    def prepare_fit(self, setting: Setting, train: TrainingRows) -> Callable[[], Fitted]:
+        """All that comes before a fit is done here, so that the fit alone can be timed.
+
+        Class weights reach it as `class_weight`, else as `sample_weight`, else as factors on its
+        probabilities. The result says so if any weights could not be used.
+        """
+        estimator, weights, factors = self.make(setting), train.weights, None
+        seen, codes = np.unique(train.y, return_inverse=True)
+        if self._weighs_for_it(setting):
+            wanted = self._by_position({**self.fixed, **setting})["class_weight"]
+            factors = class_weights(wanted, seen, np.bincount(codes, weights))
+            if self.takes_weights:
+                weights, factors = factors[codes] * (1.0 if weights is None else weights), None
+        ignored = weights is not None and not self.takes_weights
+        extra = {} if weights is None or ignored else {"sample_weight": weights.copy()}
+        if factors is not None and not self.has_probabilities:
+            factors, ignored = None, True
+        X, y = train.X.copy(), train.y.copy()  # a class may write to its input
+        self.reseed()
+
+        def fit() -> Fitted:
+            estimator.fit(X, y, **extra)
+            is_weighted = self.weighs_classes(setting)
+            return Fitted(estimator, seen, len(self.classes), is_weighted, factors, ignored)
+
+        return fit
+
+    def fit(self, setting: Setting, train: TrainingRows) -> Fitted:
+        return self.prepare_fit(setting, train)()
+
+    def _weighs_for_it(self, setting: Setting) -> bool:
+        wanted = setting.get("class_weight", self.fixed.get("class_weight"))
+        return bool(wanted) and "class_weight" not in self.parameters
 
     def path(
-        self, X: np.ndarray, y: np.ndarray, X_valid: np.ndarray, settings: list[Setting], soft: bool
-    ) -> Iterator[PathStep]:
-        """Validation scores; unless `soft`, perhaps just the labels, shaped (settings, rows)."""
-        labels_only = not soft and self._may_use("label_path")
-        if not (labels_only or self._may_use("path")):
-            yield from self._fit_each(X, y, X_valid, settings, soft)
+        self, train: TrainingRows, X_valid: np.ndarray, settings: list[Setting], with_scores: bool
+    ) -> Iterator[Answers]:
+        """Scores (settings, rows, classes) or, if they are not asked for, perhaps just labels."""
+        labels_only = not with_scores and offers(self.template, "label_path")
+        name = "label_path" if labels_only else "path"
+        weights = {} if train.weights is None else {"sample_weight": train.weights.copy()}
+        path = getattr(self.template, name) if offers(self.template, name) else None
+        lacks_weights = path and weights and not _accepted(path, weights)
+        if not path or lacks_weights or any(map(self._weighs_for_it, settings)):
+            yield from self._fit_each(train, X_valid, settings, with_scores)
             return
-        path, seen = self.template.label_path if labels_only else self.template.path, np.unique(y)
-        coded = list(map(self._coded, settings))
-        for at, answer in path(self.defensive_copy(X), y, self.defensive_copy(X_valid), coded):
-            at = np.atleast_1d(at).tolist()
+        seen, coded = np.unique(train.y), list(map(self._by_position, settings))
+        self.reseed()
+        for at, answer in path(train.X.copy(), train.y.copy(), X_valid.copy(), coded, **weights):
+            positions = np.atleast_1d(at).tolist()
             if isinstance(answer, Exception):
-                yield at, answer
+                yield positions, answer
             elif labels_only:
-                yield at, seen[np.reshape(answer, (len(at), len(X_valid)))]
+                yield positions, seen[np.reshape(answer, (len(positions), len(X_valid)))]
             else:
-                yield at, self.pad_classes(np.reshape(answer, (len(at), len(X_valid), -1)), seen)
+                scores = np.reshape(answer, (len(positions), len(X_valid), -1))
+                yield positions, pad_classes(scores, seen, len(self.classes))
 
     def _fit_each(
-        self, X: np.ndarray, y: np.ndarray, X_valid: np.ndarray, settings: list[Setting], soft: bool
-    ) -> Iterator[PathStep]:
-        seen = np.unique(y)
-
-        def fit_one(at: int) -> PathStep:
+        self, train: TrainingRows, X_valid: np.ndarray, settings: list[Setting], with_scores: bool
+    ) -> Iterator[Answers]:
+        def answer(at: int) -> Answers:
             try:
-                fitted = self.make(settings[at]).fit(self.defensive_copy(X), self.defensive_copy(y))
-                if soft and (self.has_probabilities or self.has_scores):
-                    return [at], self.scores(fitted, X_valid, seen)[None]
-                predicted = self.predict(fitted, X_valid)
-                return [at], (np.eye(len(self.classes))[predicted] if soft else predicted)[None]
+                fitted = self.fit(settings[at], train)
+                if not with_scores:
+                    return [at], fitted.labels(X_valid)[None]
+                if self.has_scores:
+                    return [at], fitted.scores(X_valid)[None]
+                return [at], np.eye(len(self.classes))[fitted.labels(X_valid)][None]
             except MemoryError:
                 raise
             except Exception as error:
                 return [at], FitError(describe(error))
 
-        for part in blocks(len(settings), 32):
-            yield from pmap(fit_one, range(len(settings))[part], self.is_library)
+        for part in blocks(len(settings), FITS_AT_ONCE):
+            yield from pmap(answer, range(len(settings))[part], self.is_thread_safe)
 
-    def predict(self, fitted: Any, X: np.ndarray) -> np.ndarray:
-        return self.checked(fitted.predict(self.defensive_copy(X)), len(X))
-
-    def checked(self, predictions: Any, n_rows: int) -> np.ndarray:
-        predicted = np.ravel(predictions)
-        if len(predicted) != n_rows or not np.isin(predicted, np.arange(len(self.classes))).all():
-            raise ValueError("predict must give one of the training labels for each row")
-        return predicted.astype(int)
-
-    def scores(self, fitted: Any, X: np.ndarray, seen: np.ndarray) -> np.ndarray:
-        """Logits if the method has probabilities, else its decision function."""
-        if self._may_use("class_scores"):
-            return self.pad_classes(fitted.class_scores(X), seen)
-        if self.has_probabilities:
-            probabilities = fitted.predict_proba(self.defensive_copy(X))
-            return self.pad_classes(np.log(np.maximum(probabilities, 1e-300)), seen)
-        return self.pad_classes(
-            np.reshape(fitted.decision_function(self.defensive_copy(X)), (len(X), -1)), seen
-        )
-
-    def evidence(self, fitted: Any, X: np.ndarray, seen: np.ndarray) -> Scores:
-        margins = fitted.pair_margins(X) if self._may_use("pair_margins") else None
-        return Scores(self.scores(fitted, X, seen), margins)
-
-    def row_weights(self, setting: Setting, y: np.ndarray) -> np.ndarray:
-        weight = self._coded({**self.fixed, **setting}).get("class_weight")
-        seen, codes = np.unique(y, return_inverse=True)
-        return class_weights(weight, seen, np.bincount(codes))[codes]
-
-    def pad_classes(self, scores: np.ndarray, seen: np.ndarray) -> np.ndarray:
-        if scores.shape[-1] == 1:
-            scores = np.concatenate([np.zeros_like(scores), scores], axis=-1)
-        if len(seen) == len(self.classes) == scores.shape[-1]:
-            return scores
-        full = np.full((*scores.shape[:-1], len(self.classes)), -np.inf, scores.dtype)
-        full[..., seen] = scores
-        return full
-
-    def _coded(self, setting: Setting) -> Setting:
+    def _by_position(self, setting: Setting) -> Setting:
         """A config gives class weights by name, but classifiers see positions."""
         if not isinstance(weights := setting.get("class_weight"), dict):
             return setting
@@ -195,31 +215,21 @@ class Method:
         return {**setting, "class_weight": by_position}
 
 
-def _is_ours(cls: type) -> bool:
-    return cls.__module__.startswith("kbench.")
-
-
 def required_params(code: Code, params: Setting) -> Setting:
     """Those of `params` that the class cannot be made without."""
     cls = load_class(code)
     accepted = inspect.signature(cls).parameters if callable(cls) else {}
-    required = [name for name, p in accepted.items() if p.default is p.empty]
+    required = [name for name, each in accepted.items() if each.default is each.empty]
     return {name: value for name, value in params.items() if name in required}
 
 
-def size_of(fitted: Any) -> dict[str, int | None]:
-    vectors = getattr(fitted, "n_vectors_", None)
-    if vectors is None and hasattr(fitted, "support_vectors_"):
-        vectors = count_distinct(fitted.support_vectors_)
-    if (size := getattr(fitted, "model_bytes_", None)) is None:
-        try:
-            size = len(pickle.dumps(fitted))
-        except (pickle.PicklingError, TypeError, AttributeError):
-            size = None
-    return {"vectors": None if vectors is None else int(vectors), "model_bytes": size and int(size)}
+def _accepted(function: Callable[..., Any], arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """The arguments that the function names."""
+    names = inspect.signature(function).parameters if arguments else ()
+    return {name: value for name, value in arguments.items() if name in names}
 
 
-def _simplest_first(name: str, values: list) -> list:
+def _simplest_first(name: str, values: list[Any]) -> list[Any]:
     if not all(isinstance(value, Real) for value in values):
         return values
     return sorted(values, reverse=name.rpartition("__")[2] in LARGER_IS_SIMPLER)

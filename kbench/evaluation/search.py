@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from kbench.errors import FitError
-from kbench.evaluation.folds import FoldLoss
+from kbench.evaluation.scoring import FoldLoss
+from kbench.records import SearchTable
 from kbench.space import ENDS_AT_ONE, Setting, Space
 
 Point = tuple[int, ...]  # a position on each axis; the smaller tuple is the simpler model
@@ -21,11 +22,11 @@ MAX_MOVES = 12
 
 
 class Search:
-    """`score(folds, settings)` gives, for each fold, each setting's tally or its failure."""
+    """`score(folds, settings)` gives, for each fold, each setting's loss or its failure."""
 
     def __init__(self, space: Space, score: Scorer, n_folds: int) -> None:
         self.space, self.score, self.n_folds = space, score, n_folds
-        self.tallies: dict[Point, list[FoldLoss]] = {}
+        self.losses: dict[Point, list[FoldLoss]] = {}
         self.failures: dict[Point, Exception] = {}
 
     def setting(self, point: Point) -> dict[str, Any]:
@@ -45,7 +46,7 @@ class Search:
     def race(self, points: list[Point]) -> Point:
         """Score fold by fold, dropping settings that can no longer plausibly win."""
         for fold in range(self.n_folds):
-            self._evaluate([p for p in points if len(self.tallies.get(p, ())) == fold], [fold])
+            self._evaluate([p for p in points if len(self.losses.get(p, ())) == fold], [fold])
             leader = self._leader(points, fold + 1)
             points = [p for p in points if self._survives_pruning(p, leader, fold + 1)]
         return leader
@@ -61,7 +62,7 @@ class Search:
     def local_search(self, best: Point) -> Point:
         """Race the best setting against its neighbours until the gain is lost in the noise."""
         for _ in range(MAX_MOVES):
-            fresh = [point for point in self._around(best) if point not in self.tallies]
+            fresh = [point for point in self._around(best) if point not in self.losses]
             if not fresh:
                 break
             before, best = best, self.race(sorted({best, *fresh}))
@@ -72,8 +73,8 @@ class Search:
 
     def means(self, point: Point) -> tuple[float, float]:
         """The loss and the error over the folds scored."""
-        loss, _, errors, rows = map(sum, zip(*self.tallies[point], strict=True))
-        return loss / rows, errors / rows
+        loss, _, errors, weight = map(sum, zip(*self.losses[point], strict=True))
+        return (loss / weight, errors / weight) if weight else (0.0, 0.0)
 
     def open_edges(self, best: Point) -> list[str]:
         """Parameters whose best value ends its axis while the score is still improving."""
@@ -85,26 +86,22 @@ class Search:
                 continue
             inner = (*best[:axis], 1 if at == 0 else at - 1, *best[axis + 1 :])
             nothing_beyond = value == 0 or (value == 1 and name in ENDS_AT_ONE)
-            folds = len(self.tallies.get(inner, ()))
+            folds = len(self.losses.get(inner, ()))
             if folds and not nothing_beyond and self._loss(inner, folds) > self._loss(best, folds):
                 names.append(name)
         return names
 
     def is_flat(self) -> bool:
         """Whether several settings erred, and all exactly alike."""
-        scored = [tallies for point, tallies in self.tallies.items() if point not in self.failures]
-        errs = any(tally.loss for tallies in scored for tally in tallies)
-        return len(scored) > 1 and errs and all(tallies == scored[0] for tallies in scored)
+        scored = [losses for point, losses in self.losses.items() if point not in self.failures]
+        errs = any(fold.loss for losses in scored for fold in losses)
+        return len(scored) > 1 and errs and all(losses == scored[0] for losses in scored)
 
-    def table(self) -> dict[str, np.ndarray]:
-        """Every setting tried; a failed one has a loss of NaN."""
-        points = sorted(self.tallies)
+    def table(self) -> SearchTable:
+        points = sorted(self.losses)
         means = [(math.nan,) * 2 if p in self.failures else self.means(p) for p in points]
-        return {
-            "search_points": np.array(points, np.int32),
-            "search_scores": np.array(means),
-            "search_folds": np.array([len(self.tallies[point]) for point in points], np.int32),
-        }
+        folds = [len(self.losses[point]) for point in points]
+        return SearchTable(np.array(points, np.int32), np.array(means), np.array(folds, np.int32))
 
     def _around(self, centre: Point) -> Iterable[Point]:
         ranges = [
@@ -118,23 +115,23 @@ class Search:
             return
         for results in self.score(folds, [self.setting(point) for point in points]):
             for point, result in zip(points, results, strict=True):
-                tallies = self.tallies.setdefault(point, [])
+                losses = self.losses.setdefault(point, [])
                 if isinstance(result, Exception):
                     self.failures[point] = result
                 else:
-                    tallies.append(result)
+                    losses.append(result)
 
     def _loss(self, point: Point, folds: int) -> float:
-        return round(sum(tally.loss for tally in self.tallies[point][:folds]), 9)
+        return round(sum(fold.loss for fold in self.losses[point][:folds]), 9)
 
     def _leader(self, points: list[Point], folds: int) -> Point:
         if alive := [point for point in points if point not in self.failures]:
             return min(alive, key=lambda point: (self._loss(point, folds), point))
         # Those dropped as hopeless deserve their turn once all that beat them have failed.
-        if dropped := [point for point in self.tallies if point not in self.failures]:
+        if dropped := [point for point in self.losses if point not in self.failures]:
             for fold in range(folds):
                 behind = [
-                    p for p in dropped if len(self.tallies[p]) == fold and p not in self.failures
+                    p for p in dropped if len(self.losses[p]) == fold and p not in self.failures
                 ]
                 self._evaluate(behind, [fold])
             points[:] = dropped
@@ -151,6 +148,8 @@ class Search:
 
     def _noise(self, a: Point, b: Point, folds: int) -> float:
         """The standard error of one summed loss: about that of the gap between two alike settings."""
-        both = self.tallies[a][:folds] + self.tallies[b][:folds]
-        loss, squared, _, rows = map(sum, zip(*both, strict=True))
-        return math.sqrt(max(squared - loss**2 / rows, 0) / 2)
+        both = self.losses[a][:folds] + self.losses[b][:folds]
+        loss, variance, _, weight = map(sum, zip(*both, strict=True))
+        means = [(fold.loss / fold.weight, fold.weight) for fold in both if fold.weight]
+        between_folds = sum(share * (mean - loss / weight) ** 2 for mean, share in means)
+        return math.sqrt((variance + between_folds) / 2)

@@ -1,121 +1,128 @@
 """Tuning one method on one training set."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from kbench.data import splits
-from kbench.data.dataset import Dataset
-from kbench.data.preprocess import Preprocessor
-from kbench.data.splits import Split
-from kbench.evaluation.folds import FoldLoss, Folds
+from kbench import thresholds
+from kbench.evaluation.clock import CLOCK
+from kbench.evaluation.folds import Folds, TrainingRows
 from kbench.evaluation.method import Method
+from kbench.evaluation.scoring import FoldLoss, score_settings
 from kbench.evaluation.search import Point, Scorer, Search
-from kbench.execution.design import ENOUGH_VALIDATION, LARGE_TUNING, Design
+from kbench.metrics import Metric
 from kbench.parallel import pmap
-from kbench.space import Setting, Space
+from kbench.records import SearchResult, SearchTable
+from kbench.space import Setting
 
-SCREENING_ROWS = 2000
+FEWEST_FINALISTS = 4
 
 
-class Tuned(NamedTuple):
+class Choice(NamedTuple):
     setting: dict[str, Any]
-    record: dict[str, Any]
-    arrays: dict[str, np.ndarray]
-
-
-def inner_folds(data: Dataset, design: Design, rows: np.ndarray, seed: list[int]) -> Folds:
-    groups = None if data.groups is None else data.groups[rows]
-    inner = splits.folds(data.y[rows], groups, design.tuning_folds or 5, [*seed, 1])
-    return Folds(data, [Split(rows[a], rows[b]) for a, b in inner], design.scale, design.metric)
+    search: SearchResult | None = None  # None if there was nothing to choose, or nothing to go by
+    table: SearchTable | None = None
 
 
 class Tuner:
-    """Tunes on `rows` once for each variant; with several, every path also scores the later ones."""
+    """Chooses settings on `folds`, which are splits of the rows of `train`.
+
+    A grid without an `auto` is searched in full. Otherwise the default search races, and on large
+    data scores only some folds, unless `all_folds` is set.
+    """
 
     def __init__(
         self,
         method: Method,
-        grid: Mapping[str, list] | None,
+        grid: Mapping[str, list[Any]] | None,
+        metric: Metric,
+        train: TrainingRows,
         folds: Folds,
-        rows: np.ndarray,
         all_folds: bool,
     ) -> None:
-        self.method, self.folds = method, folds
+        self.method, self.metric, self.folds = method, metric, folds
         self.is_exhaustive = grid is not None and ["auto"] not in grid.values()
-        data, raw = folds.data, folds.data.X[rows]
-        X = Preprocessor.fit(raw, data.columns, folds.scale).transform(raw)
-        self.space: Space = method.space(grid, X, data.y[rows])
-        self.n_folds = len(folds.splits)
-        if len(rows) > LARGE_TUNING and not (all_folds or self.is_exhaustive):
+        self.space = method.space(grid, train.X, train.y)
+        self.n_folds, self.screening_folds = len(folds), None
+        n_rows, is_race = len(train.y), len(folds) and not self.is_exhaustive
+        if is_race and n_rows > thresholds.FEWER_FOLDS_ROWS and not all_folds:
             validated = np.cumsum([len(split.test) for split in folds.splits])
-            self.n_folds = min(self.n_folds, 1 + int(np.searchsorted(validated, ENOUGH_VALIDATION)))
-        large = not self.is_exhaustive and self.n_folds and len(rows) > 2 * SCREENING_ROWS
-        self.screening_folds = _subsample(folds) if large else None
-        self._known: dict[tuple, FoldLoss | Exception] = {}
+            enough = 1 + int(np.searchsorted(validated, thresholds.ENOUGH_VALIDATION_ROWS))
+            self.n_folds = min(self.n_folds, enough)
+        if is_race and n_rows > 2 * thresholds.SCREENING_ROWS:
+            self.screening_folds = folds.subsample()
+        self._known: dict[tuple[int, int, str, str], FoldLoss | Exception] = {}
 
-    def tune(self, variants: list[Setting]) -> list[Tuned]:
-        return [self._tune(variants[at:]) for at in range(len(variants))]
+    def tune(self, variants: list[Setting]) -> list[Choice]:
+        """One search for each variant, such as each size of a sweep. They share fits and time."""
+        start = CLOCK.now()
+        choices = [self._tune(variants[at:]) for at in range(len(variants))]
+        seconds = (CLOCK.now() - start) / len(choices)
+        return [
+            choice._replace(search=choice.search and replace(choice.search, seconds=seconds))
+            for choice in choices
+        ]
 
-    def _tune(self, variants: list[Setting]) -> Tuned:
-        sizes = [len(axis.values) for axis in self.space.values()]
-        if not self.n_folds or max(sizes, default=1) == 1:
-            # With nothing to validate on, a grid gives its middle and a default space the defaults.
-            only = {
-                name: values[len(values) // 2]
-                for name, (values, _) in self.space.items()
-                if self.is_exhaustive or len(values) == 1
-            }
-            return Tuned({**variants[0], **only}, {"tried": 0}, {})
+    def _tune(self, variants: list[Setting]) -> Choice:
+        """For the first variant. Every path also scores the others, which come later."""
+        has_choice = any(len(axis.values) > 1 for axis in self.space.values())
+        if not (self.n_folds and has_choice):
+            return Choice({**variants[0], **self._without_validation()})
         search = Search(self.space, self._scorer(self.folds, variants), self.n_folds)
         best = search.exhaust() if self.is_exhaustive else self._race(search, variants)
         loss, error = search.means(best)
-        record = {
-            "validation_error": error,
-            "validation_loss": loss,
-            "tried": len(search.tallies),
-            "failed_settings": len(search.failures),
-            "tuning_folds": self.n_folds,
-            "open_edges": search.open_edges(best),
-            "flat": search.is_flat(),
-            "axes": {name: list(axis.values) for name, axis in self.space.items()},
+        result = SearchResult(
+            seconds=0.0,
+            tried=len(search.losses),
+            failed=len(search.failures),
+            folds=self.n_folds,
+            validation_error=error,
+            validation_loss=loss,
+            open_edges=search.open_edges(best),
+            is_flat=search.is_flat(),
+            axes={name: list(axis.values) for name, axis in self.space.items()},
+        )
+        return Choice({**variants[0], **search.setting(best)}, result, search.table())
+
+    def _without_validation(self) -> dict[str, Any]:
+        """A grid gives its middle, and a default space leaves the method's defaults."""
+        return {
+            name: values[len(values) // 2]
+            for name, (values, _) in self.space.items()
+            if self.is_exhaustive or len(values) == 1
         }
-        return Tuned({**variants[0], **search.setting(best)}, record, search.table())
 
     def _race(self, search: Search, variants: list[Setting]) -> Point:
-        """Climb from the coarse grid's winner. On large data, a subsample picks the finalists."""
+        """Explore from the coarse grid's winner. On large data, a subsample picks the finalists."""
         points = search.coarse()
-        if self.screening_folds and self.screening_folds.splits:
-            scout = Search(self.space, self._scorer(self.screening_folds, variants), 2)
-            points = scout.contenders(points, max(4, len(points) // 5))
+        if self.screening_folds:
+            screening = Search(self.space, self._scorer(self.screening_folds, variants), 2)
+            points = screening.contenders(points, max(FEWEST_FINALISTS, len(points) // 5))
         return search.local_search(search.race(points))
 
     def _scorer(self, folds: Folds, variants: list[Setting]) -> Scorer:
+        def score(fold: int, pairs: list[tuple[Setting, Setting]]) -> list[FoldLoss | Exception]:
+            merged: list[Setting] = [{**variant, **setting} for variant, setting in pairs]
+            return score_settings(self.method, folds[fold], merged, self.metric) if pairs else []
+
         def on_fold(fold: int, settings: list[Setting]) -> list[FoldLoss | Exception]:
             if len(variants) == 1 and not self._known:
-                return folds.score(self.method, fold, [{**variants[0], **s} for s in settings])
+                return score(fold, [(variants[0], setting) for setting in settings])
 
-            def key(variant: Setting, setting: Setting) -> tuple:
+            def key(variant: Setting, setting: Setting) -> tuple[int, int, str, str]:
                 return id(folds), fold, repr(variant), repr(setting)
 
-            fresh = [s for s in settings if key(variants[0], s) not in self._known]
+            fresh = [
+                setting for setting in settings if key(variants[0], setting) not in self._known
+            ]
             pairs = [(variant, setting) for setting in fresh for variant in variants]
-            if pairs:
-                results = folds.score(self.method, fold, [{**v, **s} for v, s in pairs])
-                self._known |= dict(zip((key(*pair) for pair in pairs), results, strict=True))
+            self._known |= dict(
+                zip((key(*pair) for pair in pairs), score(fold, pairs), strict=True)
+            )
             return [self._known[key(variants[0], setting)] for setting in settings]
 
-        small = self.method.is_library and 500 < len(folds.splits[0].train) <= 5000
-        return lambda which, settings: pmap(lambda fold: on_fold(fold, settings), which, small)
-
-
-def _subsample(folds: Folds) -> Folds:
-    """The first fold with few training rows, but with some of every class."""
-    (train, test), y = folds.splits[0], folds.data.y
-    train = np.random.default_rng(0).permutation(train)
-    counts = np.bincount(y[train])
-    quota = np.maximum(30, counts * SCREENING_ROWS // len(train))
-    kept = np.concatenate([train[y[train] == c][: quota[c]] for c in np.flatnonzero(counts)])
-    few = Split(np.sort(kept), test[:: 1 + len(test) // 5000])
-    return Folds(folds.data, [few], folds.scale, folds.metric)
+        is_middling = len(folds.splits[0].train) in thresholds.THREADED_FOLDS_ROWS
+        on_threads = self.method.is_thread_safe and is_middling
+        return lambda which, settings: pmap(lambda at: on_fold(at, settings), which, on_threads)

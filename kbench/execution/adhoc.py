@@ -10,7 +10,7 @@ from kbench.config import check
 from kbench.config.source import Source
 from kbench.execution.plan import Plan
 from kbench.execution.prepared import load
-from kbench.methods import MAIN, REGISTRY
+from kbench.methods import MAIN
 
 SKEWED = 4  # the commonest class over the rarest
 REFINED = {"method": "ivm", "params": {"refine": True, "max_vectors": 100}}
@@ -34,6 +34,5 @@ def plan_for_file(dataset: dict[str, Any], methods: list[str] | None, metric: st
         data = replace(data, notes=[*data.notes, f"{note} (--metric error turns that off)"])
     if config.tuning.metric == "balanced_error":
         for method in config.methods:
-            if method.method in REGISTRY and REGISTRY[method.method].weighs_classes:
-                method.params = {**method.params, "class_weight": "balanced"}
+            method.params = {**method.params, "class_weight": "balanced"}
     return Plan(config, source, {data.name: data})

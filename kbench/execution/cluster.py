@@ -8,14 +8,15 @@ from typing import Any
 
 from kbench.data.dataset import Dataset
 from kbench.errors import InputError, describe
-from kbench.execution.local import Finished
+from kbench.execution.local import Replies
 from kbench.execution.supervisor import Supervisor
-from kbench.execution.task import Outcome, Task, failure
+from kbench.execution.task import Reply, Task
+from kbench.records import Failure
 
 _supervisors: dict[int, Supervisor] = {}
 
 
-def _supervise(task: Task, data: Dataset) -> list[Outcome]:
+def _supervise(task: Task, data: Dataset) -> Reply:
     """Runs in a Dask worker's thread. Dask has no deadlines, so the cell gets its own process."""
     from distributed import get_worker
 
@@ -41,7 +42,7 @@ def _unpack(task: _Parcel, data: _Parcel) -> _Parcel:
     return _Parcel(_supervise(task.content, data.content))
 
 
-def run_on_cluster(tasks: list[Task], datasets: Mapping[str, Dataset], address: str) -> Finished:
+def run_on_cluster(tasks: list[Task], datasets: Mapping[str, Dataset], address: str) -> Replies:
     try:
         from distributed import Client, as_completed
     except ImportError as error:
@@ -66,6 +67,6 @@ def run_on_cluster(tasks: list[Task], datasets: Mapping[str, Dataset], address: 
                 yield task, future.result().content
             except Exception as error:
                 message = f"the cluster lost this cell: {describe(error)}"
-                yield task, failure(task, "failed", message)
+                yield task, Reply(Failure("failed", message))
             future.release()
         client.run(_stop_idle, on_error="ignore")

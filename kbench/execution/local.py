@@ -9,17 +9,17 @@ import psutil
 from kbench.data.dataset import Dataset
 from kbench.execution.machine import memory_bytes
 from kbench.execution.supervisor import Supervisor
-from kbench.execution.task import Outcome, Task
+from kbench.execution.task import Reply, Task
 
-Finished = Generator[tuple[Task, list[Outcome]], None, None]
+Replies = Generator[tuple[Task, Reply], None, None]
 
 
 def expected_bytes(task: Task, data: Dataset) -> int:
     """A generous guess: the worker itself, copies of the data, and twice the method's least."""
-    return 2**28 + 6 * 8 * data.X.size + 2 * task.least_bytes
+    return 2**28 + 6 * 8 * data.X.size + 2 * task.fit_bytes
 
 
-def run_locally(tasks: list[Task], datasets: Mapping[str, Dataset], workers: int) -> Finished:
+def run_locally(tasks: list[Task], datasets: Mapping[str, Dataset], workers: int) -> Replies:
     room = min(memory_bytes(), psutil.virtual_memory().available)
     waiting = list(reversed(tasks))
     running: list[int] = []  # the bytes that each is expected to need

@@ -5,10 +5,11 @@ import re
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import psutil
+
+from kbench.results.manifest import Machine
 
 
 @cache
@@ -32,14 +33,14 @@ def memory_limit_gb(asked: float | None) -> float:
     return asked or 0.9 * memory_bytes() / 2**30
 
 
-def describe_machine() -> dict[str, Any]:
+def describe_machine() -> Machine:
     blas = np.show_config("dicts")["Build Dependencies"]["blas"]
-    return {
-        "python": platform.python_version(),
-        "system": f"{platform.system()} {platform.machine()}",
-        "processor": processor(),
-        "cores": psutil.cpu_count(),
-        "memory_gb": round(memory_bytes() / 2**30, 1),
-        "blas": f"{blas.get('name')} {blas.get('version')}",
-        "blas_threads": 1,
-    }
+    return Machine(
+        python=platform.python_version(),
+        system=f"{platform.system()} {platform.machine()}",
+        processor=processor(),
+        cores=psutil.cpu_count(),
+        memory_gb=round(memory_bytes() / 2**30, 1),
+        blas=f"{blas.get('name')} {blas.get('version')}",
+        blas_threads=1,
+    )

@@ -1,25 +1,42 @@
-"""A config's data set, loaded, checked for copies, and given its design."""
+"""A config's data set: loaded, checked for copies, and given its protocol."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from kbench import thresholds
 from kbench.config.schema import Config, DatasetSpec
 from kbench.data.catalogue import load_dataset
 from kbench.data.copies import find_copies, merge_groups
-from kbench.data.dataset import Dataset
-from kbench.execution.design import LARGE, LARGE_TUNING, Design, settle
+from kbench.data.dataset import Dataset, rarer_class
+from kbench.data.protocols import SplitOptions, SplitProtocol, resolve_protocol
+from kbench.errors import InputError, unknown
+from kbench.evaluation.spec import USUAL_TUNING_FOLDS
+from kbench.results.manifest import DatasetInfo
 from kbench.text import some
+
+MOST_SMALL_CLASSES_NAMED = 5
 
 
 class PreparedDataset(NamedTuple):
+    spec: DatasetSpec
     data: Dataset
-    design: Design
-    shared_rows: int
-    content: str  # the checksum as loaded, before copies were grouped
+    protocol: SplitProtocol
+    scale: str
+    shared_rows: int  # test rows that are also training rows
+    checksum: str  # as loaded, before copies were grouped
+
+    @property
+    def n_train(self) -> int:
+        return self.protocol.n_train(self.data)
+
+    @property
+    def effort(self) -> float:
+        """A rough measure of how long its cells take."""
+        return min(self.n_train, 20_000) ** 1.3 * len(self.data.classes) ** 0.5
 
     def lines(self) -> Iterator[str]:
         """What was read, and what was decided about it."""
@@ -33,22 +50,25 @@ class PreparedDataset(NamedTuple):
             yield "  classes: " + some([f"{name} ({size})" for name, size in sizes])
         yield from (f"  {note}" for note in data.notes)
 
-    def summary(self) -> dict[str, Any]:
-        data, design = self.data, self.design
-        return {
-            "name": data.name,
-            "checksum": self.content,
-            "n_rows": len(data.y),
-            "n_test": data.n_test,
-            "n_features": len(data.columns),
-            "classes": data.classes,
-            "scale": design.scale,
-            "protocol": design.protocol,
-            "origin": design.origin,
-            "description": design.describe(),
-            "shared_rows": self.shared_rows,
-            "notes": data.notes,
-        }
+    def info(self) -> DatasetInfo:
+        data, protocol = self.data, self.protocol
+        repeated = f", repeated {protocol.repeats} times" if protocol.repeats > 1 else ""
+        return DatasetInfo(
+            name=data.name,
+            spec=self.spec.model_dump(exclude={"evaluation"}, exclude_defaults=True),
+            checksum=self.checksum,
+            n_rows=len(data.y),
+            n_test=data.n_test,
+            n_features=len(data.columns),
+            classes=data.classes,
+            positive=data.positive,
+            scale=self.scale,
+            protocol=protocol.name,
+            is_optimistic=protocol.is_optimistic,
+            description=protocol.describe() + repeated,
+            shared_rows=self.shared_rows,
+            notes=data.notes,
+        )
 
 
 def load(spec: DatasetSpec, folder: Path) -> Dataset:
@@ -57,8 +77,14 @@ def load(spec: DatasetSpec, folder: Path) -> Dataset:
     else:
         data = replace(load_dataset(spec.name), label=None)
     if spec.rows == "train":
-        return data.without_test_rows()
-    return replace(data, n_test=0) if spec.rows == "all" else data
+        data = data.without_test_rows()
+    elif spec.rows == "all":
+        data = replace(data, n_test=0)
+    if spec.positive is None:
+        return replace(data, positive=rarer_class(data.y[: data.n_train], len(data.classes)))
+    if spec.positive not in data.classes:
+        raise InputError(f"positive: {unknown('class', spec.positive, data.classes)}")
+    return replace(data, positive=data.classes.index(spec.positive))
 
 
 def _load_own(spec: DatasetSpec, folder: Path) -> Dataset:
@@ -77,30 +103,35 @@ def _load_own(spec: DatasetSpec, folder: Path) -> Dataset:
 
 
 def prepare(config: Config, spec: DatasetSpec, data: Dataset, folder: Path) -> PreparedDataset:
-    content = data.checksum
-    design, copies, notes = settle(config, spec, data, folder), find_copies(data), list(data.notes)
-    if copies.groups is not None and design.protocol in ("cv", "holdout"):
+    asked = config.evaluation.model_copy(update=spec.evaluation.model_dump(exclude_unset=True))
+    options = SplitOptions(**asked.model_dump(exclude={"protocol"}))
+    options = options._replace(splits=folder / asked.splits if asked.splits else None)
+    checksum, protocol = data.checksum, resolve_protocol(asked.protocol, options, data)
+    copies, notes = find_copies(data), list(data.notes)
+    if copies.groups is not None and protocol.keeps_copies_together:
         notes.append(f"{copies.repeated} repeated rows; copies stay together in every fold")
-        grouped = replace(data, groups=merge_groups(data.groups, copies.groups))
-        design, data = design if design.given else settle(config, spec, grouped, folder), grouped
+        data = replace(data, groups=merge_groups(data.groups, copies.groups))
+        if not options.splits:  # given splits stand as they are
+            protocol = resolve_protocol(asked.protocol, options, data)
     elif copies.repeated:
         why = "as few discrete values make likely" if copies.groups is None else "as in the papers"
         notes.append(f"{copies.repeated} repeated rows, split like any others, {why}")
     if copies.conflicting:
         notes.append(f"{copies.conflicting} repeated points have conflicting labels")
-    if shared := copies.shared if design.origin == "official" else 0:
+    if shared := copies.shared if protocol.uses_test_set else 0:
         notes.append(f"{shared} test rows are also training rows")
-    notes += _design_notes(design, data)
-    return PreparedDataset(replace(data, notes=notes), design, shared, content)
+    notes += [*_tuning_notes(config, protocol, data), *protocol.notes(data)]
+    scale = spec.scale or config.scale or data.scale
+    return PreparedDataset(spec, replace(data, notes=notes), protocol, scale, shared, checksum)
 
 
-def _design_notes(design: Design, data: Dataset) -> Iterator[str]:
-    counts, folds = np.bincount(data.y[: data.n_train]), design.folds or design.tuning_folds or 5
-    for c in np.flatnonzero((counts > 0) & (counts < folds))[:5]:
+def _tuning_notes(config: Config, protocol: SplitProtocol, data: Dataset) -> Iterator[str]:
+    counts = np.bincount(data.y[: data.n_train])
+    folds = (
+        protocol.folds if "folds" in protocol.keys else config.tuning.folds or USUAL_TUNING_FOLDS
+    )
+    for c in np.flatnonzero((counts > 0) & (counts < folds))[:MOST_SMALL_CLASSES_NAMED]:
         yield f"class {data.classes[c]} has {counts[c]} rows, fewer than the {folds} folds"
-    if data.n_test and design.origin != "official":
-        yield f"its {data.n_test} test rows are pooled with the rest (rows: train leaves them out)"
-    if design.origin == "random" and len(data.y) > LARGE:
-        yield f"large data, so it is scored on {design.describe()}"
-    if design.n_train(data) > LARGE_TUNING and not design.scores_all_folds:
-        yield "large data, so the default search scores fewer than its 5 folds"
+    scores_all_folds = protocol.is_optimistic or config.tuning.folds is not None
+    if protocol.n_train(data) > thresholds.FEWER_FOLDS_ROWS and not scores_all_folds:
+        yield f"large data, so the default search scores fewer than its {USUAL_TUNING_FOLDS} folds"

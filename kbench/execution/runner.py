@@ -1,50 +1,57 @@
 """Carrying out a plan: skip what is stored, run the rest, store each cell as it ends."""
 
 from contextlib import closing
-from typing import Any
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING
 
-from kbench.execution.code import file_digest
-from kbench.execution.local import Finished, run_locally
+from kbench.execution.local import Replies, run_locally
 from kbench.execution.machine import memory_limit_gb
-from kbench.execution.plan import Cell, Plan
-from kbench.execution.task import Task
+from kbench.execution.plan import Plan, PlannedCell
+from kbench.execution.task import Reply, Task
+from kbench.methods.code import file_digest
 from kbench.parallel import usable_cores
 from kbench.progress import Progress, note
+from kbench.records import CellResult, Failure, Finished, Outcome
 from kbench.results.store import Store
 
-CONDITIONS = ("host", "processor", "threads", "beside")
+if TYPE_CHECKING:
+    from kbench.execution.scheduling import Scheduler
 
 
-def is_settled(plan: Plan, record: dict[str, Any] | None) -> bool:
+def is_settled(plan: Plan, stored: CellResult | Failure | None) -> bool:
     """Whether running the cell again would give nothing new."""
-    if record is None or record["status"] == "failed":
+    if isinstance(stored, CellResult):
+        # A file that only a cluster's workers have cannot be checked from here.
+        return all(file_digest(path) in (known, None) for path, known in stored.imports.items())
+    if stored is None or stored.limit is None:
         return False
     limits = plan.config.limits
-    if record["status"] == "timeout":
-        return limits.seconds is not None and limits.seconds <= record["limits"]["seconds"]
-    if record["status"] == "out-of-memory":
-        return memory_limit_gb(limits.memory_gb) <= record["limits"]["memory_gb"]
-    # A file that only a cluster's workers have cannot be checked from here.
-    return all(
-        file_digest(path) in (known, None) for path, known in record.get("imports", {}).items()
-    )
+    if stored.status == "timeout":
+        return limits.seconds is not None and limits.seconds <= stored.limit
+    return memory_limit_gb(limits.memory_gb) <= stored.limit
 
 
-def pending_cells(plan: Plan, store: Store) -> list[Cell]:
-    return [
-        cell for cell in plan.cells if not is_settled(plan, store.record(cell.key, verify=True))
-    ]
+def pending_cells(plan: Plan, store: Store) -> list[PlannedCell]:
+    return [cell for cell in plan.cells if not is_settled(plan, store.read(cell.key, verify=True))]
 
 
 class Runner:
-    def __init__(self, plan: Plan, store: Store, progress: Progress, scheduler: str | None) -> None:
-        self.plan, self.store, self.progress, self.scheduler = plan, store, progress, scheduler
+    def __init__(self, plan: Plan, store: Store, progress: Progress, cluster: str | None) -> None:
+        self.plan, self.store, self.progress, self.cluster = plan, store, progress, cluster
         self.cells = {cell.key: cell for cell in plan.cells}
+
+    @cached_property
+    def scheduler(self) -> "Scheduler":
+        from kbench.execution.scheduling import Scheduler
+
+        return Scheduler(self.plan)
 
     def run(self, jobs: int | None = None, fresh: bool = False, retime: bool = False) -> None:
         self.store.readable_manifest()  # never overwrite a newer format
+        due = self.plan.cells if fresh else pending_cells(self.plan, self.store)
         # Bad parameters are refused here, before the folder is touched.
-        tasks = self.plan.tasks(self.plan.cells if fresh else pending_cells(self.plan, self.store))
+        tasks = self.scheduler.tasks(due) if due else []
         for line in self.plan.notes():
             note(line)
         with self.store.locked():
@@ -55,53 +62,68 @@ class Runner:
                 note(f"{path} is damaged, so that cell runs again")
             note(self.plan.tally(sum(len(task.keys) for task in tasks)))
             if tasks:
-                self._compute(tasks, jobs)
+                self._compute(tasks, jobs or usable_cores())
             if retime:
                 self._retime()
 
-    def _compute(self, tasks: list[Task], jobs: int | None) -> None:
-        jobs = jobs or usable_cores()
+    def _compute(self, tasks: list[Task], jobs: int) -> None:
         # Spare cores go to tuning, evenly, so that the methods' tuning times stay comparable.
-        threads = 1 if self.scheduler else max(1, jobs // len(tasks))
-        with closing(self._execute([t._replace(threads=threads) for t in tasks], jobs)) as finished:
-            for task, outcomes in finished:
-                for key, (record, arrays) in zip(task.keys, outcomes, strict=True):
-                    self._save(key, record, arrays)
+        threads = 1 if self.cluster else max(1, jobs // len(tasks))
+        tasks = [task._replace(threads=threads) for task in tasks]
+        with closing(self._execute(tasks, jobs, self.cluster)) as replies:
+            for task, reply in replies:
+                for at, key in enumerate(task.keys):
+                    self._save(key, self._outcome(key, reply, at))
+
+    def _outcome(self, key: str, reply: Reply, at: int) -> Outcome:
+        if isinstance(reply.answers, Failure):
+            return reply.answers
+        finished: Finished = reply.answers[at]
+        is_built_in = self.cells[key].cell.method.code.is_built_in
+        result = replace(
+            finished.result,
+            conditions=reply.conditions,
+            timing_conditions=replace(reply.conditions, threads=1),
+            imports={} if is_built_in else reply.imports or {},
+        )
+        return finished._replace(result=result)
 
     def _retime(self) -> None:
-        stored = {key: self.store.record(key) for key in self.cells}
-        records = {
-            key: record for key, record in stored.items() if record and record["status"] == "ok"
-        }
-        tasks = self.plan.tasks([self.cells[key] for key in records], share=False)
-        tasks = [task._replace(retime=records[task.keys[0]]["params"]) for task in tasks]
+        stored = {key: self.store.read(key) for key in self.cells}
+        results = {key: each for key, each in stored.items() if isinstance(each, CellResult)}
+        tasks = [self.scheduler.timing_task(self.cells[k], r.params) for k, r in results.items()]
         note(f"timing {len(tasks)} cells again, one at a time")
-        self.scheduler = None
-        with closing(self._execute(tasks, 1)) as finished:
-            for task, ((timed, _),) in finished:
-                key, record = task.keys[0], records[task.keys[0]]
-                if timed["status"] != "ok":
-                    self.progress.advance(self.plan.describe(self.cells[key]), timed, 1)
+        with closing(self._execute(tasks, jobs=1, cluster=None)) as replies:
+            for task, reply in replies:
+                (key,) = task.keys
+                if isinstance(reply.answers, Failure):
+                    self._report(key, reply.answers)
                     continue
-                splits = [
-                    old | new for old, new in zip(record["splits"], timed["splits"], strict=True)
-                ]
-                record |= {name: timed[name] for name in CONDITIONS} | {"splits": splits}
-                self._save(key, record, self.store.arrays(key))
+                timings = zip(results[key].splits, reply.answers, strict=True)
+                splits = [replace(split, timing=timing) for split, timing in timings]
+                retimed = replace(results[key], splits=splits, timing_conditions=reply.conditions)
+                self.store.rewrite(key, retimed)
+                self._report(key, None)
 
-    def _execute(self, tasks: list[Task], jobs: int) -> Finished:
-        self.progress.begin([self.plan.weight(task.dataset) for task in tasks for _ in task.keys])
-        datasets = {name: subject.data for name, subject in self.plan.subjects.items()}
-        if self.scheduler is None:
+    def _execute(self, tasks: list[Task], jobs: int, cluster: str | None) -> Replies:
+        prepared = self.plan.datasets
+        self.progress.begin([prepared[task.dataset].effort for task in tasks for _ in task.keys])
+        datasets = {name: each.data for name, each in prepared.items()}
+        if cluster is None:
             return run_locally(tasks, datasets, jobs)
         from kbench.execution.cluster import run_on_cluster
 
-        return run_on_cluster(tasks, datasets, self.scheduler)
+        return run_on_cluster(tasks, datasets, cluster)
 
-    def _save(self, key: str, record: dict[str, Any], arrays: dict) -> None:
-        cell = self.cells[key]
+    def _save(self, key: str, outcome: Outcome) -> None:
         try:
-            self.store.write(key, record, arrays)
+            self.store.write(key, outcome)
         except OSError as error:
-            record = {"status": "not saved", "message": f"{error.strerror}: {self.store.folder}"}
-        self.progress.advance(self.plan.describe(cell), record, self.plan.weight(cell.dataset))
+            outcome = Failure("pending", f"not saved: {error.strerror}: {self.store.folder}")
+        self._report(key, outcome if isinstance(outcome, Failure) else None)
+
+    def _report(self, key: str, failure: Failure | None) -> None:
+        cell = self.cells[key]
+        problem = f"{failure.status}: {failure.message}" if failure else None
+        effort = self.plan.datasets[cell.dataset].effort
+        self.progress.advance(self.plan.describe(cell), effort, problem)

@@ -18,7 +18,8 @@ import psutil
 from kbench.bundled import PACKAGE
 from kbench.data.dataset import Dataset
 from kbench.execution.machine import memory_limit_gb, processor
-from kbench.execution.task import Outcome, Task, failure
+from kbench.execution.task import Reply, Task
+from kbench.records import Conditions, Failure
 
 SERIAL = {
     "OMP_NUM_THREADS": "1",
@@ -65,29 +66,22 @@ class Supervisor:
             with suppress(OSError):
                 process.stdin and process.stdin.close()
 
-    def run(self, task: Task, data: Dataset, is_abandoned: Callable[[], bool]) -> list[Outcome]:
+    def run(self, task: Task, data: Dataset, is_abandoned: Callable[[], bool]) -> Reply:
         limit = memory_limit_gb(task.memory_gb)
         self._beside = 0
         self.busy.add(self)
         for supervisor in list(self.busy):
             supervisor._beside = max(supervisor._beside, len(self.busy) - 1)
         try:
-            outcomes = _refusal(task, data, limit) or self._watch(task, data, limit, is_abandoned)
+            reply = _refusal(task, limit) or self._watch(task, data, limit, is_abandoned)
         finally:
             self.busy.discard(self)
-        conditions = {
-            "host": socket.gethostname(),
-            "processor": processor(),
-            "threads": 1,
-            "tune_threads": task.threads,
-            "beside": self._beside,
-            "limits": {"seconds": task.seconds, "memory_gb": limit},
-        }
-        return [Outcome(record | conditions, arrays) for record, arrays in outcomes]
+        conditions = Conditions(socket.gethostname(), processor(), task.threads, self._beside)
+        return reply._replace(conditions=conditions)
 
     def _watch(
         self, task: Task, data: Dataset, limit: float, is_abandoned: Callable[[], bool]
-    ) -> list[Outcome]:
+    ) -> Reply:
         process = self.start()
         assert process.stdin is not None
         with suppress(OSError, ValueError):  # a dead worker is noticed below
@@ -109,28 +103,29 @@ class Supervisor:
                 paused = content
                 continue
             if kind == "closed" or process.poll() is not None:
-                gap = "failed", _cause_of_death(process.wait())
+                failure = Failure("failed", _cause_of_death(process.wait()))
             elif task.seconds and spent > task.seconds * len(task.keys):
-                gap = "timeout", f"passed the limit of {task.seconds:g} s"
+                failure = Failure(
+                    "timeout", f"passed the limit of {task.seconds:g} s", task.seconds
+                )
             elif _resident_bytes(process.pid) > limit * 2**30:
-                gap = "out-of-memory", f"passed the limit of {limit:.3g} GB"
+                failure = Failure("out-of-memory", f"passed the limit of {limit:.3g} GB", limit)
             elif is_abandoned():
-                gap = "failed", "interrupted"
+                failure = Failure("failed", "interrupted")
             else:
                 continue
             self.stop()
-            return failure(task, *gap)
+            return Reply(failure)
 
 
-def _refusal(task: Task, data: Dataset, limit: float) -> list[Outcome] | None:
-    if task.least_bytes <= limit * 2**30:
+def _refusal(task: Task, limit: float) -> Reply | None:
+    if task.fit_bytes <= limit * 2**30:
         return None
-    return failure(
-        task,
-        "out-of-memory",
-        f"needs {task.least_bytes / 2**30:,.1f} GB for {task.design.n_train(data):,} rows, over the "
-        f"limit of {limit:.3g} GB; use ivm, svm or nystroem, or max_rank for klr and hyperdisk",
+    message = (
+        f"needs {task.fit_bytes / 2**30:,.1f} GB for {task.n_rows:,} rows, over the limit of "
+        f"{limit:.3g} GB; use ivm, svm or nystroem, or max_rank for klr and hyperdisk"
     )
+    return Reply(Failure("out-of-memory", message, limit))
 
 
 def _relay(stream: IO[bytes], replies: "queue.SimpleQueue[Any]") -> None:

@@ -1,36 +1,39 @@
 """What is sent to a worker, and what comes back."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from kbench.execution.code import Code
-from kbench.execution.design import Design
+from kbench.data.dataset import Dataset
+from kbench.errors import describe
+from kbench.parallel import threads
+from kbench.records import Conditions, Failure
 
 
 class Task(NamedTuple):
-    """Cells of one method on one split. There are several only where a sweep shares its tuning."""
+    """Work on one data set, for one cell, or for several where a sweep shares its fits."""
 
     keys: list[str]
-    variants: list[dict[str, Any]]  # each cell's sweep value
     dataset: str
-    design: Design
-    place: tuple[int, int, int | None]  # repeat, fold, rows per class
-    code: Code
-    params: dict[str, Any]
-    grid: dict[str, list] | None
-    versions: dict[str, str | None]
-    seconds: float | None
+    work: Callable[[Dataset], list[Any]]
+    seconds: float | None  # for each key
     memory_gb: float | None
-    least_bytes: int = 0
+    n_rows: int  # that it trains on
+    fit_bytes: int  # what its method expects to need
+    versions: dict[str, str | None]  # that the worker must have too
     threads: int = 1
-    retime: dict[str, Any] | None = None  # a chosen setting, to be timed and nothing more
 
 
-class Outcome(NamedTuple):
-    record: dict[str, Any]
-    arrays: dict[str, np.ndarray]
+class Reply(NamedTuple):
+    answers: list[Any] | Failure
+    conditions: Conditions = Conditions()
+    imports: dict[str, str | None] | None = None  # the user's files that the worker has loaded
 
 
-def failure(task: Task, status: str, message: str) -> list[Outcome]:
-    return [Outcome({"status": status, "message": message}, {}) for _ in task.keys]
+def perform(task: Task, data: Dataset) -> Reply:
+    try:
+        with threads(task.threads):
+            return Reply(task.work(data))
+    except MemoryError as error:
+        return Reply(Failure("out-of-memory", describe(error)))
+    except (Exception, SystemExit) as error:
+        return Reply(Failure("failed", describe(error)))

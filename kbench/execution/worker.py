@@ -30,11 +30,11 @@ def main() -> None:
         replies.write(pickle.dumps(message))
         replies.flush()
 
-    from kbench.errors import describe
-    from kbench.evaluation.cell import run_task
     from kbench.evaluation.clock import CLOCK
-    from kbench.execution.code import stray_imports, versions
-    from kbench.execution.task import failure
+    from kbench.execution.key import versions
+    from kbench.execution.task import Reply, perform
+    from kbench.methods.code import stray_imports
+    from kbench.records import Failure
 
     threading.Thread(target=listen, daemon=True).start()
     CLOCK.on_pause = lambda paused: send("paused", paused)
@@ -43,20 +43,11 @@ def main() -> None:
         task, fresh = inbox.get()
         data = fresh or data
         send("paused", False)
-        try:
-            if differing := [name for name, v in versions().items() if task.versions[name] != v]:
-                raise RuntimeError(
-                    f"this worker's {differing[0]} is not the run's; install the same"
-                )
-            outcomes = run_task(task, data)
-            if not task.code.module.startswith("kbench."):
-                for record, _ in outcomes:
-                    record["imports"] = stray_imports(len(sys.modules))
-        except MemoryError as error:
-            outcomes = failure(task, "out-of-memory", describe(error))
-        except (Exception, SystemExit) as error:
-            outcomes = failure(task, "failed", describe(error))
-        send("done", outcomes)
+        if differing := [name for name, own in versions().items() if task.versions[name] != own]:
+            problem = f"this worker's {differing[0]} is not the run's; install the same"
+            send("done", Reply(Failure("failed", problem)))
+        else:
+            send("done", perform(task, data)._replace(imports=stray_imports(len(sys.modules))))
 
 
 if __name__ == "__main__":

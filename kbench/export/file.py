@@ -13,10 +13,10 @@ from kbench import __version__
 from kbench.data.dataset import Column, typed
 from kbench.data.preprocess import Preprocessor
 from kbench.errors import InputError
-from kbench.evaluation.calibration import Calibrator, Scores
+from kbench.files import DAMAGE, write_archive
 from kbench.kernels import KERNELS, name_of
 from kbench.models import count_distinct
-from kbench.results.store import DAMAGE, write_archive
+from kbench.models.calibrator import Calibrator, Scores
 
 FORMAT = 2
 KINDS_OF_MODEL = {
@@ -61,8 +61,8 @@ class ExportedModel:
         X = self.preprocessor.transform(encoded)
         if self.calibrator is None:
             return softmax(self.core.scores(X), axis=1)
-        margins = getattr(self.core, "margins", lambda rows: None)
-        return self.calibrator.apply(lambda rows: Scores(self.core.scores(rows), margins(rows)), X)
+        core = self.core
+        return self.calibrator.apply(lambda rows: Scores(core.scores(rows), core.margins(rows)), X)
 
     def _encode(self, X: Any) -> np.ndarray:
         is_numeric = isinstance(X, np.ndarray) and X.dtype.kind in "biuf"
@@ -100,7 +100,24 @@ class ExportedModel:
 
 
 def load_model(path: str | Path) -> ExportedModel:
-    """Open a file that `kbench export` wrote."""
+    """Open a file that `kbench export` wrote.
+
+    Parameters
+    ----------
+    path : str or Path
+
+    Returns
+    -------
+    ExportedModel
+        It has `predict`, `predict_proba` and `classes_`, and takes rows as the data file held them.
+
+    Examples
+    --------
+    >>> import kbench
+    >>> model = kbench.load_model("trees.npz")
+    >>> model.predict([[0.1, 0.2, 0.3, 0.4]]).shape
+    (1,)
+    """
     if not Path(path).is_file():
         raise InputError(f"{path}: no such file")
     try:
@@ -123,9 +140,10 @@ def _assemble(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Exported
     if kernel := scalars.get("kernel"):
         scalars["kernel"] = replace(KERNELS[kernel.pop("kind")], **kernel)
     if calibrator := header["calibrator"]:
-        scale = calibrator.pop("scale")
-        parts = {name: values and np.array(values) for name, values in calibrator.items()}
-        calibrator = Calibrator(scale, **parts)
+        lists = {name: each for name, each in calibrator.items() if isinstance(each, list)}
+        calibrator = Calibrator(
+            **calibrator | {name: np.array(each) for name, each in lists.items()}
+        )
     return ExportedModel(
         getattr(import_module(module), name)(**scalars, **arrays),
         preprocessor,

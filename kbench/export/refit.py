@@ -1,5 +1,6 @@
 """Fitting one of a run's models again, on all rows."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -7,49 +8,52 @@ import numpy as np
 from kbench.config.schema import DatasetSpec
 from kbench.data.copies import find_copies, merge_groups
 from kbench.data.dataset import Column, Dataset
-from kbench.data.preprocess import Preprocessor
-from kbench.data.splits import folds
+from kbench.data.protocols import PROTOCOLS
 from kbench.errors import InputError
-from kbench.evaluation.folds import Folds
+from kbench.evaluation.calibration import calibrate
+from kbench.evaluation.folds import Folds, TrainingRows
 from kbench.evaluation.method import Method
-from kbench.execution.code import find_code
+from kbench.evaluation.spec import USUAL_TUNING_FOLDS
 from kbench.execution.prepared import load
 from kbench.export.file import ExportedModel
+from kbench.methods.code import find_code
 from kbench.results.summary import Result, Run
 
 
 def refit(run: Run, result: Result, max_vectors: int | None) -> ExportedModel:
-    config, data = run.manifest["config"], _reload(run, result)
+    data, folder = _reload(run, result), Path(run.manifest.folder)
     # Among the splits' settings, the one that validated best: test rows play no part in it.
-    record = min(result.records, key=lambda record: record.get("validation_loss", 0))
-    name = config["methods"][result.entry]["method"]
-    params, scale = record["params"], result.data["scale"]
-    method = Method(find_code(name, Path()), params, data.classes, record["seed"])
-    preprocessor = Preprocessor.fit(data.X, data.columns, scale)
-    X = preprocessor.transform(data.X)
+    cell = min(result.finished, key=lambda cell: cell.search.validation_loss if cell.search else 0)
+    name, rows = run.manifest.methods[result.entry].method, np.arange(len(data.y))
+    method = Method(find_code(name, folder), cell.params, data.classes, cell.seed)
+    train = TrainingRows.of(data, rows, result.data.scale)
     setting: dict[str, int] = {}
-    fitted = method.make(setting).fit(X, data.y)
-    if max_vectors and fitted.n_vectors_ > max_vectors:  # more rows gave it more vectors
+    fitted = method.fit(setting, train)
+    if max_vectors and fitted.estimator.n_vectors_ > max_vectors:  # more rows gave it more vectors
         if "max_vectors" not in method.parameters:
+            kept = fitted.estimator.n_vectors_
             raise InputError(
-                f"on all rows {result.column} keeps {fitted.n_vectors_} vectors, over {max_vectors}"
+                f"on all rows {result.column} keeps {kept} vectors, over {max_vectors}"
             )
         setting = {"max_vectors": max_vectors}
-        fitted = method.make(setting).fit(X, data.y)
+        fitted = method.fit(setting, train)
 
     calibrator = None
     if not method.has_probabilities:
-        groups = merge_groups(data.groups, find_copies(data).groups)
-        splits = folds(data.y, groups, 5, [config["seed"]])
-        calibrator = Folds(data, splits, scale, "error").calibrator(method, setting)
+        grouped = replace(data, groups=merge_groups(data.groups, find_copies(data).groups))
+        inner = PROTOCOLS[result.data.protocol].inner
+        splits = inner(grouped, rows, USUAL_TUNING_FOLDS, [run.manifest.seed])
+        calibrator = calibrate(method, setting, Folds(grouped, splits, result.data.scale))
+    core = fitted.portable()
+    assert core is not None
     about = {
         "dataset": data.name,
         "method": name,
-        "params": params | setting,
+        "params": cell.params | setting,
         "rows": len(data.y),
-        "converged": fitted.converged_,
+        "converged": bool(core.diagnostics.get("converged", True)),
     }
-    classes = np.array(data.classes)[fitted.classes_].tolist()
+    classes = np.array(data.classes)[fitted.seen].tolist()
     label = (data.label or Column("label", len(data.columns)))._replace(categories=classes)
     spans = np.transpose([np.fmin.reduce(data.X), np.fmax.reduce(data.X)]).tolist()
     columns = [
@@ -57,13 +61,12 @@ def refit(run: Run, result: Result, max_vectors: int | None) -> ExportedModel:
         for column, span in zip(data.columns, spans, strict=True)
     ]
     layout = label, data.file_width, data.decimal
-    return ExportedModel(fitted.model_, preprocessor, calibrator, columns, classes, *layout, about)
+    return ExportedModel(core, train.preprocessor, calibrator, columns, classes, *layout, about)
 
 
 def _reload(run: Run, result: Result) -> Dataset:
-    specs = {spec["name"]: spec for spec in run.manifest["config"]["datasets"]}
-    data = load(DatasetSpec(**specs[result.dataset]), Path(run.manifest["folder"]))
-    if data.checksum != result.data["checksum"]:
+    data = load(DatasetSpec(**result.data.spec), Path(run.manifest.folder))
+    if data.checksum != result.data.checksum:
         raise InputError(
             f"the data of {result.dataset} has changed since this run; run it again first"
         )

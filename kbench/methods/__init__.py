@@ -6,8 +6,7 @@ from typing import NamedTuple
 class Entry(NamedTuple):
     target: str  # module:Class, within this package
     summary: str
-    weighs_classes: bool = True
-    needs: tuple[str, ...] = ()  # optional packages
+    packages: tuple[str, ...] = ()  # optional ones that it needs
 
 
 REGISTRY = {
@@ -17,19 +16,16 @@ REGISTRY = {
     "hyperdisk": Entry("hyperdisk:HyperdiskClassifier", "hyperdisk classifier (Cevikalp)"),
     "svm": Entry("svm:SupportVectorMachine", "support vector machine"),
     "affine-hull": Entry("hyperdisk:AffineHullClassifier", "the hyperdisk without its balls"),
-    "knn": Entry("baselines:NearestNeighbours", "k nearest neighbours", False),
-    "rbf-network": Entry("rbf_network:RBFNetwork", "RBF network on APC-III clusters", False),
+    "knn": Entry("baselines:NearestNeighbours", "k nearest neighbours"),
+    "rbf-network": Entry("rbf_network:RBFNetwork", "RBF network on APC-III clusters"),
     "logistic": Entry("baselines:Logistic", "linear logistic regression"),
     "nystroem": Entry(
         "baselines:NystroemLogistic", "logistic regression on random Nystroem points"
     ),
     "rff": Entry("baselines:FourierLogistic", "logistic regression on random Fourier features"),
-    "gpc": Entry("baselines:GaussianProcess", "Gaussian process classifier", False),
+    "gpc": Entry("baselines:GaussianProcess", "Gaussian process classifier"),
     "rvm": Entry(
-        "baselines:RelevanceVectorMachine",
-        "relevance vector machine (the rvm extra)",
-        False,
-        ("fastrvm",),
+        "baselines:RelevanceVectorMachine", "relevance vector machine (the rvm extra)", ("fastrvm",)
     ),
     "libsvm": Entry("baselines:LibSVM", "scikit-learn's SVC"),
 }

@@ -7,6 +7,7 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from kbench.metrics import Measure
 from kbench.text import printable
 
 # From Okabe and Ito's palette and Paul Tol's muted one.
@@ -17,6 +18,11 @@ COLOURS = [
 MARKERS = "os^DvPX<>p*"
 
 Look = dict[str, Any]  # a method's colour and marker
+
+
+def axis_unit(measure: Measure) -> float:
+    """Figures show percent and milliseconds."""
+    return {"percent": 100, "seconds": 1000}.get(measure.unit, 1)
 
 
 def panelled(titles: Sequence[str], height: float = 2.8) -> tuple[Figure, list[Axes]]:

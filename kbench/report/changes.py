@@ -2,31 +2,32 @@
 
 from collections.abc import Iterator, Sequence
 
+from kbench.metrics import Measure
 from kbench.report.document import Entry, Parts, Passage, Table, heading, show, show_p
 from kbench.results.comparison import Test, difference
 from kbench.results.summary import Result, Run
 
 
-def changes(runs: Sequence[Run], results: Sequence[Result], metric: str) -> Parts:
+def changes(runs: Sequence[Run], results: Sequence[Result], measure: Measure) -> Parts:
     if len(runs) < 2:
         return []
     found = [sentence for run in runs[1:] for sentence in _set_up(runs[0], run)]
     parts: Parts = [Passage("What changed", found or ["Code, data and set-up are the same."])]
 
     def score(result: Result) -> Entry:
-        mean = result.mean(metric)
-        return Entry(result.status if mean is None else show(metric, mean, 1e-4), mean)
+        mean = result.mean(measure)
+        return Entry(result.status if mean is None else show(measure, mean, 1e-4), mean)
 
     earlier: dict[tuple[str, str], Result] = {}
     rows = []
     for new in results:
         old = earlier.setdefault((new.row, new.column.removeprefix(new.prefix)), new)
         if old is not new:
-            p = show_test(difference(old, new, metric), new, old)
+            p = show_test(difference(old, new, measure), new, old)
             rows.append([Entry(new.row), Entry(new.column), score(old), score(new), p])
     if rows:
         header = ["data set", "method", "before", "after", "p"]
-        parts.append(Table(f"{heading(metric)} from run to run", header, rows, keys=2))
+        parts.append(Table(f"{heading(measure)} from run to run", header, rows, keys=2))
     return parts
 
 
@@ -38,28 +39,28 @@ def show_test(test: Test | None, result: Result, reference: Result) -> Entry:
     return Entry("-" if result.split_ids == reference.split_ids else "other splits")
 
 
-def _set_up(first: Run, other: Run) -> Iterator[str]:
-    def diagnostics(run: Run) -> dict[str, object]:
-        manifest, config = run.manifest, run.manifest["config"]
-        found: dict[str, object] = {
-            **{f"the version of {name}": str(v)[:12] for name, v in manifest["versions"].items()},
-            "the processor": manifest["machine"]["processor"],
-            "the seed": config["seed"],
-            "tuning": config["tuning"],
-        }
-        for data in manifest["datasets"]:
-            found[f"the content of {data['name']}"] = data["checksum"][:12]
-            found[f"the scaling of {data['name']}"] = data["scale"]
-            found[f"the protocol of {data['name']}"] = data["description"]
-        for method in config["methods"]:
-            found |= {
-                f"{key} of {method['name']}": method[key]
-                for key in ("method", "params", "grid", "sweep")
-            }
-        found |= {f"the code of {name}": digest[:12] for name, digest in manifest["code"].items()}
-        return found
+def _describe(run: Run) -> dict[str, object]:
+    manifest = run.manifest
+    found: dict[str, object] = {
+        **{f"the version of {name}": str(v)[:12] for name, v in manifest.versions.items()},
+        "the processor": manifest.machine.processor,
+        "the seed": manifest.seed,
+        "the metric tuned for": manifest.metric,
+        "the number of tuning folds": manifest.tuning_folds or "the default",
+    }
+    for data in manifest.datasets:
+        found[f"the content of {data.name}"] = data.checksum[:12]
+        found[f"the scaling of {data.name}"] = data.scale
+        found[f"the protocol of {data.name}"] = data.description
+    for method in manifest.methods:
+        for key in ("method", "params", "grid", "sweep"):
+            found[f"{key} of {method.name}"] = getattr(method, key)
+        found[f"the code of {method.name}"] = method.code[:12]
+    return found
 
-    before, after = diagnostics(first), diagnostics(other)
+
+def _set_up(first: Run, other: Run) -> Iterator[str]:
+    before, after = _describe(first), _describe(other)
     for name, value in after.items():
         if name in before and before[name] != value:
             yield f"{other.folder}: {name} went from {before[name]} to {value}."

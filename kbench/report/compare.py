@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from kbench.errors import InputError, unknown
-from kbench.report.baseline import against, find_baseline
+from kbench.metrics import Measure
+from kbench.report.baseline import against
 from kbench.report.changes import changes, show_test
-from kbench.report.conclusion import across, per_dataset
+from kbench.report.conclusion import across, find_baseline, per_dataset
 from kbench.report.document import (
     Document,
     Entry,
@@ -22,45 +23,49 @@ from kbench.report.document import (
     show_count,
     show_p,
 )
-from kbench.report.tables import metric_table, protocol_notes
-from kbench.results.comparison import Ranking, interval, tests_against
+from kbench.report.scores import measure_table, protocol_notes
+from kbench.results.comparison import Ranking, tests_against, tests_against_best
+from kbench.results.fields import fields
+from kbench.results.measures import find_measure
 from kbench.results.significance import friedman
-from kbench.results.summary import METRICS, Result, Run, best_of, by_row, distinct, having
+from kbench.results.summary import Result, Run, best_of, by_row, distinct, having
+from kbench.results.uncertainty import interval, standard_error
+
+BEST = "the best, with Holm's correction over all pairs"
 
 
 def build_comparison(runs: Sequence[Run], metric: str | None, baseline: str | None) -> Document:
-    metric = metric or runs[0].metric
-    if metric not in METRICS:
-        raise InputError(unknown("metric", metric, METRICS))
+    measure = find_measure(metric) if metric else runs[0].metric
     results = _side_by_side(runs)
-    columns = distinct(result.column for result in results)
-    if baseline is not None and find_baseline(results, baseline) is None:
-        if swept := distinct(f"'{r.column}'" for r in results if r.method == baseline):
-            raise InputError(f"{baseline} is swept, so name one of {', '.join(swept)}")
-        raise InputError(unknown("baseline", baseline, columns))
-
-    parts: Parts = [metric_table(results, metric)]
-    ranking = Ranking.of(results, metric)
+    if baseline is not None:
+        baseline = _baseline_column(results, baseline)
+    parts: Parts = [measure_table(results, measure)]
+    data: dict[str, Any] = {"metric": measure.name}
+    if ranking := Ranking.of(results, measure):
+        data["mean_ranks"] = dict(zip(ranking.methods, ranking.mean_ranks.tolist(), strict=True))
+        data["friedman_p"] = None
     if ranking and len(ranking.datasets) > 1:
-        parts += [_ranks(ranking, results), _pairs(ranking)]
-    parts.append(_within(results, metric, baseline))
-    sentences = [*across(ranking, metric), *per_dataset(results, metric)]
+        data["friedman_p"] = friedman(ranking.losses)
+        parts += [_ranks(ranking, results, data["friedman_p"]), _pairs(ranking, baseline)]
+    parts.append(_within(results, measure, baseline))
+    sentences = [*across(ranking, measure, baseline), *per_dataset(results, measure, baseline)]
     if baseline:
-        table, ratios = against(results, metric, baseline)
+        table, ratios = against(results, measure, baseline)
         parts.append(table)
         sentences += ratios
-    parts += changes(runs, results, metric)
+    parts += changes(runs, results, measure)
     parts.append(Passage("Conclusion", sentences or ["No result has this metric yet."]))
-
-    data: dict[str, Any] = {"metric": metric, "conclusion": sentences}
-    data["results"] = [{"run": str(r.store.folder), **r.fields()} for r in results]
-    if ranking:
-        data |= {
-            "mean_ranks": dict(zip(ranking.methods, ranking.mean_ranks.tolist(), strict=True)),
-            "friedman_p": friedman(ranking.scores) if len(ranking.datasets) > 1 else None,
-            "critical_difference": ranking.critical_difference,
-        }
+    data["conclusion"] = sentences
+    data["results"] = [{"run": str(result.store.folder), **fields(result)} for result in results]
     return Document(" and ".join(run.name for run in runs), parts, data)
+
+
+def _baseline_column(results: Sequence[Result], name: str) -> str:
+    if found := find_baseline(results, name):
+        return found.column
+    if swept := distinct(f"'{result.column}'" for result in results if result.method == name):
+        raise InputError(f"{name} is swept, so name one of {', '.join(swept)}")
+    raise InputError(unknown("baseline", name, distinct(result.column for result in results)))
 
 
 def _side_by_side(runs: Sequence[Run]) -> list[Result]:
@@ -78,19 +83,16 @@ def _side_by_side(runs: Sequence[Run]) -> list[Result]:
 
 
 def _is_copy(a: Result, b: Result) -> bool:
-    return (a.row, a.column) == (b.row, b.column) and a.records == b.records
+    return (a.row, a.column) == (b.row, b.column) and a.outcomes == b.outcomes
 
 
-def _ranks(ranking: Ranking, results: Sequence[Result]) -> Table:
+def _ranks(ranking: Ranking, results: Sequence[Result], friedman_p: float) -> Table:
     rows, places = [], range(len(ranking.methods))
     for a, (method, rank) in enumerate(zip(ranking.methods, ranking.mean_ranks, strict=True)):
         tally = np.sum([ranking.record(a, b) for b in places if b != a], axis=0).tolist()
         mean_rank = Entry(f"{rank:.2f}", rank, bool(rank == ranking.mean_ranks[0]))
         rows.append([Entry(method), mean_rank, *map(show_count, tally)])
-    notes = [
-        f"Friedman's p is {show_p(friedman(ranking.scores)).text}; "
-        f"Nemenyi's critical difference is {ranking.critical_difference:.2f}"
-    ]
+    notes = [f"Friedman's p is {show_p(friedman_p).text}"]
     left_out = distinct(r.column for r in results if r.column not in ranking.methods)
     left_out += distinct(r.dataset for r in results if r.dataset not in ranking.datasets)
     if left_out:
@@ -100,37 +102,45 @@ def _ranks(ranking: Ranking, results: Sequence[Result]) -> Table:
     return Table(title, header, rows, notes + protocol_notes(results))
 
 
-def _pairs(ranking: Ranking) -> Table:
+def _pairs(ranking: Ranking, baseline: str | None) -> Table:
     names = list(map(Entry, ranking.methods))
     rows = [
-        [names[a], names[b], *map(show_count, ranking.record(a, b)), show_p(p)]
-        for (a, b), p in ranking.pairwise().items()
+        [names[a], names[b], *map(show_count, ranking.record(a, b)), show_p(raw_p), show_p(p)]
+        for (a, b), (_, p, raw_p) in ranking.pairwise(baseline).items()
     ]
-    header = ["method", "against", "wins", "ties", "losses", "p"]
-    note = "p: Wilcoxon's signed-rank test, with Holm's correction over all pairs"
+    header = ["method", "against", "wins", "ties", "losses", "raw p", "p"]
+    note = "p: Wilcoxon's signed-rank test, with Holm's correction over the pairs shown"
     return Table("Pairs of methods", header, rows, [note], keys=2)
 
 
-def _within(results: Sequence[Result], metric: str, baseline: str | None) -> Table:
+def _within(results: Sequence[Result], measure: Measure, baseline: str | None) -> Table:
     rows, used = [], []
     for row in by_row(results).values():
-        if (reference := find_baseline(row, baseline) or best_of(row, metric)) is None:
+        if reference := find_baseline(row, baseline):
+            tests = tests_against(row, reference, measure)
+        elif reference := best_of(row, measure):
+            tests = tests_against_best(row, measure)
+        else:
             continue
-        tests = tests_against(row, reference, metric)
         used += [test.name for test in tests.values()]
-        for result in sorted(having(row, metric), key=lambda result: result[metric]):
-            p = show_test(tests.get(result.column), result, reference)
-            rows.append([Entry(result.row), Entry(result.column), *_estimate(result, metric), p])
+        for result in sorted(having(row, measure), key=lambda result: result.loss(measure)):
+            test = tests.get(result.column)
+            entries = [Entry(result.row), Entry(result.column), *estimate(result, measure)]
+            if baseline:
+                entries.append(show_p(test.raw_p) if test else Entry(""))
+            rows.append([*entries, show_test(test, result, reference)])
     notes = protocol_notes(results)
     if names := " or ".join(distinct(used)):
-        notes.insert(0, f"p: {names} test against {baseline or 'the best'}, with Holm's correction")
-    header = ["data set", "method", heading(metric).lower(), "95% interval", "p"]
+        family = f"{baseline}, with Holm's correction" if baseline else BEST
+        notes.insert(0, f"p: {names} test against {family}")
+    p_columns = ["raw p", "p"] if baseline else ["p"]
+    header = ["data set", "method", heading(measure, capital=False), "95% interval", *p_columns]
     return Table("Within each data set", header, rows, notes, keys=2)
 
 
-def _estimate(result: Result, metric: str) -> tuple[Entry, Entry]:
+def estimate(result: Result, measure: Measure) -> tuple[Entry, Entry]:
     """The mean and its interval."""
-    error, span = result.standard_error(metric), Entry("-")
-    if ends := interval(result, metric):
-        span = Entry(" to ".join(show(metric, end, error) for end in ends), ends[0])
-    return Entry(show(metric, result[metric], error), result[metric]), span
+    error, span = standard_error(result, measure), Entry("-")
+    if ends := interval(result, measure):
+        span = Entry(" to ".join(show(measure, end, error) for end in ends), ends[0])
+    return Entry(show(measure, result[measure], error), result[measure]), span

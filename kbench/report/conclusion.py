@@ -2,67 +2,80 @@
 
 from collections.abc import Iterator, Sequence
 
+from kbench.metrics import Measure, Metric
 from kbench.report.document import show
 from kbench.results import significance
-from kbench.results.comparison import Ranking, tests_against
-from kbench.results.significance import ALPHA
-from kbench.results.summary import (
-    METRICS,
-    RATES,
-    SCORES,
-    Result,
-    best_of,
-    by_row,
-    smallest_good_enough,
-)
+from kbench.results.comparison import Ranking, tests_against, tests_against_best
+from kbench.results.measures import VECTORS
+from kbench.results.summary import Result, best_of, by_row
+from kbench.results.uncertainty import smallest_good_enough, standard_error
+from kbench.text import counted
 
 
-def across(ranking: Ranking | None, metric: str) -> Iterator[str]:
+def across(ranking: Ranking | None, measure: Measure, baseline: str | None) -> Iterator[str]:
     if ranking is None:
         return
-    count, pairs = len(ranking.datasets), ranking.pairwise()
-    first = ranking.methods[: sum(ranking.mean_ranks == ranking.mean_ranks[0])]
+    count, tests, ranks = len(ranking.datasets), ranking.pairwise(baseline), ranking.mean_ranks
     if count > 1:
-        leaders = f"{', '.join(first)} ({ranking.mean_ranks[0]:.2f})"
-        yield f"Best mean rank for {METRICS[metric]} over {count} data sets: {leaders}."
-    if count < (needed := significance.datasets_needed(len(pairs))):
+        leaders = f"{', '.join(ranking.methods[: sum(ranks == ranks[0])])} ({ranks[0]:.2f})"
+        yield f"Best mean rank for {measure.title} over {count} data sets: {leaders}."
+    if count < (needed := significance.datasets_needed(len(tests))):
         yield (
-            f"With {count} data set{'s' * (count > 1)} there are too few for any Wilcoxon "
+            f"With {counted(count, 'data set')} there are too few for any Wilcoxon "
             f"test between these {len(ranking.methods)} methods to reach significance, however "
             f"large the differences; it takes {needed}."
         )
-    elif claims := [_claim(ranking, *pair) for pair, p in pairs.items() if p < ALPHA]:
-        yield f"Significant across data sets at the 5% level: {', '.join(claims)}."
+    elif pairs := [ranking.favoured(*pair) for pair, test in tests.items() if test.is_significant]:
+        claims = ", ".join(f"{ranking.methods[a]} beats {ranking.methods[b]}" for a, b in pairs)
+        yield f"Significant across data sets at the 5% level: {claims}."
     else:
         yield "No pair differs significantly across data sets; that does not show that they are equal."
 
 
-def _claim(ranking: Ranking, a: int, b: int) -> str:
-    wins, _, losses = ranking.record(a, b)
-    winner, loser = (a, b) if wins >= losses else (b, a)
-    return f"{ranking.methods[winner]} beats {ranking.methods[loser]}"
+def find_baseline(results: Sequence[Result], name: str | None) -> Result | None:
+    return next((r for r in results if name in (r.column, r.column.removeprefix(r.prefix))), None)
 
 
-def per_dataset(results: Sequence[Result], metric: str) -> Iterator[str]:
-    def score(result: Result) -> str:
-        return show(metric, result[metric], result.standard_error(metric)) + "%" * (metric in RATES)
+def score_text(result: Result, measure: Measure) -> str:
+    text = show(measure, result[measure], standard_error(result, measure))
+    return f"{text}%" if measure.unit == "percent" else text
 
+
+def superlative(measure: Measure) -> str:
+    if measure.greater_is_better:
+        return "highest"
+    return "fewest" if measure.unit == "count" else "lowest"
+
+
+def per_dataset(results: Sequence[Result], measure: Measure, baseline: str | None) -> Iterator[str]:
     for name, row in by_row(results).items():
-        if (best := best_of(row, metric)) is None:
+        if (best := best_of(row, measure)) is None:
             continue
-        least = "fewest" if metric == "vectors" else "lowest"
-        sentence = f"{name}: {best.column} has the {least} {METRICS[metric]}, {score(best)}"
-        if metric not in SCORES:
-            yield sentence + "."
-            continue
-        tests = tests_against(row, best, metric)
-        if beaten := [column for column, test in tests.items() if test.p < ALPHA]:
-            sentence += f", significantly below {', '.join(beaten)}"
-        elif tests:
-            sentence += ", but no gap is significant"
-        paired = [result for result in row if result.split_ids == best.split_ids]
-        small = smallest_good_enough(paired, metric)
-        if small and len(paired) > 1 and (vectors := small.mean("vectors")):
-            size = f"{vectors:,.0f} vectors" + ("" if small is best else f", {score(small)}")
-            sentence += f". The smallest model within one standard error is {small.column} ({size})"
-        yield sentence + "."
+        figure = f"{superlative(measure)} {measure.title}, {score_text(best, measure)}"
+        sentence = f"{name}: {best.column} has the {figure}"
+        if isinstance(measure, Metric):
+            sentence += _lead(row, best, measure, find_baseline(row, baseline))
+            sentence += _smallest(row, best, measure)
+        yield f"{sentence}."
+
+
+def _lead(row: Sequence[Result], best: Result, metric: Metric, baseline: Result | None) -> str:
+    """From the same tests as the table: against the baseline if there is one."""
+    tests = tests_against(row, baseline, metric) if baseline else tests_against_best(row, metric)
+    if baseline and baseline is not best:
+        tests = {baseline.column: tests[best.column]} if best.column in tests else {}
+    if beaten := [column for column, test in tests.items() if test.is_significant]:
+        side = "above" if metric.greater_is_better else "below"
+        return f", significantly {side} {', '.join(beaten)}"
+    return ", but no gap is significant" if tests else ""
+
+
+def _smallest(row: Sequence[Result], best: Result, metric: Metric) -> str:
+    paired = [result for result in row if result.split_ids == best.split_ids]
+    small = smallest_good_enough(paired, metric)
+    if small is None or len(paired) < 2 or not (vectors := small.mean(VECTORS)):
+        return ""
+    size = f"{vectors:,.0f} vectors"
+    if small is not best:
+        size += f", {score_text(small, metric)}"
+    return f". The smallest model within one standard error is {small.column} ({size})"

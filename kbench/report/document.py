@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from kbench.results.summary import METRICS, RATES
+from kbench.metrics import Measure
 
 
 class Entry(NamedTuple):
@@ -88,11 +88,11 @@ class Document:
     pictures: Sequence[Picture] = ()
 
 
-def heading(metric: str, accuracy: bool = False) -> str:
-    name = METRICS[metric]
-    if metric in RATES:
+def heading(measure: Measure, accuracy: bool = False, capital: bool = True) -> str:
+    name = measure.title
+    if measure.unit == "percent":
         name = (name.replace("error", "accuracy") if accuracy else name) + " (%)"
-    return name[0].upper() + name[1:]
+    return name[0].upper() + name[1:] if capital else name
 
 
 def decimals(uncertainty: float | None, most: int) -> int:
@@ -113,14 +113,17 @@ def scaled(value: float, units: Sequence[tuple[float, str]], digits: int) -> str
     return f"{significant(value / size, digits)} {unit}"
 
 
-def show(metric: str, value: float, uncertainty: float | None = None) -> str:
-    if metric in RATES:
-        return f"{100 * value:.{decimals(uncertainty and 100 * uncertainty, 2)}f}"
-    if metric.endswith("seconds"):
-        return scaled(value, [(1, "s"), (1e-3, "ms")], 2)
-    if metric == "model_bytes":
-        return scaled(value, [(1e9, "GB"), (1e6, "MB"), (1e3, "kB")], 2)
-    return f"{value:,.0f}" if metric == "vectors" else f"{value:.{decimals(uncertainty, 4)}f}"
+def show(measure: Measure, value: float, uncertainty: float | None = None) -> str:
+    match measure.unit:
+        case "percent":
+            return f"{100 * value:.{decimals(uncertainty and 100 * uncertainty, 2)}f}"
+        case "seconds":
+            return scaled(value, [(1, "s"), (1e-3, "ms")], 2)
+        case "bytes":
+            return scaled(value, [(1e9, "GB"), (1e6, "MB"), (1e3, "kB")], 2)
+        case "count":
+            return f"{value:,.0f}"
+    return f"{value:.{decimals(uncertainty, 4)}f}"
 
 
 def show_count(count: int) -> Entry:

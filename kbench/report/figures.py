@@ -16,22 +16,15 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from kbench.methods import MAIN
-from kbench.report.canvas import COLOURS, MARKERS, Look, panelled
+from kbench.metrics import LOG_LOSS, Predictions, reliability
+from kbench.report.canvas import COLOURS, MARKERS, Look, axis_unit, panelled
 from kbench.report.document import heading
 from kbench.report.maps import boundaries, has_map, heat_maps, varied
 from kbench.report.ranks import rank_diagram
 from kbench.results.comparison import Ranking
-from kbench.results.summary import (
-    METRICS,
-    RATES,
-    Result,
-    Run,
-    best_of,
-    by_row,
-    distinct,
-    grouped,
-    having,
-)
+from kbench.results.measures import PREDICT_SECONDS, VECTORS, Cost
+from kbench.results.summary import Result, Run, best_of, by_row, distinct, grouped, having
+from kbench.results.uncertainty import standard_error
 from kbench.text import printable
 
 STYLE: Any = {
@@ -43,6 +36,7 @@ STYLE: Any = {
     "svg.hashsalt": "kbench",
 }
 FRONTIER: Any = {"color": "0.6", "linestyle": "--", "linewidth": 1}
+FEWEST_BINNED_ROWS = 10
 
 
 class Drawing(NamedTuple):
@@ -67,9 +61,9 @@ def draw_all(run: Run, suffix: str) -> list[Drawing]:
 
 class Artist:
     def __init__(self, run: Run) -> None:
-        self.metric, self.unit = run.metric, 100 if run.metric in RATES else 1
+        self.metric, self.unit = run.metric, axis_unit(run.metric)
         self.results = [result for result in run.results if result.splits]
-        names = distinct([*MAIN, *(method["name"] for method in run.manifest["config"]["methods"])])
+        names = distinct([*MAIN, *(method.name for method in run.manifest.methods)])
         self.looks: dict[str, Look] = {
             name: {"color": colour, "marker": marker}
             for name, colour, marker in zip(names, cycle(COLOURS), cycle(MARKERS))
@@ -80,16 +74,16 @@ class Artist:
         ranking = Ranking.of(self.results, self.metric)
         if ranking and len(ranking.datasets) > 1:
             looks = {result.column: self.looks[result.method] for result in self.results}
-            title = "Mean ranks; a bar joins methods within the critical difference"
+            title = "Mean ranks; a bar joins methods that Wilcoxon's test does not tell apart"
             yield "critical-difference", title, rank_diagram(ranking, looks)
-        for name, cost in ("error-size", "vectors"), ("error-time", "predict_seconds"):
+        for name, cost in ("error-size", VECTORS), ("error-time", PREDICT_SECONDS):
             if rows := by_row(r for r in having(self.results, self.metric) if r.mean(cost)):
-                title = f"{METRICS[self.metric].capitalize()} against {METRICS[cost]}"
+                title = f"{heading(self.metric)} against {cost.title}"
                 yield name, title, self._panels(rows, partial(self._frontier, cost), frontier=True)
         if rows := grouped((r for r in self.results if r.per_class), lambda r: r.dataset):
             yield "learning-curves", "Learning curves", self._panels(rows, self._learning)
-        if rows := by_row(r for r in self.results if "reliability" in r.splits[0]):
-            title = "Reliability of the top probability; of a sweep, the lowest log loss"
+        if rows := by_row(having(self.results, LOG_LOSS)):
+            title = "Reliability of the probabilities; of a sweep, the lowest log loss"
             yield "reliability", title, self._panels(rows, self._reliability)
         for name, row in by_row(self.results).items():
             if searched := [result for result in row if len(varied(result)) > 1]:
@@ -123,17 +117,18 @@ class Artist:
         for method, own in grouped(having(results, self.metric), lambda r: r.method).items():
             own.sort(key=x)
             scores = [self.unit * result[self.metric] for result in own]
-            errors = [self.unit * (result.standard_error(self.metric) or 0) for result in own]
+            errors = [self.unit * (standard_error(result, self.metric) or 0) for result in own]
             look = self.looks[method]
             axes.errorbar(list(map(x, own)), scores, errors, lw=1, elinewidth=0.5, ms=5, **look)
         axes.set(ylabel=heading(self.metric), ylim=(max(0, axes.get_ylim()[0]), None))
 
-    def _frontier(self, cost: str, axes: Axes, row: list[Result]) -> None:
-        scale = 1 if cost == "vectors" else 1000
+    def _frontier(self, cost: Cost, axes: Axes, row: list[Result]) -> None:
+        scale = axis_unit(cost)
         x, y = np.array(sorted((scale * r[cost], self.unit * r[self.metric]) for r in row)).T
-        axes.step(x, np.minimum.accumulate(y), where="post", **FRONTIER)
+        better = np.maximum if self.metric.greater_is_better else np.minimum
+        axes.step(x, better.accumulate(y), where="post", **FRONTIER)
         self._curves(axes, row, lambda result: scale * result[cost])
-        axes.set(xscale="log", xlabel="Vectors" if cost == "vectors" else "Predict time (ms)")
+        axes.set(xscale="log", xlabel=heading(cost) + (" (ms)" if cost.unit == "seconds" else ""))
         span = x[-1] / x[0]
         ticks = LogLocator(subs=(1,) if span > 100 else (1, 2, 5)) if span > 4 else MaxNLocator(4)
         axes.xaxis.set_major_locator(ticks)
@@ -145,10 +140,21 @@ class Artist:
         axes.set(xlabel="Training rows per class", xticks=distinct(r.per_class for r in results))
 
     def _reliability(self, axes: Axes, row: list[Result]) -> None:
+        """Of the class of interest, or else of each class in turn, so that a rare one's bias shows."""
         axes.plot([0, 1], [0, 1], color="0.8", lw=1)
         for method, own in grouped(row, lambda result: result.method).items():
-            result = best_of(own, "log_loss") or own[0]
-            bins = np.sum([split["reliability"] for split in result.splits], axis=0)
-            rows, claimed, achieved = bins[:, bins[0] >= min(10, bins[0].max())]
+            result = best_of(own, LOG_LOSS) or own[0]
+            bins = np.sum(list(map(_reliability_bins, result.predictions)), axis=0)
+            rows, claimed, achieved = bins[:, bins[0] >= min(FEWEST_BINNED_ROWS, bins[0].max())]
             axes.plot(claimed / rows, achieved / rows, lw=1, ms=4, **self.looks[method])
-        axes.set(xlabel="Probability given", ylabel="Share correct")
+        positive = row[0].predictions[0].positive
+        name = "a class" if positive is None else printable(row[0].data.classes[positive])
+        axes.set(xlabel=f"Probability given to {name}", ylabel="Share of rows in it")
+
+
+def _reliability_bins(part: Predictions) -> np.ndarray:
+    weights = part.weights / part.weights.mean()
+    each = [
+        reliability(part.scores_of(c), part.labels == c, weights) for c in part.classes_of_interest
+    ]
+    return np.sum(each, axis=0)

@@ -7,9 +7,9 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
+from kbench.files import to_json
 from kbench.report.document import Document, Entry, Table
 from kbench.report.latex import latex
-from kbench.results.store import to_json
 from kbench.text import inert, printable
 
 

@@ -8,37 +8,43 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
-from kbench.report.canvas import COLOURS, panelled
+from kbench.metrics import Metric
+from kbench.records import DecisionMap
+from kbench.report.canvas import COLOURS, axis_unit, panelled
 from kbench.report.document import heading
-from kbench.results.summary import RATES, Result, show_value
+from kbench.results.summary import Result, show_value
 from kbench.text import printable
 
 
 def varied(result: Result) -> list[str]:
-    return [name for name, values in result.records[0].get("axes", {}).items() if len(values) > 1]
+    """The parameters that the first split's search had a choice of."""
+    search = result.finished[0].search
+    return [name for name, values in search.axes.items() if len(values) > 1] if search else []
 
 
-def heat_maps(results: Sequence[Result], metric: str) -> Figure:
+def heat_maps(results: Sequence[Result], metric: Metric) -> Figure:
     figure, panels = panelled([result.column for result in results])
     label = heading(metric).replace("Test", "Validation")
+    label = f"1 - {label}" if metric.greater_is_better else label
     for axes, result in zip(panels, results, strict=True):
-        _heat_map(axes, result, 100 if metric in RATES else 1)
+        _heat_map(axes, result, axis_unit(metric))
         figure.colorbar(axes.images[0], ax=axes, extend="max", label=label)
     return figure
 
 
 def _heat_map(axes: Axes, result: Result, unit: float) -> None:
     """The two parameters with the most values tried, at the best of any others."""
-    cell = result.store.arrays(result.cells[0], "search_points", "search_scores")
-    space, chosen = result.records[0]["axes"], result.records[0]["params"]
+    cell, table = result.finished[0], result.store.search_table(result.cells[0])
+    assert cell.search is not None and table is not None
+    space, chosen = cell.search.axes, cell.params
     tried = {
         name: np.unique(positions, return_inverse=True)
-        for name, positions in zip(space, cell["search_points"].T, strict=True)
+        for name, positions in zip(space, table.points.T, strict=True)
     }
     names = sorted(varied(result), key=lambda name: -len(tried[name][0]))[:2]
     (across, x), (up, y) = (tried[name] for name in names)
     grid = np.full((len(up), len(across)), np.nan)
-    np.fmin.at(grid, (y, x), unit * cell["search_scores"][:, 0])
+    np.fmin.at(grid, (y, x), unit * table.scores[:, 0])
     low = np.nanmin(grid)
     high = max(np.nanquantile(grid, 0.75), low + 1e-3)
     axes.imshow(grid, cmap="viridis_r", origin="lower", aspect="auto", vmin=low, vmax=high)
@@ -55,26 +61,27 @@ def _heat_map(axes: Axes, result: Result, unit: float) -> None:
 
 
 def has_map(result: Result) -> bool:
-    return result.data["n_features"] == 2 and bool(result.store.arrays(result.cells[0], "map"))
+    return result.data.n_features == 2 and bool(result.store.decision_map(result.cells[0]))
 
 
 def boundaries(results: Sequence[Result]) -> Figure:
-    titles = [f"{r.column}: {r.splits[0]['vectors'] or 'no'} vectors" for r in results]
+    titles = [f"{r.column}: {r.splits[0].split.fit.vectors or 'no'} vectors" for r in results]
     figure, panels = panelled(titles, 3.2)
     for axes, result in zip(panels, results, strict=True):
-        _boundary(axes, result.store.arrays(result.cells[0]), len(result.data["classes"]))
+        if drawn := result.store.decision_map(result.cells[0]):
+            _boundary(axes, drawn, len(result.data.classes))
     return figure
 
 
-def _boundary(axes: Axes, cell: dict[str, Any], n_classes: int) -> None:
+def _boundary(axes: Axes, drawn: DecisionMap, n_classes: int) -> None:
     palette = ListedColormap([COLOURS[(6 + c) % len(COLOURS)] for c in range(n_classes)])
     shade: Any = {"cmap": palette, "vmin": -0.5, "vmax": n_classes - 0.5}
-    extent = tuple(cell["map_corners"].T.ravel())
+    extent = tuple(drawn.corners.T.ravel())
     plane: Any = {"origin": "lower", "extent": extent, "aspect": "auto", "interpolation": "nearest"}
-    axes.imshow(cell["map"], alpha=0.25, **plane, **shade)
-    x, y = cell["map_points"].T
-    axes.scatter(x, y, c=cell["map_labels"], s=6, lw=0, rasterized=True, **shade)
-    size, line = (30, 0.8) if len(cell["map_vectors"]) < 150 else (9, 0.15)
-    x, y = cell["map_vectors"].T
+    axes.imshow(drawn.classes, alpha=0.25, **plane, **shade)
+    x, y = drawn.points.T
+    axes.scatter(x, y, c=drawn.labels, s=6, lw=0, rasterized=True, **shade)
+    size, line = (30, 0.8) if len(drawn.vectors) < 150 else (9, 0.15)
+    x, y = drawn.vectors.T
     axes.scatter(x, y, s=size, fc="none", ec="black", lw=line, rasterized=True)
     axes.set(xlim=extent[:2], ylim=extent[2:])

@@ -1,12 +1,15 @@
 """Our figures beside published ones, with a verdict on each."""
 
 import math
-from typing import Any
+from collections.abc import Iterator
 
+from kbench.metrics import ERROR
 from kbench.report.document import Entry, Parts, Table, show
-from kbench.results.summary import METRICS, Result, Run, distinct
+from kbench.results.manifest import PublishedFigure
+from kbench.results.measures import FIT_SECONDS, VECTORS, Cost
+from kbench.results.summary import Result, Run, distinct
+from kbench.results.uncertainty import rows_tested
 
-MEASURES = ("error", "accuracy", "vectors", "fit_seconds")
 VERDICTS = "'agrees': within two binomial standard errors, or 10% for vectors; times get no verdict"
 STANDINGS = {
     "read": "read: legible in the source",
@@ -19,14 +22,16 @@ def published_table(run: Run, accuracy: bool) -> Parts:
     for result in run.results:
         at = next(iter(result.sweep.values()), result.per_class)
         identity = result.dataset, result.method, at
-        for figure in run.manifest["published"]:
-            if (figure["dataset"], figure["method"], figure["at"]) != identity:
+        for figure in run.manifest.published:
+            if (figure.dataset, figure.method, figure.at) != identity:
                 continue
-            rows += [_row(result, figure, name) for name in MEASURES if figure[name] is not None]
-            sources.append(f"Published: {figure['source']}")
-            notes.append(STANDINGS.get(figure["standing"]) or f"doubtful: {figure['reason']}")
-            if result.data["protocol"] == "best-cv":
-                notes.append("best-cv is optimistic, for the paper and for us")
+            for measure, ours, theirs, verdict in _judgements(result, figure):
+                names = map(Entry, (result.row, result.column, measure))
+                rows.append([*names, ours, theirs, Entry(figure.standing), Entry(verdict)])
+            sources.append(f"Published: {figure.source}")
+            notes.append(STANDINGS.get(figure.standing) or f"doubtful: {figure.reason}")
+            if result.data.is_optimistic:
+                notes.append(f"{result.data.protocol} is optimistic, for the paper and for us")
     if not rows:
         return []
     header = ["data set", "method", "measure", "ours", "published", "standing", "verdict"]
@@ -34,33 +39,35 @@ def published_table(run: Run, accuracy: bool) -> Parts:
     return [Table("Against the published figures", header, rows, notes, keys=3)]
 
 
-def _row(result: Result, figure: dict[str, Any], measure: str) -> list[Entry]:
-    theirs, is_rate = figure[measure], measure in ("error", "accuracy")
-    if not result.scores("error" if is_rate else measure):
-        ours, verdict = Entry(result.status), "-"
-    else:
-        ours, verdict = (_judge_rate if is_rate else _judge_cost)(result, measure, theirs)
-    return [
-        *map(Entry, (result.row, result.column, f"{measure}, %" if is_rate else METRICS[measure])),
-        ours,
-        Entry(f"{theirs:g}" if is_rate else show(measure, theirs), theirs),
-        *map(Entry, (figure["standing"], verdict)),
-    ]
+def _judgements(result: Result, figure: PublishedFigure) -> Iterator[tuple[str, Entry, Entry, str]]:
+    """For each published measure: its name, our figure, theirs, and the verdict."""
+    for name, theirs in ("error", figure.error), ("accuracy", figure.accuracy):
+        if theirs is not None:
+            ours, verdict = _judge_rate(result, theirs, is_accuracy=name == "accuracy")
+            yield f"{name}, %", ours, Entry(f"{theirs:g}", theirs), verdict
+    for cost, theirs in (VECTORS, figure.vectors), (FIT_SECONDS, figure.fit_seconds):
+        if theirs is not None:
+            ours, verdict = _judge_cost(result, cost, theirs)
+            yield cost.title, ours, Entry(show(cost, theirs), theirs), verdict
 
 
-def _judge_rate(result: Result, measure: str, theirs: float) -> tuple[Entry, str]:
-    error, their_error = result["error"], theirs / 100 if measure == "error" else 1 - theirs / 100
-    value, rate = 100 * (error if measure == "error" else 1 - error), (error + their_error) / 2
+def _judge_rate(result: Result, percent: float, is_accuracy: bool) -> tuple[Entry, str]:
+    if (error := result.mean(ERROR)) is None:
+        return Entry(result.status), "-"
+    their_error = 1 - percent / 100 if is_accuracy else percent / 100
+    value, rate = 100 * (1 - error if is_accuracy else error), (error + their_error) / 2
     ours = Entry(f"{value:.2f}", value)
-    if abs(error - their_error) <= 2 * math.sqrt(rate * (1 - rate) / result.rows_tested):
+    if abs(error - their_error) <= 2 * math.sqrt(rate * (1 - rate) / rows_tested(result)):
         return ours, "agrees"
     return ours, "better" if error < their_error else "worse"
 
 
-def _judge_cost(result: Result, measure: str, theirs: float) -> tuple[Entry, str]:
-    ours = Entry(show(measure, result[measure]), result[measure])
-    if measure != "vectors":
+def _judge_cost(result: Result, cost: Cost, theirs: float) -> tuple[Entry, str]:
+    if (mean := result.mean(cost)) is None:
+        return Entry(result.status), "-"
+    ours = Entry(show(cost, mean), mean)
+    if cost is not VECTORS:
         return ours, "-"
-    if abs(result[measure] - theirs) <= 0.1 * theirs:
+    if abs(mean - theirs) <= 0.1 * theirs:
         return ours, "agrees"
-    return ours, "fewer" if result[measure] < theirs else "more"
+    return ours, "fewer" if mean < theirs else "more"

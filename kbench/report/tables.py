@@ -1,15 +1,15 @@
 """The tables of a report."""
 
 import math
-import statistics
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import zip_longest
 
+import numpy as np
+
 from kbench.errors import InputError, unknown
 from kbench.report.document import (
-    ELSEWHERE,
     Document,
     Entry,
     Parts,
@@ -21,111 +21,54 @@ from kbench.report.document import (
     show_count,
 )
 from kbench.report.published import published_table
+from kbench.report.scores import as_shown, gap_entry, measure_table, protocol_notes
 from kbench.results.checks import objections
-from kbench.results.summary import (
-    METRICS,
-    RATES,
-    SCORES,
-    Result,
-    Run,
-    best_of,
-    by_row,
-    distinct,
-    grouped,
-    having,
-    show_value,
-)
-
-OPTIMISTIC = "best-cv: the rows that chose each setting also scored it, so these are optimistic"
+from kbench.results.fields import fields
+from kbench.results.measures import MEASURES
+from kbench.results.summary import Result, Run, by_row, distinct, grouped, having, show_value
+from kbench.text import some
 
 
-def protocol_notes(results: Sequence[Result]) -> list[str]:
-    return [OPTIMISTIC] if any(result.data["protocol"] == "best-cv" for result in results) else []
-
-
-def metric_table(results: Sequence[Result], metric: str, accuracy: bool = False) -> Table:
-    """Data sets as rows, methods as columns, and the best of each row marked."""
-    columns, rows, notes = distinct(result.column for result in results), [], []
-    usual = Counter(frozenset(r.conditions) for r in results if r.splits).most_common(1)
-    for row in by_row(results).values():
-        best, entries = best_of(row, metric), dict.fromkeys(columns, Entry(""))
-        if len({tuple(result.split_ids) for result in row if result.splits}) > 1:
-            best = None
-            notes.append("no best is marked where the splits differ")
-        errors = [error for result in row if (error := result.standard_error(metric))]
-        uncertainty = statistics.median(errors) if errors else None
-        for result in row:
-            if not result.scores(metric):
-                entries[result.column] = _gap(result)
-                if not result.splits:
-                    notes.append(f"{result.status}, {result.column}: {result.message}")
-                continue
-            value = _as_shown(result[metric], metric, accuracy)
-            marks = dict(_marks(result, metric, uncertainty, usual[0][0]))
-            notes += marks.values()
-            is_best = best and len(row) > 1 and abs(result[metric] - best[metric]) <= 1e-12
-            text = " ".join([show(metric, value, uncertainty), *marks])
-            entries[result.column] = Entry(text, value, bool(is_best))
-        rows.append([Entry(row[0].row), *entries.values()])
-    notes = distinct(notes) + protocol_notes(results)
-    return Table(heading(metric, accuracy), ["data set", *columns], rows, notes, across="method")
-
-
-def _gap(result: Result) -> Entry:
-    return Entry("-" if result.splits else result.status)
-
-
-def _as_shown(value: float, metric: str, accuracy: bool) -> float:
-    return 1 - value if accuracy and metric in RATES else value
-
-
-def _marks(
-    result: Result, metric: str, uncertainty: float | None, usual_conditions: frozenset
-) -> Iterator[tuple[str, str]]:
-    """What follows a figure, and the note that explains it."""
-    if metric in SCORES:
-        if (spread := result.deviation(metric)) is not None:
-            yield f"± {show(metric, spread, uncertainty)}", "± is the deviation over splits"
-        if not all(split["converged"] for split in result.splits):
-            yield "‡", "‡ a fit did not converge"
-    if metric.endswith("seconds") and result.conditions != usual_conditions:
-        yield "†", ELSEWHERE
-
-
-def _metrics(metrics: Sequence[str], run: Run, accuracy: bool) -> Parts:
+def _measures(names: Sequence[str], run: Run, accuracy: bool) -> Parts:
     """The first always, so that gaps show; the others where there is something in them."""
-    shown = [m for m in metrics if m == metrics[0] or having(run.results, m)]
-    return [metric_table(run.results, metric, accuracy) for metric in shown]
+    first, *others = (MEASURES[name] for name in names)
+    shown = [first, *(measure for measure in others if having(run.results, measure))]
+    return [measure_table(run.results, measure, accuracy) for measure in shown]
+
+
+def confusion(result: Result) -> np.ndarray:
+    """Summed over the splits; zeros if it has not finished."""
+    blank = np.zeros((len(result.data.classes),) * 2)
+    return sum((part.confusion for part in result.predictions), blank)
 
 
 def _classes(run: Run, accuracy: bool) -> Parts:
-    def share(result: Result, c: int, of: str) -> Entry:
-        total = sum(split[of][c] for split in result.splits)
-        if not total:
-            return _gap(result)
-        rate = sum(split["class_correct"][c] for split in result.splits) / total
-        return Entry(f"{100 * rate:.{decimals(50 / math.sqrt(total), 1)}f}", rate)
+    def shares(result: Result, axis: int) -> Iterator[Entry]:
+        matrix = confusion(result)
+        for right, total in zip(matrix.diagonal(), matrix.sum(axis), strict=True):
+            if total:
+                digits = decimals(50 / math.sqrt(total), 1)
+                yield Entry(f"{100 * right / total:.{digits}f}", right / total)
+            else:
+                yield gap_entry(result)
 
-    return [
-        Table(
-            f"{title} per class on {name} (%)",
-            ["class", *(result.column for result in row)],
-            [
-                [Entry(label), *(share(r, c, of) for r in row)]
-                for c, label in enumerate(row[0].data["classes"])
-            ],
-            protocol_notes(row),
-        )
-        for name, row in by_row(run.results).items()
-        for title, of in (("Recall", "class_rows"), ("Precision", "class_predicted"))
-    ]
+    tables: Parts = []
+    for name, row in by_row(run.results).items():
+        header = ["class", *(result.column for result in row)]
+        for title, axis in ("Recall", 1), ("Precision", 0):
+            columns = [map(Entry, row[0].data.classes), *(shares(result, axis) for result in row)]
+            rows = list(map(list, zip(*columns, strict=True)))
+            tables.append(
+                Table(f"{title} per class on {name} (%)", header, rows, protocol_notes(row))
+            )
+    return tables
 
 
 def _settings(run: Run, accuracy: bool) -> Parts:
     def commonest(result: Result) -> str:
         chosen = Counter(
-            ", ".join(f"{name}={show_value(value)}" for name, value in split["params"].items())
-            for split in result.splits
+            ", ".join(f"{name}={show_value(value)}" for name, value in cell.params.items())
+            for cell, _ in result.splits
         )
         ((setting, count),) = chosen.most_common(1)
         share = f" ({count} of {chosen.total()} splits)" if len(chosen) > 1 else ""
@@ -135,7 +78,7 @@ def _settings(run: Run, accuracy: bool) -> Parts:
     for result in run.results:
         outcome = [Entry("-"), Entry(result.status)]
         if result.splits:
-            tried = round(result["tried"])
+            tried = round(result.settings_tried)
             outcome = [
                 show_count(tried) if tried else Entry("untuned", 0),
                 Entry(commonest(result)),
@@ -149,12 +92,12 @@ def _splits(run: Run, accuracy: bool) -> Parts:
     def entry(score: float | None) -> Entry:
         if score is None:
             return Entry("-")
-        value = _as_shown(score, run.metric, accuracy)
+        value = as_shown(score, run.metric, accuracy)
         return Entry(show(run.metric, value, 1e-4), value)
 
     tables: Parts = []
     for name, row in by_row(run.results).items():
-        splits = zip_longest(*(result.scores(run.metric) for result in row))
+        splits = zip_longest(*(result.split_values(run.metric) for result in row))
         rows = [[Entry(str(at)), *map(entry, scores)] for at, scores in enumerate(splits, 1)]
         title = f"{heading(run.metric, accuracy)} per split on {name}"
         tables.append(Table(title, ["split", *(r.column for r in row)], rows, protocol_notes(row)))
@@ -164,29 +107,44 @@ def _splits(run: Run, accuracy: bool) -> Parts:
 def _datasets(run: Run, accuracy: bool) -> Parts:
     rows, notes = [], []
     for name, data in {result.dataset: result.data for result in run.results}.items():
-        shape = map(show_count, (data["n_rows"], data["n_features"], len(data["classes"])))
-        rows.append([Entry(name), *shape, Entry(data["scale"]), Entry(data["protocol"])])
-        notes += [f"{name}: {note}" for note in data["notes"]]
+        shape = map(show_count, (data.n_rows, data.n_features, len(data.classes)))
+        rows.append([Entry(name), *shape, Entry(data.scale), Entry(data.protocol)])
+        notes += [f"{name}: {note}" for note in data.notes]
     header = ["data set", "rows", "features", "classes", "scaling", "protocol"]
     return [Table("Data sets", header, rows, notes)]
 
 
 def _protocol(run: Run, accuracy: bool) -> Parts:
-    config, machine = run.manifest["config"], run.manifest["machine"]
+    manifest = run.manifest
     sentences = [
-        f"{', '.join(distinct(result.dataset for result in alike))}: scored on {how}."
-        for how, alike in grouped(run.results, lambda result: result.data["description"]).items()
+        f"{some(distinct(result.dataset for result in alike))}: scored on {how}."
+        for how, alike in grouped(run.results, lambda result: result.data.description).items()
     ]
+    sentences += _tuning(run)
     sentences += [
-        f"Settings were chosen for {METRICS[run.metric].removeprefix('test ')} by stratified "
-        f"{config['tuning']['folds'] or 5}-fold cross-validation on training rows"
-        f"{' (except under best-cv)' if protocol_notes(run.results) else ''}, with the same folds for "
-        f"every method and scaling fitted inside each fold; the seed is {config['seed']}.",
+        f"All methods have the same splits, each scaled on its own; the seed is {manifest.seed}.",
         "Fit and predict times are of a cold fit at the chosen setting on one thread, kernel "
         "evaluation included. Vectors are distinct stored points.",
-        f"kbench {run.manifest['kbench']}, {machine['processor']}, {machine['blas']}.",
+        f"kbench {manifest.kbench}, {manifest.machine.processor}, {manifest.machine.blas}.",
     ]
     return [Passage("Protocol", sentences)]
+
+
+def _tuning(run: Run) -> Iterator[str]:
+    """What the searches really did, which small or large data may have cut short."""
+    title = run.metric.title.removeprefix("test ")
+
+    def how(row: list[Result]) -> str:
+        counts = sorted({search.folds for result in row for search in result.searches})
+        if not counts:
+            return "no setting was tuned"
+        folds = str(counts[0]) if len(counts) == 1 else f"{counts[0]} to {counts[-1]}"
+        rows = "all rows" if row[0].data.is_optimistic else "the training rows"
+        return f"settings were chosen for {title} on {folds} validation folds of {rows}"
+
+    finished = by_row(result for result in run.results if result.splits)
+    for text, rows in grouped(finished.values(), how).items():
+        yield f"{some([row[0].row for row in rows])}: {text}."
 
 
 def _checks(run: Run, accuracy: bool) -> Parts:
@@ -196,13 +154,13 @@ def _checks(run: Run, accuracy: bool) -> Parts:
 
 
 BUILDERS: dict[str, Callable[[Run, bool], Parts]] = {
-    "error": partial(_metrics, ["error"]),
-    "balanced": partial(_metrics, ["balanced_error"]),
+    "error": partial(_measures, ["error"]),
+    "balanced": partial(_measures, ["balanced_error"]),
     "published": published_table,
-    "time": partial(_metrics, ["tune_seconds", "fit_seconds", "predict_seconds"]),
-    "size": partial(_metrics, ["vectors", "model_bytes"]),
+    "time": partial(_measures, ["tune_seconds", "fit_seconds", "predict_seconds"]),
+    "size": partial(_measures, ["vectors", "model_bytes"]),
     "probability": partial(
-        _metrics, ["log_loss", "brier", "calibration_error", "calibrate_seconds"]
+        _measures, ["log_loss", "brier", "calibration_error", "calibrate_seconds"]
     ),
     "classes": _classes,
     "settings": _settings,
@@ -211,22 +169,23 @@ BUILDERS: dict[str, Callable[[Run, bool], Parts]] = {
     "protocol": _protocol,
     "checks": _checks,
 }
+ONE_MEASURE = {name: partial(_measures, [name]) for name in MEASURES}
 BRIEF = ["error", "published", "time", "size", "checks"]
 USUAL = ["error", "published", "time", "size", "settings", "datasets", "protocol", "checks"]
 
 
 def build_report(run: Run, tables: Sequence[str], accuracy: bool = False) -> Document:
-    names = list(BUILDERS) if "all" in tables else list(tables)
-    if tables in (BRIEF, USUAL) and run.metric != "error":
-        names.insert(0, "balanced" if run.metric == "balanced_error" else "probability")
-    if unknown_names := [name for name in names if name not in BUILDERS]:
-        raise InputError(unknown("table", unknown_names[0], [*BUILDERS, "all"]))
+    names, builders = list(BUILDERS) if "all" in tables else list(tables), ONE_MEASURE | BUILDERS
+    if tables in (BRIEF, USUAL):
+        names = distinct([run.metric.name, *names])
+    if unknown_names := [name for name in names if name not in builders]:
+        raise InputError(unknown("table", unknown_names[0], [*BUILDERS, "all", *ONE_MEASURE]))
     provenance = ("kbench", "started", "config", "versions", "machine", "datasets", "published")
     data = {
         "name": run.name,
-        "results": [result.fields() for result in run.results],
+        "results": list(map(fields, run.results)),
         "checks": objections(run.results),
-        **{key: run.manifest[key] for key in provenance},
+        **{key: getattr(run.manifest, key) for key in provenance},
     }
-    parts = [part for name in names for part in BUILDERS[name](run, accuracy)]
+    parts = [part for name in names for part in builders[name](run, accuracy)]
     return Document(run.name, parts, data)

@@ -3,13 +3,18 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 
+import numpy as np
+
+from kbench.metrics import BALANCED_ERROR, ERROR, LOG_LOSS
 from kbench.results.summary import Result, distinct, having
 from kbench.text import some
+
+NEGLIGIBLE_TRACE = 1e-4
 
 
 def objections(results: Sequence[Result]) -> list[str]:
     done = [result for result in results if result.splits]
-    return [*_gaps(results), *_protocols(results), *_fits(done), *_timing(done)]
+    return [*_gaps(results), *_protocols(results), *_searches(done), *_fits(done), *_timing(done)]
 
 
 def _where(results: Sequence[Result], detail: Callable[[Result], str] = lambda r: "") -> str:
@@ -17,67 +22,81 @@ def _where(results: Sequence[Result], detail: Callable[[Result], str] = lambda r
 
 
 def _gaps(results: Sequence[Result]) -> Iterator[str]:
-    gaps = [result for result in results if result.status != "ok"]
+    gaps = [result for result in results if result.failure]
     for status, message in distinct((result.status, result.message) for result in gaps):
         yield f"Missing ({status}: {message}): {_where([r for r in gaps if r.message == message])}."
 
 
 def _protocols(results: Sequence[Result]) -> Iterator[str]:
-    datasets = {result.dataset: result.data for result in results}
-    if names := [name for name, data in datasets.items() if data["protocol"] == "best-cv"]:
+    datasets = {result.dataset: result.data for result in results}.values()
+    if optimistic := [data for data in datasets if data.is_optimistic]:
+        names = ", ".join(data.name for data in optimistic)
         why = "the rows that chose each setting also scored it"
-        yield f"Optimistic protocol (best-cv) on {', '.join(names)}: {why}."
-    for name, data in datasets.items():
-        if shared := data["shared_rows"]:
-            yield f"{name}: {shared} of its {data['n_test']} test rows are also training rows."
+        yield f"Optimistic protocol ({optimistic[0].protocol}) on {names}: {why}."
+    for data in datasets:
+        if shared := data.shared_rows:
+            yield f"{data.name}: {shared} of its {data.n_test} test rows are also training rows."
+
+
+def _open_edges(result: Result) -> list[str]:
+    """Those on which at least half of the searches agree."""
+    named = [name for search in result.searches for name in search.open_edges]
+    return [name for name in distinct(named) if 2 * named.count(name) >= len(result.searches)]
+
+
+def _searches(results: Sequence[Result]) -> Iterator[str]:
+    if found := [result for result in results if _open_edges(result)]:
+        places = _where(found, lambda result: f" ({', '.join(_open_edges(result))})")
+        yield f"The best setting is on an edge of its grid, and still improving: {places}."
+    if found := [r for r in results if r.searches and all(each.is_flat for each in r.searches)]:
+        yield f"Every setting scored the same, so tuning had no effect: {_where(found)}."
+    tuned = {result.row for result in results if result.searches}
+    if found := [result for result in results if result.row in tuned and not result.searches]:
+        yield f"Untuned beside tuned methods: {_where(found)}."
+
+
+def _is_idle(result: Result) -> bool:
+    """Judged on both errors: a weighted model gives up plain error on purpose."""
+    if result.finished[0].params.get("class_weight"):
+        chance = 1 - 1 / np.count_nonzero(result.predictions[0].class_totals)
+        if result[BALANCED_ERROR] < chance - 1e-12:
+            return False
+    guessing = np.mean([split.majority_error for _, split in result.splits])
+    return bool(result[ERROR] >= guessing - 1e-12)
+
+
+def _missed_trace(result: Result) -> float:
+    return max(split.fit.diagnostics.get("rank_tolerance", 0) for _, split in result.splits)
 
 
 def _fits(results: Sequence[Result]) -> Iterator[str]:
-    def edges(result: Result) -> list[str]:
-        """Those on which at least half of the splits agree."""
-        named = [name for split in result.splits for name in split.get("open_edges", ())]
-        return [name for name in distinct(named) if 2 * named.count(name) >= len(result.splits)]
-
-    def is_idle(result: Result) -> bool:
-        """Judged on both errors: a weighted model gives up plain error on purpose."""
-        chance = 1 - 1 / max(1, sum(map(bool, result.splits[0]["class_rows"])))
-        is_weighted = result.splits[0]["params"].get("class_weight")
-        if is_weighted and result["balanced_error"] < chance - 1e-12:
-            return False
-        return result["error"] >= result["majority_error"] - 1e-12
-
-    def is_misleading(result: Result) -> bool:
-        return result["log_loss"] > math.log(len(result.data["classes"]))
-
-    def missed(result: Result) -> float:
-        return result.splits[0]["facts"].get("rank_tolerance", 0)
-
-    if found := [result for result in results if edges(result)]:
-        places = _where(found, lambda result: f" ({', '.join(edges(result))})")
-        yield f"The best setting is on an edge of its grid, and still improving: {places}."
-    if found := [r for r in results if all(split.get("flat") for split in r.splits)]:
-        yield f"Every setting scored the same, so tuning had no effect: {_where(found)}."
-    tuned = {result.row for result in results if result.splits[0]["tried"]}
-    if found := [r for r in results if r.row in tuned and not r.splits[0]["tried"]]:
-        yield f"Untuned beside tuned methods: {_where(found)}."
-    if found := [r for r in results if not all(split["converged"] for split in r.splits)]:
+    if found := [result for result in results if not result.converged]:
         yield f"A fit did not converge: {_where(found)}."
-    if found := [result for result in results if is_idle(result)]:
-        yield f"No better than always guessing the majority class: {_where(found)}."
-    if found := [r for r in having(results, "log_loss") if is_misleading(r) and not is_idle(r)]:
+    if found := [r for r in results if any(split.fit.ignored_weights for _, split in r.splits)]:
+        yield f"Fitted without the weights, which it cannot take: {_where(found)}."
+    if idle := [result for result in results if _is_idle(result)]:
+        yield f"No better than always guessing the majority class: {_where(idle)}."
+    misleading = [
+        r for r in having(results, LOG_LOSS) if r[LOG_LOSS] > math.log(len(r.data.classes))
+    ]
+    if found := [result for result in misleading if not _is_idle(result)]:
         yield f"Probabilities worse than a uniform guess: {_where(found)}."
-    if found := [result for result in results if missed(result) > 1e-4]:
-        places = _where(found, lambda result: f" ({missed(result):.2%} of its trace missed)")
+    if found := [result for result in results if _missed_trace(result) > NEGLIGIBLE_TRACE]:
+        places = _where(found, lambda result: f" ({_missed_trace(result):.2%} of its trace missed)")
         yield f"The kernel was approximated by a low-rank factor: {places}."
 
 
 def _timing(results: Sequence[Result]) -> Iterator[str]:
-    splits = [split for result in results for split in result.splits]
-    causes = {
-        "on different machines": {each for result in results for each in result.conditions},
-        "beside different numbers of other cells": {split["beside"] for split in splits},
-    }
-    if unequal := [cause for cause, values in causes.items() if len(values) > 1]:
-        yield f"Times were taken {' and '.join(unequal)}; run again with --retime."
-    if len({split["tune_threads"] for split in splits if split["tried"]}) > 1:
-        yield "Tuning times were taken with different thread counts; --fresh takes them alike."
+    cells = [cell for result in results for cell in result.finished]
+    timed = [cell.timing_conditions for cell in cells]
+    causes = []
+    if len({conditions.machine for conditions in timed}) > 1:
+        causes.append("on different machines")
+    if len({conditions.beside for conditions in timed}) > 1:
+        causes.append("beside different numbers of other cells")
+    if causes:
+        yield f"Times were taken {' and '.join(causes)}; run again with --retime."
+    tuned = [cell.conditions for cell in cells if cell.search]
+    if len({(conditions.machine, conditions.threads) for conditions in tuned}) > 1:
+        unlike = "on different machines or with different thread counts"
+        yield f"Tuning times were taken {unlike}; --fresh takes them alike."

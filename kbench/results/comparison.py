@@ -1,33 +1,41 @@
 """Which method is better, and whether the difference is real. Only like splits are paired."""
 
-import statistics
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from kbench.metrics import row_log_loss
+from kbench.metrics import Measure, Metric
 from kbench.results import significance
-from kbench.results.summary import RATES, Result, by_row, distinct, grouped, having
+from kbench.results.significance import ALPHA
+from kbench.results.summary import Result, best_of, by_row, distinct, grouped, having
+
+Key = TypeVar("Key")
 
 
 class Test(NamedTuple):
     name: str
-    p: float
+    p: float  # after any correction for other comparisons
+    raw_p: float
+
+    @property
+    def is_significant(self) -> bool:
+        return self.p < ALPHA
 
 
 @dataclass(frozen=True)
 class Ranking:
     methods: list[str]  # the best mean rank first
     datasets: list[str]
-    scores: np.ndarray  # (datasets, methods)
+    losses: np.ndarray  # (datasets, methods); lower is better
 
     @classmethod
-    def of(cls, results: Sequence[Result], metric: str) -> "Ranking | None":
+    def of(cls, results: Sequence[Result], measure: Measure) -> "Ranking | None":
         """Over the largest block of methods and data sets that has no gap and pairs throughout."""
-        rows = [{r.column: r for r in having(row, metric)} for row in by_row(results).values()]
+        rows = [{r.column: r for r in having(row, measure)} for row in by_row(results).values()]
 
         def complete(methods: list[str]) -> list[dict[str, Result]]:
             whole = [row for row in rows if all(method in row for method in methods)]
@@ -41,86 +49,92 @@ class Ranking:
             return None
         # Training sizes of one data set are not independent evidence, so they are averaged.
         datasets = grouped(usable, lambda row: row[methods[0]].dataset)
-        scores = np.array(
+        losses = np.array(
             [
-                np.mean([[row[method][metric] for method in methods] for row in sizes], axis=0)
+                np.mean([[row[method].loss(measure) for method in methods] for row in sizes], 0)
                 for sizes in datasets.values()
             ]
         )
-        order = np.argsort(significance.ranks(scores).mean(axis=0), kind="stable")
-        return cls([methods[at] for at in order], list(datasets), scores[:, order])
+        order = np.argsort(significance.ranks(losses).mean(axis=0), kind="stable")
+        return cls([methods[at] for at in order], list(datasets), losses[:, order])
 
     @property
     def mean_ranks(self) -> np.ndarray:
-        return significance.ranks(self.scores).mean(axis=0)
+        return significance.ranks(self.losses).mean(axis=0)
 
-    @property
-    def critical_difference(self) -> float:
-        return significance.critical_difference(len(self.methods), len(self.datasets))
+    def leads(self, a: int, b: int) -> np.ndarray:
+        """By how much method a is ahead of method b on each data set."""
+        return np.round(self.losses[:, b] - self.losses[:, a], significance.DIGITS)
 
     def record(self, a: int, b: int) -> tuple[int, int, int]:
         """Wins, ties and losses of method a against method b."""
-        lead = np.round(self.scores[:, b] - self.scores[:, a], 12)
-        return int((lead > 0).sum()), int((lead == 0).sum()), int((lead < 0).sum())
+        leads = self.leads(a, b)
+        return int((leads > 0).sum()), int((leads == 0).sum()), int((leads < 0).sum())
 
-    def pairwise(self) -> dict[tuple[int, int], float]:
-        """Wilcoxon's p-values after Holm's correction, over all pairs."""
+    def favoured(self, a: int, b: int) -> tuple[int, int]:
+        """The two, the one first that Wilcoxon's test favours. It may have won less often."""
+        return (a, b) if significance.signed_ranks(self.leads(a, b)).sum() >= 0 else (b, a)
+
+    def pairwise(self, baseline: str | None = None) -> dict[tuple[int, int], Test]:
+        """Wilcoxon's test of every pair, or of those with the baseline, with Holm's correction."""
         pairs = list(combinations(range(len(self.methods)), 2))
-        raw = [significance.wilcoxon(self.scores[:, a] - self.scores[:, b]) for a, b in pairs]
-        return dict(zip(pairs, significance.holm(raw).tolist(), strict=True))
+        if baseline in self.methods:
+            pairs = [pair for pair in pairs if self.methods.index(baseline) in pair]
+        raw = {pair: significance.wilcoxon(self.leads(*pair)) for pair in pairs}
+        return _corrected({pair: Test("Wilcoxon", p, p) for pair, p in raw.items()})
 
 
-def difference(a: Result, b: Result, metric: str) -> Test | None:
-    """The test that fits; None if the two cannot be paired."""
-    if a.split_ids != b.split_ids or not (a.scores(metric) and b.scores(metric)):
+def difference(a: Result, b: Result, measure: Measure) -> Test | None:
+    """The least favourable of the tests that apply; None if the two cannot be paired."""
+    if a.split_ids != b.split_ids or not 0 < len(a.scores(measure)) == len(b.scores(measure)):
         return None
-    if not a.has_one_test_set:
-        gaps = np.subtract(a.scores(metric), b.scores(metric))
-        return Test("corrected t", significance.paired_t(gaps, a.test_share))
-    if metric not in (*RATES, "log_loss") or a.splits[0]["n_test"] < 2:
+    tests = [Test(name, p, p) for name, p in _tests(a, b, measure)]
+    if not tests:
         return None
-    losses = [_row_losses(result, metric) for result in (a, b)]
-    if metric == "error":
-        # With several seeds on one test set, the median seed speaks for them.
-        p_values = map(significance.mcnemar, losses[0] > 0, losses[1] > 0)
-        return Test("McNemar", statistics.median(p_values))
-    return Test("paired t", significance.paired_t((losses[0] - losses[1]).mean(axis=0)))
+    return tests[0]._replace(p=max(t.p for t in tests), raw_p=max(t.p for t in tests))
 
 
-def _row_losses(result: Result, metric: str) -> np.ndarray:
-    """Shaped (seeds, test rows)."""
-    losses = []
-    for key in result.cells:
-        if metric == "log_loss":
-            cell = result.store.arrays(key, "labels", "probabilities")
-            losses.append(row_log_loss(cell["labels"], cell["probabilities"]))
-        else:
-            cell = result.store.arrays(key, "labels", "predictions")
-            y = cell["labels"]
-            costs = len(y) / np.bincount(y)[y] if metric == "balanced_error" else 1.0
-            losses.append((cell["predictions"] != y) * costs)
-    return np.array(losses)
+def _tests(a: Result, b: Result, measure: Measure) -> Iterator[tuple[str, float]]:
+    """The first names the whole."""
+    gaps = np.subtract(a.scores(measure), b.scores(measure))
+    if not a.has_one_test_set and len(gaps) > 1:
+        error = significance.resampled_error(gaps.tolist(), a.test_share)
+        yield "corrected t", significance.t_test(gaps.mean(), error, len(gaps))
+        if not isinstance(measure, Metric) and np.ptp(gaps) == 0:  # a cost has no rows to go by
+            yield "sign", significance.sign_flip(gaps)
+    if not isinstance(measure, Metric):
+        return
+    ours, theirs = a.contributions(measure), b.contributions(measure)
+    by_unit = ours.values - theirs.values
+    name = "McNemar" if significance.are_of_one_size(by_unit) else "sign-flip"
+    yield name, significance.sign_flip(by_unit)
+    if a.has_one_test_set and len(by_unit) > 1:
+        # More test rows cannot make up for few training rows, nor for the luck of a few seeds.
+        _, split = a.splits[0]
+        variance = np.square(ours.deviations - theirs.deviations).sum()
+        extra = variance * max(0.0, split.n_test / split.n_train - 1)
+        extra += gaps.var(ddof=1) / len(gaps) if len(gaps) > 1 else 0.0
+        if extra > 1e-24:
+            yield "t", significance.t_test(gaps.mean(), math.sqrt(variance + extra), len(by_unit))
 
 
-def interval(result: Result, metric: str) -> tuple[float, float] | None:
-    """A 95% confidence interval."""
-    mean, error = result.mean(metric), result.standard_error(metric)
-    if mean is None or error is None:
-        return None
-    rows = result.splits[0]["n_test"]
-    if result.has_one_test_set and metric == "error":
-        return significance.wilson_interval(mean, rows)
-    observations = rows if result.has_one_test_set else len(result.splits)
-    low, high = significance.t_interval(mean, error, max(2, observations))
-    if metric in RATES:  # folds that happen to agree are no more certain than their rows allow
-        floor, ceiling = significance.wilson_interval(mean, result.rows_tested)
-        return min(low, floor), min(1.0, max(high, ceiling))
-    return low, high
+def tests_against(row: Sequence[Result], baseline: Result, measure: Measure) -> dict[str, Test]:
+    """Each other method's test against one that was named beforehand, with Holm's correction."""
+    others = [result for result in row if result is not baseline]
+    return _corrected(
+        {r.column: test for r in others if (test := difference(r, baseline, measure))}
+    )
 
 
-def tests_against(row: Sequence[Result], reference: Result, metric: str) -> dict[str, Test]:
-    """Each other method's test against the reference, with Holm's correction."""
-    others = [result for result in row if result is not reference]
-    tests = {r.column: test for r in others if (test := difference(r, reference, metric))}
+def tests_against_best(row: Sequence[Result], measure: Measure) -> dict[str, Test]:
+    """Any method could have come out best, so the correction covers all pairs."""
+    if (best := best_of(row, measure)) is None:
+        return {}
+    pairs = combinations([best, *(result for result in row if result is not best)], 2)
+    tests = {(a.column, b.column): test for a, b in pairs if (test := difference(a, b, measure))}
+    return {b: test for (a, b), test in _corrected(tests).items() if a == best.column}
+
+
+def _corrected(tests: Mapping[Key, Test]) -> dict[Key, Test]:
     adjusted = significance.holm([test.p for test in tests.values()]).tolist() if tests else []
-    return {column: Test(tests[column].name, p) for column, p in zip(tests, adjusted, strict=True)}
+    return {key: tests[key]._replace(p=p) for key, p in zip(tests, adjusted, strict=True)}

@@ -1,41 +1,59 @@
-"""Two-sided significance tests. They use scipy.special only: scipy.stats takes too long to import."""
+"""Two-sided significance tests. scipy.stats is imported on use, since plain tables need none of it."""
 
 import math
 from collections.abc import Sequence
+from itertools import product
 
 import numpy as np
 from scipy import special
 
 ALPHA = 0.05
+NORMAL_QUANTILE = float(special.ndtri(1 - ALPHA / 2))
+EXACT_FLIPS = 12  # units, of which every pattern of signs is tried
+PERMUTED_DATASETS, PERMUTATIONS = 10, 20_000
+DIGITS = 12  # figures that differ only beyond these are ties
 
 
 def ranks(values: np.ndarray) -> np.ndarray:
     """From 1 along the last axis; ties share their mean rank."""
-    values = np.round(values, 12)
-    mine, theirs = values[..., :, None], values[..., None, :]
-    return (theirs < mine).sum(axis=-1) + ((theirs == mine).sum(axis=-1) + 1) / 2
+    from scipy import stats
+
+    return stats.rankdata(np.round(values, DIGITS), axis=-1)
 
 
 def friedman(scores: np.ndarray) -> float:
-    """The p-value for scores shaped (data sets, methods), corrected for ties."""
-    centred = ranks(scores) - (scores.shape[1] + 1) / 2
-    if not centred.any():
+    """The p-value for scores shaped (data sets, methods). Small tables are permuted."""
+    from scipy import stats
+
+    (n_datasets, n_methods), ranked = scores.shape, ranks(scores)
+    if n_methods == 2:
+        return sign_flip(ranked[:, 0] - ranked[:, 1])
+    if (ranked == ranked[:, :1]).all():
         return 1.0
-    freedom = scores.shape[1] - 1
-    statistic = freedom * (centred.sum(axis=0) ** 2).sum() / (centred**2).sum()
-    return float(special.chdtrc(freedom, statistic))
+    if n_datasets > PERMUTED_DATASETS:
+        return float(stats.friedmanchisquare(*ranked.T).pvalue)
+    permuted = stats.permutation_test(
+        ranked.T,
+        lambda *methods, axis: sum(own.sum(axis) ** 2 for own in methods),
+        permutation_type="samples",
+        n_resamples=PERMUTATIONS,
+        alternative="greater",
+        rng=0,
+    )
+    return float(permuted.pvalue)
 
 
 def wilcoxon(differences: np.ndarray) -> float:
-    """The exact signed-rank p-value; zero differences are dropped."""
-    differences = differences[np.round(differences, 12) != 0]
-    doubled = (2 * ranks(np.abs(differences))).astype(int)
-    chances = np.zeros(doubled.sum() + 1)
-    chances[0] = 1
-    for rank in doubled:
-        chances = (chances + np.roll(chances, rank)) / 2
-    smaller = min(doubled[differences > 0].sum(), doubled[differences < 0].sum())
-    return min(1.0, 2 * float(chances[: smaller + 1].sum()))
+    """The signed-rank p-value; zero differences are dropped."""
+    from scipy import stats
+
+    signed = signed_ranks(differences)
+    return sign_flip(signed) if len(signed) <= EXACT_FLIPS else float(stats.wilcoxon(signed).pvalue)
+
+
+def signed_ranks(differences: np.ndarray) -> np.ndarray:
+    nonzero = differences[np.round(differences, DIGITS) != 0]
+    return np.sign(nonzero) * ranks(np.abs(nonzero))
 
 
 def datasets_needed(comparisons: int) -> int:
@@ -50,39 +68,49 @@ def holm(p_values: Sequence[float]) -> np.ndarray:
     return np.minimum(adjusted, 1)
 
 
-def critical_difference(n_methods: int, n_datasets: int) -> float:
-    """Nemenyi's: the gap in mean rank that is significant at ALPHA."""
-    z, spans = np.linspace(-8, 8, 321), np.linspace(2, 8, 601)
-    inside = special.ndtr(z + spans[:, None]) - special.ndtr(z)
-    density = np.exp(-(z**2) / 2) / math.sqrt(2 * math.pi)
-    cdf = n_methods * np.trapezoid(density * inside ** (n_methods - 1), z)
-    studentised_range = float(np.interp(1 - ALPHA, cdf, spans))
-    return studentised_range * math.sqrt(n_methods * (n_methods + 1) / (12 * n_datasets))
+def are_of_one_size(gaps: np.ndarray) -> bool:
+    """Apart from those that are zero."""
+    sizes = np.abs(gaps[np.round(gaps, DIGITS) != 0])
+    return not len(sizes) or math.isclose(sizes.min(), sizes.max())
 
 
-def mcnemar(wrong_a: np.ndarray, wrong_b: np.ndarray) -> float:
-    """The exact p-value, from which test rows each classifier got wrong."""
-    only_a, only_b = int((wrong_a & ~wrong_b).sum()), int((wrong_b & ~wrong_a).sum())
-    if only_a == only_b:
+def sign_flip(gaps: np.ndarray) -> float:
+    """How often independent gaps would sum as far from zero if each were as likely to go either way.
+
+    For gaps of one size this is the sign test, and so McNemar's exact test.
+    """
+    from scipy import stats
+
+    gaps = gaps[np.round(gaps, DIGITS) != 0]
+    if not len(gaps):
         return 1.0
-    return min(1.0, 2 * float(special.bdtr(min(only_a, only_b), only_a + only_b, 0.5)))
+    if are_of_one_size(gaps):
+        return float(stats.binomtest(int((gaps > 0).sum()), len(gaps)).pvalue)
+    total = abs(gaps.sum())
+    if len(gaps) <= EXACT_FLIPS:
+        sums = np.array(list(product((-1, 1), repeat=len(gaps)))) @ gaps
+        return float(np.mean(np.abs(sums) >= total * (1 - 1e-9)))
+    continuous = max(0.0, total - np.abs(gaps).min())
+    return float(2 * special.ndtr(-continuous / np.linalg.norm(gaps)))
 
 
-def paired_t(differences: np.ndarray, test_share: float = 0.0) -> float:
-    """With `test_share`, test rows per training row, it is the corrected resampled t-test."""
-    n, mean = len(differences), float(differences.mean())
-    variance = float(differences.var(ddof=1)) * (1 / n + test_share)
-    if variance < 1e-24:
-        return float(abs(mean) < 1e-12)
-    return float(2 * special.stdtr(n - 1, -abs(mean) / math.sqrt(variance)))
+def t_test(mean: float, standard_error: float, n: int) -> float:
+    if round(standard_error, DIGITS) == 0:
+        return float(round(mean, DIGITS) == 0)
+    return float(2 * special.stdtr(n - 1, -abs(mean) / standard_error))
 
 
-def wilson_interval(rate: float, n: int) -> tuple[float, float]:
-    z = float(special.ndtri(1 - ALPHA / 2))
+def resampled_error(scores: Sequence[float], test_share: float) -> float:
+    """The standard error of a mean over splits that share training rows (Nadeau and Bengio)."""
+    return float(np.std(scores, ddof=1)) * math.sqrt(1 / len(scores) + test_share)
+
+
+def t_quantile(n: int) -> float:
+    return float(special.stdtrit(n - 1, 1 - ALPHA / 2))
+
+
+def wilson_interval(rate: float, n: float) -> tuple[float, float]:
+    """scipy.stats has it for whole counts only, and an effective sample size is seldom whole."""
+    z = NORMAL_QUANTILE
     centre, half = rate + z**2 / (2 * n), z * math.sqrt(rate * (1 - rate) / n + z**2 / (4 * n**2))
-    return max(0.0, (centre - half) / (1 + z**2 / n)), (centre + half) / (1 + z**2 / n)
-
-
-def t_interval(mean: float, standard_error: float, n: int) -> tuple[float, float]:
-    half = float(special.stdtrit(n - 1, 1 - ALPHA / 2)) * standard_error
-    return max(0.0, mean - half), mean + half
+    return max(0.0, (centre - half) / (1 + z**2 / n)), min(1.0, (centre + half) / (1 + z**2 / n))

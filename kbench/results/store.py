@@ -1,53 +1,46 @@
 """A run's folder: a manifest in JSON, and one NumPy archive per cell, each written atomically."""
 
-import io
 import json
-import os
 import re
-import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
-from typing import Any
-from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
+from typing import Any, TypeVar
+from zipfile import ZipFile
 
 import numpy as np
+from pydantic import TypeAdapter
 
 from kbench.errors import InputError
+from kbench.files import DAMAGE, replacing, to_json, write_archive
+from kbench.metrics import Predictions
+from kbench.records import CellResult, DecisionMap, Failure, Finished, Outcome, SearchTable
+from kbench.results import format_1
+from kbench.results.manifest import DatasetInfo, Manifest
 
-FORMAT = 1
+Record = TypeVar("Record")
+
+FORMAT = 2
 MANIFEST = "kbench-run.json"
 OWN_FILE = re.compile(r"\.?[0-9a-f]{32}\.npz(\.\d+\.partial)?")
-DAMAGE = (OSError, BadZipFile, KeyError, ValueError, EOFError, RuntimeError, zlib.error)
+SEARCH_ARRAYS = ("search_points", "search_scores", "search_folds")
+MAP_ARRAYS = ("map", "map_corners", "map_points", "map_labels", "map_vectors")
 
 
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Write to the path yielded; `path` changes only if that succeeds."""
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    try:
-        yield partial
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+@dataclass(frozen=True)
+class _Header:
+    key: str
+    result: CellResult | None = None
+    failure: Failure | None = None
 
 
-def to_json(value: Any, **options: Any) -> str:
-    return json.dumps(
-        value, default=lambda v: v.tolist() if hasattr(v, "tolist") else str(v), **options
-    )
+_adapter: Any = cache(TypeAdapter)
 
 
-def write_archive(path: Path, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:
-    """An .npz file with a JSON member beside the arrays."""
-    content = io.BytesIO()
-    with ZipFile(content, "w", ZIP_DEFLATED, compresslevel=1) as archive:
-        archive.writestr("header.json", to_json(header))
-        for name, array in arrays.items():
-            with archive.open(f"{name}.npy", "w", force_zip64=array.nbytes > 2**30) as member:
-                np.save(member, array, allow_pickle=False)
-    with replacing(path) as partial:
-        partial.write_bytes(content.getbuffer())
+def _checked(kind: type[Record], content: Any) -> Record:
+    return _adapter(kind).validate_python(content)
 
 
 class Store:
@@ -68,7 +61,7 @@ class Store:
         with lock:
             yield
 
-    def manifest(self) -> dict[str, Any]:
+    def manifest(self) -> Manifest:
         path = self.folder / MANIFEST
         if not path.is_file():
             raise InputError(f"{self.folder} is not a run's folder: it has no {MANIFEST}")
@@ -76,55 +69,139 @@ class Store:
             raise InputError(f"{path} is damaged; run its config again to restore it")
         return manifest
 
-    def readable_manifest(self) -> dict[str, Any] | None:
+    def readable_manifest(self) -> Manifest | None:
         """None if it is missing or damaged. One from a newer kbench is refused."""
         try:
-            manifest = json.loads((self.folder / MANIFEST).read_bytes())
-            is_newer = manifest["format"] > FORMAT
-        except (OSError, ValueError, KeyError, TypeError):
+            content = json.loads((self.folder / MANIFEST).read_bytes())
+            if content["format"] == 1:
+                return _checked(Manifest, format_1.upgrade_manifest(content))
+            if content["format"] <= FORMAT:
+                return _checked(Manifest, content)
+        except (*DAMAGE, TypeError, AttributeError):
             return None
-        if is_newer:
-            raise InputError(f"{self.folder} was written by a newer kbench; upgrade to open it")
-        return manifest
+        raise InputError(f"{self.folder} was written by a newer kbench; upgrade to open it")
 
-    def write_manifest(self, manifest: Mapping[str, Any]) -> None:
+    def write_manifest(self, manifest: Manifest) -> None:
         with replacing(self.folder / MANIFEST) as partial:
-            partial.write_text(to_json({"format": FORMAT, **manifest}))
+            partial.write_text(to_json({"format": FORMAT, **vars(manifest)}))
 
-    def write(self, key: str, record: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:
-        write_archive(self.cells / f"{key}.npz", {**record, "key": key}, arrays)
+    def write(self, key: str, outcome: Outcome) -> None:
+        if isinstance(outcome, Failure):
+            self._write(_Header(key, failure=outcome), {})
+        else:
+            self._write(_Header(key, outcome.result), _arrays_of(outcome))
 
-    def record(self, key: str, verify: bool = False) -> dict[str, Any] | None:
+    def rewrite(self, key: str, result: CellResult) -> None:
+        """Change a cell's figures, and keep its arrays."""
+        self._write(_Header(key, result), self.arrays(key))
+
+    def _write(self, header: _Header, arrays: dict[str, np.ndarray]) -> None:
+        write_archive(self.path(header.key), {"format": FORMAT, **vars(header)}, arrays)
+
+    def path(self, key: str) -> Path:
+        return self.cells / f"{key}.npz"
+
+    def read(self, key: str, verify: bool = False) -> CellResult | Failure | None:
         """None if the cell is missing or damaged; `verify` checks its arrays too."""
-        path = self.cells / f"{key}.npz"
         try:
-            with ZipFile(path) as archive:
-                record = json.loads(archive.read("header.json"))
-                if record["key"] == key and not (verify and archive.testzip()):
-                    return record
+            with ZipFile(self.path(key)) as archive:
+                content = json.loads(archive.read("header.json"))
+                is_intact = not (verify and archive.testzip())
+            if "format" not in content:
+                content = format_1.upgrade_cell(content)
+            header = _checked(_Header, content)
+            if header.key == key and is_intact:
+                return header.result or header.failure
         except FileNotFoundError:
             return None
-        except DAMAGE:
+        except (*DAMAGE, TypeError, AttributeError):
             pass
-        self.damaged.append(path)
+        self.damaged.append(self.path(key))
         return None
 
     def arrays(self, key: str, *names: str) -> dict[str, np.ndarray]:
         """Those named that the cell has, or else all of them."""
-        path = self.cells / f"{key}.npz"
+        with self._reading(key), np.load(self.path(key)) as archive:
+            held = [name for name in archive if name != "header.json"]
+            return {name: archive[name] for name in held if not names or name in names}
+
+    def predictions(self, key: str, result: CellResult, data: DatasetInfo) -> list[Predictions]:
+        """One for each of the cell's splits."""
+        names = "rows", "labels", "predictions", "probabilities", "weights", "groups"
+        arrays, n_classes = self.arrays(key, *names), len(data.classes)
+        ends = np.cumsum([split.n_test for split in result.splits])
+        with self._reading(key):
+            _check_rows(arrays, ends[-1], data)
+        parts = {name: np.split(array, ends[:-1]) for name, array in arrays.items()}
+        return [
+            Predictions(
+                rows=rows,
+                labels=parts["labels"][at].astype(int),
+                weights=parts["weights"][at] if "weights" in parts else np.ones(len(rows)),
+                groups=parts["groups"][at] if "groups" in parts else rows,
+                n_classes=n_classes,
+                positive=data.positive,
+                predicted=parts["predictions"][at].astype(int),
+                scores=parts["probabilities"][at] if "probabilities" in parts else None,
+            )
+            for at, rows in enumerate(parts["rows"])
+        ]
+
+    def search_table(self, key: str) -> SearchTable | None:
+        arrays = self.arrays(key, *SEARCH_ARRAYS)
+        with self._reading(key):
+            return SearchTable(*(arrays[name] for name in SEARCH_ARRAYS)) if arrays else None
+
+    def decision_map(self, key: str) -> DecisionMap | None:
+        arrays = self.arrays(key, *MAP_ARRAYS)
+        with self._reading(key):
+            return DecisionMap(*(arrays[name] for name in MAP_ARRAYS)) if arrays else None
+
+    @contextmanager
+    def _reading(self, key: str) -> Iterator[None]:
         try:
-            with np.load(path) as archive:
-                held = [name for name in archive if name != "header.json"]
-                return {name: archive[name] for name in held if not names or name in names}
+            yield
         except DAMAGE as error:
-            message = f"{path} is damaged; run the config again to remake that cell"
-            raise InputError(message) from error
+            advice = "delete it, and run the config again to remake that cell"
+            raise InputError(f"{self.path(key)} is damaged; {advice}") from error
 
     def clear(self) -> None:
         """Delete the cells, and nothing that kbench did not write."""
         for path in self.cells.iterdir():
             if OWN_FILE.fullmatch(path.name):
                 path.unlink()
+
+
+def _arrays_of(finished: Finished) -> dict[str, np.ndarray]:
+    """The splits' rows stand end to end. Groups and weights are left out where rows have none."""
+
+    def joined(field: str, dtype: type) -> np.ndarray:
+        return np.concatenate([getattr(part, field) for part in finished.predictions], dtype=dtype)
+
+    arrays = {
+        "rows": joined("rows", np.int32),
+        "labels": joined("labels", np.int32),
+        "predictions": joined("predicted", np.int32),
+    }
+    if finished.predictions[0].scores is not None:
+        arrays["probabilities"] = joined("scores", np.float32)
+    if ((groups := joined("groups", np.int32)) != arrays["rows"]).any():
+        arrays["groups"] = groups
+    if ((weights := joined("weights", float)) != 1).any():
+        arrays["weights"] = weights
+    arrays |= zip(SEARCH_ARRAYS, finished.search_table or (), strict=False)
+    arrays |= zip(MAP_ARRAYS, finished.decision_map or (), strict=False)
+    return arrays
+
+
+def _check_rows(arrays: dict[str, np.ndarray], n_rows: int, data: DatasetInfo) -> None:
+    n_classes = len(data.classes)
+    for name, array in arrays.items():
+        if array.shape != ((n_rows, n_classes) if name == "probabilities" else (n_rows,)):
+            raise ValueError(f"{name} has the wrong shape")
+    for name, limit in ("rows", data.n_rows), ("labels", n_classes), ("predictions", n_classes):
+        if not 0 <= arrays[name].min() <= arrays[name].max() < limit:
+            raise ValueError(f"{name} is out of range")
 
 
 def find_runs() -> list[Path]:

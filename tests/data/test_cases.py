@@ -36,7 +36,7 @@ def errors(results):
 
 def stored(name):
     store = Store(Path("out"))
-    return [store.arrays(row["cells"][0])[name] for row in store.manifest()["results"]]
+    return [store.arrays(row.cells[0])[name] for row in store.manifest().results]
 
 
 @pytest.mark.parametrize(

@@ -13,10 +13,10 @@ from sklearn.svm import SVC
 import kbench as package
 from kbench.data.splits import folds
 from kbench.errors import FitError
-from kbench.evaluation.calibration import Calibrator, Scores
-from kbench.evaluation.folds import FoldLoss
+from kbench.evaluation.scoring import FoldLoss
 from kbench.evaluation.search import Search
 from kbench.methods import MAIN, REGISTRY
+from kbench.models.calibrator import Calibrator, Scores
 from kbench.results.store import Store
 from kbench.space import Axis
 
@@ -55,7 +55,7 @@ def search(loss):
 def test_the_race_finds_the_optimum_with_a_fraction_of_the_work():
     racing = search(lambda a, b: 50 + 5 * (a - 11) ** 2 + 5 * (b - a + 7) ** 2)
     assert racing.local_search(racing.race(racing.coarse())) == (11, 4)
-    assert racing.table()["search_folds"].sum() < 0.1 * 17 * 17 * 5
+    assert racing.table().folds.sum() < 0.1 * 17 * 17 * 5
 
 
 def test_failures_never_win_and_ties_go_to_the_simpler():
@@ -155,7 +155,7 @@ def test_protocols_and_stored_predictions(kbench):
     sizes = [[split["n_train"] for split in result["splits"]] for result in results]
     assert sizes == [[75, 50], [3, 3], [12, 12], [264, 264]]
     store = Store(Path("results/config"))
-    cell, split = store.arrays(store.manifest()["results"][0]["cells"][0]), results[0]["splits"][0]
+    cell, split = store.arrays(store.manifest().results[0].cells[0]), results[0]["splits"][0]
     assert split["log_loss"] == pytest.approx(
         log_loss(cell["labels"], cell["probabilities"]), rel=1e-5
     )
@@ -205,6 +205,7 @@ def test_a_label_never_contradicts_its_probabilities(seed):
 def test_run_from_python(kbench):
     frame = package.run({"datasets": ["iris"], "methods": ["sgf"]})
     assert frame[["dataset", "method", "status"]].to_numpy().tolist() == [["iris", "sgf", "ok"]]
+    assert 0 < frame["error"].item() == kbench.results()[0]["error"] < 0.1
 
 
 def test_a_subclass_is_tuned_as_itself_and_inputs_are_never_spoilt(kbench):

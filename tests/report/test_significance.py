@@ -20,27 +20,23 @@ def test_friedman_and_wilcoxon_match_scipy(seed):
     assert significance.wilcoxon(gaps) == pytest.approx(stats.wilcoxon(gaps).pvalue)
 
 
-def test_holm_and_nemenyi_match_scikit_posthocs():
+def test_holm_matches_scikit_posthocs():
     table = scores(1, 20, 5)
     ranking = Ranking(list("abcde"), [str(row) for row in range(20)], table)
     holm = scikit_posthocs.posthoc_wilcoxon(table.T.tolist(), p_adjust="holm").to_numpy()
-    nemenyi = scikit_posthocs.posthoc_nemenyi_friedman(table).to_numpy()
-    for (a, b), p in ranking.pairwise().items():
-        assert p == pytest.approx(holm[a, b])
-        gap = abs(ranking.mean_ranks[a] - ranking.mean_ranks[b])
-        assert (gap > ranking.critical_difference) == (nemenyi[a, b] < 0.05)
-    expected = stats.studentized_range.ppf(0.95, 5, np.inf) * np.sqrt(5 * 6 / (12 * 20))
-    assert ranking.critical_difference == pytest.approx(expected, rel=1e-4)
+    for (a, b), test in ranking.pairwise().items():
+        assert test.p == pytest.approx(holm[a, b])
 
 
 def test_tests_within_a_data_set_match_scipy():
-    rows = np.arange(100)
-    assert significance.mcnemar(rows < 20, (rows > 14) & (rows < 24)) == pytest.approx(
-        stats.binomtest(4, 19).pvalue
-    )
+    discordant = np.repeat([0.01, 0, -0.01], [15, 81, 4])
+    assert significance.sign_flip(discordant) == pytest.approx(stats.binomtest(4, 19).pvalue)
     gaps = scores(1)[:, 1]
+    flipped = stats.permutation_test([gaps], np.sum, permutation_type="samples")
+    assert significance.sign_flip(gaps) == pytest.approx(flipped.pvalue)
     corrected = stats.ttest_1samp(gaps, 0).statistic / np.sqrt(1 + len(gaps) / 4)
-    assert significance.paired_t(gaps, 1 / 4) == pytest.approx(
+    error = significance.resampled_error(gaps, 1 / 4)
+    assert significance.t_test(gaps.mean(), error, len(gaps)) == pytest.approx(
         2 * stats.t.sf(abs(corrected), len(gaps) - 1)
     )
     wilson = stats.binomtest(7, 90).proportion_ci(method="wilson")

@@ -7,7 +7,7 @@ import ast
 import sys
 from functools import cache
 from hashlib import sha256
-from importlib import import_module, metadata
+from importlib import import_module
 from importlib.abc import MetaPathFinder, SourceLoader
 from importlib.machinery import ModuleSpec
 from importlib.util import find_spec, spec_from_loader
@@ -15,11 +15,9 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
 
-from kbench.bundled import PACKAGE, is_users_file
+from kbench.bundled import is_users_file
 from kbench.errors import InputError, unknown
 from kbench.methods import REGISTRY
-
-LIBRARIES = ("numpy", "scipy", "scikit-learn", "numba", "cvxpy", "clarabel")
 
 
 class File(NamedTuple):
@@ -31,33 +29,25 @@ class File(NamedTuple):
 class Code(NamedTuple):
     module: str
     class_name: str
-    fingerprint: str
+    fingerprint: str  # of the user's files or the installed package
     files: tuple[File, ...] = ()
+    packages: tuple[str, ...] = ()  # optional ones that a built-in method needs
+
+    @property
+    def is_built_in(self) -> bool:
+        return self.module.startswith("kbench.")
 
 
-def _digest(root: Path) -> str:
+def folder_digest(root: Path) -> str:
     files = sorted(root.rglob("*.py")) if root.is_dir() else [root]
     return sha256(b"\0".join(file.read_bytes() for file in files)).hexdigest()
 
 
-def _version(distribution: str) -> str | None:
-    try:
-        return metadata.version(distribution)
-    except metadata.PackageNotFoundError:
-        return None
-
-
-@cache
-def versions() -> dict[str, str | None]:
-    """All that every result depends on: kbench's source, and the numerical libraries."""
-    return {"source": _digest(PACKAGE), **{name: _version(name) for name in LIBRARIES}}
-
-
 def find_code(method: str, folder: Path) -> Code:
     if method in REGISTRY:
-        module, name = REGISTRY[method].target.split(":")
-        needed = "".join(str(_version(package)) for package in REGISTRY[method].needs)
-        return Code(f"kbench.methods.{module}", name, needed)
+        entry = REGISTRY[method]
+        module, name = entry.target.split(":")
+        return Code(f"kbench.methods.{module}", name, "", packages=entry.packages)
     where, _, name = method.rpartition(":")
     files: dict[str, File] = {}
     if where.endswith(".py"):
@@ -74,7 +64,7 @@ def find_code(method: str, folder: Path) -> Code:
     if not where or where.startswith(".") or (spec := find_spec(where.split(".")[0])) is None:
         raise InputError(f"no module named '{where}'; write file.py:Class or package.module:Class")
     places = spec.submodule_search_locations or ([str(spec.origin)] if spec.has_location else [])
-    return Code(where, name, "".join(_digest(Path(place)) for place in places))
+    return Code(where, name, "".join(folder_digest(Path(place)) for place in places))
 
 
 def _collect_named(top: str, folder: Path, files: dict[str, File]) -> None:
@@ -144,7 +134,7 @@ def load_class(code: Code) -> Any:
 
 
 def file_digest(path: str) -> str | None:
-    return _digest(Path(path)) if Path(path).is_file() else None
+    return folder_digest(Path(path)) if Path(path).is_file() else None
 
 
 @cache

@@ -1,0 +1,111 @@
+"""Any fitted classifier, with a default for each member of the contract that it lacks."""
+
+import pickle
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from kbench.models import Model, count_distinct
+from kbench.models.calibrator import Scores
+from kbench.records import FitInfo
+
+BEHAVIOUR = {"fit", "predict", "decision_function", "predict_proba", "path"}
+
+
+def offers(estimator: Any, shortcut: str) -> bool:
+    """Whether it has this member, and no subclass has changed the behaviour that it stands for."""
+    for cls in type(estimator).__mro__:
+        if shortcut in vars(cls):
+            return True
+        overridden = BEHAVIOUR & vars(cls).keys()
+        # A path of its own changes how a class is tuned, not what it predicts.
+        if overridden and (overridden != {"path"} or shortcut == "label_path"):
+            return False
+    return False
+
+
+def pad_classes(scores: np.ndarray, seen: np.ndarray, n_classes: int) -> np.ndarray:
+    """Scores with a column for every class; one that training lacked scores minus infinity."""
+    if scores.shape[-1] == 1:
+        scores = np.concatenate([np.zeros_like(scores), scores], axis=-1)
+    if len(seen) == n_classes == scores.shape[-1]:
+        return scores
+    padded = np.full((*scores.shape[:-1], n_classes), -np.inf, scores.dtype)
+    padded[..., seen] = scores
+    return padded
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """Classes are positions among the data set's. Inputs are copied, as a class may write to them."""
+
+    estimator: Any
+    seen: np.ndarray  # the classes in the training rows
+    n_classes: int
+    weighs_classes: bool  # so its own probabilities are not those of the real class shares
+    class_factors: np.ndarray | None = None  # class weights that its fit could not take
+    ignored_weights: bool = False
+
+    def predict(self, X: np.ndarray, copy: bool = True) -> np.ndarray:
+        if self.class_factors is not None:
+            return self.scores(X).argmax(axis=1)
+        return self.estimator.predict(X.copy() if copy else X)
+
+    def checked(self, predictions: Any, n_rows: int) -> np.ndarray:
+        predicted = np.ravel(predictions)
+        if len(predicted) != n_rows or not np.isin(predicted, np.arange(self.n_classes)).all():
+            raise ValueError("predict must give one of the training labels for each row")
+        return predicted.astype(int)
+
+    def labels(self, X: np.ndarray) -> np.ndarray:
+        return self.checked(self.predict(X), len(X))
+
+    def scores(self, X: np.ndarray) -> np.ndarray:
+        """Logits if it has probabilities, else its decision function."""
+        if offers(self.estimator, "class_scores"):
+            scores = self.estimator.class_scores(X.copy())
+        elif hasattr(self.estimator, "predict_proba"):
+            scores = np.log(np.maximum(self.estimator.predict_proba(X.copy()), 1e-300))
+        else:
+            scores = np.reshape(self.estimator.decision_function(X.copy()), (len(X), -1))
+        if self.class_factors is not None:
+            scores = scores + np.log(self.class_factors)
+        return pad_classes(scores, self.seen, self.n_classes)
+
+    def scores_and_margins(self, X: np.ndarray) -> Scores:
+        has_margins = offers(self.estimator, "pair_margins")
+        return Scores(
+            self.scores(X), self.estimator.pair_margins(X.copy()) if has_margins else None
+        )
+
+    def portable(self) -> Model | None:
+        if self.class_factors is None and offers(self.estimator, "portable"):
+            return self.estimator.portable()
+        return None
+
+    def info(self, converged: bool) -> FitInfo:
+        diagnostics = getattr(self.estimator, "diagnostics_", {})
+        return FitInfo(
+            vectors=self._vectors(),
+            model_bytes=self._bytes(),
+            converged=converged,
+            is_portable=self.portable() is not None,
+            diagnostics={str(name): float(value) for name, value in diagnostics.items()},
+            ignored_weights=self.ignored_weights,
+        )
+
+    def _vectors(self) -> int | None:
+        if (count := getattr(self.estimator, "n_vectors_", None)) is not None:
+            return int(count)
+        if hasattr(self.estimator, "support_vectors_"):
+            return count_distinct(self.estimator.support_vectors_)
+        return None
+
+    def _bytes(self) -> int | None:
+        if (size := getattr(self.estimator, "model_bytes_", None)) is not None:
+            return int(size)
+        try:
+            return len(pickle.dumps(self.estimator))
+        except (pickle.PicklingError, TypeError, AttributeError):
+            return None

@@ -1,0 +1,42 @@
+"""What decides a cell's result. Nothing heavy is imported, so that a cached run plans at once."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from kbench.data.protocols import Place, SplitProtocol
+from kbench.methods.code import Code
+
+USUAL_TUNING_FOLDS = 5
+
+
+class MethodRef(NamedTuple):
+    code: Code
+    params: dict[str, Any]  # fixed
+    grid: dict[str, list[Any]] | None  # None: the method's own search space
+
+
+class TuningSpec(NamedTuple):
+    metric: str = "error"
+    folds: int | None = None  # None: five, of which the default search on large data scores fewer
+
+
+class Cell(NamedTuple):
+    """One method on one split. With the data, this is all that its result depends on."""
+
+    protocol: SplitProtocol
+    place: Place
+    seed: int
+    scale: str
+    tuning: TuningSpec
+    method: MethodRef
+    sweep: dict[str, Any]  # one more fixed parameter, or none
+    wants_probabilities: bool
+
+    @property
+    def seeds(self) -> list[int]:
+        return [self.seed, self.place.repeat, self.place.fold]
+
+    @property
+    def method_seed(self) -> int:
+        return int(np.random.SeedSequence(self.seeds).generate_state(1)[0] >> 1)

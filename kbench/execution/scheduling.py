@@ -1,0 +1,87 @@
+"""Planned cells as tasks. This imports the methods and checks them, which a cached run never needs."""
+
+from collections.abc import Callable, Hashable
+from functools import cache, partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from kbench.data.dataset import Dataset
+from kbench.evaluation.cell import retime_cell, run_cells
+from kbench.evaluation.method import Method, required_params
+from kbench.execution.key import versions
+from kbench.execution.plan import Plan, PlannedCell
+from kbench.execution.task import Task
+from kbench.space import Setting
+
+
+class Demands(NamedTuple):
+    """What a method says of itself on one data set."""
+
+    fit_bytes: int
+    nested_parameter: str | None
+
+
+class Scheduler:
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self._demands = cache(self._check_method)
+
+    def tasks(self, cells: list[PlannedCell], share: bool = True) -> list[Task]:
+        """The largest first. A sweep whose values come from one fit is one task, if it may `share`."""
+        batches: dict[Hashable, list[PlannedCell]] = {}
+        for planned in {planned.key: planned for planned in cells}.values():
+            is_shared = share and self._nested_size(planned) is not None
+            together = (planned.dataset, planned.entry, planned.cell.place)
+            batches.setdefault(together if is_shared else planned.key, []).append(planned)
+        tasks = []
+        for batch in sorted(batches.values(), key=lambda batch: self._order(batch[0])):
+            batch.sort(key=lambda planned: self._nested_size(planned) or 0, reverse=True)
+            tasks.append(self._task(batch, partial(run_cells, [each.cell for each in batch])))
+        return tasks
+
+    def timing_task(self, planned: PlannedCell, setting: Setting) -> Task:
+        return self._task([planned], partial(retime_cell, planned.cell, setting))
+
+    def _task(self, batch: list[PlannedCell], work: Callable[[Dataset], list[Any]]) -> Task:
+        first, limits = batch[0], self.plan.config.limits
+        return Task(
+            keys=[planned.key for planned in batch],
+            dataset=first.dataset,
+            work=work,
+            seconds=limits.seconds,
+            memory_gb=limits.memory_gb,
+            n_rows=self.plan.datasets[first.dataset].n_train,
+            fit_bytes=self._demands(first.dataset, first.entry).fit_bytes,
+            versions=versions(),
+        )
+
+    def _nested_size(self, planned: PlannedCell) -> int | None:
+        name = self._demands(planned.dataset, planned.entry).nested_parameter
+        size = planned.cell.sweep.get(name or "")
+        return size if isinstance(size, int) else None
+
+    def _order(self, planned: PlannedCell) -> tuple[float, str, tuple[int, int], int]:
+        effort = self.plan.datasets[planned.dataset].effort
+        fit_bytes = self._demands(planned.dataset, planned.entry).fit_bytes
+        return -effort, planned.dataset, planned.cell.place[:2], -fit_bytes
+
+    def _check_method(self, dataset: str, entry: int) -> Demands:
+        """Refuse bad parameters, each at its own line of the config."""
+        spec, prepared = self.plan.config.methods[entry], self.plan.datasets[dataset]
+        code, data, blaming = self.plan.methods[entry].code, prepared.data, self.plan.source.blaming
+        with blaming("methods", entry):
+            method = Method(code, required_params(code, spec.params), data.classes)
+            method.check({})
+        for name, value in spec.params.items():
+            with blaming("methods", entry, "params", name):
+                method.check({name: value})
+        method = Method(code, spec.params, data.classes)
+        for section, choices in ("grid", spec.grid or {}), ("sweep", spec.sweep):
+            for name, values in choices.items():
+                with blaming("methods", entry, section, name):
+                    method.check_choices(name, values, may_be_auto=section == "grid")
+        class_rows = np.rint(np.bincount(data.y) * prepared.n_train / len(data.y))
+        return Demands(
+            method.memory_bytes({}, class_rows, data.X.shape[1]), method.nested_parameter
+        )

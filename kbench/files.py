@@ -1,0 +1,50 @@
+"""Writing files whole or not at all."""
+
+import io
+import json
+import os
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import is_dataclass
+from pathlib import Path
+from typing import Any
+from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
+
+import numpy as np
+
+DAMAGE = (OSError, BadZipFile, KeyError, ValueError, EOFError, RuntimeError, zlib.error)
+"""What reading a damaged archive may raise."""
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Write to the path yielded; `path` changes only if that succeeds."""
+    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        yield partial
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _plain(value: Any) -> Any:
+    if is_dataclass(value):
+        return vars(value)
+    return value.tolist() if hasattr(value, "tolist") else str(value)
+
+
+def to_json(value: Any, **options: Any) -> str:
+    return json.dumps(value, default=_plain, **options)
+
+
+def write_archive(path: Path, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:
+    """An .npz file with a JSON member beside the arrays."""
+    content = io.BytesIO()
+    with ZipFile(content, "w", ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.writestr("header.json", to_json(header))
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=array.nbytes > 2**30) as member:
+                np.save(member, array, allow_pickle=False)
+    with replacing(path) as partial:
+        partial.write_bytes(content.getbuffer())

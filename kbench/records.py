@@ -1,0 +1,114 @@
+"""What a cell yields, as it passes from the worker through the store to the reports.
+
+A cell is one method on one split of one data set.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from kbench.metrics import Predictions
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """Where and how a time was taken."""
+
+    host: str = ""
+    processor: str = ""
+    threads: int = 1
+    beside: int = 0  # the most other cells that ran at the same time
+
+    @property
+    def machine(self) -> tuple[str, str]:
+        return self.host, self.processor
+
+
+@dataclass(frozen=True)
+class SearchResult:
+    seconds: float
+    tried: int
+    failed: int
+    folds: int  # that the chosen setting was scored on
+    validation_error: float
+    validation_loss: float  # of the metric tuned for; lower is better
+    open_edges: list[str]  # parameters whose best value ends a range that is still improving
+    is_flat: bool  # every setting scored the same
+    axes: dict[str, list[Any]]
+
+
+@dataclass(frozen=True)
+class FitInfo:
+    vectors: int | None
+    model_bytes: int | None
+    converged: bool
+    is_portable: bool  # `kbench export` can write it
+    diagnostics: dict[str, float] = field(default_factory=dict)
+    ignored_weights: bool = False
+
+
+@dataclass(frozen=True)
+class Timing:
+    fit_seconds: float
+    predict_seconds: float
+
+
+@dataclass(frozen=True)
+class SplitResult:
+    id: str  # equal for splits of the same data into the same rows
+    n_train: int
+    n_test: int
+    scores: dict[str, float | None]  # by metric; None where these rows do not define it
+    majority_error: float
+    fit: FitInfo
+    timing: Timing
+    calibrate_seconds: float | None = None
+
+
+@dataclass(frozen=True)
+class CellResult:
+    params: dict[str, Any]  # fixed and chosen
+    seed: int
+    search: SearchResult | None
+    splits: list[SplitResult]  # several only under best-cv
+    conditions: Conditions = Conditions()  # of tuning and calibration
+    timing_conditions: Conditions = Conditions()  # of fitting and predicting, which can be retimed
+    imports: dict[str, str | None] = field(default_factory=dict)  # checksums that no key covers
+
+
+@dataclass(frozen=True)
+class Failure:
+    status: Literal["failed", "timeout", "out-of-memory", "pending"]
+    message: str
+    limit: float | None = None  # the seconds or gigabytes that were passed
+
+
+class SearchTable(NamedTuple):
+    """Every setting that was tried."""
+
+    points: np.ndarray  # (settings, parameters): positions on the search's axes
+    scores: np.ndarray  # (settings, 2): the loss and the error; NaN if the setting failed
+    folds: np.ndarray  # how many each was scored on
+
+
+class DecisionMap(NamedTuple):
+    """For two features: predictions over the plane, some rows, and the vectors, in the data's units."""
+
+    classes: np.ndarray
+    corners: np.ndarray
+    points: np.ndarray
+    labels: np.ndarray
+    vectors: np.ndarray
+
+
+class Finished(NamedTuple):
+    """A cell's result, with the arrays that are stored beside it."""
+
+    result: CellResult
+    predictions: list[Predictions]
+    search_table: SearchTable | None = None
+    decision_map: DecisionMap | None = None
+
+
+Outcome = Finished | Failure

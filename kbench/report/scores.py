@@ -1,0 +1,74 @@
+"""The table of one measure: data sets as rows, methods as columns."""
+
+import statistics
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from kbench.metrics import Measure, Metric
+from kbench.report.document import ELSEWHERE, Entry, Table, heading, show
+from kbench.results.summary import Result, best_of, by_row, distinct, having
+from kbench.results.uncertainty import standard_error
+
+OPTIMISTIC = "best-cv: the rows that chose each setting also scored it, so these are optimistic"
+
+
+def protocol_notes(results: Sequence[Result]) -> list[str]:
+    return [OPTIMISTIC] if any(result.data.is_optimistic for result in results) else []
+
+
+def gap_entry(result: Result) -> Entry:
+    return Entry("-" if result.splits else result.status)
+
+
+def as_shown(value: float, measure: Measure, accuracy: bool) -> float:
+    return 1 - value if accuracy and measure.unit == "percent" else value
+
+
+def measure_table(results: Sequence[Result], measure: Measure, accuracy: bool = False) -> Table:
+    """The best of each row is marked."""
+    columns, rows, notes = distinct(result.column for result in results), [], []
+    usual = Counter(result.conditions(measure) for result in having(results, measure)).most_common(
+        1
+    )
+    for row in by_row(results).values():
+        best, entries = best_of(row, measure), dict.fromkeys(columns, Entry(""))
+        if len({tuple(result.split_ids) for result in row if result.splits}) > 1:
+            best = None
+            notes.append("no best is marked where the splits differ")
+        uncertainty = _typical_uncertainty(row, measure)
+        for result in row:
+            if not result.scores(measure):
+                entries[result.column] = gap_entry(result)
+                if result.failure:
+                    notes.append(f"{result.status}, {result.column}: {result.message}")
+                continue
+            marks = dict(_marks(result, measure, uncertainty))
+            if result.conditions(measure) != usual[0][0]:
+                marks["†"] = ELSEWHERE
+            notes += marks.values()
+            value = as_shown(result[measure], measure, accuracy)
+            is_best = best and len(row) > 1 and result.loss(measure) == best.loss(measure)
+            text = " ".join([show(measure, value, uncertainty), *marks])
+            entries[result.column] = Entry(text, value, bool(is_best))
+        rows.append([Entry(row[0].row), *entries.values()])
+    notes = distinct(notes) + protocol_notes(results)
+    return Table(heading(measure, accuracy), ["data set", *columns], rows, notes, across="method")
+
+
+def _typical_uncertainty(row: Sequence[Result], measure: Measure) -> float | None:
+    """It only sets the decimals, so the deviation serves, which needs no stored rows."""
+    sizes = [r.deviation(measure) or standard_error(r, measure) for r in having(row, measure)]
+    known = [size for size in sizes if size]
+    return statistics.median(known) if known else None
+
+
+def _marks(
+    result: Result, measure: Measure, uncertainty: float | None
+) -> Iterator[tuple[str, str]]:
+    """What follows a score, and the note that explains it."""
+    if not isinstance(measure, Metric):
+        return
+    if (spread := result.deviation(measure)) is not None:
+        yield f"± {show(measure, spread, uncertainty)}", "± is the deviation over splits"
+    if not result.converged:
+        yield "‡", "‡ a fit did not converge"

@@ -1,0 +1,51 @@
+"""A result under the public names of the JSON report and of the Python results."""
+
+from typing import Any
+
+from kbench.metrics import ERROR
+from kbench.results.measures import MEASURES, ScoredSplit
+from kbench.results.summary import Result
+
+
+def fields(result: Result) -> dict[str, Any]:
+    data, searches = result.data, result.searches
+    values = {name: result.split_values(measure) for name, measure in MEASURES.items()}
+    validation_errors = [search.validation_error for search in searches]
+    return {
+        "dataset": result.dataset,
+        "method": result.method,
+        "sweep": result.sweep or None,
+        "per_class": result.per_class,
+        "protocol": data.protocol,
+        "status": result.status,
+        "message": result.message,
+        "n_rows": data.n_rows,
+        "n_features": data.n_features,
+        "n_classes": len(data.classes),
+        "error": result.mean(ERROR),
+        "error_std": result.deviation(ERROR),
+        "validation_error": sum(validation_errors) / len(searches) if searches else None,
+        **{name: result.mean(measure) for name, measure in MEASURES.items()},
+        "converged": result.converged if result.splits else None,
+        "params": [cell.params for cell, _ in result.splits] or None,
+        "splits": [
+            _split_fields(scored) | {name: own[at] for name, own in values.items()}
+            for at, scored in enumerate(result.splits)
+        ],
+    }
+
+
+def _split_fields(scored: ScoredSplit) -> dict[str, Any]:
+    cell, split = scored
+    return {
+        "id": split.id,
+        "n_train": split.n_train,
+        "n_test": split.n_test,
+        "validation_error": cell.search.validation_error if cell.search else None,
+        "tried": cell.search.tried if cell.search else 0,
+        "converged": split.fit.converged,
+        "facts": split.fit.diagnostics,
+        "host": cell.timing_conditions.host,
+        "threads": cell.timing_conditions.threads,
+        "beside": cell.timing_conditions.beside,
+    }

@@ -1,0 +1,90 @@
+"""What a run was asked to do, as its folder records it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class DatasetInfo:
+    name: str
+    spec: dict[str, Any]  # the config's keys for reading it
+    checksum: str
+    n_rows: int
+    n_test: int
+    n_features: int
+    classes: list[str]
+    positive: int | None
+    scale: str
+    protocol: str
+    is_optimistic: bool
+    description: str  # completes "scored on ..."
+    shared_rows: int  # test rows that are also training rows
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class MethodInfo:
+    name: str
+    method: str
+    params: dict[str, Any]
+    grid: dict[str, list[Any]] | None
+    sweep: dict[str, list[Any]]
+    code: str  # a checksum of the user's files or the installed package
+    is_portable: bool = False  # only a run of format 1 says so here; later ones, in each cell
+
+
+@dataclass(frozen=True)
+class ResultInfo:
+    """One figure of a table, and the cells that it is the mean of."""
+
+    dataset: str
+    method: str
+    entry: int  # among the manifest's methods
+    sweep: dict[str, Any]
+    per_class: int | None
+    cells: list[str]
+
+
+@dataclass(frozen=True)
+class Machine:
+    python: str
+    system: str
+    processor: str
+    cores: int | None
+    memory_gb: float
+    blas: str
+    blas_threads: int
+
+
+@dataclass(frozen=True)
+class PublishedFigure:
+    """Errors and accuracies are in percent, as printed."""
+
+    source: str
+    dataset: str
+    method: str
+    at: Any  # the sweep value or training size
+    error: float | None
+    accuracy: float | None
+    vectors: float | None
+    fit_seconds: float | None
+    standing: str
+    reason: str | None
+
+
+@dataclass(frozen=True)
+class Manifest:
+    kbench: str
+    started: str
+    name: str
+    seed: int
+    metric: str
+    tuning_folds: int | None
+    config: dict[str, Any]  # with its defaults filled in, for people to read; kbench does not
+    folder: str  # that the config's paths start from
+    versions: dict[str, str | None]
+    machine: Machine
+    methods: list[MethodInfo]
+    datasets: list[DatasetInfo]
+    published: list[PublishedFigure]
+    results: list[ResultInfo]

@@ -1,0 +1,62 @@
+"""All that a table can show for a result: the metrics, and what a model costs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from kbench.errors import InputError, unknown
+from kbench.metrics import METRICS, Measure
+from kbench.records import CellResult, Conditions, SplitResult
+
+
+class ScoredSplit(NamedTuple):
+    cell: CellResult
+    split: SplitResult
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cost(Measure):
+    of: Callable[[ScoredSplit], float | None]
+    conditions: Callable[[CellResult], Conditions] | None = None  # of a time
+
+
+VECTORS = Cost(name="vectors", title="vectors", unit="count", of=lambda s: s.split.fit.vectors)
+MODEL_BYTES = Cost(
+    name="model_bytes", title="model size", unit="bytes", of=lambda s: s.split.fit.model_bytes
+)
+TUNE_SECONDS = Cost(
+    name="tune_seconds",
+    title="tuning time",
+    unit="seconds",
+    of=lambda s: s.cell.search.seconds if s.cell.search else None,
+    conditions=lambda cell: cell.conditions,
+)
+FIT_SECONDS = Cost(
+    name="fit_seconds",
+    title="fit time",
+    unit="seconds",
+    of=lambda s: s.split.timing.fit_seconds,
+    conditions=lambda cell: cell.timing_conditions,
+)
+PREDICT_SECONDS = Cost(
+    name="predict_seconds",
+    title="predict time",
+    unit="seconds",
+    of=lambda s: s.split.timing.predict_seconds,
+    conditions=lambda cell: cell.timing_conditions,
+)
+CALIBRATE_SECONDS = Cost(
+    name="calibrate_seconds",
+    title="calibration time",
+    unit="seconds",
+    of=lambda s: s.split.calibrate_seconds,
+    conditions=lambda cell: cell.conditions,
+)
+COSTS = [VECTORS, MODEL_BYTES, TUNE_SECONDS, FIT_SECONDS, PREDICT_SECONDS, CALIBRATE_SECONDS]
+MEASURES: dict[str, Measure] = {**METRICS, **{cost.name: cost for cost in COSTS}}
+
+
+def find_measure(name: str) -> Measure:
+    if name not in MEASURES:
+        raise InputError(unknown("metric", name, MEASURES))
+    return MEASURES[name]
