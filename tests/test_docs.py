@@ -1,10 +1,15 @@
 """The manual's commands and examples run as written."""
 
+import doctest
+import inspect
 import re
 import shlex
+from dataclasses import is_dataclass
 from pathlib import Path
 
 import pytest
+
+import kbench as package
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -45,3 +50,16 @@ def test_links_lead_somewhere(page):
                 r"^#+ (.*)", (page.parent / target).read_text(encoding="utf-8"), re.M
             )
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+@pytest.mark.parametrize("name", package.__all__)
+def test_each_public_name_has_an_example_that_runs(kbench, name):
+    Path("trees.npz").write_bytes((ROOT / "tests/formats/2/svm.npz").read_bytes())
+    documented = getattr(package, name)
+    example = doctest.DocTestParser().get_doctest(documented.__doc__, {}, name, None, None)
+    outcome = doctest.DocTestRunner().run(example)
+    assert outcome.attempted
+    assert not outcome.failed
+    if name != "MethodContract" and not is_dataclass(documented):
+        parameters = inspect.signature(documented).parameters
+        assert [each for each in parameters if f"{each} :" not in documented.__doc__] == []

@@ -1,0 +1,16 @@
+from .api import run as run
+from .data.catalogue import load_dataset as load_dataset
+from .export.file import load_model as load_model
+from .methods.contract import MethodContract as MethodContract
+from .methods.hyperdisk import AffineHullClassifier as AffineHullClassifier
+from .methods.hyperdisk import HyperdiskClassifier as HyperdiskClassifier
+from .methods.ivm import ImportVectorMachine as ImportVectorMachine
+from .methods.klr import KernelLogisticRegression as KernelLogisticRegression
+from .methods.rbf_network import RBFNetwork as RBFNetwork
+from .methods.sgf import SGFNetwork as SGFNetwork
+from .methods.svm import SupportVectorMachine as SupportVectorMachine
+from .models.kernel import KernelModel as KernelModel
+from .parallel import threads as threads
+from .space import Axis as Axis
+
+__version__: str
