@@ -16,6 +16,7 @@ lint: $(VENV)/.has-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 # A run exits with 1 if it has marked gaps, which belong in the tables.
 reproduce: $(VENV)/.has-core
