@@ -65,7 +65,9 @@ class Search:
             fresh = [point for point in self._around(best) if point not in self.losses]
             if not fresh:
                 break
-            before, best = best, self.race(sorted({best, *fresh}))
+            # A race may drop the incumbent on its early folds, though it is the best over all.
+            before, winner = best, self.race(sorted({best, *fresh}))
+            best = self._leader([before, winner], self.n_folds)
             gain = self._loss(before, self.n_folds) - self._loss(best, self.n_folds)
             if gain <= WORTH_A_MOVE * self._noise(best, before, self.n_folds):
                 break
@@ -149,7 +151,4 @@ class Search:
     def _noise(self, a: Point, b: Point, folds: int) -> float:
         """The standard error of one summed loss: about that of the gap between two alike settings."""
         both = self.losses[a][:folds] + self.losses[b][:folds]
-        loss, variance, _, weight = map(sum, zip(*both, strict=True))
-        means = [(fold.loss / fold.weight, fold.weight) for fold in both if fold.weight]
-        between_folds = sum(share * (mean - loss / weight) ** 2 for mean, share in means)
-        return math.sqrt((variance + between_folds) / 2)
+        return math.sqrt(sum(fold.variance for fold in both) / 2)

@@ -221,3 +221,16 @@ def test_a_subclass_is_tuned_as_itself_and_inputs_are_never_spoilt(kbench):
     blind, careful, careless = kbench.results()
     assert blind["validation_error"] > 0.5
     assert careful["error"] == careless["error"]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_no_fully_scored_setting_beats_the_chosen_one(seed):
+    losses = np.random.default_rng(seed).poisson(4, size=(5, 17, 17))
+
+    def score(folds, settings):
+        return [[FoldLoss(losses[f, s["a"], s["b"]], 1, 0, 30) for s in settings] for f in folds]
+
+    racing = Search(dict.fromkeys("ab", Axis(range(17), slice(2, None, 6))), score, 5)
+    best = racing.local_search(racing.race(racing.coarse()))
+    table = racing.table()
+    assert racing.means(best)[0] == pytest.approx(table.scores[table.folds == 5, 0].min())
