@@ -114,3 +114,27 @@ def test_a_grid_from_python_may_be_an_array_or_a_range():
     grid = {"C": np.array([0.5, 2]), "degree": range(2, 4)}
     config = check(Source({"datasets": ["iris"], "methods": [{"method": "svm", "grid": grid}]}))
     assert config.methods[0].grid == {"C": [0.5, 2], "degree": [2, 3]}
+
+
+@pytest.mark.parametrize(
+    ("general", "own", "training_rows"),
+    [
+        ({"protocol": "cv"}, {"train_size": 30}, [30]),
+        ({"protocol": "cv", "repeats": 2}, {"per_class": [2]}, [6, 6]),
+        ({"train_size": 30}, {"folds": 2}, [75, 75]),
+        ({"per_class": [2]}, {"train_size": 30}, [30]),
+        ({"train_size": 30}, {"protocol": "holdout", "repeats": 2}, [30, 30]),
+        ({"protocol": "best-cv"}, {"folds": 2}, [75, 75]),
+    ],
+)
+def test_a_data_sets_own_evaluation_wins(kbench, general, own, training_rows):
+    datasets, methods = [{"name": "iris", "evaluation": own}], [{"method": "svm", "grid": {}}]
+    kbench.run({"datasets": datasets, "evaluation": general, "methods": methods})
+    assert [split["n_train"] for split in kbench.results()[0]["splits"]] == training_rows
+
+
+def test_no_evaluation_key_is_ignored_in_silence(kbench):
+    both = {"datasets": ["iris"], "evaluation": {"train_size": 30, "per_class": [2]}}
+    assert "train_size belongs to the holdout protocol" in kbench.run(both, status=2).err
+    unused = {"datasets": ["vowel"], "evaluation": {"folds": 3}}
+    assert "the key folds does not apply" in kbench.run(unused, "--dry-run").err

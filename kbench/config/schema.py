@@ -81,14 +81,39 @@ class Evaluation(Strict):
     classes: Annotated[Whole, Field(ge=2)] | None = None
 
     @model_validator(mode="after")
-    def _keys_suit_the_protocol(self) -> Self:
-        for key in ("train_size", "splits", "per_class", "classes"):
-            owners = [name for name, protocol in PROTOCOLS.items() if key in protocol.keys]
-            if getattr(self, key) and self.protocol not in ("auto", *owners):
-                raise ValueError(
-                    f"{key} belongs to the {owners[0]} protocol, not to {self.protocol}"
-                )
+    def _keys_suit_one_protocol(self) -> Self:
+        possible = self._protocols_with(set())
+        for key in sorted(self.protocol_keys - {"folds"}):  # templates spell out the usual folds
+            if not (narrowed := [name for name in possible if key in PROTOCOLS[name].keys]):
+                owner = next(name for name in PROTOCOLS if key in PROTOCOLS[name].keys)
+                raise ValueError(f"{key} belongs to the {owner} protocol, not to {possible[0]}")
+            possible = narrowed
         return self
+
+    @property
+    def protocol_keys(self) -> set[str]:
+        """Those given that only some protocols use."""
+        return {key for key in self.model_fields_set if getattr(self, key)} - {
+            "protocol",
+            "repeats",
+        }
+
+    def _protocols_with(self, keys: set[str]) -> list[str]:
+        named = PROTOCOLS if self.protocol == "auto" else [self.protocol]
+        return [name for name in named if keys <= set(PROTOCOLS[name].keys)]
+
+    def over(self, general: "Evaluation") -> "Evaluation":
+        """A data set's keys over the top level's. They win, even if that changes the protocol."""
+        own, inherited = (each.model_dump(exclude_unset=True) for each in (self, general))
+        possible = self._protocols_with(self.protocol_keys)
+        possible = possible or self._protocols_with(self.protocol_keys - {"folds"})
+        if len(possible) == len(PROTOCOLS):
+            return Evaluation(**inherited | own)
+        protocol = general.protocol if general.protocol in possible else possible[0]
+        usable = {
+            key: inherited[key] for key in {"repeats", *PROTOCOLS[protocol].keys} & {*inherited}
+        }
+        return Evaluation(**usable | own | {"protocol": protocol})
 
 
 class Tuning(Strict):

@@ -255,7 +255,7 @@ def resolve_protocol(name: str, options: SplitOptions, data: Dataset) -> SplitPr
 
 
 def _automatic(options: SplitOptions, data: Dataset) -> type[SplitProtocol]:
-    if options.per_class:
+    if options.per_class or options.classes:
         return PerClass
     is_large = len(data.y) > thresholds.ONE_SPLIT_ROWS
     if data.n_test or options.train_size or options.splits or is_large:

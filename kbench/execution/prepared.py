@@ -103,7 +103,7 @@ def _load_own(spec: DatasetSpec, folder: Path) -> Dataset:
 
 
 def prepare(config: Config, spec: DatasetSpec, data: Dataset, folder: Path) -> PreparedDataset:
-    asked = config.evaluation.model_copy(update=spec.evaluation.model_dump(exclude_unset=True))
+    asked = spec.evaluation.over(config.evaluation)
     options = SplitOptions(**asked.model_dump(exclude={"protocol"}))
     options = options._replace(splits=folder / asked.splits if asked.splits else None)
     checksum, protocol = data.checksum, resolve_protocol(asked.protocol, options, data)
@@ -121,6 +121,8 @@ def prepare(config: Config, spec: DatasetSpec, data: Dataset, folder: Path) -> P
     if shared := copies.shared if protocol.uses_test_set else 0:
         notes.append(f"{shared} test rows are also training rows")
     notes += [*_tuning_notes(config, protocol, data), *protocol.notes(data)]
+    for key in sorted(asked.protocol_keys - set(protocol.keys)):
+        notes.append(f"the key {key} does not apply, as it is scored on {protocol.describe()}")
     scale = spec.scale or config.scale or data.scale
     return PreparedDataset(spec, replace(data, notes=notes), protocol, scale, shared, checksum)
 
