@@ -138,3 +138,13 @@ def test_no_evaluation_key_is_ignored_in_silence(kbench):
     assert "train_size belongs to the holdout protocol" in kbench.run(both, status=2).err
     unused = {"datasets": ["vowel"], "evaluation": {"folds": 3}}
     assert "the key folds does not apply" in kbench.run(unused, "--dry-run").err
+
+
+def test_whole_powers_are_integers():
+    assert repr(expand(["2^4", "2^2..2^3", "2^-1..2^0"])) == "[16, 4, 8, 0.5, 1.0]"
+
+
+def test_a_name_loses_only_its_format_and_compression():
+    paths = ["a/sales.2023.csv", "sales.2024.CSV.gz", "./iris.data", "./v1.2"]
+    names = [spec.name for spec in check(Source({"datasets": paths})).datasets]
+    assert names == ["sales.2023", "sales.2024", "iris", "v1.2"]

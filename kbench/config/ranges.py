@@ -17,17 +17,24 @@ def expand(value: Any) -> list[Any]:
     text = value.strip() if isinstance(value, str) else ""
     try:
         if match := re.fullmatch(POWER, text):
-            return [float(match[1]) ** float(match[2])]
+            return _whole_if_all_are([float(match[1]) ** float(match[2])])
         match = re.fullmatch(rf"{POWER}\s*\.\.\s*{POWER}{STEP}", text)
         if match and match[1] == match[3]:
-            return [float(match[1]) ** power for power in _steps(text, *match.group(2, 4, 5))]
+            exponents = _steps(text, *match.group(2, 4, 5))
+            return _whole_if_all_are([float(match[1]) ** exponent for exponent in exponents])
     except (OverflowError, ZeroDivisionError):
         raise ValueError(f"'{text}' is too large a number") from None
     if match := re.fullmatch(rf"(-?\d+)\s*\.\.\s*(-?\d+){STEP}", text):
-        return [int(x) if x.is_integer() else x for x in _steps(text, *match.groups())]
+        return _whole_if_all_are(_steps(text, *match.groups()))
     if re.fullmatch(r"[-\d^. ]*\d\s*\.\..*", text):
         raise ValueError(f"'{text}' is not a range; write 2^-2..2^12, 2^0..2^8 step 2, or 1..30")
     return [value]
+
+
+def _whole_if_all_are(values: list[float]) -> list[Any]:
+    """Among fractions 1 stays 1.0: scikit-learn reads `max_features` 1 as one, and 1.0 as all."""
+    is_whole = all(value.is_integer() and abs(value) < 2**53 for value in values)
+    return list(map(int, values)) if is_whole else values
 
 
 def _steps(text: str, first: str, last: str, step: str | None) -> list[float]:

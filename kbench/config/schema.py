@@ -18,6 +18,17 @@ from kbench.metrics import METRICS
 FILE_KEYS = ("test", "label", "group", "drop", "keep")
 
 
+FORMAT_SUFFIXES = re.compile(
+    r"(\.(csv|tsv|tab|txt|data?|arff|(lib)?svm|svmlight|xls[xm]?|ods|parquet|pq|npz|mat))?"
+    r"(\.(gz|bz2|xz|zip))?$",
+    re.IGNORECASE,
+)
+
+
+def name_of_file(path: str) -> str:
+    return FORMAT_SUFFIXES.sub("", PureWindowsPath(path).name).strip(". ") or "data"
+
+
 def _single(value: Any) -> Any:
     if isinstance(value, dict):  # as a YAML file gives them
         return {str(key): each for key, each in value.items()}
@@ -152,7 +163,7 @@ class DatasetSpec(Strict):
         if self.path and self.openml:
             raise ValueError("give either path or openml, not both")
         if self.path:
-            self.name = self.name or PureWindowsPath(self.path).name.split(".")[0] or "data"
+            self.name = self.name or name_of_file(self.path)
         elif self.openml:
             self.name = self.name or f"openml-{self.openml}"
         elif not self.name:
