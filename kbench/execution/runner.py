@@ -70,10 +70,17 @@ class Runner:
         # Spare cores go to tuning, evenly, so that the methods' tuning times stay comparable.
         threads = 1 if self.cluster else max(1, jobs // len(tasks))
         tasks = [task._replace(threads=threads) for task in tasks]
+        unblamed: list[PlannedCell] = []
         with closing(self._execute(tasks, jobs, self.cluster)) as replies:
             for task, reply in replies:
+                if isinstance(reply.answers, Failure) and len(task.keys) > 1:
+                    unblamed += [self.cells[key] for key in task.keys]
+                    continue
                 for at, key in enumerate(task.keys):
                     self._save(key, self._outcome(key, reply, at))
+        if unblamed:
+            note(f"a shared sweep failed, so its {len(unblamed)} cells now run one by one")
+            self._compute(self.scheduler.tasks(unblamed, share=False), jobs)
 
     def _outcome(self, key: str, reply: Reply, at: int) -> Outcome:
         if isinstance(reply.answers, Failure):

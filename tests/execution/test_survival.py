@@ -256,3 +256,71 @@ def test_a_helper_from_anywhere_counts_as_the_methods_code(isolated):
     assert "5 cached" in isolated.run(config, "--dry-run").out
     Path("lib/far.py").write_text("K = 22")
     assert " 0 cached" in isolated.run(config, "--dry-run").out
+
+
+GREEDY = """
+import time
+from sklearn.dummy import DummyClassifier
+
+class Greedy(DummyClassifier):
+    nested_parameter = "size"
+
+    def __init__(self, size=1):
+        super().__init__()
+        self.size = size
+
+    def fit(self, X, y):
+        time.sleep(60 * (self.size > 2))
+        return super().fit(X, y)
+
+    def path(self, X, y, X_valid, settings):
+        raise NotImplementedError
+"""
+
+
+def test_a_sweeps_timeout_falls_only_on_the_size_that_caused_it(isolated):
+    Path("greedy.py").write_text(GREEDY)
+    method = {"method": "greedy.py:Greedy", "sweep": {"size": [2, 600]}}
+    config = {"datasets": ["vowel"], "limits": {"seconds": 0.5}, "methods": [method]}
+    assert "one by one" in isolated.run(config, status=1).err
+    assert [result["status"] for result in isolated.results()] == ["ok", "timeout"]
+
+
+def test_retiming_leaves_a_foreign_tuning_time_marked(kbench, monkeypatch):
+    config = {"datasets": ["vowel"], "tuning": {"folds": 2}, "methods": ["sgf"]}
+    with monkeypatch.context() as patch:
+        patch.setattr(socket, "gethostname", lambda: "elsewhere")
+        kbench.run(config)
+    kbench.run(config | {"methods": ["sgf", "svm", "knn"]}, "--retime")
+    tables = json.loads(kbench("report", "--tables", "time", "--format", "json").out)["tables"]
+    assert ["†" in table["rows"][0][1] for table in tables] == [True, False, False]
+
+
+RANDOM = """
+import os, time
+import numpy as np
+from sklearn.dummy import DummyClassifier
+
+class Drawing(DummyClassifier):
+    def fit(self, X, y):
+        time.sleep(float(os.environ["PAUSE"]))
+        self.labels_ = np.random.choice(y, 1000)
+        return super().fit(X, y)
+
+    def predict(self, X):
+        return self.labels_[: len(X)]
+"""
+
+
+def test_errors_depend_on_neither_speed_nor_cores(kbench, monkeypatch):
+    Path("drawing.py").write_text(RANDOM)
+    linear = {"method": "sklearn.svm:LinearSVC", "params": {"dual": True, "max_iter": 100}}
+    methods = ["drawing.py:Drawing", linear | {"grid": {"C": "2^2..2^5"}}]
+    config = {"datasets": ["vehicle"], "evaluation": {"protocol": "holdout"}}
+    seen = []
+    for pause, jobs in (0, 1), (0.35, 2):
+        monkeypatch.setenv("PAUSE", str(pause))
+        for method in methods:
+            kbench.run(config | {"methods": [method]}, "--fresh", "--jobs", jobs)
+            seen += [(r["error"], r["validation_error"]) for r in kbench.results()]
+    assert seen[:2] == seen[2:]
