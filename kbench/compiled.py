@@ -6,6 +6,8 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from numba import njit
 
+from kbench.sources import source_digest
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered, but infinities keep their meaning.
@@ -19,6 +21,8 @@ OPTIONS: dict[str, Any] = {
 
 def jit(function: Function) -> Function:
     """Compile on first use; cache beside the source, or else in the user's cache folder."""
+    # Numba's cache watches only the function's own file, but holds the code of all that it calls.
+    function.__qualname__ += f"_{source_digest(function.__module__)[:12]}"
     try:
         compiled = njit(cache=True, **OPTIONS)(function)
     except RuntimeError:  # neither place can be written
