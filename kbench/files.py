@@ -1,8 +1,10 @@
 """Writing files whole or not at all."""
 
+import errno
 import io
 import json
 import os
+import shutil
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -19,11 +21,23 @@ DAMAGE = (OSError, BadZipFile, KeyError, ValueError, EOFError, RuntimeError, zli
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Write to the path yielded; `path` changes only if that succeeds."""
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    """Write to the path yielded; `path` changes only if that succeeds.
+
+    A link stays a link and a file keeps its mode. A pipe or a device is written to directly.
+    """
+    if path.exists() and not path.is_file():
+        yield path
+        return
+    target = path.resolve()
+    partial = target.with_name(f".{target.name}.{os.getpid()}.partial")
     try:
+        if target.exists():
+            if not os.access(target, os.W_OK):
+                raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(path))
+            partial.touch(0o600)
+            shutil.copymode(target, partial)
         yield partial
-        partial.replace(path)
+        partial.replace(target)
     finally:
         partial.unlink(missing_ok=True)
 

@@ -18,6 +18,7 @@ from kbench.files import DAMAGE, replacing, to_json, write_archive
 from kbench.metrics import Predictions
 from kbench.records import CellResult, DecisionMap, Failure, Finished, Outcome, SearchTable
 from kbench.results import format_1
+from kbench.results.lock import exclusive
 from kbench.results.manifest import DatasetInfo, Manifest
 
 Record = TypeVar("Record")
@@ -50,15 +51,8 @@ class Store:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        from filelock import FileLock, Timeout
-
         self.cells.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = FileLock(self.folder / ".kbench.lock").acquire(blocking=False)
-        except Timeout:
-            message = f"another run is writing to {self.folder}; wait, or use --out"
-            raise InputError(message) from None
-        with lock:
+        with exclusive(self.folder / ".kbench.lock"):
             yield
 
     def manifest(self) -> Manifest:

@@ -324,3 +324,12 @@ def test_errors_depend_on_neither_speed_nor_cores(kbench, monkeypatch):
             kbench.run(config | {"methods": [method]}, "--fresh", "--jobs", jobs)
             seen += [(r["error"], r["validation_error"]) for r in kbench.results()]
     assert seen[:2] == seen[2:]
+
+
+@pytest.mark.parametrize("code", [errno.ENOLCK, errno.ENOSYS])
+def test_a_file_system_without_locks_still_runs(kbench, monkeypatch, code):
+    def flock(*_):
+        raise OSError(code, "no locks here")
+
+    monkeypatch.setattr("fcntl.flock", flock)
+    assert "cannot be locked" in kbench.run({"datasets": ["iris"], "methods": ["knn"]}).err
