@@ -9,10 +9,9 @@ import pandas as pd
 from kbench.config import check, locate
 from kbench.config.source import Source
 from kbench.execution.plan import Plan
-from kbench.execution.runner import Runner
+from kbench.execution.runner import Runner, store_for
 from kbench.progress import Progress
 from kbench.results.fields import fields
-from kbench.results.store import Store
 from kbench.results.summary import Run
 
 
@@ -53,7 +52,7 @@ def run(
     """
     source = Source(dict(config)) if isinstance(config, Mapping) else Source.read(locate(config))
     plan = Plan(check(source), source)
-    store = Store(Path(out or Path("results", plan.config.name)))
+    store = store_for(plan, Path(out) if out else None)
     with Progress() as progress:
         Runner(plan, store, progress, scheduler).run(jobs, fresh)
     return pd.DataFrame([fields(result) for result in Run.read(store.folder).results])

@@ -38,3 +38,44 @@ def test_output_goes_into_a_pipe(project):
     reader.join(10)
     assert Path("pipe").is_fifo()
     assert "Test error" in received[0]
+
+
+@pytest.mark.parametrize("command", ["report", "compare", "export"])
+def test_no_command_overwrites_an_input_or_a_run(project, command):
+    cell = next(Path("results/config/cells").iterdir())
+    os.link("data.csv", "twin")
+    for target in map(
+        Path, ["data.csv", "twin", "config.yaml", "results/config/kbench-run.json", cell]
+    ):
+        before = target.read_bytes()
+        assert "is an input" in project(command, "-o", target, status=2).err
+        assert target.read_bytes() == before
+
+
+def test_predictions_do_not_overwrite_the_training_data(project):
+    project("export", "-o", "model.npz")
+    assert "is an input" in project("predict", "model.npz", CLEAN, "-o", "data.csv", status=2).err
+
+
+def test_two_files_of_one_name_keep_their_own_runs(kbench):
+    for folder, rows in ("a", 61), ("b", 91):
+        Path(folder).mkdir()
+        Path(folder, "data.csv").write_text("".join(CLEAN.read_text().splitlines(True)[:rows]))
+        kbench("run", f"{folder}/data.csv", "--methods", "knn")
+        kbench("run", f"{folder}/data.csv", "--methods", "knn", "--out", "chosen")
+    assert "5 cached" in kbench("run", "b/data.csv", "--methods", "knn").err
+    runs = "results/data", "results/data-2", "chosen/earlier/data-1", "chosen"
+    assert [kbench.results(run)[0]["n_rows"] for run in runs] == [60, 90, 60, 90]
+    assert kbench.results("chosen/earlier/data-1")[0]["status"] == "ok"
+
+
+@pytest.mark.parametrize("absolute", [False, True])
+def test_a_project_can_be_moved(kbench, monkeypatch, tmp_path, absolute):
+    Path("here").mkdir()
+    monkeypatch.chdir("here")
+    shutil.copy(CLEAN, "data.csv")
+    kbench.run(CONFIG | {"datasets": [str(Path("data.csv").resolve()) if absolute else "data.csv"]})
+    monkeypatch.chdir(Path(tmp_path, "here").rename(tmp_path / "there"))
+    assert "wrote m.npz" in kbench("export", "-o", "m.npz").out
+    assert "is an input" in kbench("report", "-o", "data.csv", status=2).err
+    assert "5 cached" in kbench.run(CONFIG).err

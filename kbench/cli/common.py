@@ -52,7 +52,7 @@ def split_list(values: list[str] | None) -> list[str]:
 
 
 def open_run(folder: Path | None) -> "Run":
-    from kbench.results.store import find_runs
+    from kbench.results.folders import find_runs
     from kbench.results.summary import Run
 
     if folder is None:
@@ -71,12 +71,18 @@ def choose_format(asked: Format | None, output: Path | None) -> Format:
 
 
 def protect(output: Path | None, *inputs: Path) -> None:
-    """Refuse to write over what is being read, and make the folder for anything else."""
+    """Refuse to write over what is read: these files or runs, or any run nearby. Make the folder."""
+    from kbench.results.folders import belongs_to_a_run
+
     if output is None:
         return
     if output.is_dir():
         raise InputError(f"{output} is a folder; name a file")
-    if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
+    if output.is_file() and (
+        any(path.exists() and output.samefile(path) for path in inputs)
+        or output.suffix in (".yaml", ".yml", ".py")  # kbench writes none of these
+        or belongs_to_a_run(output, *inputs)
+    ):
         raise InputError(f"{output} is an input; write to another file")
     output.parent.mkdir(parents=True, exist_ok=True)
 

@@ -33,12 +33,9 @@ def export(
     from kbench.export.refit import refit
     from kbench.report.document import show
     from kbench.results.measures import MODEL_BYTES
-    from kbench.results.store import MANIFEST
 
     stored = open_run(run)
-    specs, folder = [data.spec for data in stored.manifest.datasets], Path(stored.manifest.folder)
-    files = [folder / spec[key] for spec in specs for key in ("path", "test") if spec.get(key)]
-    protect(output, stored.folder / MANIFEST, *files)
+    protect(output, stored.folder)
     result, why = choose(candidates(stored, dataset, method), stored.metric, max_vectors)
     print(f"chose {printable(why)}")
     try:

@@ -53,10 +53,9 @@ def report(
     from kbench.report.document import Picture
     from kbench.report.formats import results_table
     from kbench.report.tables import USUAL, build_report
-    from kbench.results.store import MANIFEST
 
     stored = open_run(run).select(split_list(methods), split_list(datasets))
-    protect(output, stored.folder / MANIFEST)
+    protect(output, stored.folder)
     format = choose_format(format, output)
     document = build_report(stored, split_list(tables) or USUAL, accuracy)
     if format == Format.csv and not tables:
@@ -69,7 +68,8 @@ def report(
     if figures:
         figures.mkdir(parents=True, exist_ok=True)
         for name, _, content in (drawings := draw_all(stored, figure_format.value)):
-            (figures / f"{name}.{figure_format}").write_bytes(content)
+            protect(path := figures / f"{name}.{figure_format}", stored.folder)
+            path.write_bytes(content)
         note(f"wrote {len(drawings)} figures to {figures}")
     emit(document, format, output)
 
@@ -91,8 +91,7 @@ def compare(
 ) -> None:
     """Rank the methods, and test whether their differences are real."""
     from kbench.report.compare import build_comparison
-    from kbench.results.store import MANIFEST
 
     stored = list(map(open_run, runs)) if runs else [open_run(None)]
-    protect(output, *(run.folder / MANIFEST for run in stored))
+    protect(output, *(run.folder for run in stored))
     emit(build_comparison(stored, metric, baseline), choose_format(format, output), output)

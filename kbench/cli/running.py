@@ -70,16 +70,15 @@ def run(
     ] = None,
 ) -> None:
     """Tune, fit and measure. A rerun does only what is missing."""
-    from kbench.execution.runner import Runner
+    from kbench.execution.runner import Runner, store_for
     from kbench.report.conclusion import per_dataset
     from kbench.report.document import Passage
     from kbench.report.tables import BRIEF, build_report
-    from kbench.results.store import Store
     from kbench.results.summary import Run
 
     options = {"label": label, "test": test, "group": group, "drop": drop, "keep": keep}
     plan = _plan(target, {k: v for k, v in options.items() if v}, split_list(methods), metric)
-    store = Store(out or Path("results", plan.config.name))
+    store = store_for(plan, out)
     if dry_run:
         _list_cells(plan, store, fresh)
         return

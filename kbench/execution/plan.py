@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import NamedTuple
 
 from kbench import __version__
+from kbench.bundled import CONFIGS
 from kbench.config.published import published_figures
 from kbench.config.schema import Config
 from kbench.config.source import Source
@@ -82,8 +84,28 @@ class Plan:
         parts += [f"{name}={value}" for name, value in cell.sweep.items()]
         return ", ".join(parts + cell.protocol.describe_place(cell.place))
 
-    def manifest(self) -> Manifest:
-        config = self.config
+    def inputs(self) -> list[str]:
+        source, named = self.source, list(self.config.published)
+        for spec in self.config.datasets:
+            named += filter(None, [spec.path, spec.test, spec.evaluation.splits])
+        named += filter(None, [self.config.evaluation.splits])
+        files = [source.folder / Path(name).expanduser() for name in named]
+        files += [Path(file.path) for method in self.methods for file in method.code.files]
+        files += filter(None, [source.path])
+        return list(dict.fromkeys(str(file.resolve()) for file in files if file.exists()))
+
+    def _origin(self) -> tuple[str | None, str | None]:
+        """The file that the run starts from, and the label if that is a data file."""
+        if self.source.path:
+            is_bundled = self.source.path.parent == CONFIGS  # whose place changes with an upgrade
+            return self.source.path.stem if is_bundled else str(self.source.path.resolve()), None
+        first, *others = self.datasets.values()
+        if first.spec.path and first.data.label and not others:
+            return str(Path(first.spec.path).expanduser().resolve()), first.data.label.name
+        return None, None
+
+    def manifest(self, run_folder: Path) -> Manifest:
+        config, (origin, label) = self.config, self._origin()
         results: dict[tuple[str, int, str, int | None], ResultInfo] = {}
         for key, dataset, entry, cell in self.cells:
             size, name = cell.place.per_class, config.methods[entry].name
@@ -98,6 +120,10 @@ class Plan:
             tuning_folds=config.tuning.folds,
             config=config.model_dump(),
             folder=str(self.source.folder.resolve()),
+            run_folder=str(run_folder.resolve()),
+            origin=origin,
+            label=label,
+            inputs=self.inputs(),
             versions=versions(),
             machine=describe_machine(),
             methods=[

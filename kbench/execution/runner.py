@@ -3,6 +3,7 @@
 from contextlib import closing
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from kbench.execution.local import Replies, run_locally
@@ -13,6 +14,7 @@ from kbench.methods.code import file_digest
 from kbench.parallel import usable_cores
 from kbench.progress import Progress, note
 from kbench.records import CellResult, Failure, Finished, Outcome
+from kbench.results.folders import default_folder, holds_another_run, set_aside
 from kbench.results.store import Store
 
 if TYPE_CHECKING:
@@ -30,6 +32,15 @@ def is_settled(plan: Plan, stored: CellResult | Failure | None) -> bool:
     if stored.status == "timeout":
         return limits.seconds is not None and limits.seconds <= stored.limit
     return memory_limit_gb(limits.memory_gb) <= stored.limit
+
+
+def store_for(plan: Plan, out: Path | None) -> Store:
+    if out is not None:
+        return Store(out)
+    folder = default_folder(plan.manifest(Path()))
+    if folder.name != plan.config.name:
+        note(f"{folder.with_name(plan.config.name)} holds another run, so this one is in {folder}")
+    return Store(folder)
 
 
 def pending_cells(plan: Plan, store: Store) -> list[PlannedCell]:
@@ -55,9 +66,12 @@ class Runner:
         for line in self.plan.notes():
             note(line)
         with self.store.locked():
+            manifest = self.plan.manifest(self.store.folder)
+            if holds_another_run(self.store.folder, manifest):
+                note(f"the run that was in {self.store.folder} is now in {set_aside(self.store)}")
             if fresh:
                 self.store.clear()
-            self.store.write_manifest(self.plan.manifest())
+            self.store.write_manifest(manifest)
             for path in self.store.damaged:
                 note(f"{path} is damaged, so that cell runs again")
             note(self.plan.tally(sum(len(task.keys) for task in tasks)))

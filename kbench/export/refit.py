@@ -1,6 +1,7 @@
 """Fitting one of a run's models again, on all rows."""
 
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +22,7 @@ from kbench.results.summary import Result, Run
 
 
 def refit(run: Run, result: Result, max_vectors: int | None) -> ExportedModel:
-    data, folder = _reload(run, result), Path(run.manifest.folder)
+    data, folder = reload(run, result), _project_folder(run)
     # Among the splits' settings, the one that validated best: test rows play no part in it.
     cell = min(result.finished, key=lambda cell: cell.search.validation_loss if cell.search else 0)
     name, rows = run.manifest.methods[result.entry].method, np.arange(len(data.y))
@@ -64,10 +65,30 @@ def refit(run: Run, result: Result, max_vectors: int | None) -> ExportedModel:
     return ExportedModel(core, train.preprocessor, calibrator, columns, classes, *layout, about)
 
 
-def _reload(run: Run, result: Result) -> Dataset:
-    data = load(DatasetSpec(**result.data.spec), Path(run.manifest.folder))
-    if data.checksum != result.data.checksum:
-        raise InputError(
-            f"the data of {result.dataset} has changed since this run; run it again first"
-        )
-    return data
+def _project_folder(run: Run) -> Path:
+    """Where the config's paths start from now: the first place that holds the user's code."""
+    manifest = run.manifest
+    code = [
+        manifest.locations(name, run.folder) for name in manifest.inputs if name.endswith(".py")
+    ]
+    has_moved = all(places[0].exists() for places in code)
+    return manifest.locations(".", run.folder)[0 if has_moved else -1]
+
+
+def reload(run: Run, result: Result) -> Dataset:
+    """The data as the run had it, whether its files moved with the run or stayed."""
+    spec, problems = result.data.spec, []
+    files = {
+        key: run.manifest.locations(spec[key], run.folder)
+        for key in ("path", "test")
+        if spec.get(key)
+    }
+    for places in product(*files.values()):
+        if missing := [place for place in places if not place.exists()]:
+            problems.append(f"{missing[0]}: no such file; the run's data is needed again")
+            continue
+        data = load(DatasetSpec(**spec | dict(zip(files, map(str, places), strict=True))), Path())
+        if data.checksum == result.data.checksum:
+            return data
+        problems.insert(0, f"the data of {result.dataset} has changed since this run; run it again")
+    raise InputError(problems[0])

@@ -1,5 +1,6 @@
 """Runs of format 1, in the shape of today's. The files themselves are never changed."""
 
+from pathlib import Path
 from typing import Any
 
 Json = dict[str, Any]
@@ -24,6 +25,10 @@ def upgrade_manifest(old: Json) -> Json:
         for data in old["datasets"]
     ]
     return old | {
+        "run_folder": str(Path(old["folder"], "results", config["name"])),  # unless --out moved it
+        "origin": None,
+        "label": None,
+        "inputs": [spec[key] for spec in specs.values() for key in ("path", "test") if spec[key]],
         "name": config["name"],
         "seed": config["seed"],
         "metric": config["tuning"]["metric"],

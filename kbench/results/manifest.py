@@ -1,6 +1,8 @@
 """What a run was asked to do, as its folder records it."""
 
+import os
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 
@@ -82,9 +84,21 @@ class Manifest:
     tuning_folds: int | None
     config: dict[str, Any]  # with its defaults filled in, for people to read; kbench does not
     folder: str  # that the config's paths start from
+    run_folder: str  # where the run itself was, so that files that moved with it can be found
+    origin: str | None  # the config or data file that it was started from
+    label: str | None  # the column predicted, if that was a data file
+    inputs: list[str]  # every file that it read
     versions: dict[str, str | None]
     machine: Machine
     methods: list[MethodInfo]
     datasets: list[DatasetInfo]
     published: list[PublishedFigure]
     results: list[ResultInfo]
+
+    def locations(self, path: str, run_folder: Path) -> list[Path]:
+        """Where a file that it names may be, now that the run is here: moved along, or left behind."""
+        original = Path(self.folder, Path(path).expanduser())
+        if original.drive != Path(self.run_folder).drive:
+            return [original]
+        moved = os.path.normpath(run_folder.resolve() / os.path.relpath(original, self.run_folder))
+        return list(dict.fromkeys([Path(moved), original]))

@@ -196,10 +196,3 @@ def _check_rows(arrays: dict[str, np.ndarray], n_rows: int, data: DatasetInfo) -
     for name, limit in ("rows", data.n_rows), ("labels", n_classes), ("predictions", n_classes):
         if not 0 <= arrays[name].min() <= arrays[name].max() < limit:
             raise ValueError(f"{name} is out of range")
-
-
-def find_runs() -> list[Path]:
-    """The runs in results/ or directly under the working directory, the latest first."""
-    manifests = [*Path("results").glob(f"*/{MANIFEST}"), *Path().glob(f"*/{MANIFEST}")]
-    manifests.sort(key=lambda path: -path.stat().st_mtime_ns)
-    return [path.parent for path in manifests]
