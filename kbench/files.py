@@ -52,6 +52,12 @@ def to_json(value: Any, **options: Any) -> str:
     return json.dumps(value, default=_plain, **options)
 
 
+def to_strict_json(value: Any, **options: Any) -> str:
+    """For other programs. JSON has no infinity, so that becomes text, and NaN becomes null."""
+    finite = json.loads(to_json(value), parse_constant=lambda word: None if word == "NaN" else word)
+    return json.dumps(finite, **options)
+
+
 def write_archive(path: Path, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:
     """An .npz file with a JSON member beside the arrays."""
     content = io.BytesIO()

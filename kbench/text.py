@@ -23,7 +23,8 @@ def printable(text: str) -> str:
 
 
 def inert(cell: str) -> str:
-    """A CSV cell that a spreadsheet will not run as a formula. Numbers and lone signs stay."""
+    """A CSV cell that no spreadsheet or terminal will act on. Numbers and lone signs stay."""
+    cell = re.sub(r"[^\n\t]+", lambda line: printable(line[0]), cell)
     is_number = re.fullmatch(r"[-+][\d.]+(e[-+]?\d+)?", cell)
     return f"'{cell}" if re.match(r"(?s)\s*[=+@-].", cell) and not is_number else cell
 

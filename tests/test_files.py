@@ -79,3 +79,25 @@ def test_a_project_can_be_moved(kbench, monkeypatch, tmp_path, absolute):
     assert "wrote m.npz" in kbench("export", "-o", "m.npz").out
     assert "is an input" in kbench("report", "-o", "data.csv", status=2).err
     assert "5 cached" in kbench.run(CONFIG).err
+
+
+def test_no_escape_sequence_reaches_the_terminal(kbench):
+    Path("data.csv").write_text(
+        CLEAN.read_text().replace("ash", "\x1b[31mash").replace("x1", "\x9bx")
+    )
+    printed = [kbench.run(CONFIG), kbench("export", "-o", "m.npz")]
+    printed.append(kbench("predict", "m.npz", "data.csv", "--proba", "--keep", "1"))
+    for format in "terminal", "markdown", "latex", "html", "csv", "json":
+        printed.append(kbench("report", "--tables", "all", "--format", format))
+    assert not {"\x1b", "\x9b"} & set("".join(each.out + each.err for each in printed))
+
+
+def test_the_json_report_is_always_valid(kbench):
+    method = {"method": "sklearn.linear_model:LogisticRegression", "params": {"C": float("inf")}}
+    kbench.run({"datasets": ["iris"], "methods": [method]})
+    report = json.loads(kbench("report", "--format", "json").out, parse_constant=pytest.fail)
+    assert report["results"][0]["params"][0] == {"C": "Infinity"}
+
+
+def test_a_report_is_not_written_under_another_formats_name(project):
+    assert "cannot write .pdf" in project("report", "-o", "tables.pdf", status=2).err

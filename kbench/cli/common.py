@@ -32,6 +32,7 @@ SUFFIXES = {
     ".csv": Format.csv,
     ".json": Format.json,
 }
+NOT_TEXT = (".pdf", ".png", ".svg", ".docx", ".xlsx", ".xls", ".ods", ".parquet", ".gz", ".zip")
 
 RunFolder = Annotated[
     Path | None, typer.Argument(metavar="[RUN]", help="A run's folder; left out, the latest.")
@@ -67,7 +68,10 @@ def open_run(folder: Path | None) -> "Run":
 
 
 def choose_format(asked: Format | None, output: Path | None) -> Format:
-    return asked or SUFFIXES.get(output.suffix.lower() if output else "", Format.terminal)
+    suffix = output.suffix.lower() if output else ""
+    if suffix in NOT_TEXT:
+        raise InputError(f"kbench cannot write {suffix}; use {', '.join(SUFFIXES)} or .txt")
+    return asked or SUFFIXES.get(suffix, Format.terminal)
 
 
 def protect(output: Path | None, *inputs: Path) -> None:
@@ -92,16 +96,21 @@ def emit(
 ) -> None:
     from kbench.files import replacing
     from kbench.report.formats import RENDERERS
+    from kbench.report.latex import needs_unicode_engine
 
-    if output:
-        with replacing(output) as partial:
-            partial.write_text(RENDERERS[format](document), encoding="utf-8")
-        note(f"wrote {output}")
-    elif format == Format.terminal:
+    if format == Format.terminal and not output:
         from rich.console import Console
 
         from kbench.report.terminal import print_document
 
         print_document(document, Console())
+        return
+    text = RENDERERS[format](document)
+    if format == Format.latex and needs_unicode_engine(text):
+        note("some names need XeLaTeX or LuaLaTeX; pdflatex prints their code points instead")
+    if output:
+        with replacing(output) as partial:
+            partial.write_text(text, encoding="utf-8")
+        note(f"wrote {output}")
     else:
-        sys.stdout.write(RENDERERS[format](document))
+        sys.stdout.write(text)

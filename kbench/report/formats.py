@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from kbench.files import to_json
+from kbench.files import to_strict_json
 from kbench.report.document import Document, Entry, Table
 from kbench.report.latex import latex
 from kbench.text import inert, printable
@@ -39,7 +39,12 @@ def markdown(document: Document) -> str:
 def html(document: Document) -> str:
     from jinja2 import Environment
 
-    environment = Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    environment = Environment(
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+    )
     template = Path(__file__).with_name("page.html").read_text(encoding="utf-8")
     pictures = [(title, base64.b64encode(svg).decode()) for title, svg in document.pictures]
     return environment.from_string(template).render(document=document, pictures=pictures) + "\n"
@@ -50,7 +55,7 @@ def results_table(document: Document) -> Table:
 
     def entry(value: object) -> Entry:
         if isinstance(value, list | dict):
-            return Entry(to_json(value))
+            return Entry(to_strict_json(value))
         return Entry("" if value is None else str(value))
 
     results = document.data["results"]
@@ -82,7 +87,7 @@ def json(document: Document) -> str:
         for t in document.parts
         if isinstance(t, Table)
     ]
-    return to_json({**document.data, "tables": tables}, indent=1) + "\n"
+    return to_strict_json({**document.data, "tables": tables}, indent=1) + "\n"
 
 
 def terminal(document: Document) -> str:

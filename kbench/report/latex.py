@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import replace
+from unicodedata import normalize
 
 from kbench.report.document import Document, Entry, Passage, Table
 from kbench.text import printable
@@ -21,6 +22,15 @@ ESCAPES = {
     "†": r"\dag{}",
     "‡": r"\ddag{}",
 }
+# What pdflatex sets with no package loaded.
+PDFLATEX_LETTERS = set(
+    "ÀÁÂÃÄÅÆÇÈÉÊËÌÍÎÏÑÒÓÔÕÖØÙÚÛÜÝßàáâãäåæçèéêëìíîïñòóôõöøùúûüýÿ"
+    "ĂăĆćČčĎďĚěĞğŁłŃńŇňŐőŒœŘřŚśŞşŠšŤťŮůŰűŹźŻżŽž°µ²³£€“”"
+)
+UNICODE_PREAMBLE = r"""% Some names need XeLaTeX or LuaLaTeX and a font that has their letters.
+% pdflatex prints their code points instead.
+\ifdefined\Umathcode\providecommand{\kbenchunicode}[2]{#1}
+\else\providecommand{\kbenchunicode}[2]{{\tiny U+#2\,}}\fi"""
 PAGE_CHARACTERS, PAGE_ROWS = 78, 36  # what a page of the article class holds in small type
 MOST_FLOATS = 16  # that LaTeX can hold back
 
@@ -37,11 +47,22 @@ def latex(document: Document) -> str:
             labels[label] += 1
             flush = "" if labels.total() % MOST_FLOATS else "\n\\clearpage"
             blocks.append(_table(page, f"{label}-{labels[label]}") + flush)
-    return "\n\n".join(blocks) + "\n"
+    text = "\n\n".join(blocks) + "\n"
+    return f"{UNICODE_PREAMBLE}\n{text}" if needs_unicode_engine(text) else text
+
+
+def needs_unicode_engine(text: str) -> bool:
+    return "\\kbenchunicode" in text
+
+
+def _escape_character(char: str) -> str:
+    if char in ESCAPES or char.isascii() or char in PDFLATEX_LETTERS:
+        return ESCAPES.get(char, char)
+    return f"\\kbenchunicode{{{char}}}{{{ord(char):04X}}}"
 
 
 def _escape(text: str) -> str:
-    return "".join(ESCAPES.get(char, char) for char in printable(text)).replace("--", "-{}-")
+    return "".join(map(_escape_character, normalize("NFC", printable(text)))).replace("--", "-{}-")
 
 
 def _pages(table: Table) -> list[Table]:

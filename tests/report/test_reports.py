@@ -10,6 +10,9 @@ from pathlib import Path
 import pytest
 import yaml
 
+from kbench.report.document import Document, Entry, Table
+from kbench.report.latex import PDFLATEX_LETTERS, latex
+
 NAMES = ["a|b", "<script>", "50%_x", "[bold]", "$x$", "=1+1", "back\\slash", "plain"]
 FORMATS = ["terminal", "markdown", "latex", "html", "csv", "json"]
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -48,6 +51,7 @@ def test_latex_compiles_and_fits_the_page(hostile):
     body = (
         hostile("report", "--format", "latex", "--tables", "all").out
         + hostile("compare", "--format", "latex").out
+        + latex(Document("", [Table("猫 собака", ["ą"], [[Entry(c)] for c in PDFLATEX_LETTERS])]))
     )
     Path("paper.tex").write_text(
         f"\\documentclass{{article}}\\usepackage{{booktabs}}\\begin{{document}}\n{body}\\end{{document}}"
