@@ -24,10 +24,11 @@ _blas_limiter: Any = None
 
 @cache
 def usable_cores() -> int:
-    """Cores left by affinity masks and container quotas."""
+    """Cores left by affinity masks, container quotas and SLURM, which may not enforce its count."""
     from joblib import cpu_count
 
-    return int(cpu_count())
+    allotted = os.environ.get("SLURM_CPUS_PER_TASK", "")
+    return min(cpu_count(), int(allotted)) if allotted.isdigit() else int(cpu_count())
 
 
 def thread_count() -> int:

@@ -1,7 +1,10 @@
 """Users' text: reading it, and keeping it text in every output."""
 
 import re
+import shlex
+import sys
 from collections.abc import Sequence
+from subprocess import list2cmdline
 
 
 def decode(content: bytes) -> tuple[str, str]:
@@ -31,3 +34,8 @@ def inert(cell: str) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def quoted(word: object) -> str:
+    """As this system's shell wants it, for a command that the user may copy."""
+    return list2cmdline([str(word)]) if sys.platform == "win32" else shlex.quote(str(word))

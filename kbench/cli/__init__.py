@@ -51,7 +51,8 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(encoding="utf-8")
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # kbench does its own threading
+    for blas_threads in "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS":
+        os.environ.setdefault(blas_threads, "1")  # kbench does its own threading
     try:
         app(prog_name="kbench")
     except (InputError, OSError) as error:

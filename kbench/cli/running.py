@@ -1,6 +1,5 @@
 """kbench run"""
 
-import shlex
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -11,6 +10,7 @@ from kbench import bundled
 from kbench.cli.common import emit, split_list
 from kbench.errors import InputError
 from kbench.progress import Progress, note
+from kbench.text import quoted
 
 if TYPE_CHECKING:
     from kbench.execution.plan import Plan
@@ -89,7 +89,7 @@ def run(
         note("stopped; finished cells are kept, and the same command carries on")
         raise typer.Exit(130) from None
 
-    stored, folder = Run.read(store.folder), shlex.quote(str(store.folder))
+    stored, folder = Run.read(store.folder), quoted(store.folder)
     report = build_report(stored, BRIEF)
     if plan.source.path is None:
         verdict = Passage("Conclusion", list(per_dataset(stored.results, stored.metric, None)))

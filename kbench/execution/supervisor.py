@@ -50,7 +50,9 @@ class Supervisor:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 env=os.environ | SERIAL | {"PYTHONPATH": os.pathsep.join(paths)},
-                start_new_session=True,  # Ctrl-C is the parent's to handle
+                # Ctrl-C is the parent's to handle. Each system ignores the other's way to say so.
+                start_new_session=True,
+                creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
             )
             self._replies: queue.SimpleQueue = queue.SimpleQueue()
             ends = self._process.stdout, self._replies
