@@ -1,8 +1,10 @@
 """Tasks on a Dask cluster. Data and code travel with them, so no file system is shared."""
 
+import queue
 import threading
 import warnings
 from collections.abc import Mapping
+from concurrent.futures import CancelledError
 from functools import partial
 from typing import Any
 
@@ -11,7 +13,10 @@ from kbench.errors import InputError, describe
 from kbench.execution.local import Replies
 from kbench.execution.supervisor import Supervisor
 from kbench.execution.task import Reply, Task
+from kbench.progress import note
 from kbench.records import Failure
+
+POLL_SECONDS = 2
 
 _supervisors: dict[int, Supervisor] = {}
 
@@ -43,8 +48,9 @@ def _unpack(task: _Parcel, data: _Parcel) -> _Parcel:
 
 
 def run_on_cluster(tasks: list[Task], datasets: Mapping[str, Dataset], address: str) -> Replies:
+    """If the scheduler is lost, the tasks that remain get no reply, and so stay pending."""
     try:
-        from distributed import Client, as_completed
+        from distributed import Client
     except ImportError as error:
         raise InputError("--scheduler needs Dask: install kbench's cluster extra") from error
     try:
@@ -61,12 +67,34 @@ def run_on_cluster(tasks: list[Task], datasets: Mapping[str, Dataset], address: 
             submit(_Parcel(task), sent[task.dataset], priority=-at): task
             for at, task in enumerate(tasks)
         }
-        for future in as_completed(list(futures), loop=client.loop):
-            task = futures.pop(future)
-            try:
-                yield task, future.result().content
-            except Exception as error:
-                message = f"the cluster lost this cell: {describe(error)}"
-                yield task, Reply(Failure("failed", message))
-            future.release()
-        client.run(_stop_idle, on_error="ignore")
+        try:
+            yield from _replies(client, futures)
+            client.run(_stop_idle, on_error="ignore")
+        except (CancelledError, OSError, RuntimeError):
+            note(f"lost the scheduler at {address}; the same command resumes the run")
+
+
+def _replies(client: Any, futures: dict[Any, Task]) -> Replies:
+    finished: queue.SimpleQueue = queue.SimpleQueue()
+    for future in futures:
+        future.add_done_callback(finished.put)
+    had_workers = True
+    while futures:
+        try:
+            future = finished.get(timeout=POLL_SECONDS)
+        except queue.Empty:
+            if client.status != "running":
+                raise CancelledError from None
+            has_workers = bool(client.nthreads())
+            if had_workers and not has_workers:
+                note("waiting for workers: the scheduler has none (start one with dask worker)")
+            had_workers = has_workers
+            continue
+        try:
+            reply = future.result().content
+        except Exception as error:
+            if future.cancelled() or client.status != "running":
+                raise CancelledError from error
+            reply = Reply(Failure("failed", f"the cluster lost this cell: {describe(error)}"))
+        yield futures.pop(future), reply
+        future.release()

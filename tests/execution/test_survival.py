@@ -10,6 +10,7 @@ import sys
 import time
 from contextlib import ExitStack
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import psutil
@@ -188,19 +189,19 @@ def test_a_killed_run_resumes_to_the_same_results(isolated):
     assert figures(isolated.results("results/config")) == figures(isolated.results("whole"))
 
 
-def test_a_cluster_that_loses_a_worker_gives_the_local_results(isolated, tmp_path_factory):
-    Path("data.csv").write_bytes((Path(__file__).parents[1] / "data/cases/clean.csv").read_bytes())
-    config = {
-        "datasets": ["data.csv"],
-        "evaluation": {"repeats": 2},
-        "methods": [rogue("", 0.1), "svm"],
-    }
-    isolated.run(config, "--out", "local")
+@pytest.fixture
+def cluster(tmp_path_factory):
+    """Starts Dask's own programs in another folder, and the run's command; kills them at the end."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = str(probe.getsockname()[1])
     address, elsewhere = f"tcp://127.0.0.1:{port}", tmp_path_factory.mktemp("elsewhere")
     with ExitStack() as stack:
+
+        def keep(process):
+            stack.enter_context(process)
+            stack.callback(process.kill)
+            return process
 
         def dask(*words):
             command = [
@@ -212,21 +213,38 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(isolated, tmp_pat
                 "127.0.0.1",
                 "--no-dashboard",
             ]
-            process = stack.enter_context(
-                subprocess.Popen(command, cwd=elsewhere, stderr=subprocess.DEVNULL)
-            )
-            stack.callback(process.kill)
-            return process
+            return keep(subprocess.Popen(command, cwd=elsewhere, stderr=subprocess.DEVNULL))
 
-        dask("scheduler", "--port", port, "--dashboard-address", "127.0.0.1:0")
-        workers = [dask("worker", address, "--nthreads", "1", "--no-nanny") for _ in range(2)]
-        run = stack.enter_context(start(config, "--scheduler", address))
-        stack.callback(run.kill)
-        wait_for(lambda: len(cells()) >= 3)
-        workers[0].kill()
-        assert len(cells()) < 20
-        assert run.wait(120) == 0, run.stderr.read()
+        yield SimpleNamespace(
+            scheduler=dask("scheduler", "--port", port, "--dashboard-address", "127.0.0.1:0"),
+            worker=lambda: dask("worker", address, "--nthreads", "1", "--no-nanny"),
+            run=lambda config: keep(start(config, "--scheduler", address)),
+        )
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_local_results(isolated, cluster):
+    Path("data.csv").write_bytes((Path(__file__).parents[1] / "data/cases/clean.csv").read_bytes())
+    config = {"datasets": ["data.csv"], "evaluation": {"repeats": 2}}
+    config["methods"] = [rogue("", 0.1), "svm"]
+    isolated.run(config, "--out", "local")
+    workers = [cluster.worker() for _ in range(2)]
+    run = cluster.run(config)
+    wait_for(lambda: len(cells()) >= 3)
+    workers[0].kill()
+    assert len(cells()) < 20
+    assert run.wait(120) == 0, run.stderr.read()
     assert figures(isolated.results("results/config")) == figures(isolated.results("local"))
+
+
+def test_a_cluster_without_workers_says_so_and_a_lost_scheduler_leaves_cells_pending(
+    isolated, cluster
+):
+    run = cluster.run(QUICK)
+    assert any("waiting for workers" in line for line in run.stderr)
+    cluster.scheduler.kill()
+    assert run.stderr.read().count("the same command resumes") == 1
+    assert run.wait() == 1
+    assert [result["status"] for result in isolated.results()] == ["pending"] * 2
 
 
 def test_a_newer_format_is_left_alone(kbench):
