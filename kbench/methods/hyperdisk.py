@@ -152,7 +152,8 @@ class AffineHullClassifier(KernelClassifier):
                 planes += answer
             machines = [(plane.coefficients, plane.intercept) for plane in planes]
             binding = sum(plane.binding for plane in planes)
-            reported = {"converged": separator.converged, "binding_balls": binding, **diagnostics}
+            converged = separator.converged and all(plane.converged for plane in planes)
+            reported = {"converged": converged, "binding_balls": binding, **diagnostics}
             return scheme.join(kernel, machines, rows, **reported)
 
         return list(map(join, zip(*solved, strict=True)))

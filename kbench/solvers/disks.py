@@ -43,6 +43,7 @@ class Plane(NamedTuple):
     coefficients: np.ndarray
     intercept: float
     binding: int  # how many of the two balls hold their point back
+    converged: bool = True
 
 
 def disk_of_gram(G: np.ndarray, ball: Ball) -> Disk:

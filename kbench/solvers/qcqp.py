@@ -50,7 +50,7 @@ def solve_qcqp(
     binding = sum(
         float(np.sum(cone.dual_value or 0)) > 1e-4 * np.sqrt(gap / unit) for cone in cones
     )
-    return Plane(2 * c / gap, float(intercept), binding)
+    return Plane(2 * c / gap, float(intercept), binding, problem.status == cp.OPTIMAL)
 
 
 def _root(G: np.ndarray) -> np.ndarray:

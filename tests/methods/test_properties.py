@@ -220,3 +220,12 @@ def test_heavy_rows_win_where_classes_overlap(cls):
     X, y = blobs(300, 2, spread=4)
     light, heavy = (cls().fit(X, y, np.where(y, weight, 1)).predict(X + 1) for weight in (0.1, 10))
     assert heavy.mean() > light.mean() + 0.2
+
+
+def test_an_inaccurate_conic_solve_is_not_called_converged():
+    iris = kbench.load_dataset("iris")
+    X = (iris.X_train - iris.X_train.mean(axis=0)) / iris.X_train.std(axis=0)
+    with pytest.warns(ConvergenceWarning):
+        assert (
+            not kbench.HyperdiskClassifier(ridge=0, bound=1, gamma=0.003).fit(X, iris.y).converged_
+        )
