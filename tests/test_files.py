@@ -1,5 +1,6 @@
 """No command loses a file, and what it writes is what its name says."""
 
+import json
 import os
 import shutil
 import stat

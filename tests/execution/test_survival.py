@@ -57,7 +57,15 @@ def rogue(act, pause=0.0):
 def start(config, *words):
     Path("config.yaml").write_text(yaml.safe_dump(config))
     command = [sys.executable, "-m", "kbench", "run", "config.yaml", *words]
-    return subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+    return subprocess.Popen(
+        command,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(
+            signal.SIGINT, signal.SIG_DFL
+        ),  # a background job ignores it
+    )
 
 
 def wait_for(condition, seconds=90):
