@@ -50,6 +50,9 @@ DISTILLATION_ROWS = 30_000
 
 # Protocols, tuning and calibration
 
+MEDIAN_ROWS = 50_000
+"""Beyond this, an even sample gives a column's median and quantiles closely enough."""
+
 ONE_SPLIT_ROWS = 20_000
 """Beyond this, one random split tests enough rows, so `auto` does not cross-validate."""
 

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_validator, mo
 
 from kbench.config.ranges import MAX_SETTINGS, expand
 from kbench.config.source import Strict
+from kbench.data.preprocess import SCALINGS
 from kbench.data.protocols import PROTOCOLS
 from kbench.errors import unknown
 from kbench.methods import MAIN
@@ -79,7 +80,7 @@ Folds = Annotated[Whole, Field(ge=2, le=10_000)]
 Positive = Annotated[float, Field(gt=0)]
 Names = Annotated[list[str], BeforeValidator(_listed)]
 Choices = Annotated[list[Any], BeforeValidator(_choices)]
-Scale = Literal["minmax", "standard", "none"]
+Scale = Annotated[str, _one_of("scale", SCALINGS)]
 
 
 class Evaluation(Strict):

@@ -37,7 +37,7 @@ class Dataset:
     classes: list[str]
     columns: list[Column]
     n_test: int = 0
-    scale: str = "standard"
+    scale: str = "robust"
     groups: np.ndarray | None = None
     label: Column | None = None
     file_width: int = 0  # columns in the user's file, used or not
@@ -45,6 +45,9 @@ class Dataset:
     notes: list[str] = field(default_factory=list)
     weights: np.ndarray | None = None  # all above 0
     positive: int | None = None  # the class of interest
+    lines: np.ndarray | None = None  # where each row is in its file
+    files: tuple[str, ...] = ()  # how to cite a line of the training file, and of the test file
+    first_test_row: int = 0  # of that second file, even once its rows are pooled
 
     @classmethod
     def of_arrays(
@@ -75,6 +78,12 @@ class Dataset:
     @property
     def y_test(self) -> np.ndarray | None:
         return typed(self.classes)[self.y[self.n_train :]] if self.n_test else None
+
+    def place(self, row: int) -> str:
+        """Where the user finds this row."""
+        if self.lines is None:
+            return f"row {row + 1}"
+        return f"{self.files[0 if row < self.first_test_row else -1]} {self.lines[row]}"
 
     def without_test_rows(self) -> "Dataset":
         rows = slice(self.n_train)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,12 +14,13 @@ from kbench.data.catalogue import load_dataset
 from kbench.data.copies import find_copies, merge_groups
 from kbench.data.dataset import Dataset, rarer_class
 from kbench.data.protocols import SplitOptions, SplitProtocol, resolve_protocol
+from kbench.data.wild import describe_wild_cells
 from kbench.errors import InputError, unknown
 from kbench.evaluation.spec import USUAL_TUNING_FOLDS
 from kbench.results.manifest import DatasetInfo
 from kbench.text import some
 
-MOST_SMALL_CLASSES_NAMED = 5
+MOST_NAMED = 5
 
 
 class PreparedDataset(NamedTuple):
@@ -124,6 +126,9 @@ def prepare(config: Config, spec: DatasetSpec, data: Dataset, folder: Path) -> P
     for key in sorted(asked.protocol_keys - set(protocol.keys)):
         notes.append(f"the key {key} does not apply, as it is scored on {protocol.describe()}")
     scale = spec.scale or config.scale or data.scale
+    if data.label and (wild := list(islice(describe_wild_cells(data), MOST_NAMED))):
+        treatment = "clips them" if scale == "robust" else "lets them flatten the column"
+        notes += [f"{line} (scale: {scale} {treatment})" for line in wild]
     return PreparedDataset(spec, replace(data, notes=notes), protocol, scale, shared, checksum)
 
 
@@ -132,7 +137,7 @@ def _tuning_notes(config: Config, protocol: SplitProtocol, data: Dataset) -> Ite
     folds = (
         protocol.folds if "folds" in protocol.keys else config.tuning.folds or USUAL_TUNING_FOLDS
     )
-    for c in np.flatnonzero((counts > 0) & (counts < folds))[:MOST_SMALL_CLASSES_NAMED]:
+    for c in np.flatnonzero((counts > 0) & (counts < folds))[:MOST_NAMED]:
         yield f"class {data.classes[c]} has {counts[c]} rows, fewer than the {folds} folds"
     scores_all_folds = protocol.is_optimistic or config.tuning.folds is not None
     if protocol.n_train(data) > thresholds.FEWER_FOLDS_ROWS and not scores_all_folds:

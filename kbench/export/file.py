@@ -18,7 +18,7 @@ from kbench.kernels import KERNELS, name_of
 from kbench.models import count_distinct
 from kbench.models.calibrator import Calibrator, Scores
 
-FORMAT = 2
+FORMAT = 3
 KINDS_OF_MODEL = {
     "kernel": ("kbench.models.kernel", "KernelModel"),
     "sgf": ("kbench.models.sgf", "SGFModel"),
@@ -134,6 +134,8 @@ def load_model(path: str | Path) -> ExportedModel:
 
 
 def _assemble(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> ExportedModel:
+    unbounded = np.full(len(arrays["source"]), np.inf)
+    arrays = {"low": -unbounded, "high": unbounded} | arrays  # formats 1 and 2 have no bounds
     preprocessor = Preprocessor(*(arrays.pop(name) for name in Preprocessor._fields))
     module, name = KINDS_OF_MODEL[header["kind"]]
     scalars = header["model"]

@@ -74,6 +74,9 @@ def build_dataset(
         file_width=len(train.columns),
         decimal=train.decimal,
         notes=notes,
+        lines=np.concatenate([table.lines for table in tables]),
+        files=tuple(f"{table.path}, {table.unit}" for table in tables),
+        first_test_row=len(train),
     )
 
 

@@ -1,0 +1,53 @@
+"""Wild cells: numbers so far from the rest of their column that they would set its scale alone."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from kbench import thresholds
+from kbench.data.dataset import Dataset
+from kbench.text import counted
+
+REACH = 6  # times a far but usual distance from the median: about 12 deviations of a normal column
+FAR_SHARE, FEWEST_FAR = 0.05, 3  # the cells beyond that usual distance
+
+
+def _sample(numbers: np.ndarray) -> np.ndarray:
+    """A copy, with a line for each column."""
+    return numbers[:: 1 + len(numbers) // thresholds.MEDIAN_ROWS].T.copy()
+
+
+def medians(numbers: np.ndarray) -> np.ndarray:
+    """Of the cells that are present; 0 if none is."""
+    ordered = _sample(numbers)
+    ordered.sort()  # NaN goes last
+    present, lines = np.count_nonzero(~np.isnan(ordered), axis=1), np.arange(len(ordered))
+    return np.nan_to_num((ordered[lines, (present - 1) // 2] + ordered[lines, present // 2]) / 2)
+
+
+def fences(numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Cells at the median do not count, so a column of mostly zeros is judged by its other values."""
+    centre = medians(numbers)
+    distances = np.fmax(np.abs(_sample(numbers) - centre[:, None]), 0)
+    distances.sort()
+    counts = np.count_nonzero(distances, axis=1)
+    far = np.maximum(FAR_SHARE * counts, np.minimum(FEWEST_FAR, counts // 4)).astype(int)
+    reach = np.where(counts > 0, REACH * distances[np.arange(len(far)), -1 - far], np.inf)
+    return centre - reach, centre + reach
+
+
+def describe_wild_cells(data: Dataset) -> Iterator[str]:
+    """A line for each column whose wild cells at least double its standard deviation."""
+    low, high = fences(np.asarray(data.X, float))
+    has_wild = (np.fmin.reduce(data.X) < low) | (np.fmax.reduce(data.X) > high)
+    for j in np.flatnonzero(has_wild):
+        column = data.X[:, j]
+        is_wild = (column < low[j]) | (column > high[j])
+        tame = column[~is_wild]
+        if data.columns[j].categories is None and np.nanstd(column) >= 2 * np.nanstd(tame):
+            worst = int(np.nanargmax(np.abs(column - np.nanmean(tame))))
+            yield (
+                f"column {data.columns[j].name} has {counted(is_wild.sum(), 'wild cell')}, such as "
+                f"{column[worst]:.10g} at {data.place(worst)}; the others lie between "
+                f"{np.nanmin(tame):.4g} and {np.nanmax(tame):.4g}"
+            )

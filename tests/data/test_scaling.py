@@ -1,0 +1,51 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.preprocessing import StandardScaler
+
+from kbench.data.dataset import Column
+from kbench.data.preprocess import Preprocessor
+
+
+def fit(X, scale):
+    return Preprocessor.fit(X, [Column(str(j), j) for j in range(X.shape[1])], scale)
+
+
+def test_robust_scaling_of_clean_columns_is_standard_scaling():
+    rng = np.random.default_rng(0)
+    X = np.c_[
+        rng.normal(size=500), rng.random(500) < 0.01, rng.poisson(0.2, 500), np.full(500, 7.02)
+    ]
+    np.testing.assert_allclose(
+        fit(X, "robust").transform(X), StandardScaler().fit_transform(X), atol=1e-9
+    )
+
+
+@pytest.mark.parametrize("n_rows", [30, 600])
+def test_a_few_wild_cells_move_the_others_little_unless_scaling_is_literal(n_rows):
+    clean = np.random.default_rng(0).normal(size=(n_rows, 2))
+    X = clean.copy()
+    X[:3, 0] = 999_999, -999, 1e30
+    scaled = fit(X, "robust").transform(X)
+    np.testing.assert_allclose(scaled[3:, 0], fit(clean[3:], "standard").transform(clean[3:])[:, 0])
+    assert np.abs(scaled).max() < 5
+    assert np.ptp(fit(X, "standard").transform(X)[3:, 0]) < 1e-9
+
+
+def test_a_gap_gets_the_median_even_if_training_had_none():
+    X = np.random.default_rng(0).lognormal(size=(100, 1))
+    assert fit(X, "none").transform(np.array([[np.nan]])).item() == np.median(X)
+
+
+def test_one_mistyped_number_hardly_moves_the_error_and_is_pointed_out(kbench):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(600, 3)), columns=list("abc"))
+    frame["label"] = frame["a"] + 0.3 * frame["b"] > 0
+    frame.to_csv("clean.csv", index=False)
+    frame.loc[7, "a"] = 999_999
+    frame.to_csv("typo.csv", index=False)
+    errors = []
+    for name in "clean", "typo":
+        notes = kbench("run", f"{name}.csv", "--methods", "svm,sgf").err
+        errors.append([result["error"] for result in kbench.results(name)])
+    assert "column a has 1 wild cell, such as 999999 at typo.csv, line 9" in notes
+    np.testing.assert_allclose(*errors, atol=0.015)
