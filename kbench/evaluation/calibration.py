@@ -10,8 +10,10 @@ from kbench import thresholds
 from kbench.errors import FitError
 from kbench.evaluation.folds import Folds
 from kbench.evaluation.method import Method
-from kbench.models.calibrator import SURE, Calibrator, Scores, couple, leads, terms
+from kbench.models.calibrator import SURE, Calibrator, Scores, couple, favour, leads, terms
 from kbench.space import Setting
+
+HARMLESS_SHIFT = 0.1  # of a class's mean probability
 
 
 def calibrate(method: Method, setting: Setting, folds: Folds) -> Calibrator:
@@ -29,7 +31,20 @@ def calibrate(method: Method, setting: Setting, folds: Folds) -> Calibrator:
         if sum(map(len, labels)) >= thresholds.CALIBRATION_ROWS:
             break
     scores = scores or [Scores(np.empty((0, n_classes)))]
-    return fit_calibrator(scores, np.concatenate(labels), np.concatenate(weights))
+    calibrator = fit_calibrator(scores, np.concatenate(labels), np.concatenate(weights))
+    follows_label = not method.weighs_classes(setting) and _may_follow_labels(calibrator, scores)
+    return calibrator._replace(follows_label=follows_label)
+
+
+def _may_follow_labels(calibrator: Calibrator, folds: list[Scores]) -> bool:
+    """Whether making each row's label its most probable class leaves the class shares as they are."""
+    free = forced = np.zeros(len(calibrator.offsets))
+    for fold in folds:
+        if len(fold.by_class):
+            p = calibrator.probabilities(fold)
+            free = free + p.sum(axis=0)
+            forced = forced + favour(p, fold.by_class.argmax(axis=1)).sum(axis=0)
+    return bool((np.abs(forced - free) <= HARMLESS_SHIFT * free).all())
 
 
 def fit_calibrator(folds: list[Scores], y: np.ndarray, weights: np.ndarray) -> Calibrator:

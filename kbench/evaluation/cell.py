@@ -112,13 +112,13 @@ def _score(cell: Cell, data: Dataset, method: Method, setting: Setting, split: S
     fold = Fold.of(data, split, cell.scale)
     fitted, predicted, timing, converged = _time(method, setting, fold)
     probabilities = calibrate_seconds = None
-    if cell.wants_probabilities and method.has_probabilities:
-        probabilities = softmax(fitted.scores(fold.X_test), axis=1)
-    elif cell.wants_probabilities and method.has_scores:
+    if cell.wants_probabilities and method.needs_calibration(setting):
         start = CLOCK.now()
         calibrator = calibrate(method, setting, _inner_folds(cell, data, split.train))
         calibrate_seconds = CLOCK.now() - start
         probabilities = calibrator.apply(fitted.scores_and_margins, fold.X_test)
+    elif cell.wants_probabilities and method.has_probabilities:
+        probabilities = softmax(fitted.scores(fold.X_test), axis=1)
     if probabilities is not None and not np.isfinite(probabilities).all():
         raise FitError("the model's probabilities are not finite")
 

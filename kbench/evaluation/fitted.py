@@ -43,7 +43,6 @@ class Fitted:
     estimator: Any
     seen: np.ndarray  # the classes in the training rows
     n_classes: int
-    weighs_classes: bool  # so its own probabilities are not those of the real class shares
     class_factors: np.ndarray | None = None  # class weights that its fit could not take
     ignored_weights: bool = False
 

@@ -68,6 +68,10 @@ class Method:
         params = {**self.fixed, **setting}
         return any(params[name] for name in params if name.endswith("class_weight"))
 
+    def needs_calibration(self, setting: Setting) -> bool:
+        """Class weights shift a model's own probabilities away from the real shares."""
+        return self.has_scores and (not self.has_probabilities or self.weighs_classes(setting))
+
     def check(self, setting: Setting) -> None:
         """Refuse unknown parameters, and values that the classifier says are out of range."""
         known = [*self.parameters, "class_weight"]
@@ -149,8 +153,7 @@ class Method:
 
         def fit() -> Fitted:
             estimator.fit(X, y, **extra)
-            is_weighted = self.weighs_classes(setting)
-            return Fitted(estimator, seen, len(self.classes), is_weighted, factors, ignored)
+            return Fitted(estimator, seen, len(self.classes), factors, ignored)
 
         return fit
 

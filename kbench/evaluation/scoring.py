@@ -53,7 +53,7 @@ def score_settings(
 
 
 def _are_logits(method: Method, setting: Setting) -> bool:
-    return method.has_probabilities and not method.weighs_classes(setting)
+    return method.has_probabilities and not method.needs_calibration(setting)
 
 
 class _Scorer:

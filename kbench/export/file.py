@@ -142,6 +142,7 @@ def _assemble(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Exported
     if kernel := scalars.get("kernel"):
         scalars["kernel"] = replace(KERNELS[kernel.pop("kind")], **kernel)
     if calibrator := header["calibrator"]:
+        calibrator.setdefault("follows_label", True)  # as it always did in formats 1 and 2
         lists = {name: each for name, each in calibrator.items() if isinstance(each, list)}
         calibrator = Calibrator(
             **calibrator | {name: np.array(each) for name, each in lists.items()}

@@ -75,11 +75,10 @@ def _copied(table: Table, keep: Sequence[str]) -> Iterator[Output]:
 def _predicted(model: ExportedModel, X: np.ndarray, proba: bool) -> Iterator[Output]:
     parts = blocks(len(X), 1 + 2_000_000 // len(model.preprocessor.source))
     classes = _inert(model.classes)
+    yield "prediction", classes[np.concatenate([model.choose(X[part]) for part in parts])]
     if not proba:
-        yield "prediction", classes[np.concatenate([model.choose(X[part]) for part in parts])]
         return
     probabilities = np.concatenate([model.probabilities(X[part]) for part in parts])
-    yield "prediction", classes[probabilities.argmax(axis=1)]
     for name, column in zip(model.classes, probabilities.round(8).T.tolist(), strict=True):
         yield f"probability_{name}", column
 

@@ -40,7 +40,7 @@ def refit(run: Run, result: Result, max_vectors: int | None) -> ExportedModel:
         fitted = method.fit(setting, train)
 
     calibrator = None
-    if not method.has_probabilities:
+    if method.needs_calibration(setting):
         grouped = replace(data, groups=merge_groups(data.groups, find_copies(data).groups))
         inner = PROTOCOLS[result.data.protocol].inner
         splits = inner(grouped, rows, USUAL_TUNING_FOLDS, [run.manifest.seed])

@@ -53,7 +53,7 @@ class Calibrator(NamedTuple):
     slopes: np.ndarray
     offsets: np.ndarray
     sigmoids: np.ndarray | None = None  # (2, class, opponent): slopes and intercepts
-    follows_label: bool = True  # the best-scoring class is made the most probable
+    follows_label: bool = False  # the best-scoring class is made the most probable
 
     def apply(self, score: Callable[[np.ndarray], Scores], X: np.ndarray) -> np.ndarray:
         """The probabilities of these rows, in pieces: pairs grow with the square of the classes."""

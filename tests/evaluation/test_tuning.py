@@ -194,10 +194,12 @@ def test_calibration_is_as_good_as_platt_scaling(kbench, classes):
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_a_label_never_contradicts_its_probabilities(seed):
+def test_probabilities_that_follow_the_label_never_contradict_it(seed):
     rng = np.random.default_rng(seed)
     scores = rng.standard_cauchy(size=(500, 4)).round(seed)
-    p = Calibrator(1.0, rng.random(2), 3 * rng.normal(size=4)).probabilities(Scores(scores))
+    p = Calibrator(1.0, rng.random(2), 3 * rng.normal(size=4), follows_label=True).probabilities(
+        Scores(scores)
+    )
     np.testing.assert_array_equal(p.astype(np.float32).argmax(axis=1), scores.argmax(axis=1))
     np.testing.assert_allclose(p.sum(axis=1), 1)
 
