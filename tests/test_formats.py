@@ -5,8 +5,11 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
+
+from kbench.files import write_archive
 
 FORMATS = Path(__file__).parent / "formats"
 CLEAN = Path(__file__).parent / "data/cases/clean.csv"
@@ -35,3 +38,17 @@ def test_a_format_1_model_reads_percent_signs_as_it_was_trained_to(kbench):
         io.StringIO(kbench("predict", FORMATS / "1/svm.npz", "rows.csv", "--proba").out)
     )
     pd.testing.assert_frame_equal(now, pd.read_csv(FORMATS / "1/svm.csv"), atol=1e-5)
+
+
+@pytest.mark.parametrize("model", sorted(FORMATS.glob("*/*.npz")), ids=lambda path: path.stem)
+def test_a_model_with_a_wrong_index_or_shape_is_refused(kbench, model):
+    with np.load(model) as archive:
+        arrays = {name: archive[name] for name in archive}
+    header = json.loads(arrays.pop("header.json"))
+    for name, array in arrays.items():
+        damages = [array[:-1] if len(array) > 1 else array[:0]]
+        if array.dtype.kind == "i":
+            damages += [np.where(np.arange(array.size).reshape(array.shape), array, 10**9)]
+        for damaged in damages:
+            write_archive(Path("bad.npz"), header, arrays | {name: damaged})
+            assert "is damaged" in kbench("predict", "bad.npz", CLEAN, status=2).err, name

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from pydantic import TypeAdapter
 from scipy.special import softmax
 
 from kbench import __version__
@@ -15,7 +16,7 @@ from kbench.data.preprocess import Preprocessor
 from kbench.errors import InputError
 from kbench.files import DAMAGE, write_archive
 from kbench.kernels import KERNELS, name_of
-from kbench.models import count_distinct
+from kbench.models import count_distinct, is_array, is_index, require
 from kbench.models.calibrator import Calibrator, Scores
 
 FORMAT = 3
@@ -73,6 +74,29 @@ class ExportedModel:
 
         return encode(table_of(X), self.columns, self.label, self.file_width)
 
+    def check(self) -> None:
+        """Raise `ValueError` unless all its parts fit together."""
+        steps, k = self.preprocessor, len(self.classes)
+        n_outputs = len(steps.source)
+        require(
+            k > 1,
+            self.decimal in (".", ","),
+            all(0 <= column.position < self.file_width for column in [*self.columns, self.label]),
+            all(
+                (column.span is None or len(column.span) == 2) and column.percent > 0
+                for column in self.columns
+            ),
+            is_index(steps.source, len(self.columns)),
+            all(is_array(each, n_outputs) for each in (steps.fill, steps.shift, steps.factor)),
+            all(each.shape == (n_outputs,) for each in (steps.source, steps.level, steps.low)),
+            np.isnan(steps.level[: steps.n_numeric]).all() and (steps.low <= steps.high).all(),
+        )
+        self.core.check(steps.transform(np.zeros((1, len(self.columns)))).shape[1], k)
+        if self.calibrator:
+            scale, slopes, offsets, sigmoids, _ = self.calibrator
+            require(scale > 0, is_array(slopes, 2), is_array(offsets, k))
+            require(sigmoids is None or (is_array(sigmoids, 2, k, k) and self.core.pairwise))
+
     def save(self, path: Path) -> None:
         stored = {
             f.name: getattr(self.core, f.name)
@@ -126,10 +150,12 @@ def load_model(path: str | Path) -> ExportedModel:
             arrays = {name: archive[name] for name in archive if name != "header.json"}
         if header["format"] > FORMAT:
             raise InputError(f"{path} was written by a newer kbench; upgrade to open it")
-        return _assemble(header, arrays)
+        model = _assemble(header, arrays)
+        model.check()
+        return model
     except InputError:
         raise
-    except (*DAMAGE, TypeError, IndexError) as error:
+    except (*DAMAGE, TypeError, IndexError, AttributeError, MemoryError) as error:
         raise InputError(f"{path} is damaged, or is not a model that kbench exported") from error
 
 
@@ -151,9 +177,9 @@ def _assemble(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Exported
         getattr(import_module(module), name)(**scalars, **arrays),
         preprocessor,
         calibrator,
-        [Column(**column) for column in header["columns"]],
-        header["classes"],
-        Column(**header["label"]),
+        TypeAdapter(list[Column]).validate_python(header["columns"]),
+        TypeAdapter(list[str]).validate_python(header["classes"]),
+        TypeAdapter(Column).validate_python(header["label"]),
         header["file_width"],
         header.get("decimal", "."),  # format 1 lacks this, and a column's percent and span
         header["about"],

@@ -26,6 +26,24 @@ class Model(Protocol):
     def margins(self, X: np.ndarray) -> np.ndarray | None:
         """Shaped (rows, pairs of classes), if the model votes by pairs."""
 
+    def check(self, n_features: int, n_classes: int) -> None:
+        """Raise `ValueError` unless it can predict these classes from this many features."""
+
 
 def count_distinct(vectors: np.ndarray) -> int:
     return len({row.tobytes() for row in np.asarray(vectors) + 0.0})  # -0.0 becomes 0.0
+
+
+def require(*conditions: object) -> None:
+    """For a model read from a file. Compiled loops check no bounds, so these must hold."""
+    if not all(conditions):
+        raise ValueError("the model's arrays do not fit together")
+
+
+def is_array(array: np.ndarray, *shape: int) -> bool:
+    """Of finite numbers, in this shape."""
+    return array.shape == shape and array.dtype.kind in "iuf" and bool(np.isfinite(array).all())
+
+
+def is_index(array: np.ndarray, limit: int) -> bool:
+    return array.dtype.kind in "iu" and bool(((array >= 0) & (array < limit)).all())

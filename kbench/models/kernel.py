@@ -14,11 +14,13 @@ from kbench.compiled import jit
 from kbench.kernels import KERNELS, Kernel, Points
 from kbench.kernels.forms import Form, apply_profile, measure_rows
 from kbench.kernels.matrices import gram
+from kbench.models import is_array, is_index, require
 from kbench.models.votes import read_classes
 from kbench.parallel import blocks, pmap, serial_blas
 
 BLOCK_ROWS, BLOCK_VECTORS = 192, 256  # a block of kernel values stays in the processor's cache
 THREADED_OPERATIONS = 200_000
+MAX_DEGREE = 1000
 
 
 class Operands(NamedTuple):
@@ -106,6 +108,28 @@ class KernelModel:
     @property
     def nbytes(self) -> int:
         return sum(a.nbytes for a in (self.centre, self.vectors, self.coefficients, self.intercept))
+
+    def check(self, n_features: int, n_classes: int) -> None:
+        n_vectors, (n_groups, width) = len(self.vectors), self.outputs.shape
+        n_outputs = len(self.intercept)
+        if self.pairwise:
+            require(n_outputs == n_classes * (n_classes - 1) // 2)
+        else:
+            require(n_outputs == n_classes or (n_outputs, n_classes) == (1, 2))
+        require(
+            self.n_classes == n_classes,
+            is_array(np.array([self.kernel.gamma, self.kernel.coef0]), 2),
+            self.kernel.degree in range(1, MAX_DEGREE),
+            is_array(self.centre, n_features),
+            is_array(self.vectors, n_vectors, n_features),
+            is_array(self.coefficients, n_vectors, width),
+            is_array(self.intercept, n_outputs),
+            is_index(self.outputs, n_outputs),
+            self.starts.shape == (n_groups + 1,) and is_index(self.starts, n_vectors + 1),
+        )
+        require(
+            self.starts[0] == 0, self.starts[-1] == n_vectors, sorted(self.starts) == [*self.starts]
+        )
 
     def pruned(self) -> "KernelModel":
         """Without the vectors that no output uses."""

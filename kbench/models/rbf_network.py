@@ -7,6 +7,7 @@ import numpy as np
 from kbench.compiled import exp_in_place
 from kbench.kernels import Linear, Points
 from kbench.kernels.matrices import gram
+from kbench.models import is_array, require
 from kbench.parallel import blocks, pmap, serial_blas
 
 
@@ -20,6 +21,14 @@ class RBFModel:
     @property
     def nbytes(self) -> int:
         return self.vectors.nbytes + self.widths.nbytes + self.weights.nbytes
+
+    def check(self, n_features: int, n_classes: int) -> None:
+        n_vectors = len(self.vectors)
+        require(
+            is_array(self.vectors, n_vectors, n_features),
+            is_array(self.widths, n_vectors) and (self.widths > 0).all(),
+            is_array(self.weights, n_vectors + 1, n_classes),
+        )
 
     def scores(self, X: np.ndarray) -> np.ndarray:
         def score(part: slice) -> np.ndarray:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from kbench.compiled import jit
+from kbench.models import is_array, is_index, require
 from kbench.parallel import blocks, serial_blas
 from kbench.solvers.neighbours import Neighbours, nearest
 
@@ -28,6 +29,17 @@ class SGFModel:
     @property
     def nbytes(self) -> int:
         return sum(a.nbytes for a in (self.vectors, self.labels, self.widths, self.heights))
+
+    def check(self, n_features: int, n_classes: int) -> None:
+        n_vectors = len(self.vectors)
+        require(
+            self.n_classes == n_classes,
+            type(self.k2) is int and min(self.k2, n_vectors) > 0,
+            is_array(self.vectors, n_vectors, n_features),
+            all(is_array(each, n_vectors) for each in (self.labels, self.widths, self.heights)),
+            is_index(self.labels, n_classes) and sorted(self.labels) == [*self.labels],
+            (self.widths > 0).all(),
+        )
 
     def scores(self, X: np.ndarray) -> np.ndarray:
         """The logarithm of each class's sum over the best class's."""
