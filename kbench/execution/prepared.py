@@ -90,9 +90,9 @@ def load(spec: DatasetSpec, folder: Path) -> Dataset:
 
 
 def _load_own(spec: DatasetSpec, folder: Path) -> Dataset:
+    from kbench.decisions.dataset import build_dataset
     from kbench.readers import read_table
     from kbench.readers.frames import read_openml
-    from kbench.readers.own import build_dataset
     from kbench.readers.table import Expected
 
     def file(name: str) -> Path:

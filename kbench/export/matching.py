@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from kbench.data.dataset import Column
+from kbench.decisions.values import category_key, require_numbers
 from kbench.errors import InputError
 from kbench.readers.cells import MISSING, NO_CATEGORY, parse_numbers, parse_text
-from kbench.readers.columns import category_key, require_numbers
 from kbench.readers.table import Cells, Table, text_cells
 
 UNSEEN = -2.0  # matches no indicator, not even that of a missing cell

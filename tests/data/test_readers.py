@@ -19,10 +19,10 @@ from sklearn.utils import Bunch
 from kbench import bundled, load_dataset
 from kbench.config.schema import DatasetSpec
 from kbench.data.copies import find_copies
+from kbench.decisions.evidence import _fixes_label
 from kbench.errors import InputError
 from kbench.execution.prepared import load
 from kbench.readers import text
-from kbench.readers.leaks import _fixes_label
 
 CLEAN = (Path(__file__).parent / "cases/clean.csv").read_text()
 FRAME = pd.read_csv(io.StringIO(CLEAN))

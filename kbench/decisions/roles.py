@@ -5,9 +5,9 @@ from shlex import quote
 import numpy as np
 
 from kbench.data.copies import merge_groups
+from kbench.decisions.evidence import Role, copies_label, find_role
+from kbench.decisions.values import Values
 from kbench.errors import InputError
-from kbench.readers.columns import Values
-from kbench.readers.leaks import Role, copies_label, find_role
 from kbench.readers.table import Table
 from kbench.text import some
 

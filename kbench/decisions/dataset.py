@@ -7,12 +7,12 @@ from dataclasses import replace
 import numpy as np
 
 from kbench.data.dataset import Column, Dataset
+from kbench.decisions.roles import choose_groups, is_constant, screen
+from kbench.decisions.values import read_categories, read_feature, read_labels
 from kbench.errors import InputError
 from kbench.parallel import blocks, pmap
 from kbench.readers.cells import is_number, parse_text
-from kbench.readers.columns import read_categories, read_feature, read_labels
 from kbench.readers.limits import check_size
-from kbench.readers.screening import choose_groups, is_constant, screen
 from kbench.readers.table import Table
 from kbench.text import some
 

@@ -5,7 +5,7 @@ from enum import Enum
 
 import numpy as np
 
-from kbench.readers.columns import Values
+from kbench.decisions.values import Values
 
 ID_WORDS = re.compile(
     r"(^| )(id|uuid|guid|identifier)( |$)|^(index|idx|row|rownames|unnamed)( 0)?$"
