@@ -16,7 +16,7 @@ from kbench.data.splits import folds
 from kbench.evaluation import calibration
 from kbench.evaluation.folds import Folds
 from kbench.evaluation.method import Method
-from kbench.execution.prepared import load
+from kbench.execution.loading import load
 from kbench.methods.code import find_code
 
 SVM = package.SupportVectorMachine

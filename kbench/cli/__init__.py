@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from kbench import __version__
-from kbench.cli import browse, models, reports, running
+from kbench.cli import browse, models, reading, reports, running
 from kbench.errors import InputError
 from kbench.progress import note
 
@@ -21,6 +21,7 @@ app = typer.Typer(
 )
 for command in (
     running.run,
+    reading.inspect,
     reports.compare,
     reports.report,
     models.export,

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from kbench.cli.common import Output, RunFolder, open_run, protect
+from kbench.cli.reading import Header, Sheet
 from kbench.errors import FitError, InputError
 from kbench.progress import note
 from kbench.text import printable
@@ -56,18 +57,21 @@ def predict(
     keep: Annotated[
         list[str] | None, typer.Option(metavar="COLUMN", help="Copy this column to the output.")
     ] = None,
+    header: Header = None,
+    sheet: Sheet = None,
     output: Output = None,
 ) -> None:
     """Label a file's rows, as CSV."""
     from kbench.export.file import load_model
     from kbench.export.predict import predict_file
     from kbench.files import replacing
+    from kbench.readers.table import Expected
 
-    loaded = load_model(model)
+    loaded, asked = load_model(model), Expected(header=header, sheet=sheet)
     protect(output, model, datafile)
     if output is None:
-        predict_file(loaded, datafile, sys.stdout, proba, keep or [])
+        predict_file(loaded, datafile, sys.stdout, proba, keep or [], asked)
         return
     with replacing(output) as partial, partial.open("w", encoding="utf-8", newline="") as stream:
-        count = predict_file(loaded, datafile, stream, proba, keep or [])
+        count = predict_file(loaded, datafile, stream, proba, keep or [], asked)
     note(f"wrote {count:,} predictions to {output}")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from kbench import bundled
+from kbench.cli import reading
 from kbench.cli.common import emit, split_list
 from kbench.errors import InputError
 from kbench.progress import Progress, note
@@ -44,29 +45,29 @@ def run(
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")
     ] = None,
-    label: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="Data file: the column to predict.")
-    ] = None,
-    test: Annotated[
-        str | None, typer.Option(metavar="FILE", help="Data file: its test set.")
-    ] = None,
-    group: Annotated[
+    label: reading.Label = None,
+    test: reading.Test = None,
+    group: reading.Group = None,
+    time: reading.Time = None,
+    weight: reading.Weight = None,
+    drop: reading.Drop = None,
+    keep: reading.Keep = None,
+    types: reading.Types = None,
+    header: reading.Header = None,
+    sheet: reading.Sheet = None,
+    as_is: reading.AsIs = False,
+    positive: Annotated[
         str | None,
-        typer.Option(metavar="COLUMN", help="Data file: rows that share this stay together."),
-    ] = None,
-    drop: Annotated[
-        list[str] | None, typer.Option(metavar="COLUMN", help="Data file: leave this column out.")
-    ] = None,
-    keep: Annotated[
-        list[str] | None,
-        typer.Option(metavar="COLUMN", help="Data file: use this, though it looks like a leak."),
+        typer.Option(
+            metavar="CLASS", help="Data file: the class of interest; by default the rarer."
+        ),
     ] = None,
     methods: Annotated[
         list[str] | None, typer.Option(metavar="A,B", help="Data file: the methods to compare.")
     ] = None,
     metric: Annotated[
         str | None,
-        typer.Option(metavar="M", help="Data file: tune for error, balanced_error or log_loss."),
+        typer.Option(metavar="M", help="Data file: what to tune for, such as error or auc."),
     ] = None,
 ) -> None:
     """Tune, fit and measure. A rerun does only what is missing."""
@@ -76,8 +77,14 @@ def run(
     from kbench.report.tables import BRIEF, build_report
     from kbench.results.summary import Run
 
-    options = {"label": label, "test": test, "group": group, "drop": drop, "keep": keep}
-    plan = _plan(target, {k: v for k, v in options.items() if v}, split_list(methods), metric)
+    keys = reading.dataset_keys(
+        types, label=label, test=test, group=group, time=time, weight=weight
+    )
+    keys |= reading.dataset_keys(
+        None, drop=drop, keep=keep, header=header, sheet=sheet, as_is=as_is
+    )
+    keys |= reading.dataset_keys(None, positive=positive)
+    plan = _plan(target, keys, split_list(methods), metric)
     store = store_for(plan, out)
     if dry_run:
         _list_cells(plan, store, fresh)
@@ -113,9 +120,10 @@ def _plan(target: str, dataset: dict[str, Any], methods: list[str], metric: str 
         origin = "path" if path.exists() else "name"
         return plan_for_file({origin: target, **dataset}, methods, metric)
     source = Source.read(locate(target))
-    options = {**dataset, "methods": methods, "metric": metric}
-    if given := [name for name, value in options.items() if value]:
-        raise InputError(f"--{given[0]} is for a data file; with a config, set it in the config")
+    options = {"methods": methods, "metric": metric}
+    if given := [*dataset, *(name for name, value in options.items() if value)]:
+        option = {"as_is": "as-is", "types": "type"}.get(given[0], given[0])
+        raise InputError(f"--{option} is for a data file; with a config, set it in the config")
     return Plan(check(source), source)
 
 

@@ -16,7 +16,7 @@ from kbench.errors import unknown
 from kbench.methods import MAIN
 from kbench.metrics import METRICS
 
-FILE_KEYS = ("test", "label", "group", "drop", "keep")
+FILE_KEYS = ("test", "label", "group", "time", "weight", "drop", "keep", "types", "header", "sheet")
 
 
 FORMAT_SUFFIXES = re.compile(
@@ -51,6 +51,10 @@ def _choices(value: Any) -> list[Any]:
 
 def _listed(value: Any) -> Any:
     return value if isinstance(value, list) else [] if value is None else [value]
+
+
+def _class_name(value: Any) -> Any:
+    return str(value) if isinstance(value, bool) else value
 
 
 def _whole(value: Any) -> Any:
@@ -125,7 +129,7 @@ class Evaluation(Strict):
         usable = {
             key: inherited[key] for key in {"repeats", *PROTOCOLS[protocol].keys} & {*inherited}
         }
-        return Evaluation(**usable | own | {"protocol": protocol})
+        return Evaluation.model_validate(usable | own | {"protocol": protocol})
 
 
 class Tuning(Strict):
@@ -145,9 +149,17 @@ class DatasetSpec(Strict):
     test: str | None = None
     label: str | None = None
     group: str | None = None
+    time: str | None = None
+    weight: str | None = None
     drop: Names = Field(default_factory=list)
     keep: Names = Field(default_factory=list)
-    positive: str | None = None
+    types: dict[str, Literal["number", "category", "verbatim", "date"]] = Field(
+        default_factory=dict
+    )
+    header: bool | Annotated[int, Field(ge=0)] | None = None
+    sheet: str | None = None
+    as_is: bool = False
+    positive: Annotated[str, BeforeValidator(_class_name)] | None = None
     rows: Literal["train", "all"] | None = None
     scale: Scale | None = None
     evaluation: Evaluation = Field(default_factory=Evaluation)
@@ -158,6 +170,16 @@ class DatasetSpec(Strict):
         if not isinstance(given, str):
             return given
         return {"path" if re.search(r"[./\\]", given) else "name": given}
+
+    def evaluation_under(self, general: Evaluation) -> Evaluation:
+        """A time column overrules the top level's protocol, and leaves the choice to `auto`."""
+        own = self.evaluation
+        if self.time and own.protocol == "auto" and general.protocol != "forward":
+            shared = general.model_dump(
+                include={"folds", "repeats", "train_size"}, exclude_unset=True
+            )
+            return Evaluation(**shared | own.model_dump(exclude_unset=True))
+        return own.over(general)
 
     @model_validator(mode="after")
     def _one_origin(self) -> Self:

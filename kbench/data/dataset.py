@@ -44,6 +44,7 @@ class Dataset:
     decimal: str = "."  # that file's decimal mark
     notes: list[str] = field(default_factory=list)
     weights: np.ndarray | None = None  # all above 0
+    times: np.ndarray | None = None  # if rows are to be tested only after those trained on
     positive: int | None = None  # the class of interest
     lines: np.ndarray | None = None  # where each row is in its file
     files: tuple[str, ...] = ()  # how to cite a line of the training file, and of the test file
@@ -87,10 +88,17 @@ class Dataset:
 
     def without_test_rows(self) -> "Dataset":
         rows = slice(self.n_train)
-        groups = None if self.groups is None else self.groups[rows]
-        weights = None if self.weights is None else self.weights[rows]
+        groups, weights, times = (
+            None if each is None else each[rows] for each in (self.groups, self.weights, self.times)
+        )
         return replace(
-            self, X=self.X[rows], y=self.y[rows], groups=groups, weights=weights, n_test=0
+            self,
+            X=self.X[rows],
+            y=self.y[rows],
+            groups=groups,
+            weights=weights,
+            times=times,
+            n_test=0,
         )
 
     @cached_property
@@ -98,7 +106,7 @@ class Dataset:
         """Of all that can change a result, apart from the scaling and the class of interest."""
         levels = [column.categories for column in self.columns]
         digest = sha256(json.dumps([self.X.shape, self.n_test, self.classes, levels]).encode())
-        for array in (self.X, self.y, self.groups, self.weights):
+        for array in (self.X, self.y, self.groups, self.weights, self.times):
             digest.update(b"" if array is None else np.ascontiguousarray(array).data)
         return digest.hexdigest()
 

@@ -16,6 +16,7 @@ from kbench.data.splits import Split
 from kbench.errors import InputError
 
 USUAL_TRAIN_SHARE = 0.8
+FIRST_PERIOD = 0.5  # the share of the rows, in time order, that is only ever trained on
 
 
 class SplitOptions(NamedTuple):
@@ -46,6 +47,7 @@ class SplitProtocol:
     is_optimistic: ClassVar[bool] = False  # the rows that choose a setting also score it
     uses_test_set: ClassVar[bool] = False
     keeps_copies_together: ClassVar[bool] = True
+    suits_time_order: ClassVar[bool] = False  # it does not shuffle the rows
 
     folds: int = 1
     repeats: int = field(default=1, repr=False)
@@ -63,9 +65,12 @@ class SplitProtocol:
 
     @staticmethod
     def inner(data: Dataset, rows: np.ndarray, count: int, seed: list[int]) -> list[Split]:
-        """Folds of some training rows, for tuning and calibration."""
+        """Folds of some training rows, for tuning and calibration; the most telling first."""
         groups = None if data.groups is None else data.groups[rows]
-        folds = splits.folds(data.y[rows], groups, count, seed)
+        if data.times is None:
+            folds = splits.folds(data.y[rows], groups, count, seed)
+        else:
+            folds = splits.forward(data.times[rows], groups, FIRST_PERIOD, count)[::-1]
         return [Split(rows[train], rows[test]) for train, test in folds]
 
     def n_train(self, data: Dataset) -> int:
@@ -97,7 +102,7 @@ class Holdout(SplitProtocol):
 
     name = "holdout"
     keys = ("train_size", "splits")
-    uses_test_set = True
+    uses_test_set = suits_time_order = True
 
     @classmethod
     def of(cls, options: SplitOptions, data: Dataset) -> SplitProtocol:
@@ -109,11 +114,7 @@ class Holdout(SplitProtocol):
             )
         if data.n_test and not options.train_size:
             return Holdout(repeats=options.repeats)
-        size, n_rows = options.train_size or USUAL_TRAIN_SHARE, len(data.y)
-        share = size if size < 1 else size / n_rows
-        if not 2 <= share * n_rows <= n_rows - 1:
-            raise InputError(f"train_size {size:g} must leave rows on both sides of {n_rows}")
-        return RandomHoldout(share=share, repeats=options.repeats)
+        return RandomHoldout(share=_train_share(options, data), repeats=options.repeats)
 
     def outer(self, data: Dataset, place: Place, seed: int) -> list[Split]:
         return [Split.of_mask(np.arange(len(data.y)) < data.n_train)]
@@ -127,7 +128,7 @@ class Holdout(SplitProtocol):
 
 @dataclass(frozen=True, kw_only=True)
 class RandomHoldout(Holdout):
-    uses_test_set = False
+    uses_test_set = suits_time_order = False
 
     share: float
 
@@ -241,9 +242,60 @@ class PerClass(SplitProtocol):
         return f"a few random training rows from each {among}"
 
 
+@dataclass(frozen=True, kw_only=True)
+class Forward(SplitProtocol):
+    """Trains on the past, and tests on what follows."""
+
+    name = "forward"
+    keys = ("folds", "train_size")
+    suits_time_order = True
+
+    share: float
+    periods: int  # asked for; rows of one moment may leave fewer `folds`
+
+    @classmethod
+    def of(cls, options: SplitOptions, data: Dataset) -> SplitProtocol:
+        if data.times is None:
+            raise InputError("the forward protocol needs a time column: give time, or --time")
+        share, count = FIRST_PERIOD, options.folds
+        if options.train_size or len(data.y) > thresholds.ONE_SPLIT_ROWS:
+            share, count = _train_share(options, data), 1
+        periods = splits.forward(data.times, data.groups, share, count)
+        if not all(len(train) for train, _ in periods):
+            raise InputError(
+                "a test period has no past to train on: too few times, or lasting groups"
+            )
+        return cls(share=share, folds=len(periods), repeats=options.repeats, periods=count)
+
+    def outer(self, data: Dataset, place: Place, seed: int) -> list[Split]:
+        assert data.times is not None
+        return [splits.forward(data.times, data.groups, self.share, self.periods)[place.fold]]
+
+    def n_train(self, data: Dataset) -> int:
+        return round((1 - (1 - self.share) / self.folds) * len(data.y))
+
+    def describe(self) -> str:
+        periods = f", in {self.folds} periods," if self.folds > 1 else ""
+        return (
+            f"the latest {1 - self.share:.0%} of the rows{periods} after training on earlier ones"
+        )
+
+    def notes(self, data: Dataset) -> Iterator[str]:
+        yield from super().notes(data)
+        yield f"it is scored forward in time, on {self.describe()}"
+
+
+def _train_share(options: SplitOptions, data: Dataset) -> float:
+    size, n_rows = options.train_size or USUAL_TRAIN_SHARE, len(data.y)
+    share = size if size < 1 else size / n_rows
+    if not 2 <= share * n_rows <= n_rows - 1:
+        raise InputError(f"train_size {size:g} must leave rows on both sides of {n_rows}")
+    return share
+
+
 PROTOCOLS: dict[str, type[SplitProtocol]] = {
     protocol.name: protocol
-    for protocol in (Holdout, CrossValidation, BestCrossValidation, PerClass)
+    for protocol in (Holdout, CrossValidation, BestCrossValidation, PerClass, Forward)
 }
 
 
@@ -257,6 +309,9 @@ def resolve_protocol(name: str, options: SplitOptions, data: Dataset) -> SplitPr
 def _automatic(options: SplitOptions, data: Dataset) -> type[SplitProtocol]:
     if options.per_class or options.classes:
         return PerClass
+    has_test_rows = options.splits or (data.n_test and not options.train_size)
+    if data.times is not None and not has_test_rows:
+        return Forward
     is_large = len(data.y) > thresholds.ONE_SPLIT_ROWS
     if data.n_test or options.train_size or options.splits or is_large:
         return Holdout

@@ -1,5 +1,6 @@
 """Seeded, stratified splits that keep groups of rows together. They never depend on the method."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +26,24 @@ def holdout(y: np.ndarray, groups: np.ndarray | None, share: float, seed: list[i
     """About this share of the rows trains; exactly so without groups."""
     part = _deal(y, groups, np.array([share, 1 - share]), np.random.default_rng(seed))
     return Split.of_mask(part == 0)
+
+
+def forward(times: np.ndarray, groups: np.ndarray | None, share: float, count: int) -> list[Split]:
+    """After this share of the rows come up to `count` test periods; each trains on all before it.
+
+    Rows of one moment stay together. A group that is tested is taken out of the training rows.
+    """
+    ordered = np.sort(times)
+    shares = share + (1 - share) * np.arange(count) / count
+    starts = ordered[np.minimum(np.rint(shares * len(times)).astype(int), len(times) - 1)]
+    second_moment = ordered[min(np.searchsorted(ordered, ordered[0], "right"), len(times) - 1)]
+    found = []
+    for start, end in pairwise([*np.unique(np.maximum(starts, second_moment)), np.inf]):
+        is_test, is_train = (start <= times) & (times < end), times < start
+        if groups is not None:
+            is_train &= ~np.isin(groups, groups[is_test])
+        found.append(Split(np.flatnonzero(is_train), np.flatnonzero(is_test)))
+    return found
 
 
 def per_class(

@@ -1,83 +1,214 @@
-"""A user's tables as a data set: the label, the features, the groups, and what was left out."""
+"""From tables and the user's options to a data set, with a record of every decision."""
 
-import re
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from kbench.data.dataset import Column, Dataset
-from kbench.decisions.roles import choose_groups, is_constant, screen
-from kbench.decisions.values import read_categories, read_feature, read_labels
+from kbench.decisions.dates import read_times
+from kbench.decisions.evidence import is_constant
+from kbench.decisions.label import choose_label, read_classes
+from kbench.decisions.roles import CONSTANT, Judge, Role, Verdict, as_groups, overriding_option
+from kbench.decisions.rows import parts_of, without_totals
+from kbench.decisions.values import Values, read_categories, read_columns
 from kbench.errors import InputError
 from kbench.parallel import blocks, pmap
-from kbench.readers.cells import is_number, parse_text
+from kbench.readers.cells import parse_numbers
 from kbench.readers.limits import check_size
-from kbench.readers.table import Table
+from kbench.readers.table import Decision, Kind, Table
 from kbench.text import some
 
-Reference = str | int
-LABEL_NAMES = ("label", "class", "target")
-TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt):?", re.IGNORECASE)
+MOST_NOTES = 12
 
 
-def build_dataset(
-    name: str,
-    train: Table,
-    test: Table | None = None,
-    label: Reference | None = None,
-    group: Reference | None = None,
-    drop: Sequence[Reference] = (),
-    keep: Sequence[Reference] = (),
-) -> Dataset:
-    notes = [*train.notes, *(test.notes if test else ())]
-    target = _default_label(train) if label is None else train.find(label)
-    grouping = None if group is None else train.find(group)
-    dropped, kept = ({train.find(column) for column in columns} for columns in (drop, keep))
-    if target in dropped or target == grouping:
-        raise InputError(f"{train.path}: column {train.name(target)} is the label; see --label")
-    tables = [train] if test is None else _aligned(train, test, dropped)
-    tables, y, classes = _labelled([_without_totals(t, notes) for t in tables], target, notes)
-    train = tables[0]
+class Options(NamedTuple):
+    """What the user has decided. A column goes by its name, or by its number from 1."""
 
-    wanted = [j for j in range(len(train.columns)) if j not in {target, grouping, *dropped}]
-    features = dict(pmap(lambda j: (j, read_feature(tables, j)), wanted, len(y) > 10_000))
-    identifiers = screen(train, features, kept, y, len(classes), target, notes)
-    if dropped:
-        notes.append(f"columns dropped as asked: {some([train.name(j) for j in sorted(dropped)])}")
-    if all(is_constant(values, len(train)) for values in features.values()):
-        raise InputError(f"{train.path} has no usable feature column. {'; '.join(notes)}".strip())
-    if grouping is not None:
-        identifiers = {grouping: read_categories(tables, grouping).numbers}
-    groups = choose_groups(tables, identifiers, notes)
+    label: str | None = None
+    group: str | None = None
+    time: str | None = None
+    weight: str | None = None
+    drop: Sequence[str] = ()
+    keep: Sequence[str] = ()
+    types: Mapping[str, str] = {}
+    as_is: bool = False
 
-    columns = [Column(train.name(j), j, v.categories, v.percent) for j, v in features.items()]
-    check_size(train.path, len(y), sum(len(column.categories or "x") for column in columns))
-    X = _stack([values.numbers for values in features.values()])
+
+class Reading:
+    """All that is decided about a table and its test part. `kbench inspect` shows it."""
+
+    def __init__(self, train: Table, test: Table | None, options: Options) -> None:
+        self.notes = [*train.notes, *(test.notes if test else ())]
+        self.target, chosen = choose_label(train, options.label)
+        self.decisions: list[Decision] = [*train.decisions, chosen]
+        self.verdicts = _asked_roles(train, self.target, chosen.why, options)
+        self.kinds = dict(train.declared.kinds)
+        self.kinds |= {train.find(name): Kind(kind) for name, kind in options.types.items()}
+        tables = parts_of(train, test, [*self.having(Role.LEFT_OUT), *train.declared.ignored])
+        if not options.as_is:
+            tables = [without_totals(table, self.notes) for table in tables]
+        tables = self._with_weight(tables)
+        self.tables, self.y, self.classes = read_classes(
+            tables, self.target, self.kinds.get(self.target), self.notes
+        )
+        self.train = self.tables[0]
+        undecided = [j for j in range(len(self.train.columns)) if j not in self.verdicts]
+        self.values = read_columns(self.tables, undecided + self.having(Role.TIME), self.kinds)
+        self.times = next(map(self._asked_times, self.having(Role.TIME)), None)
+        self._judge({j: self.values[j] for j in undecided}, options)
+
+    def having(self, role: Role) -> list[int]:
+        return sorted(j for j, verdict in self.verdicts.items() if verdict.role == role)
+
+    def _judge(self, values: Mapping[int, Values], options: Options) -> None:
+        if options.as_is:
+            for j in values:
+                is_padding = self.train.sparse and self.train.names[j] == "0"
+                is_padding = is_padding and is_constant(values[j], len(self.train))
+                role = (
+                    Role.LEFT_OUT
+                    if is_padding or j in self.train.declared.ignored
+                    else Role.FEATURE
+                )
+                self.verdicts[j] = Verdict(role, "as it is", False)
+            return
+        judge = Judge(self.train, values, self.y, set(map(self.train.find, options.keep)))
+        is_settled = bool(options.group or options.time)
+        gap = judge.find_groups(is_settled)
+        if not is_settled:
+            self.times = judge.find_time(gap)
+        self.verdicts |= judge.verdicts
+
+    def _weights(self, table: Table, column: int) -> np.ndarray:
+        weights = parse_numbers(table.columns[column], table.decimal).values
+        if len(bad := np.flatnonzero(~((weights >= 0) & (weights < np.inf)))):
+            place = f"{table.place(bad[0])}, column {table.name(column)}"
+            raise InputError(f"{place}: a weight must be a number, 0 or more")
+        return weights
+
+    def _with_weight(self, tables: list[Table]) -> list[Table]:
+        for column in self.having(Role.WEIGHT):
+            before = sum(map(len, tables))
+            tables = [table.take(self._weights(table, column) > 0) for table in tables]
+            if dropped := before - sum(map(len, tables)):
+                self.notes.append(f"{dropped} rows of weight 0 were dropped")
+        return tables
+
+    def _asked_times(self, column: int) -> np.ndarray:
+        numbers, spellings, *_ = self.values[column]
+        name = f"{self.train.path}: the time column {self.train.name(column)}"
+        if missing := np.isnan(numbers).sum():
+            raise InputError(f"{name} is empty in {missing} rows; fill them or remove them")
+        try:
+            return numbers if spellings is None else read_times(numbers, spellings)
+        except ValueError as error:
+            raise InputError(f"{name} cannot be read: {error}") from error
+
+    def _groups(self, column: int) -> np.ndarray:
+        name, train = self.train.name(column), self.train
+        groups = as_groups(read_categories(self.tables, column, self.kinds.get(column)).numbers)
+        if len(shared := np.flatnonzero(np.isin(groups[len(train) :], groups[: len(train)]))):
+            raise InputError(
+                f"{self.tables[1].place(shared[0])}: this {name} is also in {train.path}, so the "
+                f"test would not be on new groups; split the files by {name}, or allow it with --drop"
+            )
+        if not groups.any():
+            raise InputError(
+                f"{train.path}: all rows have the same {name}, so they cannot be split"
+            )
+        return groups
+
+    def questions(self) -> Iterator[str]:
+        for j in self.having(Role.UNCLEAR):
+            name = self.train.name(j)
+            yield f"column {name} {self.verdicts[j].why}; {overriding_option(name, Role.UNCLEAR)}"
+
+    def dataset(self, name: str) -> Dataset:
+        train, features = self.train, {j: self.values[j] for j in self.having(Role.FEATURE)}
+        if question := next(self.questions(), None):
+            raise InputError(f"{train.path}: {question}")
+        if all(is_constant(values, len(train)) for values in features.values()):
+            reasons = "; ".join(self._notes_on_columns())
+            raise InputError(f"{train.path} has no usable feature column. {reasons}".strip())
+        columns = [Column(train.name(j), j, v.categories, v.percent) for j, v in features.items()]
+        check_size(train.path, len(self.y), sum(len(c.categories or [0]) for c in columns))
+        X = _stack([values.numbers for values in features.values()])
+        groups = next(map(self._groups, self.having(Role.GROUP)), None)
+        weights = [self._weights(t, j) for j in self.having(Role.WEIGHT) for t in self.tables]
+        notes = [str(decision) for decision in self.decisions if decision.is_notable]
+        notes += [*self.notes, *self._notes_on_columns(), *_notes_on_cells(X, columns)]
+        if groups is not None:
+            by = train.name(self.having(Role.GROUP)[0])
+            notes.append(
+                f"rows that share {by} stay together in every split: {groups.max() + 1} groups"
+            )
+        return Dataset(
+            name,
+            X,
+            self.y,
+            self.classes,
+            columns,
+            n_test=len(self.y) - len(train),
+            groups=groups,
+            times=self.times,
+            weights=np.concatenate(weights) if weights else None,
+            label=Column(train.name(self.target), self.target),
+            file_width=len(train.columns),
+            decimal=train.decimal,
+            notes=notes,
+            lines=np.concatenate([table.lines for table in self.tables]),
+            files=tuple(f"{table.path}, {table.unit}" for table in self.tables),
+            first_test_row=len(train),
+        )
+
+    def _notes_on_columns(self) -> Iterator[str]:
+        train = self.train
+        notable = [
+            (j, verdict) for j, verdict in sorted(self.verdicts.items()) if verdict.is_notable
+        ]
+        for j, (role, why, _) in notable[:MOST_NOTES]:
+            state = {Role.LEFT_OUT: "left out", Role.FEATURE: "a feature"}.get(role, f"the {role}")
+            yield f"column {train.name(j)} is {state}: {why} ({overriding_option(train.name(j), role)})"
+        if len(notable) > MOST_NOTES:
+            yield f"kbench inspect shows the decisions on {len(notable) - MOST_NOTES} more columns"
+        if dropped := [j for j in self.having(Role.LEFT_OUT) if self.verdicts[j].why == "asked"]:
+            yield f"columns dropped as asked: {some(list(map(train.name, dropped)))}"
+        constant = [j for j, verdict in sorted(self.verdicts.items()) if verdict.why == CONSTANT]
+        if idle := [train.names[j] for j in constant if train.names[j] and not train.sparse]:
+            yield f"constant or empty columns, which can have no effect: {some(idle)}"
+
+
+def _asked_roles(train: Table, target: int, why: str, options: Options) -> dict[int, Verdict]:
+    verdicts = {target: Verdict(Role.LABEL, why, False)}
+    named = [(options.group, Role.GROUP), (options.time, Role.TIME), (options.weight, Role.WEIGHT)]
+    for name, role in [*named, *((name, Role.LEFT_OUT) for name in options.drop)]:
+        if name is None:
+            continue
+        if (column := train.find(name)) == target:
+            raise InputError(f"{train.path}: column {train.name(target)} is the label; see --label")
+        verdict = verdicts.setdefault(column, Verdict(role, "asked", False))
+        if role not in (verdict.role, Role.LEFT_OUT):
+            raise InputError(
+                f"{train.path}: column {name} cannot be both {verdict.role} and {role}"
+            )
+    for column in train.declared.labels:
+        verdicts.setdefault(column, Verdict(Role.LEFT_OUT, "the file says that it is a target"))
+    if train.declared.weight is not None and options.weight is None:
+        verdicts.setdefault(train.declared.weight, Verdict(Role.WEIGHT, "the file says so"))
+    kept = set(map(train.find, options.keep))
+    return {j: verdict for j, verdict in verdicts.items() if not (j in kept and verdict.is_notable)}
+
+
+def _notes_on_cells(X: np.ndarray, columns: list[Column]) -> Iterator[str]:
     if text := [column.name for column in columns if column.categories]:
-        notes.append(f"text columns, encoded as indicators: {some(text)}")
+        yield f"text columns, encoded as indicators: {some(text)}"
     if np.isnan(X.sum()):
         missing = np.isnan(X)
-        notes.append(
+        yield (
             f"{missing.sum()} missing cells in {missing.any(axis=1).sum()} rows: numbers get the "
             "training median, text its own category"
         )
-    return Dataset(
-        name,
-        X,
-        y,
-        classes,
-        columns,
-        n_test=len(y) - len(train),
-        groups=groups,
-        label=Column(train.name(target), target),
-        file_width=len(train.columns),
-        decimal=train.decimal,
-        notes=notes,
-        lines=np.concatenate([table.lines for table in tables]),
-        files=tuple(f"{table.path}, {table.unit}" for table in tables),
-        first_test_row=len(train),
-    )
 
 
 def _stack(columns: list[np.ndarray]) -> np.ndarray:
@@ -89,78 +220,3 @@ def _stack(columns: list[np.ndarray]) -> np.ndarray:
 
     pmap(fill, blocks(len(X), 4096))
     return X
-
-
-def _default_label(table: Table) -> int:
-    if table.label is not None:
-        return table.label
-    named = [j for j, name in enumerate(table.names) if name.lower() in LABEL_NAMES]
-    return named[0] if len(named) == 1 else len(table.names) - 1
-
-
-def _aligned(train: Table, test: Table, dropped: set[int]) -> list[Table]:
-    """Both tables with the training file's columns: matched by name, or in order without names."""
-    train, test = train.widened(len(test.columns)), test.widened(len(train.columns))
-    if not (any(train.names) and any(test.names)):
-        if len(test.columns) != len(train.columns):
-            counts = f"{len(test.columns)} columns, but {train.path} has {len(train.columns)}"
-            raise InputError(f"{test.path} has {counts}")
-        return [train, replace(test, names=train.names)]
-    columns = []
-    for j, name in enumerate(train.names):
-        if (at := test.index(name)) is not None:
-            columns.append(test.columns[at])
-        elif j in dropped or not name:
-            columns.append(np.full(len(test), np.nan))
-        else:
-            raise InputError(f"{test.path} lacks the column {name}, which {train.path} has")
-    return [train, replace(test, names=train.names, columns=columns)]
-
-
-def _without_totals(table: Table, notes: list[str]) -> Table:
-    """A word such as Total near the end, and nowhere else in its column, ends the data."""
-    for row in range(max(0, len(table) - 3), len(table)):
-        for cells in table.columns:
-            if TOTAL.fullmatch(word := str(cells[row]).strip()):
-                spellings, codes = parse_text(cells)
-                if np.count_nonzero(np.array(spellings)[codes] == word) == 1:
-                    notes.append(f"{table.place(row)}: '{word}' ends the data, and is left out")
-                    return table.take(np.arange(len(table)) < row)
-    return table
-
-
-def _labelled(
-    tables: list[Table], target: int, notes: list[str]
-) -> tuple[list[Table], np.ndarray, list[str]]:
-    """The tables without their unlabelled rows, each row's class, and the names of the classes."""
-    path, name = tables[0].path, tables[0].name(target)
-    codes, classes, _ = read_labels(tables, target, notes)
-    known = ~np.isnan(codes)
-    if not known.all():
-        notes.append(f"{np.count_nonzero(~known)} rows without a label were dropped")
-    masks = np.split(known, [len(tables[0])])
-    tables = [table.take(mask) for table, mask in zip(tables, masks, strict=False)]
-    for table in tables:
-        if not len(table):
-            raise InputError(f"{table.path} has no rows with a label in column {name}")
-    assert classes is not None
-    y, n_train = codes[known].astype(int), len(tables[0])
-    trained = np.flatnonzero(np.bincount(y[:n_train]))
-    if len(trained) < 2:
-        raise InputError(
-            f"{path}: the label column {name} has only the class {classes[trained[0]]}; "
-            "at least 2 are needed (--label names another column)"
-        )
-    numeric = all(map(is_number, classes[:1000]))
-    fractional = numeric and any(re.search(r"[.,]\d*[1-9]", category) for category in classes)
-    if len(trained) > max(5, n_train / 2) or len(trained) > (20 if fractional else 5000):
-        raise InputError(
-            f"{path}: column {name} was taken as the label, but with {len(trained)} distinct values "
-            f"it looks {'continuous' if numeric else 'like an ID'}; name another with --label "
-            "(label: in a config)"
-        )
-    if unseen := [classes[c] for c in np.setdiff1d(y[n_train:], trained)]:
-        if not np.isin(y[n_train:], trained).any():
-            raise InputError(f"{tables[1].path} shares no class with {path}: it has {some(unseen)}")
-        notes.append(f"only the test file has class {some(unseen)}; its rows count as errors")
-    return tables, y, classes

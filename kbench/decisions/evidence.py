@@ -1,91 +1,80 @@
-"""Columns that would let a model cheat: counters, IDs and copies of the label."""
+"""What a column's name and values suggest, before anything is fitted. All of it is of training rows."""
 
 import re
-from enum import Enum
+from typing import NamedTuple
 
 import numpy as np
 
 from kbench.decisions.values import Values
 
-ID_WORDS = re.compile(
-    r"(^| )(id|uuid|guid|identifier)( |$)|^(index|idx|row|rownames|unnamed)( 0)?$"
-)
-OWNER_WORDS = re.compile(
+ID_NAME = re.compile(
+    r"(^| )(id|uuid|guid|identifier)( |$)|^(index|idx|row|rownames|unnamed)( 0)?$|"
     r"^(patient|subject|participant|person|user|customer|client|account|student|device|sensor|"
     r"session|speaker|writer|sample|case|record|row|serial|specimen|name|e ?mail|phone|mrn|[psu]id)"
     r" ?(id|no|nr|num|number|code|code number|name|key|address)?$"
 )
-DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|\d{1,2}:\d\d")
-CODE = re.compile(r"[^\W\d]+[-_ ]?\d+|\S+@\S+")
+SERIAL_CODE = re.compile(r"[^\W\d]+[-_ ]?\d+|\S+@\S+")
+SAMPLE_ROWS = 5000
 
 
-class Role(Enum):
-    """The value says what the column looks like."""
+class Profiles(NamedTuple):
+    """Of many columns at once, on a sample of the rows."""
 
-    FEATURE = "a feature"
-    ID = "an ID"
-    DATES = "dates or times"
-    FREE_TEXT = "free text"
+    varies: np.ndarray
+    is_whole: np.ndarray
+    distinct: np.ndarray
+    # How often rows that are neighbours in the column's order differ in class, as a share of chance:
+    changes: np.ndarray
+    changes_within: np.ndarray  # among rows of the same value
+    changes_between: np.ndarray  # from one value to the next
+    repeats: np.ndarray  # the pairs that `changes_within` rests on, times that chance
 
+    @classmethod
+    def of(cls, columns: list[np.ndarray], y: np.ndarray) -> "Profiles":
+        # In random order, or a file sorted by class would seem to be explained by every column.
+        rows = np.random.default_rng(0).choice(len(y), min(len(y), SAMPLE_ROWS), replace=False)
+        sample = np.array([column[rows] for column in columns]).reshape(len(columns), len(rows))
+        order = np.argsort(sample, axis=1, kind="stable")
+        steps = np.diff(
+            np.take_along_axis(sample, order, axis=1), axis=1
+        )  # NaN among missing cells
+        changes = np.diff(y[rows][order], axis=1) != 0
+        chance = 1 - np.square(np.bincount(y) / len(y)).sum()
 
-def find_role(name: str, values: Values, y: np.ndarray, is_first: bool) -> Role:
-    """`y` holds the classes of the training rows."""
-    words = " ".join(re.findall(r"[a-z]+|\d+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower()))
-    train, names = values.numbers[: len(y)], values.categories
-    if names is None and np.any(np.nan_to_num(train[:1000]) % 1):
-        return Role.FEATURE
-    if ID_WORDS.search(words) or (OWNER_WORDS.match(words) and len(np.unique(train)) > 4):
-        return Role.ID
-    if names is None:
-        is_id = _is_serial(train, is_first, not name) or _fixes_label(train, y, is_ordered=True)
-        return Role.ID if is_id else Role.FEATURE
-    if len(names) > 10 and all(map(DATE.match, names[:: 1 + len(names) // 20])):
-        return Role.DATES
-    if _comes_in_runs(train) or (len(names) >= 15 and all(map(CODE.fullmatch, names))):
-        return Role.ID
-    if _fixes_label(train, y, is_ordered=False):
-        return Role.ID
-    if len(names) <= max(10, len(values.numbers) / 2):
-        return Role.FEATURE
-    return Role.FREE_TEXT if any(" " in name or "/" in name for name in names) else Role.ID
+        def rate(pairs: np.ndarray) -> np.ndarray:
+            return ((changes & pairs).sum(axis=1) + 0.5) / (chance * pairs.sum(axis=1) + 0.5)
 
-
-def _fixes_label(values: np.ndarray, y: np.ndarray, is_ordered: bool) -> bool:
-    """Whether many values each nearly fix the class, as one person's rows do.
-
-    A measurement may too, but then its neighbouring values mostly share that class.
-    """
-    # In random order, or a file sorted by class would make every column look like this.
-    rows = np.random.default_rng(0).choice(len(y), min(len(y), 5000), replace=False)
-    rows = rows[np.argsort(values[rows], kind="stable")]
-    steps, changes = np.diff(values[rows]), np.diff(y[rows]) != 0
-    repeats = steps == 0
-    first_repeats = repeats & ~np.append(False, repeats[:-1])
-    chance = 1 - ((np.bincount(y) / len(y)) ** 2).sum()
-    is_common = repeats.mean() >= 0.2 * len(rows) / len(y) and repeats.sum() * chance >= 10
-    if not is_common or first_repeats.sum() < max(15, 3 * (y.max() + 1)):
-        return False
-    is_pure = max(changes[repeats].mean(), changes[first_repeats].mean() / 2) <= 0.1 * chance
-    return is_pure and not (is_ordered and changes[steps > 0].mean() < 0.6 * chance)
+        return cls(
+            varies=(steps > 0).sum(axis=1) > 0,
+            is_whole=~(sample % 1 > 0).any(axis=1),
+            distinct=1 + (steps > 0).sum(axis=1),
+            changes=(changes.sum(axis=1) - y.max()) / (chance * len(rows)),
+            changes_within=rate(steps == 0),
+            changes_between=rate(steps > 0),
+            repeats=chance * (steps == 0).sum(axis=1),
+        )
 
 
-def _comes_in_runs(values: np.ndarray) -> bool:
-    """Many values, each on a few adjacent rows and nowhere else: one person's visits."""
-    runs = 1 + np.count_nonzero(np.diff(values))
-    return bool(15 <= runs <= len(values) / 2 and runs == len(np.unique(values)))
+def is_named_as_id(name: str) -> bool:
+    words = re.findall(r"[a-z]+|\d+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    return bool(ID_NAME.search(" ".join(words)))
 
 
-def _is_serial(values: np.ndarray, is_first: bool, is_unnamed: bool) -> bool:
-    """For whole numbers. A sheet may be sorted by any column, so rising alone is not enough."""
-    head = values[:1000]
-    is_long = bool(np.median(head) >= 1e4)
-    if len(values) < 10 or len(np.unique(head)) < 0.8 * len(head):
-        counts_up = is_first and np.isin(np.diff(values), (0, 1)).all()
-        return bool(is_long or counts_up) and _comes_in_runs(values)
-    gaps, rising = np.diff(np.sort(values)), np.mean(np.diff(values) >= 0)
-    if gaps.min() > 0 and (np.mean(gaps == 1) > 0.8 or (is_first and (is_unnamed or rising == 1))):
-        return True
-    return bool(rising > 0.8 and ((is_first and is_long) or np.median(head) >= 1e8))
+def has_serial_codes(values: Values) -> bool:
+    names = values.categories or []
+    return len(names) >= 15 and all(map(SERIAL_CODE.fullmatch, names))
+
+
+def counts_rows(distinct: np.ndarray, n_rows: int) -> bool:
+    """Whether no whole number repeats, and they follow each other as no measurements would."""
+    return len(distinct) == n_rows >= 10 and bool(np.mean(np.diff(distinct) == 1) > 0.8)
+
+
+def is_constant(values: Values, n_train: int) -> bool:
+    train = values.numbers[:n_train]
+    if values.categories is not None:
+        train = np.nan_to_num(train, nan=-1)
+    return not np.fmin.reduce(train) < np.fmax.reduce(train)
 
 
 def copies_label(values: np.ndarray, y: np.ndarray, n_classes: int) -> bool:

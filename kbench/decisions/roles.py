@@ -1,88 +1,234 @@
-"""What is done about columns that are not features: left out, made groups, or refused."""
+"""Each column's role. Where the evidence is not decisive, the probe measures; failing that, we ask."""
 
-from shlex import quote
+from collections.abc import Collection, Iterator, Mapping
+from enum import StrEnum
+from typing import NamedTuple
 
 import numpy as np
 
-from kbench.data.copies import merge_groups
-from kbench.decisions.evidence import Role, copies_label, find_role
+from kbench.decisions import evidence
+from kbench.decisions.dates import read_times
+from kbench.decisions.probe import Gap, Probe
 from kbench.decisions.values import Values
-from kbench.errors import InputError
-from kbench.readers.table import Table
-from kbench.text import some
+from kbench.readers.table import Kind, Table
+from kbench.text import quoted
+
+FEWEST_GROUPS, MANY_GROUPS = 10, 20
+LARGEST_GROUP = 0.3  # of the rows
+SMALL_GROUP = 20  # rows; an ID's groups stay small as a table grows, and a category's do not
+MOST_CATEGORIES = 1000
+MOST_MEASURED = 12  # columns
+CONSTANT = "it is constant or empty, so it can have no effect"
+NEARLY_PERFECT = 0.05  # of the changes of class that chance would give
 
 
-def screen(
-    train: Table,
-    features: dict[int, Values],
-    kept: set[int],
-    y: np.ndarray,
-    n_classes: int,
-    target: int,
-    notes: list[str],
-) -> dict[int, np.ndarray]:
-    """Remove from `features` what is not one, and return the IDs that repeat."""
-    identifiers, idle = {}, []
-    for j, values in list(features.items()):
-        name = train.name(j)
-        if j not in kept and copies_label(values.numbers, y, n_classes):
-            raise InputError(
-                f"{train.path}: column {name} alone determines the label {train.name(target)}; "
-                f"leave it out with --drop {quote(name)} (drop: in a config), or allow it with --keep"
+class Role(StrEnum):
+    LABEL = "label"
+    FEATURE = "feature"
+    GROUP = "group"
+    TIME = "time"
+    WEIGHT = "weight"
+    LEFT_OUT = "left out"
+    UNCLEAR = "unclear"
+
+
+class Verdict(NamedTuple):
+    role: Role
+    why: str
+    is_notable: bool = True  # a run prints it; `inspect` prints all
+
+
+class Suspect(NamedTuple):
+    """A column that may say which rows belong together."""
+
+    column: int
+    groups: np.ndarray  # of the training rows
+    seems_id: bool
+
+
+class Judge:
+    """Decides the roles of `values`' columns, apart from those that the user has `kept`."""
+
+    def __init__(
+        self, table: Table, values: Mapping[int, Values], y: np.ndarray, kept: Collection[int]
+    ) -> None:
+        self.table, self.values, self.y, self.n = table, values, y, len(table)
+        self.profiles = evidence.Profiles.of([v.numbers for v in values.values()], y[: self.n])
+        self.at = {j: at for at, j in enumerate(values)}
+        self.verdicts = {j: self._at_sight(j) for j in values if j not in kept}
+        self.verdicts |= {j: Verdict(Role.FEATURE, "asked", False) for j in values if j in kept}
+        self.suspects = sorted(self._suspects(kept), key=self._promise)[:MOST_MEASURED]
+        ids = {suspect.column for suspect in self.suspects if suspect.seems_id}
+        features = [j for j in values if self.verdicts[j].role == Role.FEATURE and j not in ids]
+        self.probe = Probe({j: values[j] for j in features}, y[: self.n])
+
+    def _at_sight(self, j: int) -> Verdict:
+        values, at, profiles = self.values[j], self.at[j], self.profiles
+        if j in self.table.declared.ignored:
+            return Verdict(Role.LEFT_OUT, "the file says that it is no feature")
+        has_few_values = profiles.distinct[at] <= self.y.max() + 2
+        may_copy = has_few_values or np.isnan(values.numbers.sum())
+        if may_copy and evidence.copies_label(values.numbers, self.y, int(self.y.max()) + 1):
+            return Verdict(Role.UNCLEAR, "alone determines the label")
+        if not profiles.varies[at] and evidence.is_constant(values, self.n):
+            is_blank = np.isnan(values.numbers[: self.n]).all()
+            is_padding = self.table.sparse and self.table.names[j] == "0"  # it counts from 1
+            return Verdict(
+                Role.LEFT_OUT if is_blank or is_padding else Role.FEATURE, CONSTANT, False
             )
-        if is_constant(values, len(train)):
-            is_blank = np.isnan(values.numbers[: len(train)]).all()
-            # Sparse files count from 0 or from 1.
-            if is_blank or (train.sparse and name == "0"):
-                del features[j]
-            if not train.sparse and (train.names[j] or not is_blank):
-                idle.append(name)
-            continue
-        role = find_role(train.names[j], values, y[: len(train)], j == 0 or (j, target) == (1, 0))
-        if j not in kept and role is not Role.FEATURE:
-            own = features.pop(j).numbers[: len(train)]
-            if role is Role.ID and len(np.unique(own, equal_nan=False)) < len(own):
-                identifiers[j] = values.numbers
-            notes.append(
-                f"column {name} looks like {role.value}, so it is left out "
-                f"(--keep {quote(name)} uses it)"
+        if values.kind == Kind.DATE:
+            return Verdict(Role.LEFT_OUT, "it holds dates or times")
+        if profiles.is_whole[at] and profiles.distinct[at] > FEWEST_GROUPS:
+            present = values.numbers[: self.n][~np.isnan(values.numbers[: self.n])]
+            if why := self._why_unique(j, np.unique(present), len(present)):
+                return Verdict(Role.LEFT_OUT, why)
+        if profiles.changes[at] < NEARLY_PERFECT and self.n >= 30:
+            return Verdict(
+                Role.FEATURE, "it alone predicts the label almost perfectly; is it a leak?"
             )
-    if idle:
-        notes.append(f"constant or empty columns, which can have no effect: {some(idle)}")
-    return identifiers
+        return Verdict(Role.FEATURE, "", False)
 
-
-def choose_groups(
-    tables: list[Table], identifiers: dict[int, np.ndarray], notes: list[str]
-) -> np.ndarray | None:
-    """By all the IDs at once; where they cross and chain the rows together, by the finest."""
-    if not identifiers:
+    def _why_unique(self, j: int, distinct: np.ndarray, n_present: int) -> str | None:
+        if self.values[j].categories is not None:
+            is_unique = len(distinct) > min(n_present / 2, MOST_CATEGORIES)
+            return f"it has {len(distinct):,} different texts, like an ID" if is_unique else None
+        if evidence.counts_rows(distinct, n_present):
+            return "it numbers the rows, like an ID"
+        name = self.table.names[j]
+        is_index = j == 0 and not name and any(self.table.names)  # as pandas and R write it
+        if (is_index or evidence.is_named_as_id(name)) and len(distinct) > n_present / 2:
+            return "it is named like an ID, and its numbers seldom repeat"
         return None
-    counts = {j: len(np.unique(values)) for j, values in identifiers.items()}
-    groups = merge_groups(
-        *(np.unique(v, return_inverse=True, equal_nan=False)[1] for v in identifiers.values())
-    )
-    assert groups is not None
-    if len(counts) > 1 and groups.max() + 1 < min(5, *counts.values()):
-        finest = max(counts, key=counts.__getitem__)
-        return choose_groups(tables, {finest: identifiers[finest]}, notes)
-    names = " and ".join(map(tables[0].name, identifiers))
-    train, test = np.split(groups, [len(tables[0])])
-    if len(shared := np.flatnonzero(np.isin(test, train))):
-        raise InputError(
-            f"{tables[1].place(shared[0])}: this {names} is also in {tables[0].path}, so the test "
-            f"would not be on new groups; split the files by {names}, or allow it with --drop"
-        )
-    if not groups.any():
-        raise InputError(
-            f"{tables[0].path}: all rows have the same {names}, so they cannot be split"
-        )
-    notes.append(f"rows that share {names} stay together in every split: {groups.max() + 1} groups")
-    return groups
+
+    def _suspects(self, kept: Collection[int]) -> Iterator[Suspect]:
+        profiles = self.profiles
+        for j, values in self.values.items():
+            at, verdict = self.at[j], self.verdicts[j]
+            is_code = (
+                profiles.is_whole[at] and profiles.distinct[at] >= 5 and values.kind != Kind.DATE
+            )
+            if j in kept or not is_code or verdict.role == Role.UNCLEAR:
+                continue
+            seems_id = (
+                verdict.role == Role.LEFT_OUT
+                or evidence.is_named_as_id(self.table.names[j])
+                or evidence.has_serial_codes(values)
+            )
+            # A measurement's neighbouring values share a class about as often as its equal ones do.
+            is_unordered = profiles.changes_within[at] < 0.6 * profiles.changes_between[at]
+            if seems_id or values.categories or is_unordered:
+                groups = as_groups(values.numbers[: self.n])
+                if groups.max() + 1 < 0.95 * self.n:
+                    yield Suspect(j, groups, seems_id)
+
+    def _promise(self, suspect: Suspect) -> tuple[bool, float]:
+        return not suspect.seems_id, self.profiles.changes_within[self.at[suspect.column]]
+
+    def find_groups(self, is_settled: bool) -> float:
+        """Makes at most one column the group, unless that `is_settled`. Returns what that costs."""
+        gaps = {
+            each.column: self.probe.of_groups(each.column, each.groups) for each in self.suspects
+        }
+        for suspect in self.suspects:
+            self.verdicts[suspect.column] = self._weigh(suspect, gaps[suspect.column])
+        found = [j for j in gaps if self.verdicts[j].role == Role.GROUP]
+        best = None if is_settled else max(found, key=lambda j: gaps[j].size, default=None)
+        for j, seems_id in ((each.column, each.seems_id) for each in self.suspects):
+            is_moot = is_settled or best is not None
+            if j != best and is_moot and self.verdicts[j].role in (Role.GROUP, Role.UNCLEAR):
+                role = Role.LEFT_OUT if seems_id else Role.FEATURE
+                self.verdicts[j] = Verdict(role, "another column gives the groups", seems_id)
+        return 0.0 if best is None else gaps[best].size
+
+    def _weigh(self, suspect: Suspect, gap: Gap) -> Verdict:
+        (j, groups, seems_id), at = suspect, self.at[suspect.column]
+        sizes, within = np.bincount(groups), self.profiles.changes_within[at]
+        before, count = self.verdicts[j], len(sizes)
+        is_telling = 1 - within > 3 / np.sqrt(self.profiles.repeats[at] + 1e-9)
+        fixes_label = is_telling and within < 0.15 and count >= max(15, 3 * (self.y.max() + 1))
+        is_small = sizes.mean() < SMALL_GROUP
+        if gap.matters:
+            why = (
+                f"its rows are alike: a probe errs on {gap.random:.0%} of rows from known values, "
+            )
+            why += f"and on {gap.strict:.0%} from new ones"
+            is_group = seems_id or (count >= MANY_GROUPS and gap.closeness >= 0.5)
+            is_doubtful = gap.closeness >= 0.8 and not self._is_declared_category(j)
+        else:
+            why = f"its {count:,} values each go with a class, as one person's rows would"
+            is_group = seems_id and (fixes_label or (is_telling and is_small))
+            # Only if it knows what the other columns do not can the reading move the answer.
+            is_doubtful = fixes_label and gap.strict > 0.1 and not self._is_declared_category(j)
+        if is_group and self._can_split_on(groups):
+            shared = np.isin(self.values[j].numbers[self.n :], self.values[j].numbers[: self.n])
+            if not shared.any():
+                return Verdict(Role.GROUP, why)
+            if gap.matters or fixes_label:
+                return Verdict(Role.UNCLEAR, f"shares values with the test file, and {why}")
+        elif count >= FEWEST_GROUPS or seems_id:
+            if is_doubtful and before.role == Role.FEATURE:
+                return Verdict(Role.UNCLEAR, f"may be an ID or a category: {why}")
+            if gap.matters and before.role == Role.FEATURE:
+                return Verdict(Role.FEATURE, f"{why}; --group would test on new values")
+        is_idle_id = seems_id and count >= FEWEST_GROUPS and (is_small or not is_telling)
+        if is_idle_id and before.role == Role.FEATURE:
+            return Verdict(Role.LEFT_OUT, "it looks like an ID, and grouping by it changes nothing")
+        return before
+
+    def _is_declared_category(self, j: int) -> bool:
+        return self.table.declared.kinds.get(j) == Kind.VERBATIM
+
+    def _can_split_on(self, groups: np.ndarray) -> bool:
+        """There are enough, none is huge, and no class of any size lies in only one or two."""
+        y, sizes = self.y[: self.n], np.bincount(groups)
+        spread = np.bincount(np.unique(groups * (y.max() + 1) + y) % (y.max() + 1))
+        is_spread = all(spread >= np.minimum(3, np.bincount(y) // FEWEST_GROUPS))
+        return len(sizes) >= FEWEST_GROUPS and sizes.max() <= LARGEST_GROUP * self.n and is_spread
+
+    def find_time(self, least_gap: float) -> np.ndarray | None:
+        """The rows' times, if a date column shows that random splits would flatter the result."""
+        found = None
+        for j, values in self.values.items():
+            if values.kind != Kind.DATE or self.verdicts[j].role != Role.LEFT_OUT:
+                continue
+            try:
+                times = read_times(values.numbers, values.categories or [""])
+            except ValueError as error:
+                self.verdicts[j] = Verdict(Role.LEFT_OUT, f"it holds dates or times, and {error}")
+                continue
+            train, y = times[: self.n], self.y[: self.n]
+            # Classes that were collected one after the other have no past to learn from.
+            is_known = np.isin(y, y[train <= np.median(train)]).mean() > 0.9
+            if np.isnan(times).any() or not is_known or self.n < 50:
+                continue
+            if (gap := self.probe.of_time(j, train)).size > least_gap:
+                found, least_gap = (j, times, gap), gap.size
+        if found is None:
+            return None
+        j, times, gap = found
+        why = f"a probe errs on {gap.random:.0%} in random folds, but on {gap.strict:.0%} of later rows"
+        for other in [k for k, verdict in self.verdicts.items() if verdict.role == Role.GROUP]:
+            self.verdicts[other] = Verdict(
+                Role.LEFT_OUT, "it looks like an ID, and time matters more"
+            )
+        self.verdicts[j] = Verdict(Role.TIME, why)
+        return times
 
 
-def is_constant(values: Values, n_train: int) -> bool:
-    train = values.numbers[:n_train]
-    if values.categories is not None:
-        train = np.nan_to_num(train, nan=-1)
-    return not any(np.fmin.reduce(part) < np.fmax.reduce(part) for part in (train[:100], train))
+def as_groups(numbers: np.ndarray) -> np.ndarray:
+    """A row without a value is its own group."""
+    return np.unique(numbers, return_inverse=True, equal_nan=False)[1]
+
+
+def overriding_option(name: str, role: Role) -> str:
+    column = quoted(name)
+    if role == Role.UNCLEAR:
+        return (
+            f"leave it out with --drop {column} (drop: in a config), use it with --keep {column}, "
+            f"or test on new values of it with --group {column}"
+        )
+    if role == Role.LEFT_OUT:
+        return f"--keep {column} uses it"
+    if role == Role.GROUP:
+        return f"--keep {column} makes it a feature, and --drop {column} ignores it"
+    return f"--drop {column} ignores it"

@@ -1,14 +1,15 @@
-"""What a column holds: numbers, categories or class names. Training and test files decide together."""
+"""Each column's type and values. The training and test files decide together."""
 
-import re
-import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from kbench.decisions.dates import look_like_dates
+from kbench.decisions.spelling import as_number, keys_of
 from kbench.errors import InputError
+from kbench.parallel import blocks, pmap
 from kbench.readers.cells import (
     MISSING,
     NO_CATEGORY,
@@ -17,35 +18,77 @@ from kbench.readers.cells import (
     is_number,
     parse_numbers,
     parse_text,
+    plain_columns,
 )
-from kbench.readers.table import Table
+from kbench.readers.table import Kind, Table
+from kbench.text import quoted
 
-SHORT_WORDS = ("no", "ok", "on", "up", "ja")
+DECLARED_MISSING = ("", "?")
+BLOCK_CELLS = 50_000  # short columns are parsed together, so that the cost follows the cells
+FEW_CODES = 12
 
 
 class Values(NamedTuple):
     numbers: np.ndarray  # positions in `categories` if there are any; NaN where missing
     categories: list[str] | None
+    kind: Kind
     percent: float = 1.0  # what 1% is worth among these numbers
 
 
-def read_feature(tables: Sequence[Table], column: int) -> Values:
-    if column in tables[0].nominal:
-        return read_categories(tables, column)
+def read_columns(
+    tables: Sequence[Table], wanted: list[int], kinds: Mapping[int, Kind]
+) -> dict[int, Values]:
+    def read(some: list[int]) -> Iterator[Values]:
+        numeric = [j for j in some if kinds.get(j, Kind.NUMBER) == Kind.NUMBER]
+        parts = [
+            plain_columns([table.columns[j] for j in numeric], table.decimal) for table in tables
+        ]
+        plain = {}
+        if len(some) > 1 and all(part is not None for part in parts):
+            plain = dict(zip(numeric, np.hstack([p for p in parts if p is not None]), strict=True))
+        for j in some:
+            yield (
+                Values(plain[j], None, Kind.NUMBER)
+                if j in plain
+                else _read(tables, j, kinds.get(j))
+            )
+
+    n_rows = sum(map(len, tables))
+    parts = [wanted[part] for part in blocks(len(wanted), 1 + BLOCK_CELLS // n_rows)]
+    values = pmap(lambda some: list(read(some)), parts, n_rows > 10_000)
+    return dict(zip(wanted, (each for some in values for each in some), strict=True))
+
+
+def _read(tables: Sequence[Table], column: int, kind: Kind | None) -> Values:
+    if kind not in (None, Kind.NUMBER):
+        return read_categories(tables, column, kind)
     parsed = [parse_numbers(table.columns[column], table.decimal) for table in tables]
     numbers = parsed[0].values if len(parsed) == 1 else np.hstack([p.values for p in parsed])
-    if words := sum(len(part.words) for part in parsed):
-        present = numbers[~np.isnan(numbers)]
-        # Codes such as 2, 3, 4, 5more are categories; a word among measurements is a slip.
-        is_slip = words <= max(2, len(numbers) // 100) or len(np.unique(present)) > 12
-        if words >= len(present) or not is_slip:
-            return read_categories(tables, column)
+    if kind is None and _holds_codes(tables, column, parsed, numbers):
+        return read_categories(tables, column, None)
     for table, part in zip(tables, parsed, strict=True):
-        require_numbers(table, column, part)
+        option = f", or give --type {quoted(table.name(column) + '=category')}"
+        require_numbers(table, column, part, option)
     percent = _worth_of_percent(parsed[0])
     if any(len(part.percents) for part in parsed):
         numbers = np.hstack([part.in_units(percent) for part in parsed])
-    return Values(numbers, None, percent)
+    return Values(numbers, None, Kind.NUMBER, percent)
+
+
+def _holds_codes(
+    tables: Sequence[Table], column: int, parsed: list[Numbers], numbers: np.ndarray
+) -> bool:
+    """Codes such as 2, 3, 5more are categories. A word among measurements is a slip."""
+    if not (n_words := sum(len(part.words) for part in parsed)):
+        return False
+    present = numbers[~np.isnan(numbers)]
+    if n_words >= len(present):
+        return True
+    if n_words <= max(2, len(numbers) // 100):
+        return False
+    words = {str(tables[0].columns[column][int(row)]) for row in parsed[0].words[:100]}
+    are_many_codes = len(words) > 5 and not (present % 1).any()
+    return are_many_codes or len(np.unique(present)) <= FEW_CODES
 
 
 def _worth_of_percent(column: Numbers) -> float:
@@ -57,65 +100,69 @@ def _worth_of_percent(column: Numbers) -> float:
     return 1.0 if len(bare) and np.median(bare) > between else 0.01
 
 
-def require_numbers(table: Table, column: int, numbers: Numbers) -> None:
+def require_numbers(table: Table, column: int, numbers: Numbers, option: str = "") -> None:
     values, words, _ = numbers
     huge = np.flatnonzero((values > 1e100) | (values < -1e100))
     for rows, fault in (words, "is not a number"), (huge, "is infinite or beyond 1e100"):
         if len(rows):
+            cell = table.columns[column][int(rows[0])]
             raise InputError(
-                f"{table.place(rows[0])}, column {table.name(column)}: "
-                f"'{table.columns[column][int(rows[0])]}' {fault}; correct it or leave the cell empty"
+                f"{table.place(rows[0])}, column {table.name(column)}: '{cell}' {fault}; "
+                f"correct it or leave the cell empty{option}"
             )
 
 
-def category_key(spelling: str) -> str:
-    """What two spellings of one category share. Case counts in short codes, such as a and A."""
-    spelling = unicodedata.normalize("NFKC", spelling)
-    if whole := re.fullmatch(r"\+?(-?\d+)([.,]0*)?", spelling):
-        return whole[1]
-    bare = spelling.removesuffix(".") or spelling
-    return bare.casefold() if len(bare) > 2 or bare.lower() in SHORT_WORDS else bare
-
-
-def read_categories(tables: Sequence[Table], column: int) -> Values:
-    return _merge([parse_text(table.columns[column]) for table in tables], NO_CATEGORY)
-
-
-def read_labels(tables: Sequence[Table], column: int, notes: list[str]) -> Values:
+def read_categories(tables: Sequence[Table], column: int, kind: Kind | None) -> Values:
     parts = [parse_text(table.columns[column]) for table in tables]
+    if kind is None:
+        kind = Kind.DATE if look_like_dates(parts[0][0]) else Kind.CATEGORY
+    return _encode(parts, kind, NO_CATEGORY)
+
+
+def read_labels(
+    tables: Sequence[Table], column: int, kind: Kind | None, notes: list[str]
+) -> Values:
+    parts = [parse_text(table.columns[column]) for table in tables]
+    if kind == Kind.VERBATIM:
+        return _encode(parts, kind, NO_LABEL)
     spellings = {name for names, _ in parts for name in names if name.lower() not in NO_LABEL}
     named = {name for name in spellings if name.lower() not in MISSING}
     if len(named) > 1 and all(map(is_number, named)):
-        return _merge(parts, MISSING)
+        return _encode(parts, Kind.CATEGORY, MISSING)
     if doubtful := sorted(spellings - named):
         notes.append(f"{', '.join(doubtful)} is read as a class; leave a missing label empty")
-    if len(set(map(category_key, named))) < len(named):
-        notes.append("labels that differ only in case or in final dots are read as one class")
-    return _merge(parts, NO_LABEL)
+    if len(set(keys_of(named).values())) < len(named):
+        option = f"--type {quoted(tables[0].name(column) + '=verbatim')} keeps them apart"
+        notes.append(f"labels that differ only in case or in final dots are one class ({option})")
+    return _encode(parts, Kind.CATEGORY, NO_LABEL)
 
 
-def _merge(parts: Sequence[tuple[list[str], np.ndarray]], missing: list[str]) -> Values:
-    """Sorted categories, each under its shortest spelling, and of those the commonest."""
+def _encode(
+    parts: Sequence[tuple[list[str], np.ndarray]], kind: Kind, missing: Collection[str]
+) -> Values:
+    """Sorted categories. Each goes by its training file's shortest, then commonest, spelling."""
     counts: Counter[str] = Counter()
     for names, codes in parts:
-        uses = np.bincount(codes, minlength=len(names)).tolist()
-        for name, count in zip(names, uses, strict=True):
+        for name, count in zip(
+            names, np.bincount(codes, minlength=len(names)).tolist(), strict=True
+        ):
             counts[name] += count
-    keys = {
-        name: category_key(name)
-        for name, count in counts.items()
-        if count and name.lower() not in missing
-    }
+    missing = DECLARED_MISSING if kind == Kind.VERBATIM else missing
+    present = [name for name, count in counts.items() if count and name.lower() not in missing]
+    keys = keys_of(present) if kind == Kind.CATEGORY else {name: name for name in present}
     shown: dict[str, str] = {}
-    for name in sorted(keys, key=lambda name: (len(name), -counts[name], name)):
-        shown.setdefault(keys[name], name)
+    trained = set(parts[0][0])
+    for name in sorted(
+        keys, key=lambda name: (name not in trained, len(name), -counts[name], name)
+    ):
+        shown.setdefault(keys[name], as_number(name) if kind == Kind.CATEGORY else name)
     try:
-        order = sorted(shown, key=float)
+        order = sorted(shown, key=lambda key: (float(key), key))
     except ValueError:
-        order = sorted(shown)
+        order = sorted(shown, key=lambda key: (key.casefold() if len(key) > 2 else key, key))
     place = {key: at for at, key in enumerate(order)}
     numbers = [
         np.array([place[keys[name]] if name in keys else np.nan for name in names], float)[codes]
         for names, codes in parts
     ]
-    return Values(np.concatenate(numbers), [shown[key] for key in order])
+    return Values(np.concatenate(numbers), [shown[key] for key in order], kind)

@@ -8,8 +8,8 @@ import numpy as np
 
 from kbench.config import check
 from kbench.config.source import Source
+from kbench.execution.loading import load
 from kbench.execution.plan import Plan
-from kbench.execution.prepared import load
 from kbench.methods import MAIN
 
 SKEWED = 4  # the commonest class over the rarest

@@ -13,8 +13,9 @@ from kbench.config.source import Source
 from kbench.data.dataset import Dataset
 from kbench.evaluation.spec import Cell, MethodRef, TuningSpec
 from kbench.execution.key import cell_key, family_key, versions
+from kbench.execution.loading import load
 from kbench.execution.machine import describe_machine
-from kbench.execution.prepared import PreparedDataset, load, prepare
+from kbench.execution.prepared import PreparedDataset, prepare
 from kbench.methods.code import find_code
 from kbench.results.manifest import Manifest, MethodInfo, ResultInfo
 

@@ -10,12 +10,11 @@ import numpy as np
 
 from kbench import thresholds
 from kbench.config.schema import Config, DatasetSpec
-from kbench.data.catalogue import load_dataset
 from kbench.data.copies import find_copies, merge_groups
-from kbench.data.dataset import Dataset, rarer_class
+from kbench.data.dataset import Dataset
 from kbench.data.protocols import SplitOptions, SplitProtocol, resolve_protocol
 from kbench.data.wild import describe_wild_cells
-from kbench.errors import InputError, unknown
+from kbench.errors import InputError
 from kbench.evaluation.spec import USUAL_TUNING_FOLDS
 from kbench.results.manifest import DatasetInfo
 from kbench.text import some
@@ -68,56 +67,32 @@ class PreparedDataset(NamedTuple):
             protocol=protocol.name,
             is_optimistic=protocol.is_optimistic,
             description=protocol.describe() + repeated,
+            in_time_order=data.times is not None,
             shared_rows=self.shared_rows,
             notes=data.notes,
         )
 
 
-def load(spec: DatasetSpec, folder: Path) -> Dataset:
-    if spec.path or spec.openml:
-        data = _load_own(spec, folder)
-    else:
-        data = replace(load_dataset(spec.name), label=None)
-    if spec.rows == "train":
-        data = data.without_test_rows()
-    elif spec.rows == "all":
-        data = replace(data, n_test=0)
-    if spec.positive is None:
-        return replace(data, positive=rarer_class(data.y[: data.n_train], len(data.classes)))
-    if spec.positive not in data.classes:
-        raise InputError(f"positive: {unknown('class', spec.positive, data.classes)}")
-    return replace(data, positive=data.classes.index(spec.positive))
-
-
-def _load_own(spec: DatasetSpec, folder: Path) -> Dataset:
-    from kbench.decisions.dataset import build_dataset
-    from kbench.readers import read_table
-    from kbench.readers.frames import read_openml
-    from kbench.readers.table import Expected
-
-    def file(name: str) -> Path:
-        return folder / Path(name).expanduser()
-
-    train = read_openml(spec.openml) if spec.openml else read_table(file(spec.path or ""))
-    known = Expected(list(filter(None, train.names)), decimal=train.decimal)
-    test = read_table(file(spec.test), known) if spec.test else None
-    return build_dataset(spec.name, train, test, spec.label, spec.group, spec.drop, spec.keep)
-
-
 def prepare(config: Config, spec: DatasetSpec, data: Dataset, folder: Path) -> PreparedDataset:
-    asked = spec.evaluation.over(config.evaluation)
+    asked = spec.evaluation_under(config.evaluation)
     options = SplitOptions(**asked.model_dump(exclude={"protocol"}))
     options = options._replace(splits=folder / asked.splits if asked.splits else None)
     checksum, protocol = data.checksum, resolve_protocol(asked.protocol, options, data)
     copies, notes = find_copies(data), list(data.notes)
-    if copies.groups is not None and protocol.keeps_copies_together:
+    if data.times is not None and not protocol.suits_time_order:
+        if spec.time:
+            raise InputError(f"a time column needs the protocol forward, not {protocol.describe()}")
+        notes.append(f"the time order is ignored, as you asked for {protocol.describe()}")
+        data = replace(data, times=None)
+    may_group = protocol.keeps_copies_together and data.times is None and not spec.as_is
+    if copies.groups is not None and may_group:
         notes.append(f"{copies.repeated} repeated rows; copies stay together in every fold")
         data = replace(data, groups=merge_groups(data.groups, copies.groups))
         if not options.splits:  # given splits stand as they are
             protocol = resolve_protocol(asked.protocol, options, data)
     elif copies.repeated:
-        why = "as few discrete values make likely" if copies.groups is None else "as in the papers"
-        notes.append(f"{copies.repeated} repeated rows, split like any others, {why}")
+        why = ", as few discrete values make likely" if copies.groups is None else ""
+        notes.append(f"{copies.repeated} repeated rows, split like any others{why}")
     if copies.conflicting:
         notes.append(f"{copies.conflicting} repeated points have conflicting labels")
     if shared := copies.shared if protocol.uses_test_set else 0:

@@ -1,15 +1,17 @@
 """New rows as a model's columns."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from kbench.data.dataset import Column
-from kbench.decisions.values import category_key, require_numbers
+from kbench.decisions.spelling import keys_of
+from kbench.decisions.values import require_numbers
 from kbench.errors import InputError
-from kbench.readers.cells import MISSING, NO_CATEGORY, parse_numbers, parse_text
+from kbench.readers.cells import NO_CATEGORY, parse_numbers, parse_text
 from kbench.readers.table import Cells, Table, text_cells
 
 UNSEEN = -2.0  # matches no indicator, not even that of a missing cell
@@ -21,6 +23,13 @@ def has_names(columns: Sequence[Column]) -> bool:
 
 def encode(table: Table, columns: Sequence[Column], label: Column, file_width: int) -> np.ndarray:
     table = table.widened(file_width)
+    if (
+        table.is_sheet
+        and not any(table.names)
+        and (lacking := len(columns) - len(table.columns)) > 0
+    ):
+        empty: list[Cells] = [np.full(len(table), np.nan)] * lacking  # a sheet does not store them
+        table = replace(table, names=table.names + [""] * lacking, columns=table.columns + empty)
     X = np.empty((len(columns), len(table)))
     for row, column, at in zip(X, columns, _places(table, columns, label, file_width), strict=True):
         if column.categories is None:
@@ -33,17 +42,14 @@ def encode(table: Table, columns: Sequence[Column], label: Column, file_width: i
 
 
 def _positions(cells: Cells, categories: list[str]) -> np.ndarray:
-    """The exact spelling first: a model of format 1 may hold two that now share a key."""
-    exact = {name: code for code, name in enumerate(categories)}
-    alike = {category_key(name): code for name, code in exact.items()}
-
-    def position(name: str) -> float:
-        if name.lower() in NO_CATEGORY:
-            return np.nan
-        return exact.get(name, alike.get(category_key(name), UNSEEN))
-
+    """The exact spelling first: the model may hold two that only it can tell apart."""
     names, codes = parse_text(cells)
-    return np.array(list(map(position, names)))[codes]
+    exact = {name: code for code, name in enumerate(categories)}
+    others = [name for name in names if name not in exact and name.lower() not in NO_CATEGORY]
+    keys = keys_of([*categories, *others])
+    alike = {keys[name]: code for name, code in exact.items()}
+    known = {name: alike.get(keys[name], UNSEEN) for name in others} | exact
+    return np.array([known.get(name, np.nan) for name in names], float)[codes]
 
 
 def _places(table: Table, columns: Sequence[Column], label: Column, file_width: int) -> list[int]:
@@ -69,9 +75,7 @@ def _places(table: Table, columns: Sequence[Column], label: Column, file_width: 
 
 def _holds_labels(cells: Cells, label: Column) -> bool:
     """Guards against an extra column, such as an ID, being mistaken for the label's place."""
-    known = {*map(category_key, label.categories or ()), *MISSING}
-    names, codes = parse_text(cells)
-    return bool(np.array([category_key(name) in known for name in names])[codes].mean() > 0.5)
+    return bool(np.mean(_positions(cells, label.categories or []) != UNSEEN) > 0.5)
 
 
 def table_of(rows: Any) -> Table:

@@ -22,17 +22,18 @@ Output = tuple[str, Iterable]  # a column's name and cells
 
 
 def predict_file(
-    model: ExportedModel, path: Path, out: TextIO, proba: bool, keep: Sequence[str]
+    model: ExportedModel, path: Path, out: TextIO, proba: bool, keep: Sequence[str], asked: Expected
 ) -> int:
     """Write one CSV row per input row, and return their number."""
     writer, count = csv.writer(out, lineterminator="\n"), 0
     strange = np.zeros(len(model.columns), int)
     low, high = np.array([_usual_values(column) for column in model.columns]).T
-    for table in stream_table(path, _expectations(model)):
+    expected = _expectations(model)._replace(header=asked.header, sheet=asked.sheet)
+    for table in stream_table(path, expected):
         X = encode(table, model.columns, model.label, model.file_width)
         names, columns = zip(*_copied(table, keep), *_predicted(model, X, proba), strict=True)
         if not count:
-            for line in table.notes:
+            for line in [*table.notes, *(str(each) for each in table.decisions if each.is_notable)]:
                 note(line)
             writer.writerow(map(inert, names))
         writer.writerows(zip(*columns, strict=True))
@@ -47,7 +48,9 @@ def _expectations(model: ExportedModel) -> Expected:
     columns = model.columns
     names = [column.name for column in columns] if has_names(columns) else []
     words = {word.lower() for column in [*columns, model.label] for word in column.categories or ()}
-    return Expected(names, words, model.file_width, model.decimal, empty_rows=True)
+    return Expected(
+        names, words, model.file_width, model.decimal, empty_rows=True, is_streamed=True
+    )
 
 
 def _usual_values(column: Column) -> list[float]:

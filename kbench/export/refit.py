@@ -15,7 +15,7 @@ from kbench.evaluation.calibration import calibrate
 from kbench.evaluation.folds import Folds, TrainingRows
 from kbench.evaluation.method import Method
 from kbench.evaluation.spec import USUAL_TUNING_FOLDS
-from kbench.execution.prepared import load
+from kbench.execution.loading import load
 from kbench.export.file import ExportedModel
 from kbench.methods.code import find_code
 from kbench.results.summary import Result, Run
@@ -41,7 +41,10 @@ def refit(run: Run, result: Result, max_vectors: int | None) -> ExportedModel:
 
     calibrator = None
     if method.needs_calibration(setting):
-        grouped = replace(data, groups=merge_groups(data.groups, find_copies(data).groups))
+        grouped = data
+        if not result.data.in_time_order:
+            groups = merge_groups(data.groups, find_copies(data).groups)
+            grouped = replace(data, groups=groups, times=None)
         inner = PROTOCOLS[result.data.protocol].inner
         splits = inner(grouped, rows, USUAL_TUNING_FOLDS, [run.manifest.seed])
         calibrator = calibrate(method, setting, Folds(grouped, splits, result.data.scale))
@@ -87,7 +90,8 @@ def reload(run: Run, result: Result) -> Dataset:
         if missing := [place for place in places if not place.exists()]:
             problems.append(f"{missing[0]}: no such file; the run's data is needed again")
             continue
-        data = load(DatasetSpec(**spec | dict(zip(files, map(str, places), strict=True))), Path())
+        moved = dict(zip(files, map(str, places), strict=True))
+        data = load(DatasetSpec.model_validate(spec | moved), Path())
         if data.checksum == result.data.checksum:
             return data
         problems.insert(0, f"the data of {result.dataset} has changed since this run; run it again")

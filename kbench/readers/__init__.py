@@ -9,16 +9,16 @@ from kbench.errors import InputError
 from kbench.readers.arff import read_arff
 from kbench.readers.arrays import read_mat, read_npz
 from kbench.readers.delimited import read_delimited
-from kbench.readers.frames import read_parquet
 from kbench.readers.images import IMAGES, read_images
 from kbench.readers.libsvm import read_libsvm
 from kbench.readers.limits import check_size
-from kbench.readers.sheets import read_sheet
+from kbench.readers.parquet import read_parquet
+from kbench.readers.sheets import SHEETS, read_sheet
 from kbench.readers.table import Expected, Table, join
 from kbench.readers.text import read_chunks
 
 NOTHING = Expected()
-SPARSE_LINE = re.compile(r"[^\s,;]+\s+(qid|\d+):[-+.\de]+(\s+\d+:|\s*#|$)")
+SPARSE_LINE = re.compile(r"[^\s,;]+\s+(qid|\d+):[-+.\de]+(\s+\d+:|\s*#|$)", re.IGNORECASE)
 
 
 def read_table(path: Path, known: Expected = NOTHING) -> Table:
@@ -47,13 +47,15 @@ def stream_table(path: Path, known: Expected = NOTHING) -> Iterator[Table]:
 
 
 def _reader(path: Path, known: Expected) -> Iterator[Table]:
+    if known.sheet and path.suffix.lower() not in SHEETS:
+        raise InputError(f"{path} is not a spreadsheet, so it has no sheet {known.sheet}")
+    if path.suffix.lower() in SHEETS:
+        return read_sheet(path, known)
     if path.is_dir() or path.suffix.lower() in IMAGES:
         return read_images(path)
     match path.suffix.lower():
-        case ".xlsx" | ".xlsm" | ".xls" | ".ods":
-            return read_sheet(path, known)
         case ".parquet" | ".pq":
-            return read_parquet(path)
+            return read_parquet(path, known)
         case ".npz":
             return read_npz(path)
         case ".mat":
@@ -71,7 +73,7 @@ def _text_reader(path: Path, known: Expected) -> Iterator[Table]:
     start = head.text[:100_000].split("\n")
     lines = [line for line in map(str.strip, start) if line and line[0] not in "#%"][:20]
     if lines and re.match("@(relation|attribute)", lines[0], re.IGNORECASE):
-        return read_arff(path, chunks)
+        return read_arff(path, chunks, known)
     if lines and 2 * len(list(filter(SPARSE_LINE.match, lines))) >= len(lines):
         return read_libsvm(path, chunks)
     return read_delimited(path, chunks, known)

@@ -2,17 +2,83 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain, islice
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from kbench.errors import InputError
-from kbench.readers.table import Table, columns_of
+from kbench.errors import InputError, unknown
+from kbench.readers.limits import check_size
+from kbench.readers.table import CHUNK_CELLS, Declared, Expected, Kind, Table, columns_of
 from kbench.readers.text import Chunk
 
 QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*" """.strip()
 ATTRIBUTE = re.compile(rf"@attribute\s+({QUOTED}|[^\s{{]+)\s*(.*)", re.IGNORECASE)
-VALUE = re.compile(rf"(?:^|,)\s*((?:\d+\s+)?(?:{QUOTED})|[^,%]*)\s*(?:%.*)?")
+BETWEEN_COMMAS = re.compile(rf"(?:^|,)\s*((?:\d+\s+)?(?:{QUOTED})|[^,%]*)\s*(?:%.*)?")
+TOKEN = re.compile(rf"{QUOTED}|%.*|[^\s,]+")
+WEIGHT = re.compile(r"(?<=\S)[\s,]+\{\s*[-+.\deE]+\s*\}\s*(%.*)?$")
+KEEL_MISSING = "<null>"
+
+Lines = Iterator[tuple[int, str]]
+
+
+class Header(NamedTuple):
+    names: list[str]
+    zeros: list[str]  # what a sparse row leaves out
+    declared: Declared
+
+
+def read_arff(path: Path, chunks: Iterator[Chunk], known: Expected) -> Iterator[Table]:
+    head = next(chunks)
+    stripped = ((at, raw.strip()) for c in chain([head], chunks) for at, raw in c.numbered())
+    lines = ((at, line) for at, line in stripped if line and not line.startswith("%"))
+    names, zeros, declared = _header(path, lines)
+    notes: list[str] = []
+    while piece := list(islice(lines, 1 + CHUNK_CELLS // len(names))):
+        check_size(path, 1 if known.is_streamed else head.file_lines - piece[0][0], len(names))
+        rows = []
+        for number, line in piece:
+            if "{" in line[1:] and (weight := WEIGHT.search(line)):
+                line, notes[:] = line[: weight.start()], [f"{path}: its rows' weights are not used"]
+            rows.append(_row(line, zeros, f"{path}, line {number}"))
+        numbers = np.array([number for number, _ in piece])
+        yield Table(
+            path, names, columns_of(rows, len(names)), numbers, declared=declared, notes=notes
+        )
+
+
+def _header(path: Path, lines: Lines) -> Header:
+    """Reads up to @data."""
+    names: list[str] = []
+    zeros, kinds = [], {}
+    listed: dict[str, list[str]] = {}
+    for _, line in lines:
+        if attribute := ATTRIBUTE.match(line):
+            name, kind = attribute.groups()
+            kinds[len(names)] = _kind(kind.lower())
+            names.append(_unquote(name))
+            zeros.append(_values(kind.strip("{} "))[0] if kind.startswith("{") else "0")
+        elif keel := re.match(r"(?i)@(input|output)s?\s+(.*)", line):
+            listed[keel[1].lower()] = [name.strip() for name in _values(keel[2]) if name.strip()]
+        elif line.lower().startswith("@data"):
+            break
+    if not names:
+        raise InputError(f"{path} declares no attributes")
+    places = {name: j for j, name in enumerate(names)}
+    for name in (name for each in listed.values() for name in each if name not in places):
+        raise InputError(f"{path}: {unknown('attribute', name, names)}")
+    # As in KEEL, what is not listed as an input is the output, unless the output is listed too.
+    unlisted = set(names) - set(listed.get("input", names))
+    labels = sorted(places[name] for name in listed.get("output", unlisted))
+    ignored = {places[name] for name in unlisted} - set(labels)
+    return Header(names, zeros, Declared(kinds, labels, ignored))
+
+
+def _kind(declaration: str) -> Kind:
+    if declaration.startswith(("{", "string")):
+        return Kind.VERBATIM
+    return Kind.DATE if declaration.startswith("date") else Kind.NUMBER
 
 
 def _unquote(value: str) -> str:
@@ -23,45 +89,22 @@ def _unquote(value: str) -> str:
 def _values(line: str) -> list[str]:
     if not re.search("['\"%]", line):
         return line.split(",")
-    return [_unquote(value) for value in VALUE.findall(line)]
-
-
-def read_arff(path: Path, chunks: Iterator[Chunk]) -> Iterator[Table]:
-    names: list[str] = []
-    zeros: list[str] = []  # what a sparse row leaves out
-    nominal, label, in_data = set(), None, False
-    for chunk in chunks:
-        rows, lines = [], []
-        for number, raw in chunk.numbered():
-            line = raw.strip()
-            if not line or line.startswith("%"):
-                continue
-            if in_data:
-                rows.append(_row(line, zeros, f"{path}, line {number}"))
-                lines.append(number)
-            elif attribute := ATTRIBUTE.match(line):
-                name, kind = attribute.groups()
-                if kind.lower().startswith(("{", "string")):
-                    nominal.add(len(names))
-                names.append(_unquote(name))
-                zeros.append(_values(kind.strip("{} "))[0] if kind.startswith("{") else "0")
-            elif line.lower().startswith("@output"):
-                output = _unquote(line.split(maxsplit=1)[-1])
-                label = names.index(output) if output in names else None
-            else:
-                in_data = line.lower().startswith("@data")
-        columns = columns_of(rows, len(names))
-        yield Table(
-            path, names, columns, np.array(lines, int), label=label, nominal=frozenset(nominal)
-        )
+    return [_unquote(value) for value in BETWEEN_COMMAS.findall(line)]
 
 
 def _row(line: str, zeros: list[str], place: str) -> list[str]:
-    if not line.startswith("{"):
-        row = _values(line)
-        if len(row) < len(zeros) or "".join(row[len(zeros) :]).strip():
-            raise InputError(f"{place}: {len(row)} fields found, {len(zeros)} expected")
-        return row
+    line = line.replace(KEEL_MISSING, "?")
+    if line.startswith("{"):
+        return _sparse_row(line, zeros, place)
+    row = _values(line)
+    if len(row) < len(zeros):  # Weka also takes tabs and blanks between values
+        row = [_unquote(token) for token in TOKEN.findall(line) if not token.startswith("%")]
+    if len(row) < len(zeros) or "".join(row[len(zeros) :]).strip():
+        raise InputError(f"{place}: {len(row)} fields found, {len(zeros)} expected")
+    return row
+
+
+def _sparse_row(line: str, zeros: list[str], place: str) -> list[str]:
     row = zeros.copy()
     for entry in filter(str.strip, _values(line[1:].rpartition("}")[0])):
         index, *value = entry.split(maxsplit=1)

@@ -1,9 +1,9 @@
 """How people spell numbers and missing values."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import pyarrow as pa
@@ -77,6 +77,22 @@ def parse_numbers(cells: Cells, decimal: str) -> Numbers:
     values = pc.replace_substring(text, ",", ".").cast(pa.float64()).to_numpy()
     is_word = ~pc.or_(numeric, missing).to_numpy(zero_copy_only=False)
     return Numbers(values[codes], np.flatnonzero(is_word[codes]), np.flatnonzero(is_percent[codes]))
+
+
+def plain_columns(columns: Sequence[Cells], decimal: str) -> np.ndarray | None:
+    """Several columns at once, one to a line, if they hold nothing but ordinary numbers."""
+    if len(columns) < 2 or len({type(cells) for cells in columns}) > 1:
+        return None
+    if isinstance(columns[0], np.ndarray):
+        values = np.array(columns, float)
+    else:
+        pieces = [piece for cells in cast(list[pa.ChunkedArray], columns) for piece in cells.chunks]
+        try:
+            joined = pa.chunked_array([pa.concat_arrays(pieces)])
+            values = _plain_numbers(joined, decimal).reshape(len(columns), -1)
+        except pa.ArrowInvalid:
+            return None
+    return None if (np.abs(values) > 1e100).any() else values
 
 
 def _plain_numbers(cells: pa.ChunkedArray, decimal: str) -> np.ndarray:

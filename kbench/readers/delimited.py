@@ -15,28 +15,34 @@ import pyarrow.csv
 
 from kbench.errors import InputError
 from kbench.readers.layout import SAMPLE_ROWS, extent, find_layout
+from kbench.readers.limits import check_size
 from kbench.readers.table import Cells, Expected, Table, columns_of
 from kbench.readers.text import Chunk
 
 COMMENT = ("#", "%", ";;;", "|", "//")
 DELIMITERS = "\t;|,"
+WIDE = 2000  # columns, from which Arrow's cost for each outweighs its speed
 Parsed = tuple[list[Cells], np.ndarray]  # the columns, and each row's line
 
 
 def read_delimited(path: Path, chunks: Iterator[Chunk], known: Expected) -> Iterator[Table]:
     head = next(chunks)
-    sample = Chunk("".join(islice(io.StringIO(head.text), SAMPLE_ROWS)), 1)
+    lines = list(islice(io.StringIO(head.text), SAMPLE_ROWS))
+    check_size(path, 1, max(line.count(mark) for line in lines[:3] for mark in DELIMITERS + " "))
+    sample = Chunk("".join(lines), 1)
     delimiter = _sniff(sample.text)
     records = list(_records(sample, delimiter))
-    rows = [row for _, row in records]
     known = known._replace(decimal=".") if delimiter == "," else known
-    names, first, decimal, notes = find_layout(path, rows, known, comma_first=delimiter == ";")
+    layout = find_layout(path, records, known, comma_first=delimiter == ";")
+    width, first = len(layout.names), layout.first
+    if not known.is_streamed:
+        check_size(path, head.file_lines - SAMPLE_ROWS, width)
     skipped = records[first][0] - 1 if first < len(records) else sample.text.count("\n") + 1
     body = Chunk("".join(head.text.split("\n", skipped)[skipped:]), skipped + 1)
     for chunk in chain([body], chunks):
-        parsed = _parse_regular(chunk, delimiter, len(names))
-        parsed = parsed or _parse_any(path, chunk, delimiter, len(names), known.empty_rows)
-        yield Table(path, names, *parsed, decimal=decimal, notes=notes)
+        parsed = _parse_regular(chunk, delimiter, width) if width < WIDE else None
+        parsed = parsed or _parse_any(path, chunk, delimiter, width, known.empty_rows)
+        yield layout.table(path, *parsed)
 
 
 def _sniff(sample: str) -> str:
@@ -48,6 +54,8 @@ def _sniff(sample: str) -> str:
     sniffer.preferred = list(DELIMITERS)
     # Spaces and apostrophes only mislead the sniffer, and letters only slow it.
     skeleton = [re.sub(f"[^{DELIMITERS}]+", "x", line.strip(" ")) for line in lines]
+    if len(set(skeleton)) == 1:  # the sniffer is slow on long lines, and needs only their pattern
+        skeleton = [line[:2000] for line in skeleton]
     try:
         delimiter = sniffer.sniff("\n".join(skeleton), DELIMITERS).delimiter
     except csv.Error:  # uneven rows: stray delimiters, or a fault to be reported later

@@ -14,11 +14,23 @@ from kbench.readers.table import Table
 IMAGES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".pgm", ".ppm", ".webp")
 
 
+def _files_below(folder: Path, above: set[Path]) -> Iterator[Path]:
+    """Linked folders are followed, unless they lead back up."""
+    above = above | {folder.resolve()}
+    for path in folder.iterdir():
+        if not path.is_dir():
+            yield path
+        elif path.resolve() not in above:
+            yield from _files_below(path, above)
+
+
 def read_images(path: Path) -> Iterator[Table]:
     """Grey pixels; an image's class is the subfolder that holds it."""
     from PIL import Image, ImageOps
 
-    found, folder = (sorted(path.rglob("*")), path) if path.is_dir() else ([path], path.parent)
+    found, folder = (
+        (sorted(_files_below(path, set())), path) if path.is_dir() else ([path], path.parent)
+    )
     files = [
         file
         for file in found

@@ -2,23 +2,44 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import pairwise, takewhile
+from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from kbench.errors import InputError
 from kbench.readers.cells import MISSING, decimal_mark, is_number
-from kbench.readers.table import Expected
+from kbench.readers.orange import orange_header
+from kbench.readers.table import Cells, Decision, Declared, Expected, Table
 
 Row = Sequence[str]
 SAMPLE_ROWS = 200
+PROBED_COLUMNS = 30  # at each end of a row
+HEADER_OPTION = "--header LINE names another, and --header 0 says that there is none"
 
 
 class Layout(NamedTuple):
     names: list[str]
     first: int  # the number of rows before the data
     decimal: str
+    declared: Declared
+    decisions: list[Decision]
     notes: list[str]
+
+    def table(self, path: Path, columns: list[Cells], lines: np.ndarray) -> Table:
+        names, _, decimal, declared, decisions, notes = self
+        return Table(
+            path, names, columns, lines, "line", decimal, declared, decisions=decisions, notes=notes
+        )
+
+
+class Start(NamedTuple):
+    row: int
+    is_header: bool
+    why: str
+    is_sure: bool = True
 
 
 def extent(row: Row) -> int:
@@ -33,31 +54,57 @@ def filled(row: Row) -> int:
     return sum(bool(cell.strip()) for cell in row)
 
 
-def find_layout(path: Path, rows: Sequence[Row], known: Expected, comma_first: bool) -> Layout:
-    """`comma_first` settles what 1,234 means where nothing else does."""
-    used = [at for at, row in enumerate(rows) if extent(row)]
-    if not used:
+def find_layout(
+    path: Path, records: Sequence[tuple[int, Row]], known: Expected, comma_first: bool
+) -> Layout:
+    """From the first rows and their lines. `comma_first` settles what 1,234 means if nothing does."""
+    rows = [row for _, row in records]
+    if not (used := [at for at, row in enumerate(rows) if extent(row)]):
         raise InputError(f"{path} has no data rows")
+    if known.header is None and (orange := orange_header(rows)):
+        names, first, declared = orange
+        decision = Decision("header", "Orange's", "it declares types and roles", HEADER_OPTION)
+        return Layout(names, first, ".", declared, [decision], [])
     # Rows well below any title show the table's width, and which columns hold numbers.
     body = [rows[at] for at in used[min(10, len(used) // 2) :]]
     length = Counter(map(len, body)).most_common(1)[0][0]
     body = [row for row in body if len(row) == length]
     width = length if length <= known.width else max(map(extent, body))
-    probed = sorted({*range(min(width, 30)), *range(max(0, width - 30), width)})
+    probed = [j for j in range(width) if min(j, width - 1 - j) < PROBED_COLUMNS]
     numeric = [j for j in probed if _mostly_numbers([row[j] for row in body[:30]])]
 
-    start, is_header = _find_start(rows, used[:20], body, numeric, known)
-    names = _names(path, rows[start], body, width) if is_header else [""] * width
+    rows = [_uncommented(row, length) for row in rows]
+    start = _find_start(rows, used[:20], body, numeric, known)
+    if known.header is not None:
+        start = _as_asked(path, known.header, start, [line for line, _ in records], used)
+    names = _names(path, rows[start.row], body, width) if start.is_header else [""] * width
     notes = [
         f"{path}: skipped '{' '.join(rows[at]).strip()[:40]}' above the table"
         for at in used
-        if at < start
+        if at < start.row
     ]
-    if is_header and sum(map(is_number, names)) > 1:
-        notes.append(f"{path}: its first row, {', '.join(names[:4])}..., is read as a header")
+    choice = f"line {records[start.row][0]}" if start.is_header else "none"
+    decision = Decision("header", choice, start.why, HEADER_OPTION, not start.is_sure)
     numbers = [[row[j].strip() for row in body] for j in numeric]
     decimal = _decimal(path, numbers, comma_first, known.decimal)
-    return Layout(names, start + is_header, decimal, notes)
+    return Layout(names, start.row + start.is_header, decimal, Declared(), [decision], notes)
+
+
+def _uncommented(row: Row, length: int) -> Row:
+    """numpy.savetxt writes "# " before its header."""
+    if row and row[0] == "#" and len(row) == length + 1:
+        return row[1:]
+    return [row[0].removeprefix("# "), *row[1:]] if len(row) == length > 1 else row
+
+
+def _as_asked(
+    path: Path, header: int | bool, found: Start, lines: list[int], used: list[int]
+) -> Start:
+    if header is True or not header:
+        return Start(found.row, bool(header), "asked")
+    if header not in lines or lines.index(header) not in used:
+        raise InputError(f"{path}: line {header} is empty or too far down to be the header")
+    return Start(lines.index(header), True, "asked")
 
 
 def _names(path: Path, header: Row, body: list[Row], width: int) -> list[str]:
@@ -85,7 +132,7 @@ def _decimal(path: Path, columns: list[list[str]], comma_first: bool, usual: str
 
 def _find_start(
     rows: Sequence[Row], top: list[int], body: list[Row], numeric: list[int], known: Expected
-) -> tuple[int, bool]:
+) -> Start:
     """The table's first row, and whether it is a header."""
     length, wanted = len(body[0]), {name.lower() for name in known.names}
     occupied = sum(any(cell.strip() for cell in column) for column in zip(*body, strict=True))
@@ -99,15 +146,15 @@ def _find_start(
 
     for at in top:  # the training file's names
         if 2 * len(wanted & {cell.strip().lower() for cell in rows[at]}) > len(wanted):
-            return at, True
+            return Start(at, True, "it holds the training file's names")
     # Words over numbers: the fullest row above the data.
     leading = list(takewhile(lambda at: not is_data(rows[at]), top))
     fullest = max(leading, key=lambda at: min(filled(rows[at]), occupied), default=None)
     if numeric and fullest is not None and 2 * filled(rows[fullest]) > occupied:
-        return fullest, True
+        return Start(fullest, True, "it has words above columns of numbers")
     start = next((at for at in top if is_data(rows[at]) or 2 * filled(rows[at]) > occupied), top[0])
     below = [row for row in rows[start + 1 :] if len(row) == length]
-    return start, _looks_like_names([cell.strip() for cell in rows[start]], below, known)
+    return Start(start, *_judge_row([cell.strip() for cell in rows[start]], below, known))
 
 
 def _mostly_numbers(cells: Row) -> bool:
@@ -115,22 +162,34 @@ def _mostly_numbers(cells: Row) -> bool:
     return 2 * sum(map(is_number, present)) > len(present)
 
 
-def _looks_like_names(cells: Row, below: Sequence[Row], known: Expected) -> bool:
-    """For a row that could be data: a header of words over words, or of 0, 1, 2 or wavelengths."""
+def _judge_row(cells: Row, below: Sequence[Row], known: Expected) -> tuple[bool, str, bool]:
+    """For a row that could be data: whether it is a header, why, and whether that is sure."""
     columns = [{other[j].strip() for other in below if j < len(other)} for j in range(len(cells))]
     words = [j for j, cell in enumerate(cells) if cell and not is_number(cell)]
     recurring = [j for j in words if cells[j] in columns[j] or cells[j].lower() in known.words]
     categorical = [j for j in words if j in recurring or len(columns[j]) < len(below) / 2]
     if recurring and 2 * len(recurring) >= len(categorical):
-        return False
+        return False, "the first row's words recur below", True
     if len(words) == filled(cells):
-        return True
+        return True, "it holds only words that do not recur", True
     numbers = [float(cell) for cell in cells if cell.replace(".", "", 1).isdecimal()]
-    if len(numbers) + len(words) < filled(cells) or len(numbers) < 2 or len(below) < 5:
-        return False
-    counts_up = numbers[0] in (0, 1) and all(b == a + 1 for a, b in pairwise(numbers))
-    strangers = sum(bool(c) and c not in column for c, column in zip(cells, columns, strict=True))
-    if counts_up and 2 * strangers >= len(numbers) and "." not in "".join(cells):
-        return True
-    in_order = numbers in (sorted(set(numbers)), sorted(set(numbers), reverse=True))
-    return len(numbers) > 5 and in_order and bool(categorical)
+    if len(numbers) + len(words) == filled(cells) and len(numbers) > 1 and len(below) >= 5:
+        unseen = sum(bool(c) and c not in column for c, column in zip(cells, columns, strict=True))
+        counts_up = numbers == [numbers[0] + at for at in range(len(numbers))] and numbers[0] <= 1
+        is_unlike_data = len(numbers) > 5 or 2 * unseen >= len(numbers)
+        if counts_up and is_unlike_data and "." not in "".join(cells):
+            return True, "its cells count the columns", False
+        in_order = numbers in (sorted(set(numbers)), sorted(set(numbers), reverse=True))
+        if in_order and categorical and (len(numbers) > 5 or _stands_apart(cells, columns)):
+            return True, "it holds numbers in order, such as wavelengths, and a new word", False
+    return False, "the first row is like the others", not categorical
+
+
+def _stands_apart(cells: Row, columns: list[set[str]]) -> bool:
+    """Whether each number lies far outside all those below it."""
+    for cell, column in zip(cells, columns, strict=True):
+        with suppress(ValueError):
+            others = np.array(list(column), float)
+            if abs(float(cell) - others.mean()) <= 2 * np.ptp(others):
+                return False
+    return True

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from kbench.errors import InputError
 from kbench.parallel import blocks
 from kbench.readers.limits import check_size
-from kbench.readers.table import CHUNK_CELLS, Cells, Table
+from kbench.readers.table import CHUNK_CELLS, Cells, Declared, Table
 from kbench.readers.text import Chunk
 
 ENTRY = r"(?i)^\d{1,18}:[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf|infinity)$"
@@ -46,7 +46,9 @@ def read_libsvm(path: Path, chunks: Iterator[Chunk]) -> Iterator[Table]:
                 raise InputError(f"{path}, line {line}: {fault}")
             columns: list[Cells] = [pa.chunked_array([labels[part]]), *X]
             names = ["label", *map(str, range(width))]
-            yield Table(path, names, columns, lines[part], label=0, sparse=True)
+            yield Table(
+                path, names, columns, lines[part], declared=Declared(labels=[0]), sparse=True
+            )
 
 
 def _entries(path: Path, rows: pa.ListArray, labels: pa.Array, lines: np.ndarray) -> Entries:

@@ -6,14 +6,15 @@ from zipfile import ZipFile, is_zipfile
 from kbench.errors import InputError
 
 MAX_CELLS = 500_000_000
+MAX_COLUMNS = 1_000_000
 MAX_BYTES = 2**32
 
 
 def check_size(path: Path, rows: int, columns: int) -> None:
-    if rows * columns > MAX_CELLS or columns > 1_000_000:
+    if rows * columns > MAX_CELLS or columns > MAX_COLUMNS:
         raise InputError(
             f"{path}: {rows:,} rows of {columns:,} columns pass the limit of {MAX_CELLS:,} cells "
-            "or 1,000,000 columns; use fewer rows, or drop columns"
+            f"or {MAX_COLUMNS:,} columns; use fewer rows, or drop columns"
         )
 
 

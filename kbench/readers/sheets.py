@@ -1,39 +1,48 @@
 """Spreadsheets."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from kbench.errors import InputError, unknown
 from kbench.readers.layout import SAMPLE_ROWS, extent, filled, find_layout
 from kbench.readers.limits import check_unpacked
-from kbench.readers.table import Expected, Table, columns_of
+from kbench.readers.table import Decision, Expected, Table, columns_of
 from kbench.text import some
+
+SHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
 
 
 def read_sheet(path: Path, known: Expected) -> Iterator[Table]:
-    """The first sheet that holds a table."""
-    from python_calamine import CalamineWorkbook
+    """The sheet asked for, or else the first visible one that holds a table."""
+    from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
     check_unpacked(path)
     book = CalamineWorkbook.from_path(path)
+    if known.sheet and known.sheet not in book.sheet_names:
+        raise InputError(f"{path}: {unknown('sheet', known.sheet, book.sheet_names)}")
+    visible = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
     rows: list[list[str]] = []
-    for name in book.sheet_names:
+    for name in [known.sheet] if known.sheet else visible:
         rows = [
             [repr(v).removesuffix(".0") if isinstance(v, float) else str(v) for v in row]
             for row in book.get_sheet_by_name(name).to_python(skip_empty_area=False)
         ]
         if sum(filled(row) > 1 for row in rows[:SAMPLE_ROWS]) > 1:
             break
-    has_several = len(book.sheet_names) > 1
-    path = Path(f"{path}, sheet {name}") if has_several else path
+    others = [other for other in visible if other != name]
+    path = Path(f"{path}, sheet {name}") if others else path
     known = known._replace(decimal=".")  # as numeric cells were just spelt
-    names, first, decimal, notes = find_layout(path, rows[:SAMPLE_ROWS], known, comma_first=False)
-    if has_several:
-        others = some([other for other in book.sheet_names if other != name])
-        notes.append(f"read {path}, the first with a table, and not {others}")
-    used = [at for at in range(first, len(rows)) if extent(rows[at])]
+    layout = find_layout(path, list(enumerate(rows[:SAMPLE_ROWS], 1)), known, comma_first=False)
+    why = "asked" if known.sheet else "it is the first with a table"
+    option = f"--sheet reads {some(others) or 'another'}"
+    layout.decisions.insert(
+        0, Decision("sheet", name, why, option, bool(others) and not known.sheet)
+    )
+    used = [at for at in range(layout.first, len(rows)) if extent(rows[at])]
     if known.empty_rows and used:
         used = list(range(used[0], used[-1] + 1))
-    columns = columns_of([rows[at] for at in used], len(names))
-    yield Table(path, names, columns, np.array(used, int) + 1, "row", decimal, notes=notes)
+    columns = columns_of([rows[at] for at in used], len(layout.names))
+    yield replace(layout.table(path, columns, np.array(used, int) + 1), unit="row", is_sheet=True)

@@ -1,7 +1,8 @@
 """What every reader yields: columns of numbers or of raw text, not yet interpreted."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
@@ -17,14 +18,51 @@ CHUNK_CELLS = 2_000_000
 Cells: TypeAlias = np.ndarray | pa.ChunkedArray
 
 
+class Kind(StrEnum):
+    """A column's type."""
+
+    NUMBER = "number"
+    CATEGORY = "category"  # of which Ash and ash may be two spellings
+    VERBATIM = (
+        "verbatim"  # categories exactly as they are spelt; only an empty cell or ? is missing
+    )
+    DATE = "date"
+
+
+class Decision(NamedTuple):
+    """What was decided about a whole file, on what evidence, and how to decide otherwise."""
+
+    subject: str
+    choice: str
+    why: str
+    option: str
+    is_notable: bool = False  # a run prints it; `inspect` prints all
+
+    def __str__(self) -> str:
+        return f"{self.subject}: {self.choice}, as {self.why} ({self.option})"
+
+
 class Expected(NamedTuple):
-    """What is known of a file before it is read, from the training file."""
+    """What is known of a file before it is read: from the user, or from the training file."""
 
     names: Collection[str] = ()  # a row that holds these is the header
     words: Collection[str] = ()  # in lower case; a row of only these and numbers is data
     width: int = 0
     decimal: str = ""  # the mark to assume where the numbers could have either
     empty_rows: bool = False  # whether a row of empty cells between others counts
+    header: int | bool | None = None  # its line; or whether there is one
+    sheet: str | None = None
+    is_streamed: bool = False  # so any number of rows fits in memory
+
+
+class Declared(NamedTuple):
+    """What a file says of itself. None of it is guessed again."""
+
+    kinds: Mapping[int, Kind] = {}
+    labels: Sequence[int] = ()
+    ignored: Collection[int] = ()  # never features, as an index is not
+    weight: int | None = None
+    n_test: int = 0  # the last rows are its test part
 
 
 @dataclass(frozen=True)
@@ -35,10 +73,11 @@ class Table:
     lines: np.ndarray  # where each row is in the file
     unit: str = "line"
     decimal: str = "."
-    label: int | None = None  # the column that the format marks as the label
-    nominal: frozenset[int] = field(default_factory=frozenset)  # columns declared to be text
+    declared: Declared = Declared()
     sparse: bool = False  # columns beyond the last are zero
+    is_sheet: bool = False  # columns beyond the last may be there, but empty
     files: Sequence[str] = ()  # where each row is a file
+    decisions: Sequence[Decision] = ()
     notes: Sequence[str] = ()
 
     def __len__(self) -> int:
@@ -91,7 +130,15 @@ def text_cells(values: Sequence[str]) -> pa.ChunkedArray:
 
 
 def columns_of(rows: Sequence[Sequence[str]], width: int) -> list[Cells]:
-    return [text_cells([row[j] for row in rows]) for j in range(width)]
+    cells = pa.array([cell for row in rows for cell in row[:width]], pa.string())
+    return split_columns(cells, width)
+
+
+def split_columns(cells: pa.Array, width: int) -> list[Cells]:
+    """From all the cells, row after row. One transposition costs the same however wide they are."""
+    n_rows = len(cells) // width
+    turned = pa.chunked_array([cells.take(np.arange(len(cells)).reshape(-1, width).T.ravel())])
+    return [turned.slice(j * n_rows, n_rows) for j in range(width)]
 
 
 def join(chunks: Sequence[Table]) -> Table:

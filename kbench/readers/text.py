@@ -22,6 +22,7 @@ LONGEST_LINE = 2**26
 class Chunk(NamedTuple):
     text: str
     first_line: int
+    file_lines: int = 0  # so that a file past the limits is refused before it is parsed
 
     def numbered(self) -> Iterator[tuple[int, str]]:
         return enumerate(self.text.split("\n"), self.first_line)
@@ -48,20 +49,23 @@ def _open(path: Path) -> IO[bytes]:
     return OPENERS.get(path.suffix.lower(), lambda plain: plain.open("rb"))(path)
 
 
-def _telling_bytes(path: Path) -> bytes:
-    """The first stretch that is not plain ASCII, cut where neither UTF-8 nor UTF-16 minds."""
+def _survey(path: Path) -> tuple[bytes, int]:
+    """The first stretch that is not plain ASCII, and the number of lines."""
+    telling, n_lines = b"", 0
     with _open(path) as stream:
         while block := stream.read(2**18) + stream.readline(2**18):
             check_bytes(path, stream.tell())
-            if b"\0" in block[:2048] and block.isascii():
+            n_lines += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
+            if not telling and b"\0" in block[:2048] and block.isascii():
                 raise InputError(f"{path} is not a text file, nor in a format that kbench reads")
-            if not block.isascii():
-                return (block + b"\n")[: (len(block) + 1) // 2 * 2]
-    return b"\n"
+            if not telling and not block.isascii():  # cut where neither UTF-8 nor UTF-16 minds
+                telling = (block + b"\n")[: (len(block) + 1) // 2 * 2]
+    return telling or b"\n", n_lines
 
 
 def read_chunks(path: Path) -> Iterator[Chunk]:
-    with io.TextIOWrapper(_open(path), decode(_telling_bytes(path))[1]) as stream:
+    telling, n_lines = _survey(path)
+    with io.TextIOWrapper(_open(path), decode(telling)[1]) as stream:
         line = 1
         while text := stream.read(CHUNK) + (end := stream.readline(LONGEST_LINE)):
             if len(end) == LONGEST_LINE:
@@ -73,6 +77,6 @@ def read_chunks(path: Path) -> Iterator[Chunk]:
                 text += (end := stream.readline(LONGEST_LINE))
                 if end.count('"') % 2:
                     break
-            yield Chunk(text.replace("\ufeff", "").rstrip("\x1a"), line)
+            yield Chunk(text.replace("\ufeff", "").rstrip("\x1a"), line, n_lines)
             # Several times faster than str.count.
             line += int(np.count_nonzero(np.frombuffer(text.encode(), np.uint8) == ord("\n")))

@@ -22,6 +22,7 @@ class Table:
     notes: list[str] = field(default_factory=list)
     keys: int = 1  # the leading columns that name a row
     across: str = ""  # what the other columns are, if they could as well be rows
+    is_whole: bool = False  # its text wraps, however narrow the page
 
     @property
     def has_best(self) -> bool:
@@ -42,6 +43,8 @@ class Table:
 
     def panels(self, room: int, padding: int) -> list["Table"]:
         """Split by columns to fit, each part repeating the keys. Text columns wrap instead."""
+        if self.is_whole:
+            return [self]
         widths = [
             self.width(j) if self.is_numeric(j) else min(self.width(j), 18)
             for j in range(len(self.header))

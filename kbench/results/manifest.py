@@ -22,6 +22,7 @@ class DatasetInfo:
     description: str  # completes "scored on ..."
     shared_rows: int  # test rows that are also training rows
     notes: list[str]
+    in_time_order: bool = False
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from kbench.config.schema import DatasetSpec
-from kbench.execution.prepared import load
+from kbench.execution.loading import load
 from kbench.results.store import Store
 
 CASES = Path(__file__).parent / "cases"
@@ -44,17 +44,17 @@ def stored(name):
     [
         ("excel_bom_crlf/data.csv", {"label": "label"}, ""),
         ("semicolon_decimal_comma/data.csv", {}, ""),
-        ("uci_no_header/trees.data", {}, ""),
+        ("uci_no_header/trees.data", {}, "label: column 5, as a guess"),
         ("padded_labels/data.tsv", {"label": "label"}, ""),
         ("class_named_na/data.csv", {}, "NA is read as a class"),
         ("labels_int_and_float/data.csv", {}, ""),
-        ("pandas_index_column/data.csv", {}, "column 1 looks like an ID"),
+        ("pandas_index_column/data.csv", {}, "column 1 is left out"),
         ("libsvm_sparse/data.libsvm", {}, ""),
         ("arff_quoted/data.arff", {}, ""),
         ("keel_output_first/data.dat", {}, ""),
         ("npz_plain/data.npz", {}, ""),
         ("xlsx_text_numbers/data.xlsx", {}, "the first with a table"),
-        ("id_leaks_label/data.csv", {}, "column id looks like an ID"),
+        ("id_leaks_label/data.csv", {}, "column id is left out"),
         ("label_copied/data.csv", {"drop": ["code"]}, "code"),
         ("continuous_label/data.csv", {"label": "kind"}, ""),
     ],

@@ -14,14 +14,12 @@ import pandas as pd
 import pytest
 from PIL import Image
 from scipy.io import savemat
-from sklearn.utils import Bunch
 
 from kbench import bundled, load_dataset
 from kbench.config.schema import DatasetSpec
 from kbench.data.copies import find_copies
-from kbench.decisions.evidence import _fixes_label
 from kbench.errors import InputError
-from kbench.execution.prepared import load
+from kbench.execution.loading import load
 from kbench.readers import text
 
 CLEAN = (Path(__file__).parent / "cases/clean.csv").read_text()
@@ -132,32 +130,6 @@ def test_a_folder_of_images(tmp_path):
     assert data.classes == ["class 0", "class 1"]
 
 
-@pytest.mark.parametrize(
-    ("name", "values", "use"),
-    [
-        ("row", np.arange(90), "left out"),
-        ("", np.random.default_rng(0).permutation(90), "left out"),
-        ("name", [f"tree {i * 7919}" for i in range(90)], "left out"),
-        ("deviceID", np.arange(90) // 9, "groups"),
-        ("chart", 300_000 + np.arange(90) // 3 * 37 % 101, "groups"),
-        ("visit", [f"2020-01-{1 + i % 28:02}" for i in range(90)], "left out"),
-        ("remark", [f"seen {i % 80} times" for i in range(90)], "left out"),
-        ("pay", 20_000 + 37 * np.arange(90), None),
-        ("patient", np.arange(90) % 10, "groups"),
-        ("who", [f"P{i % 30:03}" for i in range(90)], "groups"),
-        ("age", np.random.default_rng(0).integers(18, 80, 90), None),
-        ("salary", np.random.default_rng(0).integers(20_000, 90_000, 90), None),
-        ("acid", np.arange(90) % 7, None),
-    ],
-)
-def test_ids_are_never_features(tmp_path, name, values, use):
-    content = FRAME.assign(**{name or " ": values}).to_csv(index=False)
-    data = read(tmp_path / "data.csv", content)
-    assert (len(data.columns), data.groups is not None) == (4 if use else 5, use == "groups")
-    assert use in data.notes[-1] if use else not data.notes
-    assert len(read(tmp_path / "data.csv", keep=["6"]).columns) == 5
-
-
 def test_a_group_on_both_sides_is_refused(tmp_path):
     frame = FRAME.assign(site=np.arange(90) % 6)
     frame[60:].to_csv(tmp_path / "test.csv", index=False)
@@ -168,14 +140,6 @@ def test_a_group_on_both_sides_is_refused(tmp_path):
             test=str(tmp_path / "test.csv"),
             group="site",
         )
-
-
-def test_crossing_ids_leave_the_finest_or_the_named_group(tmp_path):
-    content = FRAME.assign(patient_id=np.arange(90) // 3, site_id=np.arange(90) % 7).to_csv(
-        index=False
-    )
-    assert len(set(read(tmp_path / "data.csv", content).groups)) == 30
-    assert len(set(read(tmp_path / "data.csv", group="site_id").groups)) == 7
 
 
 def test_a_column_filled_for_one_class_only_stops_the_run(tmp_path):
@@ -231,18 +195,6 @@ def test_a_download_is_checked_and_cached(tmp_path, monkeypatch):
     np.testing.assert_array_equal(load_dataset("coil100").X_train, np.full((3, 1024), 50))
 
 
-def test_openml(monkeypatch):
-    frame = (
-        FRAME.astype({"label": "category"})
-        .rename(columns={"label": "kind"})
-        .iloc[:, [4, 0, 1, 2, 3]]
-    )
-    monkeypatch.setattr(
-        "sklearn.datasets.fetch_openml", lambda **_: Bunch(frame=frame, target_names=["kind"])
-    )
-    assert_clean(load(DatasetSpec(openml=61), Path()))
-
-
 def test_libsvm_spellings(tmp_path):
     lines = ["# a note", "+1 qid:3 1:+1.5 3:2E-1 # why", "", "-1\t2:.5  2:0.5", "+1", "-1 1:-4."]
     data = read(tmp_path / "a.libsvm", "\r\n".join(lines))
@@ -283,18 +235,6 @@ def test_a_class_called_total_is_data(tmp_path):
     assert len(data.y) == len(FRAME)
 
 
-@pytest.mark.parametrize("fixes_label", [True, False])
-def test_text_that_fixes_the_label_of_many_groups_becomes_the_group(tmp_path, fixes_label):
-    rng = np.random.default_rng(0)
-    who = rng.integers(40, size=200)
-    labels = rng.integers(2, size=200)[who if fixes_label else slice(None)]
-    names = ["".join(rng.choice(list("abcdefgh"), 6)) for _ in range(40)]
-    frame = pd.DataFrame({"kunde": np.take(names, who), "x": rng.normal(size=200), "label": labels})
-    data = read(tmp_path / "a.csv", frame.to_csv(index=False))
-    assert [column.name for column in data.columns] == (["x"] if fixes_label else ["kunde", "x"])
-    assert (data.groups is not None) == fixes_label
-
-
 @pytest.mark.parametrize("other", ["", "stayed"])
 def test_a_few_slips_do_not_hide_a_copy_of_the_label(tmp_path, other):
     y = np.arange(300) % 2
@@ -302,19 +242,3 @@ def test_a_few_slips_do_not_hide_a_copy_of_the_label(tmp_path, other):
     frame = pd.DataFrame({"x": np.sin(np.arange(300)), "reason": reason, "label": y})
     with pytest.raises(InputError, match="column reason alone determines the label"):
         read(tmp_path / "a.csv", frame.to_csv(index=False))
-
-
-@pytest.mark.parametrize("is_code", [True, False])
-def test_whole_numbers_that_fix_the_label_are_a_group_unless_they_measure_it(tmp_path, is_code):
-    rng = np.random.default_rng(0)
-    values = rng.integers(60, size=300)
-    labels = rng.integers(2, size=60)[values] if is_code else values > 30
-    frame = pd.DataFrame({"x": rng.normal(size=300), "nummer": values, "label": labels})
-    assert (read(tmp_path / "a.csv", frame.to_csv(index=False)).groups is not None) == is_code
-
-
-@pytest.mark.parametrize("name", ["usps", "satimage", "letter", "vehicle", "pima", "shuttle"])
-def test_real_features_sorted_by_class_are_not_taken_for_groups(name):
-    data = load_dataset(name)
-    order = np.argsort(data.y)
-    assert not any(_fixes_label(column, data.y[order], True) for column in data.X[order].T)

@@ -1,0 +1,56 @@
+"""A config's entry as a data set. The readers are imported only if it names a file."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from kbench.config.schema import DatasetSpec
+from kbench.data.catalogue import load_dataset
+from kbench.data.dataset import Dataset, rarer_class
+from kbench.errors import InputError, unknown
+
+if TYPE_CHECKING:
+    from kbench.decisions.dataset import Reading
+
+
+def load(spec: DatasetSpec, folder: Path) -> Dataset:
+    if spec.path or spec.openml:
+        data = read(spec, folder).dataset(spec.name)
+    else:
+        data = replace(load_dataset(spec.name), label=None)
+    if spec.rows == "train":
+        data = data.without_test_rows()
+    elif spec.rows == "all":
+        data = replace(data, n_test=0)
+    return replace(data, positive=class_of_interest(spec.positive, data))
+
+
+def class_of_interest(name: str | None, data: Dataset) -> int | None:
+    if name is None:
+        return rarer_class(data.y[: data.n_train], len(data.classes))
+    # YAML turns TRUE into a boolean, whose spelling is then lost.
+    by_name = {each.casefold(): c for c, each in enumerate(data.classes)}
+    by_name |= {each: c for c, each in enumerate(data.classes)}
+    if name in by_name or name.casefold() in by_name:
+        return by_name.get(name, by_name.get(name.casefold()))
+    raise InputError(f"positive: {unknown('class', name, data.classes)}")
+
+
+def read(spec: DatasetSpec, folder: Path) -> "Reading":
+    from kbench.decisions.dataset import Options, Reading
+    from kbench.readers import read_table
+    from kbench.readers.openml import read_openml
+    from kbench.readers.table import Expected
+
+    if spec.openml:
+        train = read_openml(spec.openml)
+    else:
+        asked = Expected(header=spec.header, sheet=spec.sheet)
+        train = read_table(folder / Path(spec.path or "").expanduser(), asked)
+    test = None
+    if spec.test:
+        names = list(filter(None, train.names))
+        header = False if spec.header is not None and not spec.header else None
+        known = Expected(names, decimal=train.decimal, header=header)
+        test = read_table(folder / Path(spec.test).expanduser(), known)
+    return Reading(train, test, Options(**spec.model_dump(include=set(Options._fields))))

@@ -1,0 +1,58 @@
+"""Parquet, with what pandas records in it."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from kbench.readers.limits import check_size
+from kbench.readers.table import CHUNK_CELLS, Cells, Declared, Expected, Kind, Table
+
+
+def read_parquet(path: Path, known: Expected) -> Iterator[Table]:
+    from pyarrow.parquet import ParquetFile
+
+    with ParquetFile(path) as file:
+        pandas = file.schema_arrow.pandas_metadata or {}
+        index = [name for name in pandas.get("index_columns", ()) if isinstance(name, str)]
+        categorical = [c["field_name"] for c in pandas.get("columns", ()) if _is_categorical(c)]
+        fields = [field for field in file.schema_arrow if not _is_row_numbers(field)]
+        names, row = [field.name for field in fields], 1
+        kinds = [Kind.VERBATIM if f.name in categorical else _kind(f.type) for f in fields]
+        declared = Declared(
+            kinds=dict(enumerate(kinds)),
+            ignored={j for j, name in enumerate(names) if name in index},
+        )
+        check_size(path, 1 if known.is_streamed else file.metadata.num_rows, len(names))
+        for batch in file.iter_batches(max(1000, CHUNK_CELLS // max(1, len(names))), columns=names):
+            columns = [_cells(batch[name]) for name in names]
+            yield Table(path, names, columns, row + np.arange(len(batch)), "row", declared=declared)
+            row += len(batch)
+
+
+def _is_categorical(column: dict[str, str]) -> bool:
+    """Parquet itself keeps categories only if they are text."""
+    return column["pandas_type"] == "categorical"
+
+
+def _is_row_numbers(field: pa.Field) -> bool:
+    return field.name.startswith("__index_level") and pa.types.is_integer(field.type)
+
+
+def _is_plain_number(kind: pa.DataType) -> bool:
+    return pa.types.is_integer(kind) or pa.types.is_floating(kind)
+
+
+def _kind(kind: pa.DataType) -> Kind:
+    if _is_plain_number(kind) or pa.types.is_decimal(kind) or pa.types.is_duration(kind):
+        return Kind.NUMBER
+    if pa.types.is_boolean(kind):
+        return Kind.CATEGORY
+    return Kind.DATE if pa.types.is_temporal(kind) else Kind.VERBATIM
+
+
+def _cells(column: pa.Array) -> Cells:
+    if _is_plain_number(column.type):
+        return column.to_numpy(zero_copy_only=False)
+    return pa.chunked_array([column.cast(pa.string()).fill_null("")])
