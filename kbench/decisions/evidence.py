@@ -8,7 +8,7 @@ import numpy as np
 from kbench.decisions.values import Values
 
 ID_NAME = re.compile(
-    r"(^| )(id|uuid|guid|identifier)( |$)|^(index|idx|row|rownames|unnamed)( 0)?$|"
+    r"(^| )(id|uuid|guid|identifier)( |$)|^(nr|index|idx|row|rownames|unnamed)( 0)?$|"
     r"^(patient|subject|participant|person|user|customer|client|account|student|device|sensor|"
     r"session|speaker|writer|sample|case|record|row|serial|specimen|name|e ?mail|phone|mrn|[psu]id)"
     r" ?(id|no|nr|num|number|code|code number|name|key|address)?$"
@@ -62,7 +62,8 @@ def is_named_as_id(name: str) -> bool:
 
 def has_serial_codes(values: Values) -> bool:
     names = values.categories or []
-    return len(names) >= 15 and all(map(SERIAL_CODE.fullmatch, names))
+    is_long = any(re.search(r"\d\d|@", name) for name in names)  # unlike the grades A1 to G5
+    return len(names) >= 15 and is_long and all(map(SERIAL_CODE.fullmatch, names))
 
 
 def counts_rows(distinct: np.ndarray, n_rows: int) -> bool:

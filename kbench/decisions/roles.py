@@ -146,19 +146,22 @@ class Judge:
         before, count = self.verdicts[j], len(sizes)
         is_telling = 1 - within > 3 / np.sqrt(self.profiles.repeats[at] + 1e-9)
         fixes_label = is_telling and within < 0.15 and count >= max(15, 3 * (self.y.max() + 1))
-        is_small = sizes.mean() < SMALL_GROUP
+        fixes_label &= sizes.max() <= LARGEST_GROUP * self.n
+        is_small = sizes.mean() < max(SMALL_GROUP, count)
+        # A measurement has common and rare values, while people give about equally many rows.
+        may_be_id = self.values[j].categories is not None or sizes.std() < sizes.mean() / 2
+        is_doubtful = fixes_label and gap.strict > 0.1  # it knows what the other columns do not
         if gap.matters:
             why = (
                 f"its rows are alike: a probe errs on {gap.random:.0%} of rows from known values, "
             )
             why += f"and on {gap.strict:.0%} from new ones"
-            is_group = seems_id or (count >= MANY_GROUPS and gap.closeness >= 0.5)
-            is_doubtful = gap.closeness >= 0.8 and not self._is_declared_category(j)
+            is_group = seems_id or (may_be_id and count >= MANY_GROUPS and gap.closeness >= 0.5)
+            is_doubtful |= may_be_id and gap.closeness >= 0.8
         else:
             why = f"its {count:,} values each go with a class, as one person's rows would"
             is_group = seems_id and (fixes_label or (is_telling and is_small))
-            # Only if it knows what the other columns do not can the reading move the answer.
-            is_doubtful = fixes_label and gap.strict > 0.1 and not self._is_declared_category(j)
+        is_doubtful &= self.table.declared.kinds.get(j) != Kind.VERBATIM
         if is_group and self._can_split_on(groups):
             shared = np.isin(self.values[j].numbers[self.n :], self.values[j].numbers[: self.n])
             if not shared.any():
@@ -174,9 +177,6 @@ class Judge:
         if is_idle_id and before.role == Role.FEATURE:
             return Verdict(Role.LEFT_OUT, "it looks like an ID, and grouping by it changes nothing")
         return before
-
-    def _is_declared_category(self, j: int) -> bool:
-        return self.table.declared.kinds.get(j) == Kind.VERBATIM
 
     def _can_split_on(self, groups: np.ndarray) -> bool:
         """There are enough, none is huge, and no class of any size lies in only one or two."""

@@ -68,7 +68,7 @@ def _report(reading: Reading, j: int) -> ColumnReport:
     span = (
         [float(np.nanmin(values.numbers)), float(np.nanmax(values.numbers))] if has_range else None
     )
-    why = why or ("its type is given" if j in reading.kinds else "nothing speaks against it")
+    why = why or ("its type is given" if j in reading.kinds else "")
     categories = values.categories and values.categories[:1000]
     return ColumnReport(name, values.kind, role, missing, span, categories, why, option)
 
