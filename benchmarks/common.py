@@ -18,9 +18,9 @@ from kbench.data.dataset import Dataset
 from kbench.data.splits import Split
 from kbench.evaluation.folds import Fold, Folds, TrainingRows
 from kbench.evaluation.method import Method
+from kbench.evaluation.spec import find_method
 from kbench.evaluation.tuning import Choice, Tuner
 from kbench.kernels import Gaussian
-from kbench.methods.code import find_code
 from kbench.metrics import ERROR
 
 # The published SVM settings, as (C, gamma).
@@ -81,7 +81,7 @@ def ours(work: Callable[[], Any]) -> tuple[Any, float]:
 
 
 def tune(name: str, grid: dict | None, data: Dataset, splits: list[Split]) -> Choice:
-    method = Method(find_code(name, Path()), {}, data.classes)
+    method = Method(find_method(name, {}, None, {}, Path()), data.classes)
     train = TrainingRows.of(data, np.union1d(*splits[0]), data.scale)
     return Tuner(method, grid, ERROR, train, Folds(data, splits, data.scale), True).tune([{}])[0]
 

@@ -16,8 +16,8 @@ from kbench.data.splits import folds
 from kbench.evaluation import calibration
 from kbench.evaluation.folds import Folds
 from kbench.evaluation.method import Method
+from kbench.evaluation.spec import find_method
 from kbench.execution.loading import load
-from kbench.methods.code import find_code
 
 SVM = package.SupportVectorMachine
 DISK = package.HyperdiskClassifier
@@ -49,7 +49,7 @@ def fits() -> None:
 
     def calibrate(X: np.ndarray, y: np.ndarray) -> None:
         data = Dataset.of_arrays("", X, y, 0, "none")
-        method = Method(find_code("svm", Path()), {}, data.classes)
+        method = Method(find_method("svm", {}, None, {}, Path()), data.classes)
         calibration.calibrate(method, {}, Folds(data, folds(y, None, 5, [0]), "none"))
 
     row("SVM calibration", *(timed(lambda d=data: calibrate(*d))[1] for data in (small, large)))

@@ -30,6 +30,7 @@ class Axis(NamedTuple):
 
 
 Space = dict[str, Axis]
+Grid = Mapping[str, list[Any]]  # as a config gives it: values, or "auto"
 
 
 def powers(first: int, last: int, step: int = 1, unit: float = 1.0) -> list[float]:

@@ -8,6 +8,10 @@ import numpy as np
 from kbench.data.dataset import Column
 from kbench.data.wild import fences, medians
 
+PRECOMPUTED = (
+    "precomputed"  # in place of a scaling: the columns are kernel values, one for each row
+)
+
 
 class Scaling(NamedTuple):
     """Each column is clipped to its bounds, shifted, and multiplied."""
@@ -86,6 +90,12 @@ class Preprocessor(NamedTuple):
             missing = np.full(len(levels), -1.0)
             parts.append((np.full(len(levels), j), levels, missing, *_unscaled(levels[None])))
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+    @classmethod
+    def selecting(cls, source: np.ndarray) -> "Preprocessor":
+        """These columns, as they are."""
+        zeros = np.zeros(len(source))
+        return cls(source, zeros + np.nan, zeros, *_unscaled(zeros[None]))
 
     @property
     def n_numeric(self) -> int:

@@ -63,7 +63,8 @@ def retime_cell(cell: Cell, setting: Setting, data: Dataset) -> list[Timing]:
 
 
 def _method(cell: Cell, data: Dataset) -> Method:
-    return Method(cell.method.code, cell.method.params | cell.sweep, data.classes, cell.method_seed)
+    ref = cell.method._replace(params=cell.method.params | cell.sweep)
+    return Method(ref, data.classes, cell.method_seed)
 
 
 def _inner_folds(cell: Cell, data: Dataset, rows: np.ndarray) -> Folds:

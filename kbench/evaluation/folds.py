@@ -7,7 +7,7 @@ import numpy as np
 
 from kbench import thresholds
 from kbench.data.dataset import Dataset
-from kbench.data.preprocess import Preprocessor
+from kbench.data.preprocess import PRECOMPUTED, Preprocessor
 from kbench.data.splits import Split
 from kbench.metrics import Predictions
 
@@ -21,7 +21,10 @@ class TrainingRows(NamedTuple):
     @classmethod
     def of(cls, data: Dataset, rows: np.ndarray, scale: str) -> "TrainingRows":
         raw, weights = data.X[rows], None
-        preprocessor = Preprocessor.fit(raw, data.columns, scale)
+        if scale == PRECOMPUTED:
+            preprocessor = Preprocessor.selecting(rows)
+        else:
+            preprocessor = Preprocessor.fit(raw, data.columns, scale)
         if data.weights is not None:
             weights = data.weights[rows] / data.weights[rows].mean()
         return cls(preprocessor.transform(raw), data.y[rows], weights, preprocessor)

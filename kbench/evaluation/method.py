@@ -13,12 +13,13 @@ from sklearn.utils.validation import has_fit_parameter
 from kbench.errors import FitError, InputError, describe, unknown
 from kbench.evaluation.fitted import Fitted, offers, pad_classes
 from kbench.evaluation.folds import TrainingRows
+from kbench.evaluation.spec import MethodRef
 from kbench.kernels import Gaussian
 from kbench.methods.code import Code, load_class
 from kbench.methods.parameters import check_values
 from kbench.methods.training_set import class_weights
 from kbench.parallel import blocks, pmap
-from kbench.space import LARGER_IS_SIMPLER, Axis, Setting, Space, penalties
+from kbench.space import LARGER_IS_SIMPLER, Axis, Grid, Setting, Space, penalties
 
 Answers = tuple[list[int], np.ndarray | Exception]  # of the settings at these positions
 CHECKED_VALUES = 200  # of a long range, an even sample is checked
@@ -28,11 +29,13 @@ FITS_AT_ONCE = 32
 class Method:
     """A classifier with its fixed parameters. It sees classes as positions among `classes`."""
 
-    def __init__(self, code: Code, params: Setting, classes: Sequence[str], seed: int = 0) -> None:
+    def __init__(self, ref: MethodRef, classes: Sequence[str], seed: int = 0) -> None:
+        code, params = ref.code, ref.params
         self.classes, self.fixed, self.seed = list(classes), params, seed
+        self._kernels = {name: load_class(each) for name, each in ref.kernels}
         cls = load_class(code)
         try:
-            self.template = cls(**self._by_position(_accepted(cls, params)))
+            self.template = cls(**self._resolved(_accepted(cls, params)))
             self.parameters = self.template.get_params()
         except (TypeError, AttributeError) as error:
             raise InputError(f"{code.class_name} is not a usable classifier: {error}") from error
@@ -41,7 +44,7 @@ class Method:
             raise InputError(f"{code.class_name} is not a classifier")
         seeds = {name: seed for name in self.parameters if name.endswith("random_state")}
         known = {name: value for name, value in params.items() if name in self.parameters}
-        self.template.set_params(**self._by_position(seeds | known))
+        self.template.set_params(**self._resolved(seeds | known))
         self.takes_weights = has_fit_parameter(self.template, "sample_weight")
 
     @property
@@ -90,7 +93,7 @@ class Method:
 
     def check_choices(self, name: str, values: list[Any], may_be_auto: bool) -> None:
         if may_be_auto and values == ["auto"] and name in self.parameters:
-            values = list(self.space({name: values}, np.eye(2), np.arange(2))[name].values)
+            values = list(self.spaces({name: values}, np.eye(2), np.arange(2))[0][name].values)
         for value in values[:: 1 + len(values) // CHECKED_VALUES]:
             self.check({name: value})
 
@@ -102,25 +105,33 @@ class Method:
         details = _accepted(estimate, {"n_features": n_features, "class_rows": class_rows})
         return int(estimate(int(class_rows.sum()), **details))
 
-    def space(self, grid: Mapping[str, list[Any]] | None, X: np.ndarray, y: np.ndarray) -> Space:
-        """The axes of a grid, or without one the method's own for what is not fixed."""
-        if grid is None:
-            own = self._own_space(X, y)
-            return {name: axis for name, axis in own.items() if name not in self.fixed}
-        space = {name: Axis(_simplest_first(name, grid[name])) for name in sorted(grid)}
-        if automatic := [name for name in space if grid[name] == ["auto"]]:
-            defaults = {"C": penalties()} | Gaussian().search_space(X) | self._own_space(X, y)
-            space |= {name: defaults[name] for name in automatic if name in defaults}
-        return space
+    def spaces(self, grid: Grid | None, X: np.ndarray, y: np.ndarray) -> list[Space]:
+        """The axes of a grid, or without one the method's own for what is not fixed.
 
-    def _own_space(self, X: np.ndarray, y: np.ndarray) -> Space:
+        Automatic widths depend on the kernel, so then each kernel of a grid has a space of its own.
+        """
+        if grid is None:
+            own = self._own_space({}, X, y)
+            return [{name: axis for name, axis in own.items() if name not in self.fixed}]
+        space = {name: Axis(_simplest_first(name, grid[name])) for name in sorted(grid)}
+        if not (automatic := [name for name in space if grid[name] == ["auto"]]):
+            return [space]
+        spaces = []
+        for setting in [{"kernel": kernel} for kernel in grid.get("kernel", ())] or [{}]:
+            own = self._own_space(setting, X, y)
+            defaults = {"C": penalties()} | Gaussian().search_space(X) | own
+            axes = {name: defaults[name] for name in automatic if name in defaults}
+            spaces.append(space | axes | {name: Axis([value]) for name, value in setting.items()})
+        return spaces
+
+    def _own_space(self, setting: Setting, X: np.ndarray, y: np.ndarray) -> Space:
         if not hasattr(self.template, "search_space"):
             return {}
-        own = self.template.search_space(X.copy(), y.copy())
+        own = self.make(setting).search_space(X.copy(), y.copy())
         return {name: a if isinstance(a, Axis) else Axis(list(a)) for name, a in own.items()}
 
     def make(self, setting: Setting) -> Any:
-        coded = dict(self._by_position(setting))
+        coded = dict(self._resolved(setting))
         if "class_weight" not in self.parameters:
             coded.pop("class_weight", None)
         return clone(self.template).set_params(**coded)
@@ -140,7 +151,7 @@ class Method:
         estimator, weights, factors = self.make(setting), train.weights, None
         seen, codes = np.unique(train.y, return_inverse=True)
         if self._weighs_for_it(setting):
-            wanted = self._by_position({**self.fixed, **setting})["class_weight"]
+            wanted = self._resolved({**self.fixed, **setting})["class_weight"]
             factors = class_weights(wanted, seen, np.bincount(codes, weights))
             if self.takes_weights:
                 weights, factors = factors[codes] * (1.0 if weights is None else weights), None
@@ -207,8 +218,10 @@ class Method:
         for part in blocks(len(settings), FITS_AT_ONCE):
             yield from pmap(answer, range(len(settings))[part], self.is_thread_safe)
 
-    def _by_position(self, setting: Setting) -> Setting:
-        """A config gives class weights by name, but classifiers see positions."""
+    def _resolved(self, setting: Setting) -> Setting:
+        """A config gives functions and classes by name; classifiers see callables and positions."""
+        if isinstance(kernel := setting.get("kernel"), str) and kernel in self._kernels:
+            setting = {**setting, "kernel": self._kernels[kernel]}
         if not isinstance(weights := setting.get("class_weight"), dict):
             return setting
         if unknown_names := [name for name in weights if str(name) not in self.classes]:

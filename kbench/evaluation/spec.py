@@ -1,11 +1,13 @@
 """What decides a cell's result. Nothing heavy is imported, so that a cached run plans at once."""
 
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from kbench.data.protocols import Place, SplitProtocol
-from kbench.methods.code import Code
+from kbench.methods.code import Code, find_code
+from kbench.space import Grid
 
 USUAL_TUNING_FOLDS = 5
 
@@ -14,6 +16,11 @@ class MethodRef(NamedTuple):
     code: Code
     params: dict[str, Any]  # fixed
     grid: dict[str, list[Any]] | None  # None: the method's own search space
+    kernels: tuple[tuple[str, Code], ...] = ()  # the user's functions, by their names in the config
+
+    @property
+    def codes(self) -> list[Code]:
+        return [self.code, *(code for _, code in self.kernels)]
 
 
 class TuningSpec(NamedTuple):
@@ -40,3 +47,13 @@ class Cell(NamedTuple):
     @property
     def method_seed(self) -> int:
         return int(np.random.SeedSequence(self.seeds).generate_state(1)[0] >> 1)
+
+
+def find_method(
+    name: str, params: dict[str, Any], grid: dict[str, list[Any]] | None, sweep: Grid, folder: Path
+) -> MethodRef:
+    """Reads the files of the user's that the method or its kernels are in."""
+    kernels = [params.get("kernel"), *(grid or {}).get("kernel", ()), *sweep.get("kernel", ())]
+    named = sorted({kernel for kernel in kernels if isinstance(kernel, str) and ":" in kernel})
+    functions = tuple((kernel, find_code(kernel, folder)) for kernel in named)
+    return MethodRef(find_code(name, folder), params, grid, functions)

@@ -1,12 +1,12 @@
 """Tuning one method on one training set."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from kbench import thresholds
+from kbench.errors import FitError
 from kbench.evaluation.clock import CLOCK
 from kbench.evaluation.folds import Folds, TrainingRows
 from kbench.evaluation.method import Method
@@ -15,7 +15,7 @@ from kbench.evaluation.search import Point, Scorer, Search
 from kbench.metrics import Metric
 from kbench.parallel import pmap
 from kbench.records import SearchResult, SearchTable
-from kbench.space import Setting
+from kbench.space import Grid, Setting, Space
 
 FEWEST_FINALISTS = 4
 
@@ -36,7 +36,7 @@ class Tuner:
     def __init__(
         self,
         method: Method,
-        grid: Mapping[str, list[Any]] | None,
+        grid: Grid | None,
         metric: Metric,
         train: TrainingRows,
         folds: Folds,
@@ -44,7 +44,7 @@ class Tuner:
     ) -> None:
         self.method, self.metric, self.folds = method, metric, folds
         self.is_exhaustive = grid is not None and ["auto"] not in grid.values()
-        self.space = method.space(grid, train.X, train.y)
+        self.spaces = method.spaces(grid, train.X, train.y)
         self.n_folds, self.screening_folds = len(folds), None
         n_rows, is_race = len(train.y), len(folds) and not self.is_exhaustive
         if is_race and n_rows > thresholds.FEWER_FOLDS_ROWS and not all_folds:
@@ -67,10 +67,25 @@ class Tuner:
 
     def _tune(self, variants: list[Setting]) -> Choice:
         """For the first variant. Every path also scores the others, which come later."""
-        has_choice = any(len(axis.values) > 1 for axis in self.space.values())
+        has_choice = any(len(axis.values) > 1 for axis in self.spaces[0].values())
         if not (self.n_folds and has_choice):
             return Choice({**variants[0], **self._without_validation()})
-        search = Search(self.space, self._scorer(self.folds, variants), self.n_folds)
+        choices, failures = [], []
+        for space in self.spaces:
+            try:
+                choices.append(self._search(space, variants))
+            except FitError as error:
+                failures.append(error)
+        if not choices:
+            raise failures[0]
+        setting, search, table = min(choices, key=lambda choice: choice[1].validation_loss)
+        tried = sum(each.tried for _, each, _ in choices)
+        return Choice({**variants[0], **setting}, replace(search, tried=tried), table)
+
+    def _search(
+        self, space: Space, variants: list[Setting]
+    ) -> tuple[Setting, SearchResult, SearchTable]:
+        search = Search(space, self._scorer(self.folds, variants), self.n_folds)
         best = search.exhaust() if self.is_exhaustive else self._race(search, variants)
         loss, error = search.means(best)
         result = SearchResult(
@@ -82,15 +97,15 @@ class Tuner:
             validation_loss=loss,
             open_edges=search.open_edges(best),
             is_flat=search.is_flat(),
-            axes={name: list(axis.values) for name, axis in self.space.items()},
+            axes={name: list(axis.values) for name, axis in space.items()},
         )
-        return Choice({**variants[0], **search.setting(best)}, result, search.table())
+        return search.setting(best), result, search.table()
 
     def _without_validation(self) -> dict[str, Any]:
         """A grid gives its middle, and a default space leaves the method's defaults."""
         return {
             name: values[len(values) // 2]
-            for name, (values, _) in self.space.items()
+            for name, (values, _) in self.spaces[0].items()
             if self.is_exhaustive or len(values) == 1
         }
 
@@ -98,7 +113,7 @@ class Tuner:
         """Explore from the coarse grid's winner. On large data, a subsample picks the finalists."""
         points = search.coarse()
         if self.screening_folds:
-            screening = Search(self.space, self._scorer(self.screening_folds, variants), 2)
+            screening = Search(search.space, self._scorer(self.screening_folds, variants), 2)
             points = screening.contenders(points, max(FEWEST_FINALISTS, len(points) // 5))
         return search.local_search(search.race(points))
 

@@ -56,4 +56,4 @@ def _code_versions(method: MethodRef, parameters: set[str]) -> list[str | None]:
     if parameters & CONIC_PARAMETERS or code.files:
         libraries += CONIC_LIBRARIES
     source = source_digest("kbench.evaluation.cell", *modules)
-    return [source, code.fingerprint, *map(version, libraries)]
+    return [source, *(each.fingerprint for each in method.codes), *map(version, libraries)]

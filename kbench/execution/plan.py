@@ -11,13 +11,14 @@ from kbench.config.published import published_figures
 from kbench.config.schema import Config
 from kbench.config.source import Source
 from kbench.data.dataset import Dataset
-from kbench.evaluation.spec import Cell, MethodRef, TuningSpec
+from kbench.data.preprocess import PRECOMPUTED
+from kbench.evaluation.spec import Cell, MethodRef, TuningSpec, find_method
 from kbench.execution.key import cell_key, family_key, versions
 from kbench.execution.loading import load
 from kbench.execution.machine import describe_machine
 from kbench.execution.prepared import PreparedDataset, prepare
-from kbench.methods.code import find_code
 from kbench.results.manifest import Manifest, MethodInfo, ResultInfo
+from kbench.space import Setting
 
 MAX_CELLS = 1_000_000
 
@@ -36,8 +37,8 @@ class Plan:
         self.methods: list[MethodRef] = []
         for at, method in enumerate(config.methods):
             with source.blaming("methods", at, "method"):
-                code = find_code(method.method, source.folder)
-            self.methods.append(MethodRef(code, method.params, method.grid))
+                described = method.method, method.params, method.grid, method.sweep
+                self.methods.append(find_method(*described, source.folder))
         self.datasets: dict[str, PreparedDataset] = {}
         for at, spec in enumerate(config.datasets):
             with source.blaming("datasets", at):
@@ -61,7 +62,7 @@ class Plan:
                 protocol=prepared.protocol,
                 place=places[0],
                 seed=config.seed,
-                scale=prepared.scale,
+                scale=self._scale(prepared, entry, sweep),
                 tuning=TuningSpec(config.tuning.metric, config.tuning.folds),
                 method=self.methods[entry],
                 sweep=sweep,
@@ -70,6 +71,16 @@ class Plan:
             family = family_key(first, prepared.data)
             for cell in (first._replace(place=place) for place in places):
                 yield PlannedCell(cell_key(family, cell), name, entry, cell)
+
+    def _scale(self, prepared: PreparedDataset, entry: int, sweep: Setting) -> str:
+        if {**self.methods[entry].params, **sweep}.get("kernel") != PRECOMPUTED:
+            return prepared.scale
+        data = prepared.data
+        if len(data.columns) not in (len(data.y), data.n_train):
+            problem = f"{data.name} has {len(data.y)} rows and {len(data.columns)} columns"
+            advice = "a precomputed kernel needs a column for each row (as_is keeps them all)"
+            raise self.source.error(("methods", entry), f"{problem}, but {advice}")
+        return PRECOMPUTED
 
     def notes(self) -> Iterator[str]:
         for prepared in self.datasets.values():
@@ -91,7 +102,9 @@ class Plan:
             named += filter(None, [spec.path, spec.test, spec.evaluation.splits])
         named += filter(None, [self.config.evaluation.splits])
         files = [source.folder / Path(name).expanduser() for name in named]
-        files += [Path(file.path) for method in self.methods for file in method.code.files]
+        files += [
+            Path(file.path) for ref in self.methods for code in ref.codes for file in code.files
+        ]
         files += filter(None, [source.path])
         return list(dict.fromkeys(str(file.resolve()) for file in files if file.exists()))
 

@@ -100,7 +100,7 @@ class Runner:
         if isinstance(reply.answers, Failure):
             return reply.answers
         finished: Finished = reply.answers[at]
-        is_built_in = self.cells[key].cell.method.code.is_built_in
+        is_built_in = all(code.is_built_in for code in self.cells[key].cell.method.codes)
         result = replace(
             finished.result,
             conditions=reply.conditions,

@@ -69,14 +69,16 @@ class Scheduler:
     def _check_method(self, dataset: str, entry: int) -> Demands:
         """Refuse bad parameters, each at its own line of the config."""
         spec, prepared = self.plan.config.methods[entry], self.plan.datasets[dataset]
-        code, data, blaming = self.plan.methods[entry].code, prepared.data, self.plan.source.blaming
+        ref, data, blaming = self.plan.methods[entry], prepared.data, self.plan.source.blaming
         with blaming("methods", entry):
-            method = Method(code, required_params(code, spec.params), data.classes)
+            method = Method(
+                ref._replace(params=dict(required_params(ref.code, spec.params))), data.classes
+            )
             method.check({})
         for name, value in spec.params.items():
             with blaming("methods", entry, "params", name):
                 method.check({name: value})
-        method = Method(code, spec.params, data.classes)
+        method = Method(ref, data.classes)
         for section, choices in ("grid", spec.grid or {}), ("sweep", spec.sweep):
             for name, values in choices.items():
                 with blaming("methods", entry, section, name):

@@ -14,10 +14,9 @@ from kbench.errors import InputError
 from kbench.evaluation.calibration import calibrate
 from kbench.evaluation.folds import Folds, TrainingRows
 from kbench.evaluation.method import Method
-from kbench.evaluation.spec import USUAL_TUNING_FOLDS
+from kbench.evaluation.spec import USUAL_TUNING_FOLDS, find_method
 from kbench.execution.loading import load
 from kbench.export.file import ExportedModel
-from kbench.methods.code import find_code
 from kbench.results.summary import Result, Run
 
 
@@ -26,7 +25,7 @@ def refit(run: Run, result: Result, max_vectors: int | None) -> ExportedModel:
     # Among the splits' settings, the one that validated best: test rows play no part in it.
     cell = min(result.finished, key=lambda cell: cell.search.validation_loss if cell.search else 0)
     name, rows = run.manifest.methods[result.entry].method, np.arange(len(data.y))
-    method = Method(find_code(name, folder), cell.params, data.classes, cell.seed)
+    method = Method(find_method(name, cell.params, {}, {}, folder), data.classes, cell.seed)
     train = TrainingRows.of(data, rows, result.data.scale)
     setting: dict[str, int] = {}
     fitted = method.fit(setting, train)

@@ -1,6 +1,8 @@
 """Kernels. To add one, write a subclass of `Kernel` in this folder and list it in `KERNELS`."""
 
 from kbench.kernels.base import Kernel, Points
+from kbench.kernels.distances import ChiSquared, Exponential, Laplacian, Matern
+from kbench.kernels.given import Precomputed
 from kbench.kernels.products import Gaussian, Linear, Polynomial, Sigmoid
 
 KERNELS: dict[str, Kernel] = {
@@ -10,6 +12,11 @@ KERNELS: dict[str, Kernel] = {
     "poly": Polynomial(),
     "polynomial": Polynomial(),
     "sigmoid": Sigmoid(),
+    "laplacian": Laplacian(),
+    "exponential": Exponential(),
+    "matern": Matern(),
+    "chi2": ChiSquared(),
+    "precomputed": Precomputed(),
 }
 
 

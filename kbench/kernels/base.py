@@ -38,6 +38,7 @@ class Kernel:
     is_definite: ClassVar[bool] = True
     is_differentiable: ClassVar[bool] = False  # it gives `gradient`, so vectors can be refined
     is_linear: ClassVar[bool] = False
+    is_portable: ClassVar[bool] = True  # a file can name it
 
     @property
     def form(self) -> Form | None:
@@ -63,6 +64,9 @@ class Kernel:
     ) -> np.ndarray:
         """Carry a gradient in K(vectors, rows) back to the vectors. It may overwrite `by_K`."""
         raise NotImplementedError
+
+    def check_rows(self, X: np.ndarray) -> None:
+        """Raise `FitError` if it is not defined on them."""
 
     def rounding_gain(self, squared_norm: float) -> float:
         """By how much a relative error in rows of this size is magnified in the kernel's values."""

@@ -46,7 +46,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         self.check_params()
         X, y = validate_data(self, X, y, dtype=np.float64, order="C")
         check_classification_targets(y)
-        training = TrainingSet(X, y, checked_weights(sample_weight, len(y)))
+        training = self._training_set(X, y, checked_weights(sample_weight, len(y)))
         with serial_blas():
             self.model_ = self._fit(training)
         self.classes_ = training.classes
@@ -55,6 +55,11 @@ class Classifier(ClassifierMixin, BaseEstimator):
             message = f"{type(self).__name__} did not converge; scale the data, or regularise more"
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return self
+
+    def _training_set(
+        self, X: np.ndarray, y: np.ndarray, weights: np.ndarray | None
+    ) -> TrainingSet:
+        return TrainingSet(X, y, weights)
 
     def _fit(self, training: TrainingSet) -> Any:
         raise NotImplementedError

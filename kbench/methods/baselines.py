@@ -21,6 +21,8 @@ from kbench.methods.training_set import class_weights
 from kbench.models import count_distinct
 from kbench.space import Axis, Space, penalties
 
+LIBSVM_KERNELS = ("rbf", "linear", "poly", "sigmoid")
+
 
 class Baseline(ClassifierMixin, BaseEstimator):
     """A subclass builds a library's estimator, and names the points and arrays that it stores."""
@@ -218,6 +220,11 @@ class LibSVM(WeightedBaseline):
     ) -> None:
         self.C, self.class_weight = C, class_weight
         self.kernel, self.gamma, self.degree, self.coef0 = kernel, gamma, degree, coef0
+
+    def check_params(self) -> None:
+        super().check_params()
+        if callable(self.kernel) or name_of(KERNELS[self.kernel]) not in LIBSVM_KERNELS:
+            raise ValueError(f"libsvm takes the kernels {', '.join(LIBSVM_KERNELS)}; use svm")
 
     def _build(self, X: np.ndarray, gamma: float) -> Any:
         kernel, cap = name_of(KERNELS[self.kernel]), max(2_000_000, 1000 * len(X))

@@ -128,8 +128,8 @@ def load_class(code: Code) -> Any:
         name = code.files[0].path if code.files else code.module
         raise InputError(f"importing {name} failed: {type(error).__name__}: {error}") from error
     if not hasattr(loaded, code.class_name):
-        classes = [name for name, value in vars(loaded).items() if isinstance(value, type)]
-        raise InputError(unknown("class", code.class_name, classes))
+        offered = [name for name, value in vars(loaded).items() if callable(value)]
+        raise InputError(unknown("class", code.class_name, offered))
     return getattr(loaded, code.class_name)
 
 

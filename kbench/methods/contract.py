@@ -31,6 +31,8 @@ class MethodContract(Protocol):
     nested_parameter : str
         A parameter whose values `path` gets from one fit, such as the size of a greedy model.
         A sweep over it shares its fits.
+    kernel_names : tuple of str
+        The kernels of kbench's that its `kernel` takes. Learnt geometry then sets that parameter.
     thread_safe : bool, default=False
         Whether several fits may run at once. They may not if they draw from a global generator.
 
@@ -48,6 +50,7 @@ class MethodContract(Protocol):
     model_bytes_: int
     diagnostics_: dict[str, float]
     nested_parameter: str
+    kernel_names: tuple[str, ...]
     thread_safe: bool
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -94,5 +97,5 @@ class MethodContract(Protocol):
     def memory_bytes(self, n_rows: int) -> int:
         """What a fit needs beside the data. Name `n_features` or `class_rows` to be told them too."""
 
-    def portable(self) -> Model:
+    def portable(self) -> Model | None:
         """The fitted model as a `KernelModel`, for `kbench export` to write."""

@@ -25,8 +25,9 @@ class AffineHullClassifier(KernelClassifier):
 
     Parameters
     ----------
-    kernel : str, default="rbf"
-        "rbf", "linear", "poly" or "sigmoid".
+    kernel : str or callable, default="rbf"
+        "rbf", "linear", "poly", "sigmoid", "laplacian", "exponential", "matern", "chi2",
+        "precomputed", or a function of two arrays of rows.
     gamma : float or "scale", default="scale"
         The kernel's inverse width; "scale" sets it from the spread of the rows.
     degree : int, default=3
@@ -75,7 +76,7 @@ class AffineHullClassifier(KernelClassifier):
     def __init__(
         self,
         *,
-        kernel: str = "rbf",
+        kernel: Any = "rbf",
         gamma: float | str = "scale",
         degree: int = 3,
         coef0: float = 0.0,
@@ -164,8 +165,9 @@ class HyperdiskClassifier(AffineHullClassifier):
 
     Parameters
     ----------
-    kernel : str, default="rbf"
-        "rbf", "linear", "poly" or "sigmoid".
+    kernel : str or callable, default="rbf"
+        "rbf", "linear", "poly", "sigmoid", "laplacian", "exponential", "matern", "chi2",
+        "precomputed", or a function of two arrays of rows.
     gamma : float or "scale", default="scale"
         The kernel's inverse width; "scale" sets it from the spread of the rows.
     degree : int, default=3
@@ -212,7 +214,7 @@ class HyperdiskClassifier(AffineHullClassifier):
     def __init__(
         self,
         *,
-        kernel: str = "rbf",
+        kernel: Any = "rbf",
         gamma: float | str = "scale",
         degree: int = 3,
         coef0: float = 0.0,

@@ -22,8 +22,9 @@ class ImportVectorMachine(KernelClassifier):
     ----------
     C : float, default=1.0
         The weight of the summed loss against the penalty; larger fits the rows more closely.
-    kernel : str, default="rbf"
-        "rbf", "linear", "poly" or "sigmoid".
+    kernel : str or callable, default="rbf"
+        "rbf", "linear", "poly", "sigmoid", "laplacian", "exponential", "matern", "chi2",
+        "precomputed", or a function of two arrays of rows.
     gamma : float or "scale", default="scale"
         The kernel's inverse width; "scale" sets it from the spread of the rows.
     degree : int, default=3
@@ -68,7 +69,7 @@ class ImportVectorMachine(KernelClassifier):
         self,
         C: float = 1.0,
         *,
-        kernel: str = "rbf",
+        kernel: Any = "rbf",
         gamma: float | str = "scale",
         degree: int = 3,
         coef0: float = 0.0,
@@ -104,7 +105,7 @@ class ImportVectorMachine(KernelClassifier):
         sizes = [size or len(training.y) for size in values]
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
         selections = select(kernel, points, loss, C, sizes, self.tol, rng)
-        if self.refine:
+        if self.refine and kernel.is_differentiable:
             return [refined(training, kernel, points, loss, C, chosen) for chosen in selections]
         return [
             training.model(kernel, coefficients, intercept, rows, converged=converged)

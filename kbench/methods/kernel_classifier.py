@@ -9,11 +9,13 @@ import numpy as np
 from kbench import thresholds
 from kbench.errors import FitError
 from kbench.kernels import KERNELS, Kernel
+from kbench.kernels.given import Function, Precomputed, row_numbers
 from kbench.methods.base import Classifier, group_settings
 from kbench.methods.contract import PathStep
 from kbench.methods.distil import distil
 from kbench.methods.training_set import TrainingSet
 from kbench.models.kernel import KernelModel, scores_together
+from kbench.models.precomputed import PrecomputedModel
 from kbench.parallel import blocks, pmap, serial_blas
 from kbench.space import Setting
 
@@ -36,6 +38,7 @@ class KernelClassifier(Classifier):
     max_vectors: int | None
 
     nested_parameter = "max_vectors"
+    kernel_names = tuple(KERNELS)
     _path_parameter: ClassVar[str] = "C"
     _holds_kernel_matrix: ClassVar[bool] = False
 
@@ -52,11 +55,28 @@ class KernelClassifier(Classifier):
             raise AttributeError("refined vectors are not training rows; see model_.vectors")
         return self.model_.support
 
-    def _fit(self, training: TrainingSet) -> KernelModel:
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self.kernel == "precomputed"
+        return tags
+
+    def portable(self) -> Any:
+        return self.model_ if self._kernel.is_portable else None
+
+    def _training_set(
+        self, X: np.ndarray, y: np.ndarray, weights: np.ndarray | None
+    ) -> TrainingSet:
+        if self.kernel != "precomputed":
+            return TrainingSet(X, y, weights)
+        if X.shape[0] != X.shape[1]:
+            raise FitError(f"a precomputed kernel must be a square matrix, not {X.shape}")
+        return TrainingSet(row_numbers(0, len(X)), y, weights, matrix=X)
+
+    def _fit(self, training: TrainingSet) -> KernelModel | PrecomputedModel:
         (model,) = self._models(training, [self], for_tuning=False)
         if isinstance(model, FitError):
             raise model
-        return model.pruned()
+        return model.pruned() if training.matrix is None else PrecomputedModel.of(model.pruned())
 
     def path(
         self,
@@ -70,7 +90,11 @@ class KernelClassifier(Classifier):
         variants = [self._variant(setting) for setting in settings]
         has_sizes = any(variant.max_vectors for variant in variants)
         groups = group_settings(settings, "max_vectors" if has_sizes else self._path_parameter)
-        training = TrainingSet(X, y, sample_weight, reused=len(groups) > 1 and not has_sizes)
+        matrix = None
+        if variants[0].kernel == "precomputed":
+            matrix = np.hstack([X, X_valid.T])
+            X, X_valid = row_numbers(0, len(X)), row_numbers(len(X), len(X_valid))
+        training = TrainingSet(X, y, sample_weight, len(groups) > 1 and not has_sizes, matrix)
 
         def score(group: list[int]) -> list[PathStep]:
             alike = [variants[at] for at in group]
@@ -100,6 +124,10 @@ class KernelClassifier(Classifier):
             kernel = self._resolved_kernel(training)
             if self._path_parameter == "max_vectors" or not any(sizes):
                 return self._solve(training, kernel, values, for_tuning)
+            if training.matrix is not None:
+                raise FitError(
+                    "a precomputed kernel cannot be distilled; use ivm for a small model"
+                )
             (teacher,) = self._solve(training, kernel, values[:1], for_tuning=False)
             if isinstance(teacher, FitError):
                 raise teacher
@@ -112,9 +140,11 @@ class KernelClassifier(Classifier):
     @property
     def _kernel(self) -> Kernel:
         """The kind of kernel, with default parameters."""
-        return KERNELS[self.kernel]
+        return Function(function=self.kernel) if callable(self.kernel) else KERNELS[self.kernel]
 
     def _resolved_kernel(self, training: TrainingSet) -> Kernel:
+        if training.matrix is not None:
+            return Precomputed(matrix=training.matrix)
         if self._kernel.is_linear:
             return self._kernel
         if self.gamma == "scale":

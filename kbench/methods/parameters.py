@@ -1,6 +1,6 @@
 """The values that each parameter may take. A name means the same in every built-in method."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -41,7 +41,9 @@ class Parameters(BaseModel):
     gamma: Positive | Literal["scale"] = _must_be(f"{POSITIVE}, or scale")
     k1: Count = _must_be(COUNT)
     k2: Count = _must_be(COUNT)
-    kernel: Annotated[str, AfterValidator(_known_kernel)] = _must_be(" or ".join(KERNELS))
+    kernel: Annotated[str, AfterValidator(_known_kernel)] | Callable[..., Any] = _must_be(
+        f"{', '.join(KERNELS)} or a function"
+    )
     m_hat: Positive = _must_be(POSITIVE)
     max_rank: Count | None = _must_be(f"{COUNT}, or null")
     max_vectors: Count | None = _must_be(f"{COUNT}, or null")

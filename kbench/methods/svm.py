@@ -24,8 +24,9 @@ class SupportVectorMachine(KernelClassifier):
     ----------
     C : float, default=1.0
         The weight of the summed loss against the penalty; larger fits the rows more closely.
-    kernel : str, default="rbf"
-        "rbf", "linear", "poly" or "sigmoid".
+    kernel : str or callable, default="rbf"
+        "rbf", "linear", "poly", "sigmoid", "laplacian", "exponential", "matern", "chi2",
+        "precomputed", or a function of two arrays of rows.
     gamma : float or "scale", default="scale"
         The kernel's inverse width; "scale" sets it from the spread of the rows.
     degree : int, default=3
@@ -65,7 +66,7 @@ class SupportVectorMachine(KernelClassifier):
         self,
         C: float = 1.0,
         *,
-        kernel: str = "rbf",
+        kernel: Any = "rbf",
         gamma: float | str = "scale",
         degree: int = 3,
         coef0: float = 0.0,

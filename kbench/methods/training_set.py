@@ -34,6 +34,7 @@ class TrainingSet:
     """The rows that have any weight, sorted by class; `order` gives their places in the caller's array.
 
     `reused` says that several kernels will be fitted on it, so that what they share is worth keeping.
+    With a precomputed `matrix`, X holds the rows' numbers in it.
     """
 
     def __init__(
@@ -42,6 +43,7 @@ class TrainingSet:
         labels: np.ndarray,
         sample_weight: np.ndarray | None = None,
         reused: bool = False,
+        matrix: np.ndarray | None = None,
     ) -> None:
         used = np.arange(len(X)) if sample_weight is None else np.flatnonzero(sample_weight)
         self.classes, y = np.unique(labels[used], return_inverse=True)
@@ -53,7 +55,7 @@ class TrainingSet:
         self.X, self.y = X[self.order], y[by_class]
         self.sample_weight = None if sample_weight is None else sample_weight[self.order]
         self.starts = np.searchsorted(self.y, np.arange(self.n_classes + 1))
-        self._reused = reused
+        self._reused, self.matrix = reused, matrix
         self._rows = np.split(np.arange(len(y)), self.starts[1:-1])
         self._points: dict[tuple[bool, type], Points] = {}
         self._measures: dict[tuple[int, int], np.ndarray] = {}
@@ -77,6 +79,7 @@ class TrainingSet:
 
     def points(self, kernel: Kernel, C: float = 0.0) -> Points:
         """In float32 if there are many rows and its rounding, magnified by C, is harmless."""
+        kernel.check_rows(self.X)
         has_many_rows = len(self.y) > thresholds.FLOAT64_ROWS
         if has_many_rows and _suits_float32(kernel, self._convert(kernel, np.float32), C):
             points = self._convert(kernel, np.float32)

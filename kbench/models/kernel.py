@@ -117,7 +117,7 @@ class KernelModel:
         else:
             require(n_outputs == n_classes or (n_outputs, n_classes) == (1, 2))
         require(
-            self.n_classes == n_classes,
+            self.n_classes == n_classes and self.kernel.is_portable,
             is_array(np.array([self.kernel.gamma, self.kernel.coef0]), 2),
             self.kernel.degree in range(1, MAX_DEGREE),
             is_array(self.centre, n_features),
