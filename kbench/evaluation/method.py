@@ -187,7 +187,7 @@ class Method:
         if not path or lacks_weights or any(map(self._weighs_for_it, settings)):
             yield from self._fit_each(train, X_valid, settings, with_scores)
             return
-        seen, coded = np.unique(train.y), list(map(self._by_position, settings))
+        seen, coded = np.unique(train.y), list(map(self._resolved, settings))
         self.reseed()
         for at, answer in path(train.X.copy(), train.y.copy(), X_valid.copy(), coded, **weights):
             positions = np.atleast_1d(at).tolist()
