@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kbench import thresholds
 from kbench.data.dataset import Column
 from kbench.data.wild import fences, medians
 
-PRECOMPUTED = (
-    "precomputed"  # in place of a scaling: the columns are kernel values, one for each row
-)
+KNOTS = 17
+NOTHING = np.empty((0, 0))
+PRECOMPUTED = "precomputed"  # in place of a scaling: each column is the kernel with one row
 
 
 class Scaling(NamedTuple):
@@ -54,10 +55,36 @@ def _robust(numbers: np.ndarray) -> Scaling:
     return Scaling(low, high, shift, factor)
 
 
+def _knots(numbers: np.ndarray) -> np.ndarray:
+    """Evenly spaced quantiles, shaped (columns, knots)."""
+    ordered = np.sort(numbers[:: 1 + len(numbers) // thresholds.MEDIAN_ROWS], axis=0)
+    return ordered[np.rint(np.linspace(0, len(ordered) - 1, KNOTS)).astype(int)].T.copy()
+
+
+def knot_ranks(knots: np.ndarray) -> np.ndarray:
+    """Equal knots share their mean rank."""
+    own, other = knots[:, :, None], knots[:, None]
+    return (own > other).sum(axis=2) + (own == other).sum(axis=2) / 2
+
+
+def _ranked(numbers: np.ndarray, knots: np.ndarray) -> np.ndarray:
+    if not knots.size:
+        return numbers
+    return np.transpose(list(map(np.interp, numbers.T, knots, knot_ranks(knots))))
+
+
+def mapped(X: np.ndarray, mapping: np.ndarray) -> np.ndarray:
+    """A vector weighs the columns, and a matrix mixes them."""
+    if not mapping.size:
+        return X
+    return X * mapping if mapping.ndim == 1 else X @ mapping
+
+
 SCALINGS: dict[str, Callable[[np.ndarray], Scaling]] = {
     "robust": _robust,
     "standard": _standard,
     "minmax": _minmax,
+    "rank": _standard,  # of the ranks
     "none": _unscaled,
 }
 
@@ -75,6 +102,8 @@ class Preprocessor(NamedTuple):
     high: np.ndarray
     shift: np.ndarray
     factor: np.ndarray
+    knots: np.ndarray = NOTHING  # if any, a number becomes its rank among these, before the shift
+    mapping: np.ndarray = NOTHING  # if any, it comes last; see `mapped`
 
     @classmethod
     def fit(cls, X: np.ndarray, columns: Sequence[Column], scale: str) -> "Preprocessor":
@@ -84,12 +113,14 @@ class Preprocessor(NamedTuple):
         fill = medians(numbers)
         if np.isnan(numbers.sum()):
             numbers = np.where(np.isnan(numbers), fill, numbers)
-        parts = [(source, np.full(len(source), np.nan), fill, *SCALINGS[scale](numbers))]
+        knots = _knots(numbers) if scale == "rank" else NOTHING
+        scaling = SCALINGS[scale](_ranked(numbers, knots))
+        parts = [(source, np.full(len(source), np.nan), fill, *scaling)]
         for j in np.flatnonzero(is_text):
             levels = np.unique(np.nan_to_num(X[:, j], nan=-1))
             missing = np.full(len(levels), -1.0)
             parts.append((np.full(len(levels), j), levels, missing, *_unscaled(levels[None])))
-        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))._replace(knots=knots)
 
     @classmethod
     def selecting(cls, source: np.ndarray) -> "Preprocessor":
@@ -101,12 +132,19 @@ class Preprocessor(NamedTuple):
     def n_numeric(self) -> int:
         return int(np.isnan(self.level).sum())
 
+    @property
+    def geometry_bytes(self) -> int:
+        """What it stores beyond the scaling that every method has."""
+        return self.knots.nbytes + self.mapping.nbytes
+
     def transform(self, X: np.ndarray) -> np.ndarray:
         values = np.asarray(X.take(self.source, axis=1), float)
         np.copyto(values, self.fill, where=np.isnan(values))
         indicators = values[:, self.n_numeric :]
         indicators[:] = indicators == self.level[self.n_numeric :]
         np.clip(values, self.low, self.high, out=values)
+        if self.knots.size:
+            values[:, : self.n_numeric] = _ranked(values[:, : self.n_numeric], self.knots)
         values -= self.shift
         values *= self.factor
-        return values
+        return mapped(values, self.mapping)

@@ -12,7 +12,7 @@ from scipy.special import softmax
 
 from kbench import __version__
 from kbench.data.dataset import Column, typed
-from kbench.data.preprocess import Preprocessor
+from kbench.data.preprocess import KNOTS, NOTHING, Preprocessor
 from kbench.errors import InputError
 from kbench.files import DAMAGE, write_archive
 from kbench.kernels import KERNELS, name_of
@@ -91,6 +91,9 @@ class ExportedModel:
             all(each.shape == (n_outputs,) for each in (steps.source, steps.level, steps.low)),
             np.isnan(steps.level[: steps.n_numeric]).all() and (steps.low <= steps.high).all(),
         )
+        require(not steps.knots.size or is_array(steps.knots, steps.n_numeric, KNOTS))
+        mapping = steps.mapping
+        require(not mapping.size or is_array(mapping, n_outputs, *mapping.shape[1:2]))
         self.core.check(steps.transform(np.zeros((1, len(self.columns)))).shape[1], k)
         if self.calibrator:
             scale, slopes, offsets, sigmoids, _ = self.calibrator
@@ -161,7 +164,8 @@ def load_model(path: str | Path) -> ExportedModel:
 
 def _assemble(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> ExportedModel:
     unbounded = np.full(len(arrays["source"]), np.inf)
-    arrays = {"low": -unbounded, "high": unbounded} | arrays  # formats 1 and 2 have no bounds
+    # Formats 1 and 2 have none of these.
+    arrays = {"low": -unbounded, "high": unbounded, "knots": NOTHING, "mapping": NOTHING} | arrays
     preprocessor = Preprocessor(*(arrays.pop(name) for name in Preprocessor._fields))
     module, name = KINDS_OF_MODEL[header["kind"]]
     scalars = header["model"]
