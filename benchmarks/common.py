@@ -16,8 +16,9 @@ from sklearn.datasets import make_classification
 from kbench import load_dataset
 from kbench.data.dataset import Dataset
 from kbench.data.splits import Split
-from kbench.evaluation.folds import Fold, Folds, TrainingRows
+from kbench.evaluation.folds import Fold, Folds
 from kbench.evaluation.method import Method
+from kbench.evaluation.preparation import Preparation
 from kbench.evaluation.spec import find_method
 from kbench.evaluation.tuning import Choice, Tuner
 from kbench.kernels import Gaussian
@@ -60,7 +61,7 @@ def problem(name: str) -> Problem:
         X, y = make_classification(n + TEST_ROWS, n_informative=10, random_state=1, **recipe)
         data = Dataset.of_arrays(name, X, y, TEST_ROWS, "standard")
     official = Split.of_mask(np.arange(len(data.y)) < data.n_train)
-    train, X_test, truth = Fold.of(data, official, data.scale)
+    train, X_test, truth = Fold.of(data, official, Preparation.plain(data.scale))
     setting = PUBLISHED.get(name, (4, Gaussian().natural_gamma(train.X)))
     return Problem(train.X, train.y, X_test, truth.labels, *setting)
 
@@ -82,8 +83,9 @@ def ours(work: Callable[[], Any]) -> tuple[Any, float]:
 
 def tune(name: str, grid: dict | None, data: Dataset, splits: list[Split]) -> Choice:
     method = Method(find_method(name, {}, None, {}, Path()), data.classes)
-    train = TrainingRows.of(data, np.union1d(*splits[0]), data.scale)
-    return Tuner(method, grid, ERROR, train, Folds(data, splits, data.scale), True).tune([{}])[0]
+    plain = Preparation.plain(data.scale)
+    train = plain.fit(data, np.union1d(*splits[0]))
+    return Tuner(method, grid, ERROR, train, Folds(data, splits, plain), True).tune([{}])[0]
 
 
 def kbench(*words: object, folder: str) -> str:

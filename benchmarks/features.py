@@ -16,6 +16,7 @@ from kbench.data.splits import folds
 from kbench.evaluation import calibration
 from kbench.evaluation.folds import Folds
 from kbench.evaluation.method import Method
+from kbench.evaluation.preparation import Preparation
 from kbench.evaluation.spec import find_method
 from kbench.execution.loading import load
 
@@ -50,7 +51,9 @@ def fits() -> None:
     def calibrate(X: np.ndarray, y: np.ndarray) -> None:
         data = Dataset.of_arrays("", X, y, 0, "none")
         method = Method(find_method("svm", {}, None, {}, Path()), data.classes)
-        calibration.calibrate(method, {}, Folds(data, folds(y, None, 5, [0]), "none"))
+        calibration.calibrate(
+            method, {}, Folds(data, folds(y, None, 5, [0]), Preparation.plain("none"))
+        )
 
     row("SVM calibration", *(timed(lambda d=data: calibrate(*d))[1] for data in (small, large)))
     model = IVM(10, max_vectors=100, tol=0).fit(*small)

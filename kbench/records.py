@@ -39,6 +39,19 @@ class SearchResult:
 
 
 @dataclass(frozen=True)
+class Geometry:
+    """How rows are to be compared. The scaling and the map are then fitted to any training rows."""
+
+    scale: str
+    kernel: str = "rbf"
+    mapping: Literal["none", "diagonal", "full"] = "none"
+
+    def __str__(self) -> str:
+        mapping = "no" if self.mapping == "none" else self.mapping
+        return f"{self.scale} scaling, {self.kernel} kernel, {mapping} map"
+
+
+@dataclass(frozen=True)
 class FitInfo:
     vectors: int | None
     model_bytes: int | None
@@ -75,6 +88,8 @@ class CellResult:
     conditions: Conditions = Conditions()  # of tuning and calibration
     timing_conditions: Conditions = Conditions()  # of fitting and predicting, which can be retimed
     imports: dict[str, str | None] = field(default_factory=dict)  # checksums that no key covers
+    geometry: Geometry | None = None  # if it was learnt
+    geometry_seconds: float | None = None
 
 
 @dataclass(frozen=True)

@@ -56,6 +56,17 @@ MEDIAN_ROWS = 50_000
 ONE_SPLIT_ROWS = 20_000
 """Beyond this, one random split tests enough rows, so `auto` does not cross-validate."""
 
+GEOMETRY_ROWS = 2000
+GEOMETRY_OPERATIONS = 2e9
+"""Learning a geometry is cubic, so it sees a sample: this many rows, or fewer if their square times
+the columns would pass the second."""
+
+GEOMETRY_VALIDATION_ROWS = 2000
+"""Enough to tell geometries apart, so no further fold is scored."""
+
+FULL_MAP_COLUMNS = 300
+"""Beyond this, a full map has more entries than the sample can tell, so maps are diagonal."""
+
 SCREENING_ROWS = 2000
 """On more than twice this, a subsample of this size picks the finalists of the coarse grid."""
 

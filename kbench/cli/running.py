@@ -14,6 +14,7 @@ from kbench.progress import Progress, note
 from kbench.text import quoted
 
 if TYPE_CHECKING:
+    from kbench.execution.adhoc import Asked
     from kbench.execution.plan import Plan
     from kbench.results.store import Store
 
@@ -62,6 +63,12 @@ def run(
             metavar="CLASS", help="Data file: the class of interest; by default the rarer."
         ),
     ] = None,
+    geometry: Annotated[
+        str | None,
+        typer.Option(
+            metavar="learned|plain", help="Data file: learn the distance (the default), or not."
+        ),
+    ] = None,
     methods: Annotated[
         list[str] | None, typer.Option(metavar="A,B", help="Data file: the methods to compare.")
     ] = None,
@@ -71,6 +78,7 @@ def run(
     ] = None,
 ) -> None:
     """Tune, fit and measure. A rerun does only what is missing."""
+    from kbench.execution.adhoc import Asked
     from kbench.execution.runner import Runner, store_for
     from kbench.report.conclusion import per_dataset
     from kbench.report.document import Passage
@@ -84,7 +92,7 @@ def run(
         None, drop=drop, keep=keep, header=header, sheet=sheet, as_is=as_is
     )
     keys |= reading.dataset_keys(None, positive=positive)
-    plan = _plan(target, keys, split_list(methods), metric)
+    plan = _plan(target, keys, Asked(split_list(methods), metric, geometry))
     store = store_for(plan, out)
     if dry_run:
         _list_cells(plan, store, fresh)
@@ -107,7 +115,7 @@ def run(
         raise typer.Exit(1)
 
 
-def _plan(target: str, dataset: dict[str, Any], methods: list[str], metric: str | None) -> "Plan":
+def _plan(target: str, dataset: dict[str, Any], asked: "Asked") -> "Plan":
     from kbench.config import check, locate
     from kbench.config.source import Source
     from kbench.execution.adhoc import plan_for_file
@@ -118,11 +126,10 @@ def _plan(target: str, dataset: dict[str, Any], methods: list[str], metric: str 
     is_config = is_bundled or path.suffix.lower() in (".yaml", ".yml")
     if not is_config and (path.exists() or target in bundled.catalogue()):
         origin = "path" if path.exists() else "name"
-        return plan_for_file({origin: target, **dataset}, methods, metric)
+        return plan_for_file({origin: target, **dataset}, asked)
     source = Source.read(locate(target))
-    options = {"methods": methods, "metric": metric}
-    if given := [*dataset, *(name for name, value in options.items() if value)]:
-        option = {"as_is": "as-is", "types": "type"}.get(given[0], given[0])
+    if given := [*dataset, *(name for name, value in asked._asdict().items() if value)]:
+        option = "type" if given[0] == "types" else given[0].replace("_", "-")
         raise InputError(f"--{option} is for a data file; with a config, set it in the config")
     return Plan(check(source), source)
 

@@ -84,6 +84,7 @@ Folds = Annotated[Whole, Field(ge=2, le=10_000)]
 Positive = Annotated[float, Field(gt=0)]
 Names = Annotated[list[str], BeforeValidator(_listed)]
 Choices = Annotated[list[Any], BeforeValidator(_choices)]
+GeometryName = Literal["plain", "learned"]
 Scale = Annotated[str, _one_of("scale", SCALINGS)]
 
 
@@ -162,6 +163,7 @@ class DatasetSpec(Strict):
     positive: Annotated[str, BeforeValidator(_class_name)] | None = None
     rows: Literal["train", "all"] | None = None
     scale: Scale | None = None
+    geometry: GeometryName | None = None
     evaluation: Evaluation = Field(default_factory=Evaluation)
 
     @model_validator(mode="before")
@@ -202,6 +204,7 @@ class MethodSpec(Strict):
     params: dict[str, Annotated[Any, BeforeValidator(_single)]] = Field(default_factory=dict)
     grid: dict[str, Choices] | None = None
     sweep: dict[str, Choices] = Field(default_factory=dict)
+    geometry: GeometryName | None = None
     datasets: Names = Field(default_factory=list)
 
     @model_validator(mode="before")
@@ -231,6 +234,7 @@ class Config(Strict):
     seed: Annotated[Whole, Field(ge=0)] = 0
     datasets: list[DatasetSpec] = Field(min_length=1)
     scale: Scale | None = None
+    geometry: GeometryName = "plain"
     evaluation: Evaluation = Field(default_factory=Evaluation)
     tuning: Tuning = Field(default_factory=Tuning)
     limits: Limits = Field(default_factory=Limits)

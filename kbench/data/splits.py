@@ -94,3 +94,13 @@ def _deal(
         owed += ideal - quota
         held[:, c] += quota
     return part
+
+
+def sample_for_all_classes(y: np.ndarray, size: int) -> np.ndarray:
+    """At most about `size` positions: half in the classes' shares, and half evenly among them."""
+    if len(y) <= size:
+        return np.arange(len(y))
+    order = np.random.default_rng(0).permutation(len(y))
+    counts = np.bincount(y)
+    quotas = np.ceil(size / 2 * (counts / len(y) + 1 / np.count_nonzero(counts))).astype(int)
+    return np.sort(np.concatenate([order[y[order] == c][: quotas[c]] for c in range(len(counts))]))

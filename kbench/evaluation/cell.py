@@ -17,13 +17,15 @@ from kbench.evaluation.calibration import calibrate
 from kbench.evaluation.clock import CLOCK
 from kbench.evaluation.decision_map import decision_map
 from kbench.evaluation.fitted import Fitted
-from kbench.evaluation.folds import Fold, Folds, TrainingRows
+from kbench.evaluation.folds import Fold, Folds
+from kbench.evaluation.geometry import choose_geometry
 from kbench.evaluation.method import Method
+from kbench.evaluation.preparation import Preparation
 from kbench.evaluation.spec import USUAL_TUNING_FOLDS, Cell
 from kbench.evaluation.tuning import Choice, Tuner
 from kbench.metrics import ERROR, METRICS, Predictions, defined_score
 from kbench.parallel import threads
-from kbench.records import CellResult, DecisionMap, Finished, SplitResult, Timing
+from kbench.records import CellResult, DecisionMap, Finished, Geometry, SplitResult, Timing
 from kbench.space import Setting
 
 
@@ -40,26 +42,52 @@ class _Scored(NamedTuple):
     decision_map: DecisionMap | None
 
 
-def run_cells(cells: Sequence[Cell], data: Dataset) -> list[Finished]:
+class LearntGeometry(NamedTuple):
+    preparation: Preparation
+    seconds: float
+
+
+def learn_geometry(cell: Cell, data: Dataset) -> list[LearntGeometry]:
+    """For all methods on this cell's split: the choice, and the maps of the folds that they use."""
+    start, plain = CLOCK.now(), Preparation.plain(cell.scale)
+    rows, folds = _tuning_folds(cell, data, plain)
+    preparation = Preparation(choose_geometry(folds, cell.geometry_scales))
+    if preparation.geometry.mapping != "none":
+        for each in [rows, *(split.train for split in folds.splits)]:
+            preparation.fit(data, each)
+    return [LearntGeometry(preparation, CLOCK.now() - start)]
+
+
+def run_cells(
+    cells: Sequence[Cell], data: Dataset, learnt: LearntGeometry | None = None
+) -> list[Finished]:
     """For one cell, or for several that differ only in their sweep's value and so share fits."""
+    preparation = learnt.preparation if learnt else Preparation.plain(cells[0].scale)
+    if learnt:
+        cells = [_with_kernel(cell, data, preparation.geometry.kernel) for cell in cells]
     first = cells[0]
     method, splits = _method(first, data), first.protocol.outer(data, first.place, first.seed)
+    finished = []
     with warnings.catch_warnings(action="ignore"):
-        choices = _tune(cells, data, method, splits)
-        finished = []
-        for setting, search, table in choices:
-            scored = [_score(first, data, method, setting, split) for split in splits]
+        for setting, search, table in _tune(cells, data, method, preparation):
+            scored = [_score(first, data, method, setting, split, preparation) for split in splits]
             results, predictions, maps = zip(*scored, strict=True)
             params = first.method.params | setting
             result = CellResult(params, first.method_seed, search, list(results))
+            if learnt:
+                result = replace(
+                    result, geometry=preparation.geometry, geometry_seconds=learnt.seconds
+                )
             finished.append(Finished(result, list(predictions), table, maps[0]))
     return finished
 
 
-def retime_cell(cell: Cell, setting: Setting, data: Dataset) -> list[Timing]:
+def retime_cell(cell: Cell, result: CellResult, data: Dataset) -> list[Timing]:
     """Each split's times at a setting that was chosen before."""
     method, splits = _method(cell, data), cell.protocol.outer(data, cell.place, cell.seed)
-    return [_time(method, setting, Fold.of(data, split, cell.scale)).timing for split in splits]
+    preparation = Preparation(result.geometry or Geometry(cell.scale))
+    folds = (Fold.of(data, split, preparation) for split in splits)
+    return [_time(method, result.params, fold).timing for fold in folds]
 
 
 def _method(cell: Cell, data: Dataset) -> Method:
@@ -67,24 +95,39 @@ def _method(cell: Cell, data: Dataset) -> Method:
     return Method(ref, data.classes, cell.method_seed)
 
 
-def _inner_folds(cell: Cell, data: Dataset, rows: np.ndarray) -> Folds:
+def _with_kernel(cell: Cell, data: Dataset, kernel: str) -> Cell:
+    """Unless the method lacks it, or the user chose a kernel or widths that are meant for one."""
+    ref = cell.method
+    searched = [name for name, values in (ref.grid or {}).items() if values != ["auto"]]
+    is_free = not {"kernel", "gamma"} & {*ref.params, *cell.sweep, *searched}
+    if is_free and kernel in getattr(_method(cell, data).template, "kernel_names", ()):
+        return cell._replace(method=ref._replace(params=ref.params | {"kernel": kernel}))
+    return cell
+
+
+def _inner_folds(cell: Cell, data: Dataset, rows: np.ndarray, preparation: Preparation) -> Folds:
     count = cell.tuning.folds or USUAL_TUNING_FOLDS
-    return Folds(data, cell.protocol.inner(data, rows, count, [*cell.seeds, 1]), cell.scale)
+    return Folds(data, cell.protocol.inner(data, rows, count, [*cell.seeds, 1]), preparation)
+
+
+def _tuning_folds(cell: Cell, data: Dataset, preparation: Preparation) -> tuple[np.ndarray, Folds]:
+    """The rows that tuning may see, and their folds."""
+    splits = cell.protocol.outer(data, cell.place, cell.seed)
+    if cell.protocol.is_optimistic:
+        return np.arange(len(data.y)), Folds(data, splits, preparation)
+    return splits[0].train, _inner_folds(cell, data, splits[0].train, preparation)
 
 
 def _tune(
-    cells: Sequence[Cell], data: Dataset, method: Method, splits: list[Split]
+    cells: Sequence[Cell], data: Dataset, method: Method, preparation: Preparation
 ) -> list[Choice]:
     cell, grid = cells[0], cells[0].method.grid
     if grid == {} or (grid is None and not hasattr(method.template, "search_space")):
         return [Choice(each.sweep) for each in cells]
-    if cell.protocol.is_optimistic:
-        rows, folds = np.arange(len(data.y)), Folds(data, splits, cell.scale)
-    else:
-        rows, folds = splits[0].train, _inner_folds(cell, data, splits[0].train)
+    rows, folds = _tuning_folds(cell, data, preparation)
     all_folds = cell.protocol.is_optimistic or cell.tuning.folds is not None
     metric = METRICS[cell.tuning.metric]
-    tuner = Tuner(method, grid, metric, TrainingRows.of(data, rows, cell.scale), folds, all_folds)
+    tuner = Tuner(method, grid, metric, preparation.fit(data, rows), folds, all_folds)
     return tuner.tune([each.sweep for each in cells])
 
 
@@ -109,13 +152,20 @@ def _time(method: Method, setting: Setting, fold: Fold) -> _Timed:
     return _Timed(fitted, predicted, Timing(fit_seconds, predict_seconds), converged)
 
 
-def _score(cell: Cell, data: Dataset, method: Method, setting: Setting, split: Split) -> _Scored:
-    fold = Fold.of(data, split, cell.scale)
+def _score(
+    cell: Cell,
+    data: Dataset,
+    method: Method,
+    setting: Setting,
+    split: Split,
+    preparation: Preparation,
+) -> _Scored:
+    fold = Fold.of(data, split, preparation)
     fitted, predicted, timing, converged = _time(method, setting, fold)
     probabilities = calibrate_seconds = None
     if cell.wants_probabilities and method.needs_calibration(setting):
         start = CLOCK.now()
-        calibrator = calibrate(method, setting, _inner_folds(cell, data, split.train))
+        calibrator = calibrate(method, setting, _inner_folds(cell, data, split.train, preparation))
         calibrate_seconds = CLOCK.now() - start
         probabilities = calibrator.apply(fitted.scores_and_margins, fold.X_test)
     elif cell.wants_probabilities and method.has_probabilities:
@@ -134,11 +184,11 @@ def _score(cell: Cell, data: Dataset, method: Method, setting: Setting, split: S
         majority_error=ERROR.score(
             replace(fold.truth, predicted=np.full_like(predicted, commonest))
         ),
-        fit=fitted.info(converged),
+        fit=fitted.info(converged, fold.train.preprocessor.geometry_bytes),
         timing=timing,
         calibrate_seconds=calibrate_seconds,
     )
     is_plane = len(data.columns) == 2 and not any(column.categories for column in data.columns)
     is_first = cell.place.repeat == cell.place.fold == 0
-    drawn = decision_map(fitted, fold.train) if is_plane and is_first else None
+    drawn = decision_map(fitted, fold.train, data.X[split.train]) if is_plane and is_first else None
     return _Scored(result, predictions, drawn)

@@ -83,11 +83,12 @@ class Fitted:
             return self.estimator.portable()
         return None
 
-    def info(self, converged: bool) -> FitInfo:
+    def info(self, converged: bool, geometry_bytes: int) -> FitInfo:
+        own_bytes = self._bytes()
         diagnostics = getattr(self.estimator, "diagnostics_", {})
         return FitInfo(
             vectors=self._vectors(),
-            model_bytes=self._bytes(),
+            model_bytes=None if own_bytes is None else own_bytes + geometry_bytes,
             converged=converged,
             is_portable=self.portable() is not None,
             diagnostics={str(name): float(value) for name, value in diagnostics.items()},

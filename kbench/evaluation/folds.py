@@ -1,4 +1,4 @@
-"""Splits as the arrays that a method sees. This is the one place where preprocessing is fitted."""
+"""Splits as the arrays that a method sees."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,27 +7,9 @@ import numpy as np
 
 from kbench import thresholds
 from kbench.data.dataset import Dataset
-from kbench.data.preprocess import PRECOMPUTED, Preprocessor
 from kbench.data.splits import Split
+from kbench.evaluation.preparation import Preparation, TrainingRows
 from kbench.metrics import Predictions
-
-
-class TrainingRows(NamedTuple):
-    X: np.ndarray
-    y: np.ndarray
-    weights: np.ndarray | None  # with a mean of 1, so that their unit does not act as a penalty
-    preprocessor: Preprocessor
-
-    @classmethod
-    def of(cls, data: Dataset, rows: np.ndarray, scale: str) -> "TrainingRows":
-        raw, weights = data.X[rows], None
-        if scale == PRECOMPUTED:
-            preprocessor = Preprocessor.selecting(rows)
-        else:
-            preprocessor = Preprocessor.fit(raw, data.columns, scale)
-        if data.weights is not None:
-            weights = data.weights[rows] / data.weights[rows].mean()
-        return cls(preprocessor.transform(raw), data.y[rows], weights, preprocessor)
 
 
 class Fold(NamedTuple):
@@ -36,8 +18,8 @@ class Fold(NamedTuple):
     truth: Predictions  # of the test rows, with nothing predicted yet
 
     @classmethod
-    def of(cls, data: Dataset, split: Split, scale: str) -> "Fold":
-        train = TrainingRows.of(data, split.train, scale)
+    def of(cls, data: Dataset, split: Split, preparation: Preparation) -> "Fold":
+        train = preparation.fit(data, split.train)
         return cls(train, train.preprocessor.transform(data.X[split.test]), truth(data, split.test))
 
 
@@ -56,8 +38,8 @@ def truth(data: Dataset, rows: np.ndarray) -> Predictions:
 class Folds:
     """Splits of the rows that tuning and calibration may see, less those that can teach nothing."""
 
-    def __init__(self, data: Dataset, splits: Sequence[Split], scale: str) -> None:
-        self.data, self.scale = data, scale
+    def __init__(self, data: Dataset, splits: Sequence[Split], preparation: Preparation) -> None:
+        self.data, self.preparation = data, preparation
         self.splits = [split for split in splits if self._can_teach(split)]
         self._kept: dict[int, Fold] = {}
 
@@ -65,7 +47,7 @@ class Folds:
         return len(self.splits)
 
     def __getitem__(self, at: int) -> Fold:
-        fold = self._kept.get(at) or Fold.of(self.data, self.splits[at], self.scale)
+        fold = self._kept.get(at) or Fold.of(self.data, self.splits[at], self.preparation)
         if fold.train.X.nbytes * len(self) < thresholds.KEPT_FOLDS_BYTES:
             self._kept[at] = fold
         return fold
@@ -82,4 +64,4 @@ class Folds:
         quota = np.maximum(30, counts * thresholds.SCREENING_ROWS // len(train))
         kept = np.concatenate([train[y[train] == c][: quota[c]] for c in np.flatnonzero(counts)])
         some_tests = test[:: 1 + len(test) // thresholds.SCREENING_VALIDATION_ROWS]
-        return Folds(self.data, [Split(np.sort(kept), some_tests)], self.scale)
+        return Folds(self.data, [Split(np.sort(kept), some_tests)], self.preparation)

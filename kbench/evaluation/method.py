@@ -12,7 +12,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from kbench.errors import FitError, InputError, describe, unknown
 from kbench.evaluation.fitted import Fitted, offers, pad_classes
-from kbench.evaluation.folds import TrainingRows
+from kbench.evaluation.preparation import TrainingRows
 from kbench.evaluation.spec import MethodRef
 from kbench.kernels import Gaussian
 from kbench.methods.code import Code, load_class

@@ -39,6 +39,9 @@ class Cell(NamedTuple):
     method: MethodRef
     sweep: dict[str, Any]  # one more fixed parameter, or none
     wants_probabilities: bool
+    geometry_scales: tuple[
+        str, ...
+    ] = ()  # for a learnt geometry to choose from; none if it is plain
 
     @property
     def seeds(self) -> list[int]:
@@ -49,11 +52,15 @@ class Cell(NamedTuple):
         return int(np.random.SeedSequence(self.seeds).generate_state(1)[0] >> 1)
 
 
+def named_kernels(params: dict[str, Any], grid: Grid | None, sweep: Grid) -> set[str]:
+    kernels = [params.get("kernel"), *(grid or {}).get("kernel", ()), *sweep.get("kernel", ())]
+    return {kernel for kernel in kernels if isinstance(kernel, str)}
+
+
 def find_method(
     name: str, params: dict[str, Any], grid: dict[str, list[Any]] | None, sweep: Grid, folder: Path
 ) -> MethodRef:
     """Reads the files of the user's that the method or its kernels are in."""
-    kernels = [params.get("kernel"), *(grid or {}).get("kernel", ()), *sweep.get("kernel", ())]
-    named = sorted({kernel for kernel in kernels if isinstance(kernel, str) and ":" in kernel})
+    named = sorted(kernel for kernel in named_kernels(params, grid, sweep) if ":" in kernel)
     functions = tuple((kernel, find_code(kernel, folder)) for kernel in named)
     return MethodRef(find_code(name, folder), params, grid, functions)

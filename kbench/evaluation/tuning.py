@@ -8,8 +8,9 @@ import numpy as np
 from kbench import thresholds
 from kbench.errors import FitError
 from kbench.evaluation.clock import CLOCK
-from kbench.evaluation.folds import Folds, TrainingRows
+from kbench.evaluation.folds import Folds
 from kbench.evaluation.method import Method
+from kbench.evaluation.preparation import TrainingRows
 from kbench.evaluation.scoring import FoldLoss, score_settings
 from kbench.evaluation.search import Point, Scorer, Search
 from kbench.metrics import Metric

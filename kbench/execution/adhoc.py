@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,18 +10,31 @@ from kbench.config import check
 from kbench.config.source import Source
 from kbench.execution.loading import load
 from kbench.execution.plan import Plan
-from kbench.methods import MAIN
+from kbench.methods import MAIN, YARDSTICKS
 
 SKEWED = 4  # the commonest class over the rarest
 REFINED = {"method": "ivm", "params": {"refine": True, "max_vectors": 100}}
 
 
-def plan_for_file(dataset: dict[str, Any], methods: list[str] | None, metric: str | None) -> Plan:
+class Asked(NamedTuple):
+    """The command's options, apart from those for reading the file."""
+
+    methods: list[str]
+    metric: str | None = None
+    geometry: str | None = None
+
+
+def plan_for_file(dataset: dict[str, Any], asked: Asked) -> Plan:
     """`dataset` holds the keys of a config's entry for the file."""
-    names = methods or [*MAIN, "ivm-refined"]
+    names, metric = asked.methods or [*MAIN, "ivm-refined", *YARDSTICKS], asked.metric
     entries = [REFINED if name == "ivm-refined" else {"method": name} for name in names]
     source = Source(
-        {"datasets": [dataset], "methods": entries, "tuning": {"metric": metric or "error"}}
+        {
+            "datasets": [dataset],
+            "methods": entries,
+            "geometry": asked.geometry or "learned",
+            "tuning": {"metric": metric or "error"},
+        }
     )
     config = check(source)
     data = load(config.datasets[0], Path())

@@ -3,16 +3,15 @@
 import queue
 import threading
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import CancelledError
-from functools import partial
+from itertools import count
 from typing import Any
 
 from kbench.data.dataset import Dataset
 from kbench.errors import InputError, describe
-from kbench.execution.local import Replies
 from kbench.execution.supervisor import Supervisor
-from kbench.execution.task import Reply, Task
+from kbench.execution.task import Handler, Reply, Task
 from kbench.progress import note
 from kbench.records import Failure
 
@@ -47,7 +46,9 @@ def _unpack(task: _Parcel, data: _Parcel) -> _Parcel:
     return _Parcel(_supervise(task.content, data.content))
 
 
-def run_on_cluster(tasks: list[Task], datasets: Mapping[str, Dataset], address: str) -> Replies:
+def run_on_cluster(
+    tasks: list[Task], datasets: Mapping[str, Dataset], address: str, handle: Handler
+) -> None:
     """If the scheduler is lost, the tasks that remain get no reply, and so stay pending."""
     try:
         from distributed import Client
@@ -62,22 +63,29 @@ def run_on_cluster(tasks: list[Task], datasets: Mapping[str, Dataset], address: 
         warnings.filterwarnings("ignore", "Sending large graph")
         names = {task.dataset for task in tasks}
         sent = {name: client.submit(_Parcel, datasets[name], pure=False) for name in names}
-        submit = partial(client.submit, _unpack, pure=False)
-        futures = {
-            submit(_Parcel(task), sent[task.dataset], priority=-at): task
-            for at, task in enumerate(tasks)
-        }
+        order = count()
+
+        def submit(task: Task) -> Any:
+            parcels = _Parcel(task), sent[task.dataset]
+            return client.submit(_unpack, *parcels, pure=False, priority=-next(order))
+
         try:
-            yield from _replies(client, futures)
+            _gather(client, tasks, submit, handle)
             client.run(_stop_idle, on_error="ignore")
         except (CancelledError, OSError, RuntimeError):
             note(f"lost the scheduler at {address}; the same command resumes the run")
 
 
-def _replies(client: Any, futures: dict[Any, Task]) -> Replies:
+def _gather(client: Any, tasks: list[Task], submit: Callable[[Task], Any], handle: Handler) -> None:
     finished: queue.SimpleQueue = queue.SimpleQueue()
-    for future in futures:
-        future.add_done_callback(finished.put)
+    futures: dict[Any, Task] = {}
+
+    def start(due: list[Task]) -> None:
+        for task in due:
+            futures[future := submit(task)] = task
+            future.add_done_callback(finished.put)
+
+    start(tasks)
     had_workers = True
     while futures:
         try:
@@ -96,5 +104,5 @@ def _replies(client: Any, futures: dict[Any, Task]) -> Replies:
             if future.cancelled() or client.status != "running":
                 raise CancelledError from error
             reply = Reply(Failure("failed", f"the cluster lost this cell: {describe(error)}"))
-        yield futures.pop(future), reply
+        start(handle(futures.pop(future), reply))
         future.release()

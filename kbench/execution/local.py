@@ -2,16 +2,14 @@
 
 import queue
 import threading
-from collections.abc import Generator, Mapping
+from collections.abc import Mapping
 
 import psutil
 
 from kbench.data.dataset import Dataset
 from kbench.execution.machine import memory_bytes
 from kbench.execution.supervisor import Supervisor
-from kbench.execution.task import Reply, Task
-
-Replies = Generator[tuple[Task, Reply], None, None]
+from kbench.execution.task import Handler, Task
 
 
 def expected_bytes(task: Task, data: Dataset) -> int:
@@ -19,7 +17,9 @@ def expected_bytes(task: Task, data: Dataset) -> int:
     return 2**28 + 6 * 8 * data.X.size + 2 * task.fit_bytes
 
 
-def run_locally(tasks: list[Task], datasets: Mapping[str, Dataset], workers: int) -> Replies:
+def run_locally(
+    tasks: list[Task], datasets: Mapping[str, Dataset], workers: int, handle: Handler
+) -> None:
     room = min(memory_bytes(), psutil.virtual_memory().available)
     waiting = list(reversed(tasks))
     running: list[int] = []  # the bytes that each is expected to need
@@ -31,7 +31,7 @@ def run_locally(tasks: list[Task], datasets: Mapping[str, Dataset], workers: int
 
     def claim() -> Task | None:
         with changed:
-            while waiting and not stopping.is_set():
+            while not stopping.is_set():
                 for at in reversed(range(len(waiting))):
                     if not running or sum(running) + need(waiting[at]) <= room:
                         running.append(need(waiting[at]))
@@ -40,7 +40,7 @@ def run_locally(tasks: list[Task], datasets: Mapping[str, Dataset], workers: int
         return None
 
     def serve() -> None:
-        supervisor = Supervisor()
+        supervisor = Supervisor()  # it starts its worker only when there is work
         try:
             while task := claim():
                 finished.put((task, supervisor.run(task, datasets[task.dataset], stopping.is_set)))
@@ -52,15 +52,22 @@ def run_locally(tasks: list[Task], datasets: Mapping[str, Dataset], workers: int
         finally:
             supervisor.stop()
 
-    servers = [threading.Thread(target=serve, daemon=True) for _ in range(min(workers, len(tasks)))]
+    servers = [threading.Thread(target=serve, daemon=True) for _ in range(workers)]
     try:
         for server in servers:
             server.start()
-        for _ in tasks:
+        unanswered = len(tasks)
+        while unanswered:
             if isinstance(result := finished.get(), Exception):
                 raise result
-            yield result
+            further = handle(*result)
+            unanswered += len(further) - 1
+            with changed:
+                waiting.extend(reversed(further))
+                changed.notify_all()
     finally:
         stopping.set()
+        with changed:
+            changed.notify_all()
         for server in servers:
             server.join(0.5)

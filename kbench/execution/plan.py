@@ -12,15 +12,17 @@ from kbench.config.schema import Config
 from kbench.config.source import Source
 from kbench.data.dataset import Dataset
 from kbench.data.preprocess import PRECOMPUTED
-from kbench.evaluation.spec import Cell, MethodRef, TuningSpec, find_method
+from kbench.evaluation.spec import Cell, MethodRef, TuningSpec, find_method, named_kernels
 from kbench.execution.key import cell_key, family_key, versions
 from kbench.execution.loading import load
 from kbench.execution.machine import describe_machine
 from kbench.execution.prepared import PreparedDataset, prepare
+from kbench.methods import REGISTRY
 from kbench.results.manifest import Manifest, MethodInfo, ResultInfo
 from kbench.space import Setting
 
 MAX_CELLS = 1_000_000
+KERNELS_OF_RAW_ROWS = {PRECOMPUTED, "chi2"}  # which no map may come before
 
 
 class PlannedCell(NamedTuple):
@@ -67,6 +69,7 @@ class Plan:
                 method=self.methods[entry],
                 sweep=sweep,
                 wants_probabilities=config.probabilities,
+                geometry_scales=self._geometry_scales(prepared, entry),
             )
             family = family_key(first, prepared.data)
             for cell in (first._replace(place=place) for place in places):
@@ -81,6 +84,19 @@ class Plan:
             advice = "a precomputed kernel needs a column for each row (as_is keeps them all)"
             raise self.source.error(("methods", entry), f"{problem}, but {advice}")
         return PRECOMPUTED
+
+    def _geometry_scales(self, prepared: PreparedDataset, entry: int) -> tuple[str, ...]:
+        """None if the geometry is plain. A scaling that the user asked for is the only choice."""
+        config, method = self.config, self.config.methods[entry]
+        general = prepared.spec.geometry or config.geometry
+        if method.method in REGISTRY and not REGISTRY[method.method].takes_geometry:
+            general = "plain"
+        kernels = named_kernels(method.params, method.grid, method.sweep)
+        if (method.geometry or general) == "plain" or kernels & KERNELS_OF_RAW_ROWS:
+            return ()
+        if prepared.spec.scale or config.scale:
+            return (prepared.scale,)
+        return prepared.scale, "rank"
 
     def notes(self) -> Iterator[str]:
         for prepared in self.datasets.values():

@@ -1,15 +1,14 @@
 """Carrying out a plan: skip what is stored, run the rest, store each cell as it ends."""
 
-from contextlib import closing
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from kbench.execution.local import Replies, run_locally
+from kbench.execution.local import run_locally
 from kbench.execution.machine import memory_limit_gb
 from kbench.execution.plan import Plan, PlannedCell
-from kbench.execution.task import Reply, Task
+from kbench.execution.task import Handler, Reply, Task
 from kbench.methods.code import file_digest
 from kbench.parallel import usable_cores
 from kbench.progress import Progress, note
@@ -81,20 +80,45 @@ class Runner:
                 self._retime()
 
     def _compute(self, tasks: list[Task], jobs: int) -> None:
+        """Tasks that need a learnt geometry wait for the one task that learns it."""
         # Spare cores go to tuning, evenly, so that the methods' tuning times stay comparable.
         threads = 1 if self.cluster else max(1, jobs // len(tasks))
-        tasks = [task._replace(threads=threads) for task in tasks]
+        waiting: dict[str, list[Task]] = {}
+        ready = []
+        for task in (task._replace(threads=threads) for task in tasks):
+            if task.geometry is None:
+                ready.append(task)
+            elif task.geometry in waiting:
+                waiting[task.geometry].append(task)
+            else:
+                waiting[task.geometry] = [task]
+                ready.append(self.scheduler.geometry_task(self.cells[task.keys[0]]))
         unblamed: list[PlannedCell] = []
-        with closing(self._execute(tasks, jobs, self.cluster)) as replies:
-            for task, reply in replies:
-                if isinstance(reply.answers, Failure) and len(task.keys) > 1:
-                    unblamed += [self.cells[key] for key in task.keys]
-                    continue
-                for at, key in enumerate(task.keys):
-                    self._save(key, self._outcome(key, reply, at))
+
+        def handle(task: Task, reply: Reply) -> list[Task]:
+            if task.geometry and not task.keys:
+                return self._release(waiting.pop(task.geometry), reply)
+            if isinstance(reply.answers, Failure) and len(task.keys) > 1:
+                unblamed.extend(self.cells[key] for key in task.keys)
+                return []
+            for at, key in enumerate(task.keys):
+                self._save(key, self._outcome(key, reply, at))
+            return []
+
+        self._begin(tasks)
+        self._execute(ready, jobs, self.cluster, handle)
         if unblamed:
             note(f"a shared sweep failed, so its {len(unblamed)} cells now run one by one")
             self._compute(self.scheduler.tasks(unblamed, share=False), jobs)
+
+    def _release(self, tasks: list[Task], geometry: Reply) -> list[Task]:
+        if not isinstance(geometry.answers, Failure):
+            (learnt,) = geometry.answers
+            return [task._replace(work=partial(task.work, learnt=learnt)) for task in tasks]
+        message = f"learning the geometry: {geometry.answers.message}"
+        for key in (key for task in tasks for key in task.keys):
+            self._save(key, replace(geometry.answers, message=message))
+        return []
 
     def _outcome(self, key: str, reply: Reply, at: int) -> Outcome:
         if isinstance(reply.answers, Failure):
@@ -112,29 +136,36 @@ class Runner:
     def _retime(self) -> None:
         stored = {key: self.store.read(key) for key in self.cells}
         results = {key: each for key, each in stored.items() if isinstance(each, CellResult)}
-        tasks = [self.scheduler.timing_task(self.cells[k], r.params) for k, r in results.items()]
+        tasks = [self.scheduler.timing_task(self.cells[key], each) for key, each in results.items()]
         note(f"timing {len(tasks)} cells again, one at a time")
-        with closing(self._execute(tasks, jobs=1, cluster=None)) as replies:
-            for task, reply in replies:
-                (key,) = task.keys
-                if isinstance(reply.answers, Failure):
-                    self._report(key, reply.answers)
-                    continue
-                timings = zip(results[key].splits, reply.answers, strict=True)
-                splits = [replace(split, timing=timing) for split, timing in timings]
-                retimed = replace(results[key], splits=splits, timing_conditions=reply.conditions)
-                self.store.rewrite(key, retimed)
-                self._report(key, None)
 
-    def _execute(self, tasks: list[Task], jobs: int, cluster: str | None) -> Replies:
+        def handle(task: Task, reply: Reply) -> list[Task]:
+            (key,) = task.keys
+            if isinstance(reply.answers, Failure):
+                self._report(key, reply.answers)
+                return []
+            timings = zip(results[key].splits, reply.answers, strict=True)
+            splits = [replace(split, timing=timing) for split, timing in timings]
+            retimed = replace(results[key], splits=splits, timing_conditions=reply.conditions)
+            self.store.rewrite(key, retimed)
+            self._report(key, None)
+            return []
+
+        self._begin(tasks)
+        self._execute(tasks, 1, None, handle)
+
+    def _begin(self, tasks: list[Task]) -> None:
         prepared = self.plan.datasets
         self.progress.begin([prepared[task.dataset].effort for task in tasks for _ in task.keys])
-        datasets = {name: each.data for name, each in prepared.items()}
-        if cluster is None:
-            return run_locally(tasks, datasets, jobs)
-        from kbench.execution.cluster import run_on_cluster
 
-        return run_on_cluster(tasks, datasets, cluster)
+    def _execute(self, tasks: list[Task], jobs: int, cluster: str | None, handle: Handler) -> None:
+        datasets = {name: each.data for name, each in self.plan.datasets.items()}
+        if cluster is None:
+            run_locally(tasks, datasets, jobs, handle)
+        else:
+            from kbench.execution.cluster import run_on_cluster
+
+            run_on_cluster(tasks, datasets, cluster, handle)
 
     def _save(self, key: str, outcome: Outcome) -> None:
         try:

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kbench.data.dataset import Dataset
-from kbench.evaluation.cell import retime_cell, run_cells
+from kbench.evaluation.cell import learn_geometry, retime_cell, run_cells
 from kbench.evaluation.method import Method, required_params
 from kbench.execution.key import versions
 from kbench.execution.plan import Plan, PlannedCell
 from kbench.execution.task import Task
-from kbench.space import Setting
+from kbench.records import CellResult
 
 
 class Demands(NamedTuple):
@@ -40,8 +40,12 @@ class Scheduler:
             tasks.append(self._task(batch, partial(run_cells, [each.cell for each in batch])))
         return tasks
 
-    def timing_task(self, planned: PlannedCell, setting: Setting) -> Task:
-        return self._task([planned], partial(retime_cell, planned.cell, setting))
+    def geometry_task(self, planned: PlannedCell) -> Task:
+        task = self._task([planned], partial(learn_geometry, planned.cell))
+        return task._replace(keys=[], fit_bytes=0)
+
+    def timing_task(self, planned: PlannedCell, result: CellResult) -> Task:
+        return self._task([planned], partial(retime_cell, planned.cell, result))
 
     def _task(self, batch: list[PlannedCell], work: Callable[[Dataset], list[Any]]) -> Task:
         first, limits = batch[0], self.plan.config.limits
@@ -54,6 +58,7 @@ class Scheduler:
             n_rows=self.plan.datasets[first.dataset].n_train,
             fit_bytes=self._demands(first.dataset, first.entry).fit_bytes,
             versions=versions(),
+            geometry=f"{first.dataset} {first.cell.place}" if first.cell.geometry_scales else None,
         )
 
     def _nested_size(self, planned: PlannedCell) -> int | None:

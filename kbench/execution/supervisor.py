@@ -106,7 +106,7 @@ class Supervisor:
                 continue
             if kind == "closed" or process.poll() is not None:
                 failure = Failure("failed", _cause_of_death(process.wait()))
-            elif task.seconds and spent > task.seconds * len(task.keys):
+            elif task.seconds and spent > task.seconds * max(1, len(task.keys)):
                 failure = Failure(
                     "timeout", f"passed the limit of {task.seconds:g} s", task.seconds
                 )

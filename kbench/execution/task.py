@@ -10,23 +10,28 @@ from kbench.records import Conditions, Failure
 
 
 class Task(NamedTuple):
-    """Work on one data set, for one cell, or for several where a sweep shares its fits."""
+    """Work on one data set, for one cell, for several that share fits, or for none but a geometry."""
 
     keys: list[str]
     dataset: str
-    work: Callable[[Dataset], list[Any]]
+    work: Callable[..., list[Any]]  # of the data set
     seconds: float | None  # for each key
     memory_gb: float | None
     n_rows: int  # that it trains on
     fit_bytes: int  # what its method expects to need
     versions: dict[str, str | None]  # that the worker must have too
     threads: int = 1
+    geometry: str | None = None  # names the learnt geometry that it makes or, with keys, waits for
 
 
 class Reply(NamedTuple):
     answers: list[Any] | Failure
     conditions: Conditions = Conditions()
     imports: dict[str, str | None] | None = None  # the user's files that the worker has loaded
+
+
+Handler = Callable[[Task, Reply], list[Task]]
+"""Takes each reply, and gives the tasks that it has made due."""
 
 
 def perform(task: Task, data: Dataset) -> Reply:

@@ -12,11 +12,13 @@ from kbench.data.dataset import Column, Dataset
 from kbench.data.protocols import PROTOCOLS
 from kbench.errors import InputError
 from kbench.evaluation.calibration import calibrate
-from kbench.evaluation.folds import Folds, TrainingRows
+from kbench.evaluation.folds import Folds
 from kbench.evaluation.method import Method
+from kbench.evaluation.preparation import Preparation
 from kbench.evaluation.spec import USUAL_TUNING_FOLDS, find_method
 from kbench.execution.loading import load
 from kbench.export.file import ExportedModel
+from kbench.records import Geometry
 from kbench.results.summary import Result, Run
 
 
@@ -26,7 +28,8 @@ def refit(run: Run, result: Result, max_vectors: int | None) -> ExportedModel:
     cell = min(result.finished, key=lambda cell: cell.search.validation_loss if cell.search else 0)
     name, rows = run.manifest.methods[result.entry].method, np.arange(len(data.y))
     method = Method(find_method(name, cell.params, {}, {}, folder), data.classes, cell.seed)
-    train = TrainingRows.of(data, rows, result.data.scale)
+    preparation = Preparation(cell.geometry or Geometry(result.data.scale))
+    train = preparation.fit(data, rows)
     setting: dict[str, int] = {}
     fitted = method.fit(setting, train)
     if max_vectors and fitted.estimator.n_vectors_ > max_vectors:  # more rows gave it more vectors
@@ -46,7 +49,7 @@ def refit(run: Run, result: Result, max_vectors: int | None) -> ExportedModel:
             grouped = replace(data, groups=groups, times=None)
         inner = PROTOCOLS[result.data.protocol].inner
         splits = inner(grouped, rows, USUAL_TUNING_FOLDS, [run.manifest.seed])
-        calibrator = calibrate(method, setting, Folds(grouped, splits, result.data.scale))
+        calibrator = calibrate(method, setting, Folds(grouped, splits, preparation))
     core = fitted.portable()
     assert core is not None
     about = {

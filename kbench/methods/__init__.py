@@ -7,6 +7,9 @@ class Entry(NamedTuple):
     target: str  # module:Class, within this package
     summary: str
     packages: tuple[str, ...] = ()  # optional ones that it needs
+    takes_geometry: bool = (
+        True  # if not, it stays plain unless its own entry in a config says otherwise
+    )
 
 
 REGISTRY = {
@@ -18,7 +21,7 @@ REGISTRY = {
     "affine-hull": Entry("hyperdisk:AffineHullClassifier", "the hyperdisk without its balls"),
     "knn": Entry("baselines:NearestNeighbours", "k nearest neighbours"),
     "rbf-network": Entry("rbf_network:RBFNetwork", "RBF network on APC-III clusters"),
-    "logistic": Entry("baselines:Logistic", "linear logistic regression"),
+    "logistic": Entry("baselines:Logistic", "linear logistic regression", takes_geometry=False),
     "nystroem": Entry(
         "baselines:NystroemLogistic", "logistic regression on random Nystroem points"
     ),

@@ -17,6 +17,9 @@ def fields(result: Result) -> dict[str, Any]:
         "sweep": result.sweep or None,
         "per_class": result.per_class,
         "protocol": data.protocol,
+        "geometry": ("learned" if result.has_learnt_geometry else "plain")
+        if result.splits
+        else None,
         "status": result.status,
         "message": result.message,
         "n_rows": data.n_rows,
@@ -44,6 +47,7 @@ def _split_fields(scored: ScoredSplit) -> dict[str, Any]:
         "validation_error": cell.search.validation_error if cell.search else None,
         "tried": cell.search.tried if cell.search else 0,
         "converged": split.fit.converged,
+        "geometry": vars(cell.geometry) if cell.geometry else None,
         "facts": split.fit.diagnostics,
         "host": cell.timing_conditions.host,
         "threads": cell.timing_conditions.threads,

@@ -52,7 +52,21 @@ CALIBRATE_SECONDS = Cost(
     of=lambda s: s.split.calibrate_seconds,
     conditions=lambda cell: cell.conditions,
 )
-COSTS = [VECTORS, MODEL_BYTES, TUNE_SECONDS, FIT_SECONDS, PREDICT_SECONDS, CALIBRATE_SECONDS]
+GEOMETRY_SECONDS = Cost(
+    name="geometry_seconds",
+    title="time to learn the shared geometry",
+    unit="seconds",
+    of=lambda s: s.cell.geometry_seconds,
+)
+COSTS = [
+    VECTORS,
+    MODEL_BYTES,
+    TUNE_SECONDS,
+    FIT_SECONDS,
+    PREDICT_SECONDS,
+    CALIBRATE_SECONDS,
+    GEOMETRY_SECONDS,
+]
 MEASURES: dict[str, Measure] = {**METRICS, **{cost.name: cost for cost in COSTS}}
 
 

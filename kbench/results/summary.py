@@ -96,6 +96,10 @@ class Result(ResultInfo):
         return all(split.fit.converged for _, split in self.splits)
 
     @property
+    def has_learnt_geometry(self) -> bool:
+        return any(cell.geometry for cell in self.finished)
+
+    @property
     def settings_tried(self) -> float:
         return statistics.fmean(cell.search.tried if cell.search else 0 for cell in self.finished)
 

@@ -1,0 +1,106 @@
+"""Choosing a scaling, a distance and a map for a training set, with ridge regression as the judge."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from kbench import thresholds
+from kbench.data.preprocess import mapped
+from kbench.data.splits import Split, sample_for_all_classes
+from kbench.evaluation.folds import Fold, Folds
+from kbench.evaluation.preparation import (
+    MAP_WIDTH,
+    Preparation,
+    learn_mapping,
+    regression,
+    sample_size,
+    sampled,
+)
+from kbench.parallel import pmap, serial_blas
+from kbench.records import Geometry
+
+RIDGES = (0.01, 1.0)
+GAUSSIAN_WIDTHS = (0.35, 1.0, 4.0)  # the other kernels hardly depend on their width
+HOPELESS = 1.5  # standard errors behind the leader
+WORTH_A_CHANGE = 1.0  # standard errors ahead of the plain geometry
+
+
+class _Candidate(NamedTuple):
+    geometry: Geometry
+    width: float
+
+
+def choose_geometry(folds: Folds, scales: Sequence[str]) -> Geometry:
+    """The candidates race fold by fold. The plain one, on the first scale, needs a clear defeat."""
+    plain = Geometry(scales[0])
+    candidates = _candidates(scales)
+    losses: dict[_Candidate, list[np.ndarray]] = {candidate: [] for candidate in candidates}
+    groups: list[np.ndarray] = []
+
+    def best_losses(candidate: _Candidate) -> np.ndarray:
+        by_ridge = np.hstack(losses[candidate])
+        return by_ridge[by_ridge.sum(axis=1).argmin()]
+
+    def leader_of(rivals: list[_Candidate]) -> _Candidate:
+        return min(rivals, key=lambda candidate: best_losses(candidate).sum())
+
+    def is_behind(candidate: _Candidate, leader: _Candidate, standard_errors: float) -> bool:
+        member = np.unique(np.concatenate(groups), return_inverse=True)[1]
+        gaps = np.bincount(member, best_losses(candidate) - best_losses(leader))
+        return gaps.sum() > standard_errors * np.linalg.norm(gaps - gaps.mean())
+
+    for split in folds.splits:
+        if sum(map(len, groups)) >= thresholds.GEOMETRY_VALIDATION_ROWS or len(candidates) == 1:
+            break
+        in_use = dict.fromkeys(candidate.geometry.scale for candidate in candidates)
+        small = _sampled_split(folds, split)
+        scaled = {scale: Fold.of(folds.data, small, Preparation.plain(scale)) for scale in in_use}
+        groups.append(next(iter(scaled.values())).truth.groups)
+        with serial_blas():
+            scored = pmap(_row_losses, [(each, scaled[each.geometry.scale]) for each in candidates])
+        for candidate, own in zip(candidates, scored, strict=True):
+            losses[candidate].append(own)
+        leader = leader_of(candidates)
+        candidates = [each for each in candidates if not is_behind(each, leader, HOPELESS)]
+
+    if not groups:
+        return plain
+    leader = leader_of(candidates)
+    plain_ones = [candidate for candidate in candidates if candidate.geometry == plain]
+    if plain_ones and not is_behind(leader_of(plain_ones), leader, WORTH_A_CHANGE):
+        return plain
+    return leader.geometry
+
+
+def _candidates(scales: Sequence[str]) -> list[_Candidate]:
+    found = []
+    for scale in scales:
+        found += [_Candidate(Geometry(scale), width) for width in GAUSSIAN_WIDTHS]
+        geometries = [
+            Geometry(scale, "laplacian"),
+            Geometry(scale, "laplacian", "diagonal"),
+            Geometry(scale, "exponential"),
+            Geometry(scale, "exponential", "diagonal"),
+            Geometry(scale, "exponential", "full"),
+        ]
+        found += [_Candidate(geometry, MAP_WIDTH) for geometry in geometries]
+    return found
+
+
+def _sampled_split(folds: Folds, split: Split) -> Split:
+    y, size = folds.data.y, sample_size(len(folds.data.columns))
+    return Split(*(rows[sample_for_all_classes(y[rows], size)] for rows in split))
+
+
+def _row_losses(trial: tuple[_Candidate, Fold]) -> np.ndarray:
+    """Weighted squared errors, shaped (ridges, validation rows). Overshooting is no error."""
+    (geometry, width), (train, X_valid, truth) = trial
+    train = sampled(train)  # indicators may have made it wider
+    if geometry.mapping != "none":
+        mapping = learn_mapping(geometry, train)
+        train, X_valid = train._replace(X=mapped(train.X, mapping)), mapped(X_valid, mapping)
+    fit = regression(geometry.kernel, width, train, truth.n_classes)
+    targets = truth.labels[:, None] == np.arange(truth.n_classes)
+    errors = np.clip(fit.predict(X_valid, RIDGES), 0, 1) - targets
+    return np.square(errors).sum(axis=2) * truth.weights

@@ -1,0 +1,77 @@
+"""Learning where the classes change, as recursive feature machines do.
+
+Kernel ridge regression on the classes' indicators is a cheap stand-in for any kernel classifier.
+The outer products of its gradients, averaged over some rows, say which directions matter. Rows are
+then mapped by the square root of that matrix, or of its diagonal. The caller decides how often.
+
+Source: Radhakrishnan, Beaglehole, Pandit and Belkin, "Mechanism for feature learning in neural
+networks and backpropagation-free machine learning models" (Science, 2024).
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.linalg import lapack
+
+from kbench.kernels import Kernel, Points, forms
+from kbench.kernels.matrices import gram
+from kbench.solvers.linalg import shifted_cholesky
+
+GRADIENT_ROWS = 250
+GRADIENT_OUTPUTS = 32  # more classes are mixed at random into this many
+GRADIENT_RIDGE = 0.1
+NEGLIGIBLE = 1e-4  # of the largest eigenvalue
+
+
+class RidgeRegression:
+    """One kernel on some rows, ready for any ridge. `width` is in units of a typical distance."""
+
+    def __init__(
+        self, kernel: Kernel, width: float, X: np.ndarray, targets: np.ndarray, weights: np.ndarray
+    ) -> None:
+        self.kernel = replace(kernel, gamma=kernel.natural_gamma(X) / width)
+        self.centre, self.weights = X.mean(axis=0), weights
+        self.intercept = np.average(targets, axis=0, weights=weights)
+        self.targets = (targets - self.intercept).astype(np.float32)
+        self.rows = self._points(X)
+        self.K = gram(self.kernel, self.rows, self.rows)
+
+    def predict(self, X: np.ndarray, ridges: tuple[float, ...]) -> list[np.ndarray]:
+        K = gram(self.kernel, self._points(X), self.rows)
+        return [K @ self._coefficients(ridge) + self.intercept for ridge in ridges]
+
+    def gradients(self) -> np.ndarray:
+        """Of each output at some rows, shaped (rows times outputs, features), up to a factor."""
+        coefficients = self._coefficients(GRADIENT_RIDGE)
+        if (n_outputs := coefficients.shape[1]) > GRADIENT_OUTPUTS:
+            shape = n_outputs, GRADIENT_OUTPUTS
+            coefficients = coefficients @ np.random.default_rng(0).standard_normal(
+                shape, np.float32
+            )
+        X, some = self.rows.X, slice(None, None, 1 + len(self.K) // GRADIENT_ROWS)
+        K, form = self.K[some], self.kernel.form
+        assert form is not None
+        if form.measure == forms.CITY_BLOCK:
+            pairs = zip(X[some], K, strict=True)
+            return np.vstack([(coefficients.T * k) @ np.sign(X - x) for x, k in pairs])
+        if form.measure == forms.EUCLIDEAN:  # the kernel has a kink at each row, which is left out
+            distances = -np.log(np.maximum(K, 1e-30))
+            K = np.divide(K, distances, out=np.zeros_like(K), where=distances > 1e-5)
+        return np.vstack([(K * own) @ X - (K @ own)[:, None] * X[some] for own in coefficients.T])
+
+    def _coefficients(self, ridge: float) -> np.ndarray:
+        G = self.K.copy()
+        G.flat[:: len(G) + 1] += ridge / self.weights
+        return lapack.spotrs(shifted_cholesky(G).T, self.targets)[0]
+
+    def _points(self, X: np.ndarray) -> Points:
+        return Points.of((X - self.centre).clip(-1e15, 1e15), np.float32)
+
+
+def root_of_outer_products(gradients: np.ndarray, is_full: bool) -> np.ndarray:
+    """A matrix with a column for each direction that matters, or else a weight for each feature."""
+    if not is_full:
+        return np.linalg.norm(gradients, axis=0)
+    values, axes = np.linalg.eigh(gradients.T @ gradients)
+    kept = np.flatnonzero(values > NEGLIGIBLE * values[-1])[::-1]
+    return axes[:, kept] * np.sqrt(values[kept])
