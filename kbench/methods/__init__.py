@@ -22,6 +22,8 @@ REGISTRY = {
     "knn": Entry("baselines:NearestNeighbours", "k nearest neighbours"),
     "rbf-network": Entry("rbf_network:RBFNetwork", "RBF network on APC-III clusters"),
     "logistic": Entry("baselines:Logistic", "linear logistic regression", takes_geometry=False),
+    "forest": Entry("trees:Forest", "scikit-learn's random forest", takes_geometry=False),
+    "boosting": Entry("trees:Boosting", "scikit-learn's histogram boosting", takes_geometry=False),
     "nystroem": Entry(
         "baselines:NystroemLogistic", "logistic regression on random Nystroem points"
     ),
@@ -33,3 +35,4 @@ REGISTRY = {
     "libsvm": Entry("baselines:LibSVM", "scikit-learn's SVC"),
 }
 MAIN = ("ivm", "klr", "sgf", "hyperdisk", "svm")
+YARDSTICKS = ("forest", "boosting", "logistic")

@@ -15,9 +15,8 @@ from sklearn.svm import SVC
 from sklearn.utils.metaestimators import available_if
 
 from kbench.kernels import KERNELS, Gaussian, name_of
-from kbench.methods.base import checked_weights
+from kbench.methods.base import row_weights
 from kbench.methods.parameters import check_values
-from kbench.methods.training_set import class_weights
 from kbench.models import count_distinct
 from kbench.space import Axis, Space, penalties
 
@@ -48,7 +47,7 @@ class Baseline(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any) -> Self:
         return self._fit(X, y)
 
-    def _fit(self, X: Any, y: Any, **weights: np.ndarray) -> Self:
+    def _fit(self, X: Any, y: Any, **weights: np.ndarray | None) -> Self:
         self.check_params()
         X, kernel = np.asarray(X, float), KERNELS[self.kernel]
         self.classes_, codes = np.unique(y, return_inverse=True)
@@ -84,10 +83,7 @@ class WeightedBaseline(Baseline):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         classes, codes = np.unique(y, return_inverse=True)
-        own = checked_weights(sample_weight, len(codes))
-        weights = class_weights(self.class_weight, classes, np.bincount(codes, own))[codes]
-        if own is not None:
-            weights *= own
+        weights = row_weights(self.class_weight, classes, codes, sample_weight)
         return self._fit(X, y, **{self._weight_argument: weights})
 
 

@@ -1,0 +1,165 @@
+"""scikit-learn's tree ensembles, as yardsticks: each adds a search space, a size and a quick path."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+
+from kbench.methods.base import group_settings, row_weights
+from kbench.methods.contract import PathStep
+from kbench.methods.parameters import check_values
+from kbench.space import Axis, Setting, Space
+
+TUNING_TREES = 50  # rank the settings as a whole forest would
+SPLIT_BYTES = 16  # a threshold, a column and a child
+VALUE_BYTES = 8
+
+
+class Trees(ClassifierMixin, BaseEstimator):
+    """A subclass builds the library's estimator."""
+
+    class_weight: Any
+    thread_safe = True
+
+    def _build(self) -> Any:
+        raise NotImplementedError
+
+    def check_params(self) -> None:
+        check_values({"class_weight": self.class_weight})
+        self._build()._validate_params()
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        weights = row_weights(self.class_weight, self.classes_, codes, sample_weight)
+        self.estimator_ = self._build().fit(_in_range(X), codes, weights)
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self.classes_[self.predict_proba(X).argmax(axis=1)]
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        return self.estimator_.predict_proba(_in_range(X))
+
+
+class Forest(Trees):
+    """`RandomForestClassifier`, with one more tree that votes evenly, so no probability is zero."""
+
+    def __init__(
+        self,
+        n_estimators: int = 300,
+        max_features: Any = "sqrt",
+        min_samples_leaf: int = 1,
+        max_depth: int | None = None,
+        class_weight: Any = None,
+        random_state: int | None = 0,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.max_features = max_features
+        self.min_samples_leaf = min_samples_leaf
+        self.max_depth = max_depth
+        self.class_weight = class_weight
+        self.random_state = random_state
+
+    def _build(self) -> Any:
+        return RandomForestClassifier(**self.get_params() | {"class_weight": None})
+
+    def search_space(self, X: np.ndarray, y: np.ndarray) -> Space:
+        n_features = X.shape[1]
+        counts = {
+            min(n_features, round(share * n_features**0.5) or 1) for share in (0.4, 1, 2.5, 6)
+        }
+        return {
+            "max_features": Axis(sorted(counts), slice(len(counts) > 2, 3)),
+            "min_samples_leaf": Axis([48, 16, 4, 1], slice(3, 4)),
+        }
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        votes = super().predict_proba(X) * self.n_estimators
+        return (votes + 1 / len(self.classes_)) / (self.n_estimators + 1)
+
+    def path(
+        self,
+        X: np.ndarray,
+        y: np.ndarray,
+        X_valid: np.ndarray,
+        settings: Sequence[Setting],
+        sample_weight: np.ndarray | None = None,
+    ) -> Iterator[PathStep]:
+        fewer = {"n_estimators": min(self.n_estimators, TUNING_TREES)}
+        for at, setting in enumerate(settings):
+            forest = clone(self).set_params(**{**fewer, **setting}).fit(X, y, sample_weight)
+            yield at, np.log(forest.predict_proba(X_valid))
+
+    @property
+    def model_bytes_(self) -> int:
+        leaves = [each.tree_.n_leaves for each in self.estimator_.estimators_]
+        return _tree_bytes(leaves, 1 if len(self.classes_) == 2 else len(self.classes_))
+
+
+class Boosting(Trees):
+    """`HistGradientBoostingClassifier`. Tuning chooses its rounds, so it does not stop early."""
+
+    nested_parameter = "max_iter"
+
+    def __init__(
+        self,
+        max_iter: int = 100,
+        learning_rate: float = 0.1,
+        max_leaf_nodes: int = 31,
+        min_samples_leaf: int = 20,
+        l2_regularization: float = 1.0,
+        class_weight: Any = None,
+        random_state: int | None = 0,
+    ) -> None:
+        self.max_iter = max_iter
+        self.learning_rate = learning_rate
+        self.max_leaf_nodes = max_leaf_nodes
+        self.min_samples_leaf = min_samples_leaf
+        self.l2_regularization = l2_regularization
+        self.class_weight = class_weight
+        self.random_state = random_state
+
+    def _build(self) -> Any:
+        params = self.get_params() | {"class_weight": None}
+        return HistGradientBoostingClassifier(**params, early_stopping=False)
+
+    def search_space(self, X: np.ndarray, y: np.ndarray) -> Space:
+        return {
+            "max_iter": Axis([8, 20, 50, 125, 300, 750], slice(0, 3)),
+            "max_leaf_nodes": Axis([4, 12, 36, 108], slice(0, 2)),
+            "min_samples_leaf": Axis([int(np.clip(len(y) // 100, 2, 20))]),
+        }
+
+    def path(
+        self,
+        X: np.ndarray,
+        y: np.ndarray,
+        X_valid: np.ndarray,
+        settings: Sequence[Setting],
+        sample_weight: np.ndarray | None = None,
+    ) -> Iterator[PathStep]:
+        """One fit of the most rounds passes through all the others."""
+        for group in group_settings(settings, "max_iter"):
+            rounds = {settings[at].get("max_iter", self.max_iter): at for at in group}
+            longest = clone(self).set_params(**settings[rounds[max(rounds)]])
+            stages = longest.fit(X, y, sample_weight).estimator_.staged_decision_function
+            for count, scores in enumerate(stages(_in_range(X_valid)), 1):
+                if count in rounds:
+                    yield rounds[count], scores
+
+    @property
+    def model_bytes_(self) -> int:
+        trees = (tree for each_round in self.estimator_._predictors for tree in each_round)
+        return _tree_bytes([tree.get_n_leaf_nodes() for tree in trees], 1)
+
+
+def _tree_bytes(leaves: list[int], values_per_leaf: int) -> int:
+    n_splits = sum(leaves) - len(leaves)
+    return int(n_splits * SPLIT_BYTES + sum(leaves) * values_per_leaf * VALUE_BYTES)
+
+
+def _in_range(X: Any) -> np.ndarray:
+    """The library works in float32."""
+    return np.clip(np.asarray(X, float), -1e38, 1e38)
