@@ -3,8 +3,9 @@
 from pathlib import Path
 
 from kbench import bundled
-from kbench.config.schema import Config
+from kbench.config.schema import Config, DatasetSpec
 from kbench.config.source import Source
+from kbench.config.suites import members
 from kbench.errors import InputError, unknown
 from kbench.methods import REGISTRY
 
@@ -21,18 +22,24 @@ def locate(name: str | Path) -> Path:
 
 
 def check(source: Source) -> Config:
-    """All that can be checked without reading data or importing a method."""
+    """All that can be checked without reading data or importing a method.
+
+    Suites are expanded, and `source` then knows each data set's line as ("data set", its name).
+    """
     config = source.parse(Config)
     if source.path and "name" not in config.model_fields_set:
         config.name = source.path.stem
-    names: list[str] = []
-    for at, dataset in enumerate(config.datasets):
-        if not (dataset.path or dataset.openml or dataset.name in bundled.catalogue()):
-            message = unknown("data set", dataset.name, bundled.catalogue())
+    datasets: dict[str, DatasetSpec] = {}
+    for at, entry in enumerate(config.datasets):
+        if not (entry.path or entry.openml or entry.name in bundled.catalogue()):
+            message = unknown("data set", entry.name, bundled.catalogue())
             raise source.error(("datasets", at, "name"), message)
-        if dataset.name in names:
-            raise source.error(("datasets", at), f"two data sets are named '{dataset.name}'")
-        names.append(dataset.name)
+        with source.blaming("datasets", at):
+            for dataset in members(entry, source.folder):
+                if datasets.setdefault(dataset.name, dataset) is not dataset:
+                    raise InputError(f"two data sets are named '{dataset.name}'")
+                source.lines["data set", dataset.name] = source.line(("datasets", at))
+    config.datasets, names = list(datasets.values()), list(datasets)
     taken: set[tuple[str, str]] = set()
     for at, method in enumerate(config.methods):
         if ":" not in method.method and method.method not in REGISTRY:

@@ -6,7 +6,14 @@ from collections.abc import Collection
 from pathlib import PureWindowsPath
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PrivateAttr,
+    field_validator,
+    model_validator,
+)
 
 from kbench.config.ranges import MAX_SETTINGS, expand
 from kbench.config.source import Strict
@@ -166,12 +173,29 @@ class DatasetSpec(Strict):
     geometry: GeometryName | None = None
     evaluation: Evaluation = Field(default_factory=Evaluation)
 
+    _is_in_suite: bool = PrivateAttr(False)
+
+    @property
+    def is_in_suite(self) -> bool:
+        return self._is_in_suite
+
+    def member(self, path: str, name: str) -> Self:
+        """One file of the suite that this entry is."""
+        test = self.test and self.test.replace("{name}", name)
+        spec = self.model_copy(update={"path": path, "name": name, "test": test})
+        spec._is_in_suite = True
+        return spec
+
+    def splits_under(self, general: Evaluation) -> str | None:
+        splits = self.evaluation_under(general).splits
+        return splits and splits.replace("{name}", self.name)
+
     @model_validator(mode="before")
     @classmethod
     def _from_name(cls, given: Any) -> Any:
         if not isinstance(given, str):
             return given
-        return {"path" if re.search(r"[./\\]", given) else "name": given}
+        return {"path" if re.search(r"[./\\*]", given) else "name": given}
 
     def evaluation_under(self, general: Evaluation) -> Evaluation:
         """A time column overrules the top level's protocol, and leaves the choice to `auto`."""

@@ -52,12 +52,14 @@ class Source:
     def folder(self) -> Path:
         return self.path.parent if self.path else Path()
 
+    def line(self, place: Sequence[str | int]) -> int:
+        known = (tuple(place[:length]) for length in range(len(place), -1, -1))
+        return next((self.lines[prefix] for prefix in known if prefix in self.lines), 1)
+
     def error(self, place: Sequence[str | int], message: str) -> InputError:
         if self.path is None:
             return InputError(message)
-        known = (tuple(place[:length]) for length in range(len(place), -1, -1))
-        line = next((self.lines[prefix] for prefix in known if prefix in self.lines), 1)
-        return InputError(f"{self.path}, line {line}: {message}")
+        return InputError(f"{self.path}, line {self.line(place)}: {message}")
 
     @contextmanager
     def blaming(self, *place: str | int) -> Iterator[None]:

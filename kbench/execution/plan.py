@@ -3,22 +3,23 @@
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from kbench import __version__
 from kbench.bundled import CONFIGS
 from kbench.config.published import published_figures
-from kbench.config.schema import Config
+from kbench.config.schema import Config, DatasetSpec
 from kbench.config.source import Source
 from kbench.data.dataset import Dataset
 from kbench.data.preprocess import PRECOMPUTED
+from kbench.errors import InputError
 from kbench.evaluation.spec import Cell, MethodRef, TuningSpec, find_method, named_kernels
 from kbench.execution.key import cell_key, family_key, versions
 from kbench.execution.loading import load
 from kbench.execution.machine import describe_machine
 from kbench.execution.prepared import PreparedDataset, prepare
 from kbench.methods import REGISTRY
-from kbench.results.manifest import Manifest, MethodInfo, ResultInfo
+from kbench.results.manifest import DatasetInfo, Manifest, MethodInfo, ResultInfo
 from kbench.space import Setting
 
 MAX_CELLS = 1_000_000
@@ -42,21 +43,39 @@ class Plan:
                 described = method.method, method.params, method.grid, method.sweep
                 self.methods.append(find_method(*described, source.folder))
         self.datasets: dict[str, PreparedDataset] = {}
-        for at, spec in enumerate(config.datasets):
-            with source.blaming("datasets", at):
-                data = loaded.get(spec.name) or load(spec, source.folder)
-                self.datasets[spec.name] = prepare(config, spec, data, source.folder)
+        self.unreadable: dict[str, str] = {}  # files of a suite, and why
+        for spec in config.datasets:
+            with source.blaming("data set", spec.name):
+                self._add_dataset(spec, loaded.get(spec.name))
+        if not self.datasets:
+            first, why = next(iter(self.unreadable.items()))
+            raise source.error(("data set", first), why)
         self.cells: list[PlannedCell] = []
         for name in self.datasets:
-            for entry, method in enumerate(config.methods):
-                if not method.datasets or name in method.datasets:
-                    self.cells += self._cells(name, entry)
+            for entry in self._entries(name):
+                self.cells += self._cells(name, entry)
+
+    def _add_dataset(self, spec: DatasetSpec, loaded: Dataset | None) -> None:
+        folder = self.source.folder
+        try:
+            data = loaded or load(spec, folder)
+            self.datasets[spec.name] = prepare(self.config, spec, data, folder)
+        except (InputError, OSError) as error:
+            if not spec.is_in_suite:
+                raise
+            self.unreadable[spec.name] = str(error)
+
+    def _entries(self, dataset: str) -> list[int]:
+        methods = enumerate(self.config.methods)
+        return [at for at, method in methods if not method.datasets or dataset in method.datasets]
+
+    def _sweeps(self, entry: int) -> list[dict[str, Any]]:
+        swept = self.config.methods[entry].sweep
+        return [{key: value} for key, values in swept.items() for value in values] or [{}]
 
     def _cells(self, name: str, entry: int) -> Iterator[PlannedCell]:
         config, prepared = self.config, self.datasets[name]
-        places = prepared.protocol.places()
-        swept = config.methods[entry].sweep
-        sweeps = [{key: value} for key, values in swept.items() for value in values] or [{}]
+        places, sweeps = prepared.protocol.places(), self._sweeps(entry)
         if len(self.cells) + len(places) * len(sweeps) > MAX_CELLS:
             raise self.source.error(("methods", entry), f"over the limit of {MAX_CELLS:,} cells")
         for sweep in sweeps:
@@ -101,6 +120,8 @@ class Plan:
     def notes(self) -> Iterator[str]:
         for prepared in self.datasets.values():
             yield from prepared.lines()
+        for name, why in self.unreadable.items():
+            yield f"{name} is left as a gap: {why}"
 
     def tally(self, due: int) -> str:
         count = len({cell.key for cell in self.cells})
@@ -115,8 +136,7 @@ class Plan:
     def inputs(self) -> list[str]:
         source, named = self.source, list(self.config.published)
         for spec in self.config.datasets:
-            named += filter(None, [spec.path, spec.test, spec.evaluation.splits])
-        named += filter(None, [self.config.evaluation.splits])
+            named += filter(None, [spec.path, spec.test, spec.splits_under(self.config.evaluation)])
         files = [source.folder / Path(name).expanduser() for name in named]
         files += [
             Path(file.path) for ref in self.methods for code in ref.codes for file in code.files
@@ -134,6 +154,11 @@ class Plan:
             return str(Path(first.spec.path).expanduser().resolve()), first.data.label.name
         return None, None
 
+    def _info(self, spec: DatasetSpec) -> DatasetInfo:
+        if spec.name in self.unreadable:
+            return DatasetInfo.of_unreadable(spec.name, spec.path, self.unreadable[spec.name])
+        return self.datasets[spec.name].info()
+
     def manifest(self, run_folder: Path) -> Manifest:
         config, (origin, label) = self.config, self._origin()
         results: dict[tuple[str, int, str, int | None], ResultInfo] = {}
@@ -141,6 +166,12 @@ class Plan:
             size, name = cell.place.per_class, config.methods[entry].name
             blank = ResultInfo(dataset, name, entry, cell.sweep, size, cells=[])
             results.setdefault((dataset, entry, repr(cell.sweep), size), blank).cells.append(key)
+        gaps = [
+            ResultInfo(name, config.methods[entry].name, entry, sweep, None, cells=[])
+            for name in self.unreadable
+            for entry in self._entries(name)
+            for sweep in self._sweeps(entry)
+        ]
         return Manifest(
             kbench=__version__,
             started=datetime.now(UTC).isoformat(timespec="seconds"),
@@ -160,7 +191,7 @@ class Plan:
                 MethodInfo(m.name, m.method, m.params, m.grid, m.sweep, ref.code.fingerprint)
                 for m, ref in zip(config.methods, self.methods, strict=True)
             ],
-            datasets=[prepared.info() for prepared in self.datasets.values()],
+            datasets=list(map(self._info, config.datasets)),
             published=self.published,
-            results=list(results.values()),
+            results=[*results.values(), *gaps],
         )

@@ -76,7 +76,8 @@ class PreparedDataset(NamedTuple):
 def prepare(config: Config, spec: DatasetSpec, data: Dataset, folder: Path) -> PreparedDataset:
     asked = spec.evaluation_under(config.evaluation)
     options = SplitOptions(**asked.model_dump(exclude={"protocol"}))
-    options = options._replace(splits=folder / asked.splits if asked.splits else None)
+    splits = spec.splits_under(config.evaluation)
+    options = options._replace(splits=folder / splits if splits else None)
     checksum, protocol = data.checksum, resolve_protocol(asked.protocol, options, data)
     copies, notes = find_copies(data), list(data.notes)
     if data.times is not None and not protocol.suits_time_order:

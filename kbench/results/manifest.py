@@ -23,6 +23,14 @@ class DatasetInfo:
     shared_rows: int  # test rows that are also training rows
     notes: list[str]
     in_time_order: bool = False
+    problem: str | None = None  # why a file of a suite could not be read
+
+    @classmethod
+    def of_unreadable(cls, name: str, path: str | None, problem: str) -> "DatasetInfo":
+        spec = {"name": name, "path": path}
+        return cls(
+            name, spec, "", 0, 0, 0, [], None, "", "", False, "nothing", 0, [], problem=problem
+        )
 
 
 @dataclass(frozen=True)

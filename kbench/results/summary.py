@@ -46,6 +46,8 @@ class Result(ResultInfo):
     @cached_property
     def failure(self) -> Failure | None:
         """The first, and a real one rather than a cell that has not run."""
+        if self.data.problem:
+            return Failure("failed", self.data.problem)
         failures = [outcome for outcome in self.outcomes if isinstance(outcome, Failure)]
         return min(failures, key=lambda failure: failure.status == "pending", default=None)
 
