@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -13,16 +12,8 @@ from kbench.evaluation.folds import Fold
 from kbench.evaluation.method import Method
 from kbench.metrics import Metric, Predictions
 from kbench.models.calibrator import Scores
+from kbench.search import FoldLoss
 from kbench.space import Setting
-
-
-class FoldLoss(NamedTuple):
-    """Weighted sums over a fold's validation rows."""
-
-    loss: float
-    variance: float  # of that sum, with the group as the unit
-    errors: float
-    weight: float
 
 
 def score_settings(

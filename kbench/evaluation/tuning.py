@@ -11,11 +11,11 @@ from kbench.evaluation.clock import CLOCK
 from kbench.evaluation.folds import Folds
 from kbench.evaluation.method import Method
 from kbench.evaluation.preparation import TrainingRows
-from kbench.evaluation.scoring import FoldLoss, score_settings
-from kbench.evaluation.search import Point, Scorer, Search
+from kbench.evaluation.scoring import score_settings
 from kbench.metrics import Metric
 from kbench.parallel import pmap
 from kbench.records import SearchResult, SearchTable
+from kbench.search import FoldLoss, Point, Scorer, Search
 from kbench.space import Grid, Setting, Space
 
 FEWEST_FINALISTS = 4

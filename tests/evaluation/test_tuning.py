@@ -13,11 +13,10 @@ from sklearn.svm import SVC
 import kbench as package
 from kbench.data.splits import folds
 from kbench.errors import FitError
-from kbench.evaluation.scoring import FoldLoss
-from kbench.evaluation.search import Search
 from kbench.methods import MAIN, REGISTRY
 from kbench.models.calibrator import Calibrator, Scores
 from kbench.results.store import Store
+from kbench.search import FoldLoss, Search
 from kbench.space import Axis
 
 HOLDOUT = {"protocol": "holdout"}

@@ -4,14 +4,23 @@ import math
 from collections.abc import Callable, Iterable
 from itertools import product
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from kbench.errors import FitError
-from kbench.evaluation.scoring import FoldLoss
 from kbench.records import SearchTable
 from kbench.space import ENDS_AT_ONE, Setting, Space
+
+
+class FoldLoss(NamedTuple):
+    """Weighted sums over a fold's validation rows."""
+
+    loss: float
+    variance: float  # of that sum, with the group as the unit
+    errors: float
+    weight: float
+
 
 Point = tuple[int, ...]  # a position on each axis; the smaller tuple is the simpler model
 Scorer = Callable[[list[int], list[Setting]], list[list[FoldLoss | Exception]]]
