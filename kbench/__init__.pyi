@@ -1,6 +1,7 @@
 from .api import run as run
 from .data.catalogue import load_dataset as load_dataset
 from .export.file import load_model as load_model
+from .methods.compact import CompactKernelMachine as CompactKernelMachine
 from .methods.contract import MethodContract as MethodContract
 from .methods.hyperdisk import AffineHullClassifier as AffineHullClassifier
 from .methods.hyperdisk import HyperdiskClassifier as HyperdiskClassifier

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterable
 from itertools import product
 from numbers import Real
+from operator import ne
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,10 +32,13 @@ MAX_MOVES = 12
 
 
 class Search:
-    """`score(folds, settings)` gives, for each fold, each setting's loss or its failure."""
+    """`score(folds, settings)` gives, for each fold, each setting's loss or its failure.
 
-    def __init__(self, space: Space, score: Scorer, n_folds: int) -> None:
-        self.space, self.score, self.n_folds = space, score, n_folds
+    Where each setting `is_costly`, a move changes one parameter and not several.
+    """
+
+    def __init__(self, space: Space, score: Scorer, n_folds: int, is_costly: bool = False) -> None:
+        self.space, self.score, self.n_folds, self.is_costly = space, score, n_folds, is_costly
         self.losses: dict[Point, list[FoldLoss]] = {}
         self.failures: dict[Point, Exception] = {}
 
@@ -119,7 +123,8 @@ class Search:
             range(max(0, at - 1), min(len(axis.values), at + 2))
             for at, axis in zip(centre, self.space.values(), strict=True)
         ]
-        return product(*ranges)
+        most_changes = 1 if self.is_costly else len(centre)
+        return (p for p in product(*ranges) if sum(map(ne, p, centre)) <= most_changes)
 
     def _evaluate(self, points: list[Point], folds: list[int]) -> None:
         if not points:

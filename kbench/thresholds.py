@@ -77,6 +77,9 @@ FEWER_FOLDS_ROWS = 10_000
 ENOUGH_VALIDATION_ROWS = 6000
 """Beyond the first, the default search scores only as many folds as hold the second."""
 
+COSTLY_VALIDATION_ROWS = 900
+"""A method whose every setting is a long fit of its own scores only as many folds as hold these."""
+
 THREADED_FOLDS_ROWS = range(501, 5001)
 """Smaller folds are over before a thread starts; larger ones keep every thread busy alone."""
 

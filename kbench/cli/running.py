@@ -65,9 +65,11 @@ def run(
     ] = None,
     geometry: Annotated[
         str | None,
-        typer.Option(
-            metavar="learned|plain", help="Data file: learn the distance (the default), or not."
-        ),
+        typer.Option(metavar="learned|plain", help="Data file: by default learned."),
+    ] = None,
+    max_bytes: Annotated[
+        str | None,
+        typer.Option(metavar="N", help="Data file: find the best model within this size."),
     ] = None,
     methods: Annotated[
         list[str] | None, typer.Option(metavar="A,B", help="Data file: the methods to compare.")
@@ -92,7 +94,7 @@ def run(
         None, drop=drop, keep=keep, header=header, sheet=sheet, as_is=as_is
     )
     keys |= reading.dataset_keys(None, positive=positive)
-    plan = _plan(target, keys, Asked(split_list(methods), metric, geometry))
+    plan = _plan(target, keys, Asked(split_list(methods), metric, geometry, max_bytes))
     store = store_for(plan, out)
     if dry_run:
         _list_cells(plan, store, fresh)

@@ -9,8 +9,10 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import (
     AfterValidator,
     BeforeValidator,
+    ByteSize,
     Field,
     PrivateAttr,
+    TypeAdapter,
     field_validator,
     model_validator,
 )
@@ -68,6 +70,16 @@ def _whole(value: Any) -> Any:
     if isinstance(value, bool):
         raise ValueError(f"expected a number, not {str(value).lower()}")
     return value
+
+
+def parse_bytes(size: Any) -> Any:
+    """Text such as 8kB or 16 KiB as a number."""
+    if not isinstance(size, str):
+        return size
+    try:
+        return int(TypeAdapter(ByteSize).validate_python(size.replace("_", "")))
+    except ValueError:
+        raise ValueError(f"'{size}' is not a size; write one as 8000, 8kB or 8KiB") from None
 
 
 def _folder_name(name: str) -> str:
@@ -242,6 +254,10 @@ class MethodSpec(Strict):
     def _each_parameter_once(self) -> Self:
         suffix = "-refined" if self.params.get("refine") is True else ""
         self.name = self.name or self.method.rpartition(":")[2] + suffix
+        if "max_bytes" in self.params:
+            self.params["max_bytes"] = parse_bytes(self.params["max_bytes"])
+        if "max_bytes" in self.sweep:
+            self.sweep["max_bytes"] = list(map(parse_bytes, self.sweep["max_bytes"]))
         named = [*self.params, *(self.grid or {}), *self.sweep]
         if twice := [name for name in named if named.count(name) > 1]:
             raise ValueError(f"{twice[0]} may be in only one of params, grid and sweep")
@@ -263,10 +279,19 @@ class Config(Strict):
     tuning: Tuning = Field(default_factory=Tuning)
     limits: Limits = Field(default_factory=Limits)
     methods: list[MethodSpec] = Field([MethodSpec(method=name) for name in MAIN], min_length=1)
+    max_bytes: Annotated[Count, BeforeValidator(parse_bytes)] | None = None
     probabilities: bool = True
     published: Names = Field(default_factory=list)
 
     _lists = field_validator("datasets", "methods", mode="before")(_listed)
+
+    @model_validator(mode="after")
+    def _compact_takes_the_budget(self) -> Self:
+        for method in self.methods:
+            has_own = "max_bytes" in [*method.params, *method.sweep, *(method.grid or ())]
+            if self.max_bytes and method.method == "compact" and not has_own:
+                method.params["max_bytes"] = self.max_bytes
+        return self
 
     @model_validator(mode="before")
     @classmethod

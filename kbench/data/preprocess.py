@@ -138,6 +138,9 @@ class Preprocessor(NamedTuple):
         return self.knots.nbytes + self.mapping.nbytes
 
     def transform(self, X: np.ndarray) -> np.ndarray:
+        return mapped(self.scaled(X), self.mapping)
+
+    def scaled(self, X: np.ndarray) -> np.ndarray:
         values = np.asarray(X.take(self.source, axis=1), float)
         np.copyto(values, self.fill, where=np.isnan(values))
         indicators = values[:, self.n_numeric :]
@@ -147,4 +150,4 @@ class Preprocessor(NamedTuple):
             values[:, : self.n_numeric] = _ranked(values[:, : self.n_numeric], self.knots)
         values -= self.shift
         values *= self.factor
-        return mapped(values, self.mapping)
+        return values

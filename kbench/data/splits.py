@@ -104,3 +104,9 @@ def sample_for_all_classes(y: np.ndarray, size: int) -> np.ndarray:
     counts = np.bincount(y)
     quotas = np.ceil(size / 2 * (counts / len(y) + 1 / np.count_nonzero(counts))).astype(int)
     return np.sort(np.concatenate([order[y[order] == c][: quotas[c]] for c in range(len(counts))]))
+
+
+def folds_that_test(folds: list[Split], n_rows: int) -> int:
+    """How many of the first folds it takes to test this many rows, or all of them."""
+    tested = np.cumsum([len(fold.test) for fold in folds])
+    return min(len(folds), 1 + int(np.searchsorted(tested, n_rows)))

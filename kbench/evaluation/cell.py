@@ -67,7 +67,7 @@ def run_cells(
         cells = [_with_kernel(cell, data, preparation.geometry.kernel) for cell in cells]
     first = cells[0]
     method, splits = _method(first, data), first.protocol.outer(data, first.place, first.seed)
-    finished = []
+    preparation, finished = method.own(preparation), []
     with warnings.catch_warnings(action="ignore"):
         for setting, search, table in _tune(cells, data, method, preparation):
             scored = [_score(first, data, method, setting, split, preparation) for split in splits]
@@ -85,7 +85,7 @@ def run_cells(
 def retime_cell(cell: Cell, result: CellResult, data: Dataset) -> list[Timing]:
     """Each split's times at a setting that was chosen before."""
     method, splits = _method(cell, data), cell.protocol.outer(data, cell.place, cell.seed)
-    preparation = Preparation(result.geometry or Geometry(cell.scale))
+    preparation = method.own(Preparation(result.geometry or Geometry(cell.scale)))
     folds = (Fold.of(data, split, preparation) for split in splits)
     return [_time(method, result.params, fold).timing for fold in folds]
 
@@ -184,7 +184,7 @@ def _score(
         majority_error=ERROR.score(
             replace(fold.truth, predicted=np.full_like(predicted, commonest))
         ),
-        fit=fitted.info(converged, fold.train.preprocessor.geometry_bytes),
+        fit=fitted.info(converged),
         timing=timing,
         calibrate_seconds=calibrate_seconds,
     )

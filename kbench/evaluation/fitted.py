@@ -45,6 +45,7 @@ class Fitted:
     n_classes: int
     class_factors: np.ndarray | None = None  # class weights that its fit could not take
     ignored_weights: bool = False
+    extra_bytes: int = 0  # of preprocessing, as far as that counts in its size
 
     def predict(self, X: np.ndarray, copy: bool = True) -> np.ndarray:
         if self.class_factors is not None:
@@ -83,12 +84,12 @@ class Fitted:
             return self.estimator.portable()
         return None
 
-    def info(self, converged: bool, geometry_bytes: int) -> FitInfo:
+    def info(self, converged: bool) -> FitInfo:
         own_bytes = self._bytes()
         diagnostics = getattr(self.estimator, "diagnostics_", {})
         return FitInfo(
             vectors=self._vectors(),
-            model_bytes=None if own_bytes is None else own_bytes + geometry_bytes,
+            model_bytes=None if own_bytes is None else own_bytes + self.extra_bytes,
             converged=converged,
             is_portable=self.portable() is not None,
             diagnostics={str(name): float(value) for name, value in diagnostics.items()},

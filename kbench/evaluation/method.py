@@ -10,14 +10,16 @@ import numpy as np
 from sklearn.base import clone, is_regressor
 from sklearn.utils.validation import has_fit_parameter
 
+from kbench.data.storage import input_tables, table_bytes
 from kbench.errors import FitError, InputError, describe, unknown
 from kbench.evaluation.fitted import Fitted, offers, pad_classes
-from kbench.evaluation.preparation import TrainingRows
+from kbench.evaluation.preparation import Preparation, TrainingRows
 from kbench.evaluation.spec import MethodRef
 from kbench.kernels import Gaussian
 from kbench.methods.code import Code, load_class
 from kbench.methods.parameters import check_values
 from kbench.methods.training_set import class_weights
+from kbench.models.calibrator import Calibrator
 from kbench.parallel import blocks, pmap
 from kbench.space import LARGER_IS_SIMPLER, Axis, Grid, Setting, Space, penalties
 
@@ -60,6 +62,27 @@ class Method:
     @property
     def is_thread_safe(self) -> bool:
         return offers(self.template, "thread_safe") and self.template.thread_safe
+
+    @property
+    def is_costly(self) -> bool:
+        return getattr(self.template, "is_costly", False)
+
+    @property
+    def has_byte_budget(self) -> bool:
+        return "reserved_bytes" in self.parameters
+
+    def own(self, preparation: Preparation) -> Preparation:
+        """The preparation as this method gets it."""
+        return preparation.rounded() if self.has_byte_budget else preparation
+
+    def reservation(self, setting: Setting, train: TrainingRows) -> dict[str, int]:
+        """Tells a method with a byte budget what the scaling and the calibrator take of it."""
+        if not self.has_byte_budget:
+            return {}
+        size = table_bytes(input_tables(train.preprocessor, np.float32))
+        if self.needs_calibration(setting):
+            size += Calibrator.float32_bytes(len(self.classes))
+        return {"reserved_bytes": size}
 
     @property
     def nested_parameter(self) -> str | None:
@@ -105,20 +128,22 @@ class Method:
         details = _accepted(estimate, {"n_features": n_features, "class_rows": class_rows})
         return int(estimate(int(class_rows.sum()), **details))
 
-    def spaces(self, grid: Grid | None, X: np.ndarray, y: np.ndarray) -> list[Space]:
+    def spaces(
+        self, grid: Grid | None, X: np.ndarray, y: np.ndarray, given: Setting = {}
+    ) -> list[Space]:
         """The axes of a grid, or without one the method's own for what is not fixed.
 
         Automatic widths depend on the kernel, so then each kernel of a grid has a space of its own.
         """
         if grid is None:
-            own = self._own_space({}, X, y)
+            own = self._own_space(given, X, y)
             return [{name: axis for name, axis in own.items() if name not in self.fixed}]
         space = {name: Axis(_simplest_first(name, grid[name])) for name in sorted(grid)}
         if not (automatic := [name for name in space if grid[name] == ["auto"]]):
             return [space]
         spaces = []
         for setting in [{"kernel": kernel} for kernel in grid.get("kernel", ())] or [{}]:
-            own = self._own_space(setting, X, y)
+            own = self._own_space({**given, **setting}, X, y)
             defaults = {"C": penalties()} | Gaussian().search_space(X) | own
             axes = {name: defaults[name] for name in automatic if name in defaults}
             spaces.append(space | axes | {name: Axis([value]) for name, value in setting.items()})
@@ -148,7 +173,9 @@ class Method:
         Class weights reach it as `class_weight`, else as `sample_weight`, else as factors on its
         probabilities. The result says so if any weights could not be used.
         """
-        estimator, weights, factors = self.make(setting), train.weights, None
+        reservation = self.reservation(setting, train)
+        extra_bytes = reservation.get("reserved_bytes", train.preprocessor.geometry_bytes)
+        estimator, weights, factors = self.make({**setting, **reservation}), train.weights, None
         seen, codes = np.unique(train.y, return_inverse=True)
         if self._weighs_for_it(setting):
             wanted = self._resolved({**self.fixed, **setting})["class_weight"]
@@ -164,7 +191,7 @@ class Method:
 
         def fit() -> Fitted:
             estimator.fit(X, y, **extra)
-            return Fitted(estimator, seen, len(self.classes), factors, ignored)
+            return Fitted(estimator, seen, len(self.classes), factors, ignored, extra_bytes)
 
         return fit
 
@@ -187,7 +214,8 @@ class Method:
         if not path or lacks_weights or any(map(self._weighs_for_it, settings)):
             yield from self._fit_each(train, X_valid, settings, with_scores)
             return
-        seen, coded = np.unique(train.y), list(map(self._resolved, settings))
+        seen, reservation = np.unique(train.y), self.reservation(settings[0], train)
+        coded = [{**self._resolved(setting), **reservation} for setting in settings]
         self.reseed()
         for at, answer in path(train.X.copy(), train.y.copy(), X_valid.copy(), coded, **weights):
             positions = np.atleast_1d(at).tolist()

@@ -11,6 +11,7 @@ from kbench import thresholds
 from kbench.data.dataset import Dataset
 from kbench.data.preprocess import NOTHING, PRECOMPUTED, Preprocessor, mapped
 from kbench.data.splits import sample_for_all_classes
+from kbench.data.storage import rounded
 from kbench.kernels import KERNELS
 from kbench.parallel import serial_blas
 from kbench.records import Geometry
@@ -32,11 +33,15 @@ class Preparation:
     """A map has seen labels, so each set of training rows gets its own. All methods share them."""
 
     geometry: Geometry
+    is_rounded: bool = False  # for a method with a byte budget, which pays for all of it
     _mappings: dict[bytes, np.ndarray] = field(default_factory=dict)
 
     @classmethod
     def plain(cls, scale: str) -> "Preparation":
         return cls(Geometry(scale))
+
+    def rounded(self) -> "Preparation":
+        return Preparation(self.geometry, is_rounded=True)
 
     def fit(self, data: Dataset, rows: np.ndarray) -> TrainingRows:
         raw, weights = data.X[rows], None
@@ -44,6 +49,8 @@ class Preparation:
             preprocessor = Preprocessor.selecting(rows)
         else:
             preprocessor = Preprocessor.fit(raw, data.columns, self.geometry.scale)
+        if self.is_rounded:
+            preprocessor = rounded(preprocessor, raw)
         if data.weights is not None:
             weights = data.weights[rows] / data.weights[rows].mean()
         train = TrainingRows(preprocessor.transform(raw), data.y[rows], weights, preprocessor)

@@ -3,9 +3,8 @@
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from kbench import thresholds
+from kbench.data.splits import folds_that_test
 from kbench.errors import FitError
 from kbench.evaluation.clock import CLOCK
 from kbench.evaluation.folds import Folds
@@ -45,14 +44,14 @@ class Tuner:
     ) -> None:
         self.method, self.metric, self.folds = method, metric, folds
         self.is_exhaustive = grid is not None and ["auto"] not in grid.values()
-        self.spaces = method.spaces(grid, train.X, train.y)
+        self.spaces = method.spaces(grid, train.X, train.y, method.reservation({}, train))
         self.n_folds, self.screening_folds = len(folds), None
         n_rows, is_race = len(train.y), len(folds) and not self.is_exhaustive
-        if is_race and n_rows > thresholds.FEWER_FOLDS_ROWS and not all_folds:
-            validated = np.cumsum([len(split.test) for split in folds.splits])
-            enough = 1 + int(np.searchsorted(validated, thresholds.ENOUGH_VALIDATION_ROWS))
-            self.n_folds = min(self.n_folds, enough)
-        if is_race and n_rows > 2 * thresholds.SCREENING_ROWS:
+        if is_race and method.is_costly and not all_folds:
+            self.n_folds = folds_that_test(folds.splits, thresholds.COSTLY_VALIDATION_ROWS)
+        elif is_race and n_rows > thresholds.FEWER_FOLDS_ROWS and not all_folds:
+            self.n_folds = folds_that_test(folds.splits, thresholds.ENOUGH_VALIDATION_ROWS)
+        if is_race and n_rows > 2 * thresholds.SCREENING_ROWS and not method.is_costly:
             self.screening_folds = folds.subsample()
         self._known: dict[tuple[int, int, str, str], FoldLoss | Exception] = {}
 
@@ -86,7 +85,9 @@ class Tuner:
     def _search(
         self, space: Space, variants: list[Setting]
     ) -> tuple[Setting, SearchResult, SearchTable]:
-        search = Search(space, self._scorer(self.folds, variants), self.n_folds)
+        search = Search(
+            space, self._scorer(self.folds, variants), self.n_folds, self.method.is_costly
+        )
         best = search.exhaust() if self.is_exhaustive else self._race(search, variants)
         loss, error = search.means(best)
         result = SearchResult(

@@ -22,17 +22,19 @@ class Asked(NamedTuple):
     methods: list[str]
     metric: str | None = None
     geometry: str | None = None
+    max_bytes: str | None = None
 
 
 def plan_for_file(dataset: dict[str, Any], asked: Asked) -> Plan:
     """`dataset` holds the keys of a config's entry for the file."""
-    names, metric = asked.methods or [*MAIN, "ivm-refined", *YARDSTICKS], asked.metric
+    names, metric = asked.methods or [*MAIN, "compact", *YARDSTICKS], asked.metric
     entries = [REFINED if name == "ivm-refined" else {"method": name} for name in names]
     source = Source(
         {
             "datasets": [dataset],
             "methods": entries,
             "geometry": asked.geometry or "learned",
+            "max_bytes": asked.max_bytes,
             "tuning": {"metric": metric or "error"},
         }
     )

@@ -194,4 +194,5 @@ class Plan:
             datasets=list(map(self._info, config.datasets)),
             published=self.published,
             results=[*results.values(), *gaps],
+            max_bytes=config.max_bytes,
         )

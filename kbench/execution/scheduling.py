@@ -7,10 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kbench.data.dataset import Dataset
+from kbench.errors import InputError
 from kbench.evaluation.cell import learn_geometry, retime_cell, run_cells
 from kbench.evaluation.method import Method, required_params
+from kbench.evaluation.preparation import Preparation
 from kbench.execution.key import versions
 from kbench.execution.plan import Plan, PlannedCell
+from kbench.execution.prepared import PreparedDataset
 from kbench.execution.task import Task
 from kbench.records import CellResult
 
@@ -88,7 +91,23 @@ class Scheduler:
             for name, values in choices.items():
                 with blaming("methods", entry, section, name):
                     method.check_choices(name, values, may_be_auto=section == "grid")
+        if method.has_byte_budget:
+            with blaming("methods", entry):
+                _check_budgets(method, spec.sweep.get("max_bytes", []), prepared)
         class_rows = np.rint(np.bincount(data.y) * prepared.n_train / len(data.y))
         return Demands(
             method.memory_bytes({}, class_rows, data.X.shape[1]), method.nested_parameter
         )
+
+
+def _check_budgets(method: Method, swept: list[int], prepared: PreparedDataset) -> None:
+    """In a suite, a budget that is too small for one data set leaves just a gap."""
+    if prepared.spec.is_in_suite or not hasattr(method.template, "check_size"):
+        return
+    data = prepared.data
+    train = method.own(Preparation.plain(prepared.scale)).fit(data, np.arange(data.n_train))
+    setting = method.reservation({}, train) | ({"max_bytes": min(swept)} if swept else {})
+    try:
+        method.make(setting).check_size(train.X.shape[1], len(data.classes))
+    except ValueError as error:
+        raise InputError(f"{data.name}: {error}") from error

@@ -22,6 +22,7 @@ from kbench.models.calibrator import Calibrator, Scores
 FORMAT = 3
 KINDS_OF_MODEL = {
     "kernel": ("kbench.models.kernel", "KernelModel"),
+    "compact": ("kbench.models.compact", "CompactModel"),
     "sgf": ("kbench.models.sgf", "SGFModel"),
     "rbf-network": ("kbench.models.rbf_network", "RBFModel"),
 }

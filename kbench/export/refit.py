@@ -28,7 +28,7 @@ def refit(run: Run, result: Result, max_vectors: int | None) -> ExportedModel:
     cell = min(result.finished, key=lambda cell: cell.search.validation_loss if cell.search else 0)
     name, rows = run.manifest.methods[result.entry].method, np.arange(len(data.y))
     method = Method(find_method(name, cell.params, {}, {}, folder), data.classes, cell.seed)
-    preparation = Preparation(cell.geometry or Geometry(result.data.scale))
+    preparation = method.own(Preparation(cell.geometry or Geometry(result.data.scale)))
     train = preparation.fit(data, rows)
     setting: dict[str, int] = {}
     fitted = method.fit(setting, train)

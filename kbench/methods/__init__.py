@@ -18,6 +18,11 @@ REGISTRY = {
     "sgf": Entry("sgf:SGFNetwork", "network of spherical Gaussian functions (Oyang et al.)"),
     "hyperdisk": Entry("hyperdisk:HyperdiskClassifier", "hyperdisk classifier (Cevikalp)"),
     "svm": Entry("svm:SupportVectorMachine", "support vector machine"),
+    "compact": Entry(
+        "compact:CompactKernelMachine",
+        "the best kernel model within some bytes",
+        takes_geometry=False,
+    ),
     "affine-hull": Entry("hyperdisk:AffineHullClassifier", "the hyperdisk without its balls"),
     "knn": Entry("baselines:NearestNeighbours", "k nearest neighbours"),
     "rbf-network": Entry("rbf_network:RBFNetwork", "RBF network on APC-III clusters"),

@@ -1,6 +1,7 @@
 """The papers' other contenders, from libraries: each adds only a search space and a size."""
 
 import copy
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -18,6 +19,7 @@ from kbench.kernels import KERNELS, Gaussian, name_of
 from kbench.methods.base import row_weights
 from kbench.methods.parameters import check_values
 from kbench.models import count_distinct
+from kbench.models.kernel import KernelModel
 from kbench.space import Axis, Space, penalties
 
 LIBSVM_KERNELS = ("rbf", "linear", "poly", "sigmoid")
@@ -114,6 +116,13 @@ class Logistic(WeightedBaseline):
 
     def _stored(self, X: np.ndarray) -> list[np.ndarray]:
         return [self.estimator_.coef_, self.estimator_.intercept_]
+
+    def portable(self) -> KernelModel | None:
+        if not isinstance(linear := self.estimator_, LogisticRegression):
+            return None
+        planes, centre = linear.coef_, self.centre_
+        model = KernelModel.of(planes + centre, np.eye(len(planes)), linear.intercept_, "linear")
+        return replace(model, centre=centre)
 
 
 class NystroemLogistic(Logistic):

@@ -33,6 +33,10 @@ class MethodContract(Protocol):
         A sweep over it shares its fits.
     kernel_names : tuple of str
         The kernels of kbench's that its `kernel` takes. Learnt geometry then sets that parameter.
+    is_costly : bool, default=False
+        Each setting is a long fit of its own. The default search then tries fewer, on fewer folds.
+    reserved_bytes : int
+        A parameter of a class with a byte budget. It is set to what the scaling takes of that.
     thread_safe : bool, default=False
         Whether several fits may run at once. They may not if they draw from a global generator.
 
@@ -51,6 +55,7 @@ class MethodContract(Protocol):
     diagnostics_: dict[str, float]
     nested_parameter: str
     kernel_names: tuple[str, ...]
+    is_costly: bool
     thread_safe: bool
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:

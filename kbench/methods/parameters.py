@@ -45,10 +45,12 @@ class Parameters(BaseModel):
         f"{', '.join(KERNELS)} or a function"
     )
     m_hat: Positive = _must_be(POSITIVE)
+    max_bytes: Count | None = _must_be(f"{COUNT}, or null")
     max_rank: Count | None = _must_be(f"{COUNT}, or null")
     max_vectors: Count | None = _must_be(f"{COUNT}, or null")
     multiclass: Literal["ovo", "ovr"] = _must_be("ovo or ovr")
-    n_components: Count = _must_be(COUNT)
+    n_components: Count | Literal["auto"] = _must_be(f"{COUNT}, or auto")
+    noise: NotNegative | Literal["auto"] = _must_be(f"{NOT_NEGATIVE}, or auto")
     n_neighbors: Count = _must_be(COUNT)
     radius: Positive = _must_be(POSITIVE)
     random_state: Annotated[int, Field(ge=0)] | np.random.RandomState | None = _must_be(
@@ -56,8 +58,10 @@ class Parameters(BaseModel):
     )
     reduce: bool = _must_be(SWITCH)
     refine: bool = _must_be(SWITCH)
+    reserved_bytes: Annotated[int, Field(ge=0)] = _must_be("a whole number, 0 or more")
     ridge: NotNegative = _must_be(NOT_NEGATIVE)
     solver: Literal["fast", "clarabel"] = _must_be("fast or clarabel")
+    spread: Positive | Literal["auto"] = _must_be(f"{POSITIVE}, or auto")
     tol: NotNegative = _must_be(NOT_NEGATIVE)
 
 

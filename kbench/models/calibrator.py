@@ -55,6 +55,11 @@ class Calibrator(NamedTuple):
     sigmoids: np.ndarray | None = None  # (2, class, opponent): slopes and intercepts
     follows_label: bool = False  # the best-scoring class is made the most probable
 
+    @staticmethod
+    def float32_bytes(n_classes: int) -> int:
+        """Without sigmoids."""
+        return 4 * (3 + n_classes)
+
     def apply(self, score: Callable[[np.ndarray], Scores], X: np.ndarray) -> np.ndarray:
         """The probabilities of these rows, in pieces: pairs grow with the square of the classes."""
         parts = blocks(len(X), 1 + 2 * thresholds.BLOCK_ENTRIES // len(self.offsets) ** 2)

@@ -103,6 +103,7 @@ class Manifest:
     datasets: list[DatasetInfo]
     published: list[PublishedFigure]
     results: list[ResultInfo]
+    max_bytes: int | None = None  # the largest model that may be recommended
 
     def locations(self, path: str, run_folder: Path) -> list[Path]:
         """Where a file that it names may be, now that the run is here: moved along, or left behind."""

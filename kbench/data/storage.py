@@ -1,0 +1,78 @@
+"""Preprocessing as the tables that a program stores, and how to make those small."""
+
+import numpy as np
+
+from kbench.data.preprocess import Preprocessor, knot_ranks
+
+Tables = dict[str, np.ndarray]
+LEAST_BOUND = 4.0
+
+
+def narrowest(values: np.ndarray, real: type) -> np.ndarray:
+    """In the smallest type that loses nothing of the precision `real`."""
+    with np.errstate(over="ignore"):
+        values = np.asarray(values).astype(real)
+    if (values == np.rint(values)).all():
+        for whole in np.int8, np.int16, np.int32:
+            if np.abs(values).max(initial=0) <= np.iinfo(whole).max - 1:
+                return values.astype(whole)
+    return values
+
+
+def input_tables(steps: Preprocessor, real: type) -> Tables:
+    """A number x becomes x * factor - offset, within low and high; a gap becomes fill.
+
+    A table whose entries are all alike is one number, and one that would change nothing is left out.
+    """
+    n = steps.n_numeric
+    factor, shift = steps.factor[:n], steps.shift[:n]
+    largest = float(np.finfo(np.float32).max)
+    with np.errstate(invalid="ignore"):
+        low, high = ((bound[:n] - shift) * factor for bound in (steps.low, steps.high))
+    by_column = {
+        "factor": factor,
+        "offset": shift * factor,
+        "fill": steps.scaled(np.full((1, steps.source.max() + 1), np.nan))[0, :n],
+        "low": np.nan_to_num(low, nan=0, neginf=-largest),
+        "high": np.nan_to_num(high, nan=0, posinf=largest),
+    }
+    if np.isinf([steps.low, steps.high]).all():
+        del by_column["low"], by_column["high"]
+    tables = {name: narrowest(values, real) for name, values in by_column.items() if n}
+    tables = {
+        name: each if np.ptp(each * 1.0) else np.array(each[0]) for name, each in tables.items()
+    }
+    if (steps.source[:n] != np.arange(n)).any():
+        tables["number_column"] = narrowest(steps.source[:n], real)
+    if n < len(steps.source):
+        tables["category_column"] = narrowest(steps.source[n:], real)
+        tables["category"] = narrowest(steps.level[n:], real)
+    if steps.knots.size:
+        tables["knots"] = narrowest(steps.knots, real)
+        tables["ranks"] = narrowest(knot_ranks(steps.knots), real)
+    if steps.mapping.size:
+        tables["mapping"] = steps.mapping.astype(real)
+    return tables
+
+
+def table_bytes(tables: Tables) -> int:
+    return sum(table.nbytes for table in tables.values())
+
+
+def rounded(steps: Preprocessor, raw: np.ndarray) -> Preprocessor:
+    """Much the same, in about five bytes a column: whole offsets, one bound, and zero for a gap."""
+    n, scaled = steps.n_numeric, steps.scaled(raw)
+    if steps.knots.size or not n:
+        return steps
+    factor, shift, fill, low, high = (
+        each.copy() for each in (steps.factor, steps.shift, steps.fill, steps.low, steps.high)
+    )
+    # Unscaled columns may have any unit, but an offset must be whole.
+    unit = float(np.sqrt(scaled[:, :n].var(axis=0).mean())) or 1.0
+    own = (factor[:n] / unit).astype(np.float32).astype(float)
+    own = np.where(own == 0, own.max() or 1.0, own)  # a constant column has nothing to teach anyway
+    bound = np.ceil(max(LEAST_BOUND, 1 + np.ptp(scaled[:, :n], axis=0).max() / unit))
+    factor[:n] = own
+    shift[:n] = fill[:n] = np.rint(fill[:n] * own) / own
+    low[:n], high[:n] = shift[:n] - bound / own, shift[:n] + bound / own
+    return steps._replace(factor=factor, shift=shift, fill=fill, low=low, high=high)

@@ -1,0 +1,244 @@
+"""The compact kernel machine: the most accurate model that fits in some bytes."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from kbench import thresholds
+from kbench.data import splits
+from kbench.errors import FitError
+from kbench.methods.base import Classifier
+from kbench.methods.contract import PathStep
+from kbench.methods.training_set import TrainingSet
+from kbench.models.compact import CompactModel, compact_bytes, n_outputs
+from kbench.parallel import pmap, serial_blas
+from kbench.search import FoldLoss, Search
+from kbench.solvers import prototypes
+from kbench.space import Axis, Setting, Space
+
+NOISES = Axis([1.6, 1.0, 0.6, 0.35, 0.2, 0.1, 0.04], slice(1, 5, 3))
+SPREADS = Axis([0.5, 2.0, 8.0, 32.0, 128.0], slice(1, 2))
+COMPONENTS = (3, 6, 10, 16, 24, 36, 54)
+USUAL_COMPONENTS = 16
+PROJECTION_SHARE = 0.75  # of the budget, at most
+ROWS_PER_PROTOTYPE = 8  # at least
+TUNING_EFFORT = 0.5  # a shorter descent ranks the settings as the whole one would
+TUNING_FOLDS = 5
+USUAL_BYTES, USUAL_BYTES_PER_FEATURE, USUAL_BYTES_PER_PAIR_OF_CLASSES = 8000, 24, 4
+LARGEST_INTEGER = 127
+
+
+class CompactKernelMachine(Classifier):
+    """Gaussians around free prototypes behind a learnt projection, stored as 8-bit integers.
+
+    What is left at "auto" is tuned inside `fit`, on folds of the training rows.
+
+    Parameters
+    ----------
+    max_bytes : int, optional
+        The most that the model may take. By default 8,000, or more for many features or classes.
+    n_components : int or "auto", default="auto"
+        The dimensions of the projection. The prototypes get the rest of the budget.
+    noise : float or "auto", default="auto"
+        The deviation of the noise that is added to the rows in training, in units of the features'.
+    spread : float or "auto", default="auto"
+        The total variance of the projected rows at the start. Larger makes the Gaussians narrower.
+    reserved_bytes : int, default=0
+        The part of `max_bytes` that goes to something else, such as the scaling.
+    class_weight : dict or "balanced", optional
+        How much the rows of each class count.
+    random_state : int, RandomState or None, default=0
+        Seeds the start, the batches and the noise.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels, in the order of the scores.
+    n_vectors_, model_bytes_ : int
+        The prototypes, and the bytes of the rounded model, which is the one that predicts.
+    best_params_ : dict
+        What tuning chose.
+
+    Examples
+    --------
+    >>> from kbench import CompactKernelMachine, load_dataset
+    >>> iris = load_dataset("iris")
+    >>> model = CompactKernelMachine(max_bytes=200).fit(iris.X_train, iris.y_train)
+    >>> model.model_bytes_ <= 200 and model.score(iris.X_train, iris.y_train) > 0.9
+    True
+    """
+
+    _scores_are_logits = True
+    is_costly = True
+
+    def __init__(
+        self,
+        max_bytes: int | None = None,
+        *,
+        n_components: int | str = "auto",
+        noise: float | str = "auto",
+        spread: float | str = "auto",
+        reserved_bytes: int = 0,
+        class_weight: Any = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.max_bytes = max_bytes
+        self.n_components = n_components
+        self.noise = noise
+        self.spread = spread
+        self.reserved_bytes = reserved_bytes
+        self.class_weight = class_weight
+        self.random_state = random_state
+
+    def check_size(self, n_features: int, n_classes: int) -> None:
+        """Raise `ValueError` if no model of this shape fits the budget."""
+        self._n_prototypes(n_features, self._fixed_components or 1, n_classes)
+
+    def search_space(self, X: np.ndarray, y: np.ndarray) -> Space:
+        n_features, n_classes = X.shape[1], len(np.unique(y))
+        room = PROJECTION_SHARE * self._room(n_features, n_classes)
+        sizes = range(1, min(n_features, COMPONENTS[-1]) + 1)
+        most = max(
+            (p for p in sizes if compact_bytes(n_features, p, n_classes, n_classes) <= room),
+            default=1,
+        )
+        counts = sorted({min(count, most) for count in COMPONENTS})
+        usual = counts.index(min(USUAL_COMPONENTS, most))
+        components = Axis(counts, slice(usual, usual + 1))
+        return {"noise": NOISES, "spread": SPREADS, "n_components": components}
+
+    def path(
+        self,
+        X: np.ndarray,
+        y: np.ndarray,
+        X_valid: np.ndarray,
+        settings: Sequence[Setting],
+        sample_weight: np.ndarray | None = None,
+    ) -> Iterator[PathStep]:
+        """The validation scores of every setting, after a short descent. See `MethodContract.path`."""
+        training = TrainingSet(X, y, sample_weight)
+
+        def answer(at: int) -> PathStep:
+            try:
+                model = self._variant(settings[at])._tuned(training)._train(training, TUNING_EFFORT)
+            except FitError as error:
+                return at, error
+            return at, model.scores(X_valid)
+
+        with serial_blas():
+            steps = pmap(answer, range(len(settings)))
+        return iter(steps)
+
+    @property
+    def _fixed_components(self) -> int | None:
+        return None if self.n_components == "auto" else int(self.n_components)
+
+    def _room(self, n_features: int, n_classes: int) -> int:
+        ample = (
+            USUAL_BYTES_PER_FEATURE * n_features + USUAL_BYTES_PER_PAIR_OF_CLASSES * n_classes**2
+        )
+        return (self.max_bytes or max(USUAL_BYTES, ample)) - self.reserved_bytes
+
+    def _n_prototypes(self, n_features: int, n_components: int, n_classes: int) -> int:
+        least = compact_bytes(n_features, n_components, n_classes, n_classes)
+        if (spare := self._room(n_features, n_classes) - least) < 0:
+            needed = least + self.reserved_bytes
+            raise FitError(f"max_bytes is too small for this data: the least is {needed}")
+        return n_classes + spare // (n_components + n_outputs(n_classes))
+
+    def _fit(self, training: TrainingSet) -> CompactModel:
+        self.check_size(training.X.shape[1], training.n_classes)
+        tuned = self._tuned(training)
+        self.best_params_ = {
+            name: vars(tuned)[name] for name in ("noise", "spread", "n_components")
+        }
+        return tuned._train(training, effort=1.0)
+
+    def _tuned(self, training: TrainingSet) -> Self:
+        """A copy with nothing left at "auto"."""
+        X, y = training.X, training.y
+        space = {
+            name: axis
+            for name, axis in self.search_space(X, y).items()
+            if vars(self)[name] == "auto"
+        }
+        if not space:
+            return self
+        weights = training.weights(self.class_weight)
+        unweighted = self._variant({"class_weight": None})  # `weights` has the classes' too
+        folds = [fold for fold in splits.folds(y, None, TUNING_FOLDS, [0]) if np.ptp(y[fold.train])]
+
+        def on_fold(fold: splits.Split, settings: list[Setting]) -> list[FoldLoss | Exception]:
+            train, test = fold
+            steps = unweighted.path(X[train], y[train], X[test], settings, weights[train])
+            return [
+                _errors(answer, np.unique(y[train]), y[test], weights[test]) for _, answer in steps
+            ]
+
+        n_folds = splits.folds_that_test(folds, thresholds.COSTLY_VALIDATION_ROWS)
+        search = Search(
+            space,
+            lambda which, settings: [on_fold(folds[at], settings) for at in which],
+            n_folds,
+            is_costly=True,
+        )
+        coarse = search.coarse()
+        best = search.local_search(search.race(coarse)) if folds else coarse[0]
+        return self._variant(search.setting(best))
+
+    def _train(self, training: TrainingSet, effort: float) -> CompactModel:
+        (n_rows, n_features), n_classes = training.X.shape, training.n_classes
+        n_components = min(int(self.n_components), n_features, n_rows)
+        n_prototypes = self._n_prototypes(n_features, n_components, n_classes)
+        n_prototypes = min(n_prototypes, max(2 * n_classes, n_rows // ROWS_PER_PROTOTYPE))
+        unit = float(np.sqrt(training.X.var(axis=0).mean())) or 1.0
+        weights = training.weights(self.class_weight)
+        rows = prototypes.Rows(
+            ((training.X - training.mean) / unit).astype(np.float32),
+            training.y,
+            (weights / weights.mean()).astype(np.float32),
+        )
+        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
+        learnt = prototypes.start(rows, n_components, n_prototypes, float(self.spread), rng)
+        prototypes.train(rows, learnt, float(self.noise), effort, rng)
+        return _rounded(learnt, training.mean, unit)
+
+
+def _errors(
+    scores: np.ndarray | Exception, classes: np.ndarray, y: np.ndarray, weights: np.ndarray
+) -> FoldLoss | Exception:
+    if isinstance(scores, Exception):
+        return scores
+    is_wrong, total = classes[scores.argmax(axis=1)] != y, weights.sum()
+    errors = is_wrong @ weights
+    return FoldLoss(errors, np.square((is_wrong - errors / total) * weights).sum(), errors, total)
+
+
+def _rounded(learnt: prototypes.Parameters, mean: np.ndarray, unit: float) -> CompactModel:
+    """For rows as they were given. Lengths are measured in steps of the rounded prototypes."""
+    P, V, A, intercept = (part.astype(float) for part in learnt)
+    if A.shape[1] == 2:
+        A, intercept = np.diff(A), np.diff(intercept)
+    middle = (V.min(axis=0) + V.max(axis=0)) / 2
+    vectors, step = _integers(V - middle, axis=None)
+    projection, scales = _integers(P / unit / step, axis=0)
+    weights, weight_scale = _integers(A, axis=None)
+    offsets = -mean @ projection * scales - middle / step
+    return CompactModel(
+        projection,
+        scales,
+        offsets.astype(np.float32),
+        vectors,
+        float(step**2),
+        weights,
+        float(weight_scale),
+        intercept[0].astype(np.float32),
+    )
+
+
+def _integers(values: np.ndarray, axis: int | None) -> tuple[np.ndarray, np.ndarray]:
+    largest = np.abs(values).max(axis=axis)
+    scale = np.where(largest > 0, largest / LARGEST_INTEGER, 1).astype(np.float32)
+    return np.rint(values / scale).astype(np.int8), scale
