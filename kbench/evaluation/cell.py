@@ -7,7 +7,6 @@ from hashlib import sha256
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import softmax
 from sklearn.exceptions import ConvergenceWarning
 
 from kbench.data.dataset import Dataset
@@ -16,6 +15,7 @@ from kbench.errors import FitError
 from kbench.evaluation.calibration import calibrate
 from kbench.evaluation.clock import CLOCK
 from kbench.evaluation.decision_map import decision_map
+from kbench.evaluation.final import probabilities
 from kbench.evaluation.fitted import Fitted
 from kbench.evaluation.folds import Fold, Folds
 from kbench.evaluation.geometry import choose_geometry
@@ -162,18 +162,17 @@ def _score(
 ) -> _Scored:
     fold = Fold.of(data, split, preparation)
     fitted, predicted, timing, converged = _time(method, setting, fold)
-    probabilities = calibrate_seconds = None
+    calibrator = calibrate_seconds = scores = None
     if cell.wants_probabilities and method.needs_calibration(setting):
         start = CLOCK.now()
         calibrator = calibrate(method, setting, _inner_folds(cell, data, split.train, preparation))
         calibrate_seconds = CLOCK.now() - start
-        probabilities = calibrator.apply(fitted.scores_and_margins, fold.X_test)
-    elif cell.wants_probabilities and method.has_probabilities:
-        probabilities = softmax(fitted.scores(fold.X_test), axis=1)
-    if probabilities is not None and not np.isfinite(probabilities).all():
-        raise FitError("the model's probabilities are not finite")
+    if cell.wants_probabilities and method.has_scores:
+        scores = probabilities(fitted, calibrator, fold.X_test)
+        if not np.isfinite(scores).all():
+            raise FitError("the model's probabilities are not finite")
 
-    predictions = replace(fold.truth, predicted=predicted, scores=probabilities)
+    predictions = replace(fold.truth, predicted=predicted, scores=scores)
     commonest = np.bincount(fold.train.y, fold.train.weights).argmax()
     identity = data.checksum.encode() + split.train.tobytes() + split.test.tobytes()
     result = SplitResult(

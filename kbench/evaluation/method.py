@@ -116,7 +116,7 @@ class Method:
 
     def check_choices(self, name: str, values: list[Any], may_be_auto: bool) -> None:
         if may_be_auto and values == ["auto"] and name in self.parameters:
-            values = list(self.spaces({name: values}, np.eye(2), np.arange(2))[0][name].values)
+            values = list(self.spaces({name: values}, np.eye(2), np.arange(2), {})[0][name].values)
         for value in values[:: 1 + len(values) // CHECKED_VALUES]:
             self.check({name: value})
 
@@ -129,11 +129,12 @@ class Method:
         return int(estimate(int(class_rows.sum()), **details))
 
     def spaces(
-        self, grid: Grid | None, X: np.ndarray, y: np.ndarray, given: Setting = {}
+        self, grid: Grid | None, X: np.ndarray, y: np.ndarray, given: Setting
     ) -> list[Space]:
         """The axes of a grid, or without one the method's own for what is not fixed.
 
         Automatic widths depend on the kernel, so then each kernel of a grid has a space of its own.
+        `given` holds further fixed parameters.
         """
         if grid is None:
             own = self._own_space(given, X, y)

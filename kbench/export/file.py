@@ -14,6 +14,7 @@ from kbench import __version__
 from kbench.data.dataset import Column, typed
 from kbench.data.preprocess import KNOTS, NOTHING, Preprocessor
 from kbench.errors import InputError
+from kbench.export.threshold import Threshold
 from kbench.files import DAMAGE, write_archive
 from kbench.kernels import KERNELS, name_of
 from kbench.models import count_distinct, is_array, is_index, require
@@ -41,6 +42,7 @@ class ExportedModel:
     file_width: int
     decimal: str
     about: dict[str, Any]
+    threshold: Threshold | None = None
 
     @property
     def classes_(self) -> np.ndarray:
@@ -57,6 +59,8 @@ class ExportedModel:
         return self.probabilities(self._encode(X))
 
     def choose(self, encoded: np.ndarray) -> np.ndarray:
+        if self.threshold:
+            return self.threshold.labels(self.probabilities(encoded))
         return self.core.scores(self.preprocessor.transform(encoded)).argmax(axis=1)
 
     def probabilities(self, encoded: np.ndarray) -> np.ndarray:
@@ -96,6 +100,8 @@ class ExportedModel:
         mapping = steps.mapping
         require(not mapping.size or is_array(mapping, n_outputs, *mapping.shape[1:2]))
         self.core.check(steps.transform(np.zeros((1, len(self.columns)))).shape[1], k)
+        if self.threshold:
+            require(self.threshold.positive in range(k), 0 <= self.threshold.probability <= 1)
         if self.calibrator:
             scale, slopes, offsets, sigmoids, _ = self.calibrator
             require(scale > 0, is_array(slopes, 2), is_array(offsets, k))
@@ -117,6 +123,7 @@ class ExportedModel:
             "kind": kinds[type(self.core).__name__],
             "model": {name: value for name, value in stored.items() if name not in arrays},
             "calibrator": self.calibrator and self.calibrator._asdict(),
+            "threshold": self.threshold and self.threshold._asdict(),
             "columns": [column._asdict() for column in self.columns],
             "classes": self.classes,
             "label": self.label._asdict(),
@@ -188,4 +195,5 @@ def _assemble(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Exported
         header["file_width"],
         header.get("decimal", "."),  # format 1 lacks this, and a column's percent and span
         header["about"],
+        TypeAdapter(Threshold | None).validate_python(header.get("threshold")),
     )

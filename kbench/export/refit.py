@@ -1,100 +1,82 @@
 """Fitting one of a run's models again, on all rows."""
 
 from dataclasses import replace
-from itertools import product
-from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from kbench.config.schema import DatasetSpec
-from kbench.data.copies import find_copies, merge_groups
 from kbench.data.dataset import Column, Dataset
-from kbench.data.protocols import PROTOCOLS
 from kbench.errors import InputError
-from kbench.evaluation.calibration import calibrate
-from kbench.evaluation.folds import Folds
-from kbench.evaluation.method import Method
-from kbench.evaluation.preparation import Preparation
-from kbench.evaluation.spec import USUAL_TUNING_FOLDS, find_method
-from kbench.execution.loading import load
+from kbench.evaluation.final import FinalModel, fit_final, held_out_predictions
+from kbench.execution.stored import folds_of, method_of, reload
 from kbench.export.file import ExportedModel
-from kbench.records import Geometry
+from kbench.export.threshold import Goal, choose_threshold, describe_threshold
 from kbench.results.summary import Result, Run
 
 
-def refit(run: Run, result: Result, max_vectors: int | None) -> ExportedModel:
-    data, folder = reload(run, result), _project_folder(run)
+class Refit(NamedTuple):
+    model: ExportedModel
+    notes: list[str]
+
+
+def refit(run: Run, result: Result, max_vectors: int | None, goal: Goal | None) -> Refit:
+    data = _without_empty_classes(reload(run, result))
+    if goal and data.positive is None:
+        raise InputError(f"--{goal.measure} needs a class of interest: run again with --positive")
     # Among the splits' settings, the one that validated best: test rows play no part in it.
     cell = min(result.finished, key=lambda cell: cell.search.validation_loss if cell.search else 0)
-    name, rows = run.manifest.methods[result.entry].method, np.arange(len(data.y))
-    method = Method(find_method(name, cell.params, {}, {}, folder), data.classes, cell.seed)
-    preparation = method.own(Preparation(cell.geometry or Geometry(result.data.scale)))
-    train = preparation.fit(data, rows)
+    method, preparation = method_of(run, result, cell, data)
+    rows = np.arange(len(data.y))
+    folds = folds_of(run, result, data, rows, preparation)
     setting: dict[str, int] = {}
-    fitted = method.fit(setting, train)
-    if max_vectors and fitted.estimator.n_vectors_ > max_vectors:  # more rows gave it more vectors
-        if "max_vectors" not in method.parameters:
-            kept = fitted.estimator.n_vectors_
+    final = fit_final(method, setting, rows, folds)
+    if max_vectors and (kept := final.fitted.estimator.n_vectors_) > max_vectors:
+        if "max_vectors" not in method.parameters:  # more rows gave it more vectors
             raise InputError(
                 f"on all rows {result.column} keeps {kept} vectors, over {max_vectors}"
             )
         setting = {"max_vectors": max_vectors}
-        fitted = method.fit(setting, train)
+        final = fit_final(method, setting, rows, folds)
+    name = run.manifest.methods[result.entry].method
+    model = _exported(final, data, {"method": name, "params": cell.params | setting})
+    if goal is None:
+        return Refit(model, [])
 
-    calibrator = None
-    if method.needs_calibration(setting):
-        grouped = data
-        if not result.data.in_time_order:
-            groups = merge_groups(data.groups, find_copies(data).groups)
-            grouped = replace(data, groups=groups, times=None)
-        inner = PROTOCOLS[result.data.protocol].inner
-        splits = inner(grouped, rows, USUAL_TUNING_FOLDS, [run.manifest.seed])
-        calibrator = calibrate(method, setting, Folds(grouped, splits, preparation))
-    core = fitted.portable()
+    if not len(folds):
+        raise InputError("there are too few rows to set a threshold on")
+    calibrator = model.calibrator and model.calibrator._replace(follows_label=False)
+    held_out = held_out_predictions(method, setting, calibrator, folds)
+    threshold = choose_threshold(held_out, goal)
+    rule = f"a row is {data.classes[threshold.positive]} from a probability of {threshold.probability:.3g}"
+    notes = [f"{rule}; on {len(held_out.rows):,} held-out rows that gives"]
+    notes += [f"  {line}" for line in describe_threshold(held_out, threshold)]
+    return Refit(replace(model, calibrator=calibrator, threshold=threshold), notes)
+
+
+def _without_empty_classes(data: Dataset) -> Dataset:
+    """`rows: train` may have left out all of a class."""
+    seen, y = np.unique(data.y, return_inverse=True)
+    positive = seen.tolist().index(data.positive) if data.positive in seen else None
+    return replace(data, y=y, classes=[data.classes[c] for c in seen], positive=positive)
+
+
+def _exported(final: FinalModel, data: Dataset, about: dict[str, object]) -> ExportedModel:
+    core = final.fitted.portable()
     assert core is not None
-    about = {
-        "dataset": data.name,
-        "method": name,
-        "params": cell.params | setting,
-        "rows": len(data.y),
-        "converged": bool(core.diagnostics.get("converged", True)),
-    }
-    classes = np.array(data.classes)[fitted.seen].tolist()
-    label = (data.label or Column("label", len(data.columns)))._replace(categories=classes)
+    converged = bool(core.diagnostics.get("converged", True))
     spans = np.transpose([np.fmin.reduce(data.X), np.fmax.reduce(data.X)]).tolist()
     columns = [
         column if column.categories else column._replace(span=span)
         for column, span in zip(data.columns, spans, strict=True)
     ]
-    layout = label, data.file_width, data.decimal
-    return ExportedModel(core, train.preprocessor, calibrator, columns, classes, *layout, about)
-
-
-def _project_folder(run: Run) -> Path:
-    """Where the config's paths start from now: the first place that holds the user's code."""
-    manifest = run.manifest
-    code = [
-        manifest.locations(name, run.folder) for name in manifest.inputs if name.endswith(".py")
-    ]
-    has_moved = all(places[0].exists() for places in code)
-    return manifest.locations(".", run.folder)[0 if has_moved else -1]
-
-
-def reload(run: Run, result: Result) -> Dataset:
-    """The data as the run had it, whether its files moved with the run or stayed."""
-    spec, problems = result.data.spec, []
-    files = {
-        key: run.manifest.locations(spec[key], run.folder)
-        for key in ("path", "test")
-        if spec.get(key)
-    }
-    for places in product(*files.values()):
-        if missing := [place for place in places if not place.exists()]:
-            problems.append(f"{missing[0]}: no such file; the run's data is needed again")
-            continue
-        moved = dict(zip(files, map(str, places), strict=True))
-        data = load(DatasetSpec.model_validate(spec | moved), Path())
-        if data.checksum == result.data.checksum:
-            return data
-        problems.insert(0, f"the data of {result.dataset} has changed since this run; run it again")
-    raise InputError(problems[0])
+    return ExportedModel(
+        core=core,
+        preprocessor=final.preprocessor,
+        calibrator=final.calibrator,
+        columns=columns,
+        classes=data.classes,
+        label=(data.label or Column("label", len(columns)))._replace(categories=data.classes),
+        file_width=data.file_width,
+        decimal=data.decimal,
+        about={"dataset": data.name, **about, "rows": len(data.y), "converged": converged},
+    )
