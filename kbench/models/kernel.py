@@ -144,6 +144,25 @@ class KernelModel:
             support=None if self.support is None else self.support[used],
         )
 
+    def collapsed(self) -> "KernelModel":
+        """With one vector for each output, if the kernel is linear."""
+        if not self.kernel.is_linear:
+            return self
+        n_outputs = len(self.intercept)
+        planes = np.zeros((n_outputs, len(self.centre)))
+        for (start, stop), outputs in zip(pairwise(self.starts), self.outputs, strict=True):
+            planes[outputs] += self.coefficients[start:stop].T @ (
+                self.vectors[start:stop] - self.centre
+            )
+        return replace(
+            self,
+            vectors=planes + self.centre,
+            coefficients=np.ones((n_outputs, 1)),
+            starts=np.arange(n_outputs + 1),
+            outputs=np.arange(n_outputs)[:, None],
+            support=None,
+        )
+
     def scores(self, X: np.ndarray) -> np.ndarray:
         """Per-class scores (rows, classes); the highest is the prediction."""
         return self._stacked_scores(X, 1)[0]

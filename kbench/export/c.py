@@ -1,0 +1,220 @@
+"""A model as C99: tables of constants, and the loops of `model.c.jinja` that read them."""
+
+import re
+import textwrap
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from kbench.data.storage import Tables, input_tables, narrowest, table_bytes
+from kbench.errors import InputError
+from kbench.export.file import ExportedModel
+from kbench.files import replacing
+from kbench.kernels import Points, forms
+from kbench.models.compact import CompactModel
+from kbench.models.kernel import KernelModel
+from kbench.models.rbf_network import RBFModel
+from kbench.models.sgf import LOWEST_SCORE, SGFModel
+
+SIGNATURE = "Written by kbench"
+C_TYPES = {
+    "int8": "signed char",
+    "int16": "short",
+    "int32": "int",
+    "float32": "float",
+    "float64": "double",
+}
+HARMLESS_GAIN = 2000  # float's rounding, magnified by this, moves an output by about 0.001
+
+
+class Footprint(NamedTuple):
+    constant_bytes: int
+    stack_bytes: int  # of arrays
+
+
+def write_c(model: ExportedModel, path: Path) -> Footprint:
+    """Writes the header too."""
+    real = _precision(model)
+    tables, sizes = _tables(model, real), _sizes(model)
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).parent),
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        undefined=StrictUndefined,
+    )
+    environment.filters |= {"string": c_string, "declaration": lambda pair: _declaration(*pair)}
+    context = {
+        "model": model,
+        "kind": type(model.core).__name__,
+        "name": re.sub(r"\W", "_", path.stem if path.stem[0].isalpha() else f"model_{path.stem}"),
+        "header": path.with_suffix(".h").name,
+        "signature": SIGNATURE,
+        "real": C_TYPES[np.dtype(real).name],
+        "f": "f" if real is np.float32 else "",
+        "tables": tables,
+        "sizes": sizes,
+        "forms": forms,
+        "lowest_score": LOWEST_SCORE,
+    }
+    for suffix in ".h", ".c":
+        text = environment.get_template(f"model{suffix}.jinja").render(context)
+        with replacing(path.with_suffix(suffix)) as partial:
+            partial.write_text(text, encoding="ascii")
+    return Footprint(table_bytes(tables), np.dtype(real).itemsize * _stack_numbers(model, sizes))
+
+
+def check_c_path(path: Path) -> None:
+    if not re.fullmatch(r"[\w .-]+", path.stem, re.ASCII):
+        raise InputError(f"{path.name} names a C function too; use letters, digits and underscores")
+    for each in path, path.with_suffix(".h"):
+        if each.is_file() and SIGNATURE.encode() not in each.read_bytes()[:200]:
+            raise InputError(f"{each} was not written by kbench; choose another name")
+
+
+def constant_bytes(model: ExportedModel) -> int:
+    return table_bytes(_tables(model, _precision(model)))
+
+
+def c_string(text: str) -> str:
+    """A literal in ASCII that is as harmless inside a comment."""
+    is_plain = re.compile(rb"[^\x00-\x1f\x7f-\xff\"\\?*]").fullmatch
+    pieces = (chr(byte) if is_plain(bytes([byte])) else f"\\{byte:03o}" for byte in text.encode())
+    return f'"{"".join(pieces)}"'
+
+
+def _precision(model: ExportedModel) -> type:
+    """Float, which small processors have in hardware, unless large numbers would cancel in it."""
+    core, steps = model.core, model.preprocessor
+    if isinstance(core, CompactModel):
+        return np.float32
+    gain = np.abs(core.vectors).max(initial=0) / (core.vectors.std(axis=0).max(initial=0) or np.inf)
+    gain += np.abs(steps.shift * steps.factor).max()
+    if isinstance(core, KernelModel):
+        size = np.abs(core.kernel.diagonal(Points.of(core.vectors - core.centre))).max()
+        gain += size * np.linalg.norm(core.coefficients, axis=0).max()
+    elif isinstance(core, RBFModel):
+        gain += np.linalg.norm(core.weights, axis=0).max()
+    else:
+        return np.float64  # rounding would decide which of two equally near vectors counts
+    return np.float32 if gain < HARMLESS_GAIN and np.abs(core.vectors).max() < 1e15 else np.float64
+
+
+def _tables(model: ExportedModel, real: type) -> Tables:
+    constants = _core_constants(model.core)
+    if calibrator := model.calibrator:
+        constants |= {
+            "lead_scale": calibrator.scale,
+            "lead_slopes": calibrator.slopes,
+            "class_offsets": calibrator.offsets,
+        }
+        if calibrator.sigmoids is not None:
+            constants["pair_slopes"], constants["pair_offsets"] = calibrator.sigmoids
+    tables = {
+        name: narrowest(values, real)
+        if np.asarray(values).dtype.kind == "i"
+        else np.asarray(values, real)
+        for name, values in constants.items()
+    }
+    if isinstance(core := model.core, CompactModel):
+        tables |= {"projection": core.projection, "vectors": core.vectors, "weights": core.weights}
+    return input_tables(model.preprocessor, real) | tables
+
+
+def _core_constants(core: Any) -> dict[str, Any]:
+    if isinstance(core, CompactModel):
+        return {
+            "scales": core.scales,
+            "offsets": core.offsets,
+            "kernel_gamma": core.gamma,
+            "weight_scale": core.weight_scale,
+            "intercept": core.intercept,
+        }
+    if isinstance(core, SGFModel):
+        return {
+            "vectors": core.vectors,
+            "vector_class": core.labels.astype(int),
+            "widths": core.widths,
+            "heights": core.heights,
+        }
+    if isinstance(core, RBFModel):
+        return {
+            "vectors": core.vectors,
+            "widths": core.widths,
+            "weights": core.weights[:-1],
+            "intercept": core.weights[-1],
+        }
+    core = core.collapsed()
+    constants = {
+        "centre": core.centre,
+        "vectors": core.vectors - core.centre,
+        "weights": core.coefficients,
+        "intercept": core.intercept,
+        "group_starts": core.starts,
+        "group_outputs": core.outputs,
+    }
+    if not core.kernel.is_linear:
+        constants["kernel_gamma"] = core.kernel.gamma
+    if core.kernel.form.profile in (forms.POWER, forms.TANH):
+        constants["kernel_coef0"] = core.kernel.coef0
+    return constants
+
+
+def _sizes(model: ExportedModel) -> dict[str, int]:
+    steps, core = model.preprocessor, model.core
+    core = core.collapsed() if isinstance(core, KernelModel) else core
+    sizes = {
+        "NUMBERS": steps.n_numeric,
+        "INPUTS": len(steps.source),
+        "FEATURES": steps.mapping.shape[1]
+        if steps.mapping.size and steps.mapping.ndim == 2
+        else len(steps.source),
+        "DIMENSIONS": core.vectors.shape[1],
+        "VECTORS": len(core.vectors),
+        "OUTPUTS": len(getattr(core, "intercept", model.classes)),
+        "CLASSES": len(model.classes),
+    }
+    if isinstance(core, SGFModel):
+        sizes["NEIGHBOURS"] = min(core.k2, len(core.vectors))
+    return sizes
+
+
+def _stack_numbers(model: ExportedModel, sizes: dict[str, int]) -> int:
+    """As if all its arrays were in use at once."""
+    count = (
+        sizes["FEATURES"] + sizes["OUTPUTS"] + 2 * sizes["CLASSES"] + 2 * sizes.get("NEIGHBOURS", 0)
+    )
+    if isinstance(model.core, CompactModel):
+        count += sizes["DIMENSIONS"]
+    if model.preprocessor.mapping.size and model.preprocessor.mapping.ndim == 2:
+        count += sizes["INPUTS"]
+    if model.calibrator and model.calibrator.sigmoids is not None:
+        count += sizes["CLASSES"] ** 2
+    return count
+
+
+def _declaration(name: str, table: np.ndarray) -> str:
+    suffix = "f" if table.dtype == np.float32 else ""
+
+    def braced(values: np.ndarray) -> str:
+        return ", ".join(f"{value!s}{suffix}" for value in values)
+
+    start = (
+        f"static const {C_TYPES[table.dtype.name]} {name}{''.join(f'[{n}]' for n in table.shape)}"
+    )
+    if table.ndim == 0:
+        return f"{start} = {braced(table[None])};"
+    rows = [f"{{{braced(row)}}}," for row in table] if table.ndim == 2 else [braced(table)]
+    lines = (
+        textwrap.fill(
+            row,
+            100,
+            initial_indent=" " * 4,
+            subsequent_indent=" " * (3 + table.ndim),
+            break_on_hyphens=False,
+        )
+        for row in rows
+    )
+    return "\n".join([f"{start} = {{", *lines, "};"])
