@@ -1,0 +1,228 @@
+"""A model in ONNX's standard operators. Each step follows the NumPy code that it stands for."""
+
+import json
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from onnx import TensorProto, helper
+
+from kbench import __version__
+from kbench.data.preprocess import Preprocessor, knot_ranks
+from kbench.export.file import ExportedModel
+from kbench.export.graph import IR_VERSION, OPSET, Graph, Value
+from kbench.files import replacing
+from kbench.kernels import forms
+from kbench.models.calibrator import SURE, Calibrator
+from kbench.models.compact import CompactModel
+from kbench.models.kernel import KernelModel
+from kbench.models.rbf_network import RBFModel
+from kbench.models.sgf import LOWEST_SCORE, SGFModel
+
+
+def write_onnx(model: ExportedModel, path: Path) -> None:
+    graph, n_classes = Graph(), len(model.classes)
+    label, probabilities = _predictions(
+        model, _prepared(model.preprocessor, Value(graph, "rows").real())
+    )
+    info = helper.make_tensor_value_info
+    outputs = [
+        (label, info("label", TensorProto.INT64, ["n"])),
+        (
+            probabilities.op("Cast", to=TensorProto.FLOAT),
+            info("probabilities", TensorProto.FLOAT, ["n", n_classes]),
+        ),
+    ]
+    proto = helper.make_model(
+        graph.finished([info("rows", TensorProto.FLOAT, ["n", len(model.columns)])], outputs),
+        opset_imports=[helper.make_opsetid("", OPSET)],
+        ir_version=IR_VERSION,
+        producer_name="kbench",
+        producer_version=__version__,
+    )
+    columns = [{"name": column.name, "categories": column.categories} for column in model.columns]
+    helper.set_model_props(
+        proto, {"classes": json.dumps(model.classes), "columns": json.dumps(columns)}
+    )
+    with replacing(path) as partial:
+        partial.write_bytes(proto.SerializeToString())
+
+
+def _prepared(steps: Preprocessor, rows: Value) -> Value:
+    cells, n, parts = rows.take(steps.source), steps.n_numeric, []
+    cells = cells.op("IsNaN").where(steps.fill, cells)
+    if n:
+        numbers = cells.take(range(n)).clip(steps.low[:n], steps.high[:n])
+        if steps.knots.size:  # a rank is a sum of ramps, one between each two knots
+            ranks, starts, lengths = (
+                knot_ranks(steps.knots),
+                steps.knots[:, :-1],
+                np.diff(steps.knots),
+            )
+            ramps = ((numbers.expand(2) - starts) / np.where(lengths, lengths, 1)).clip(0.0, 1.0)
+            numbers = (ramps * np.diff(ranks)).sum() + ranks[:, 0]
+        parts.append((numbers - steps.shift[:n]) * steps.factor[:n])
+    if n < len(steps.source):
+        parts.append(cells.take(range(n, len(steps.source))).op("Equal", steps.level[n:]).real())
+    X = rows.graph.op("Concat", *parts, axis=1)
+    if not steps.mapping.size:
+        return X
+    return X * steps.mapping if steps.mapping.ndim == 1 else X @ steps.mapping
+
+
+def _predictions(model: ExportedModel, X: Value) -> tuple[Value, Value]:
+    n_classes, calibrator = len(model.classes), model.calibrator
+    scores = outputs = _outputs(model.core, X)
+    if getattr(model.core, "pairwise", False):
+        margins = _by_opponent(outputs, n_classes)
+        scores = _voted(margins, n_classes)
+    elif len(getattr(model.core, "intercept", model.classes)) == 1:
+        scores = outputs * np.array([0.0, 1.0])
+    label = scores.argmax()
+    if calibrator and calibrator.sigmoids is not None:
+        scores = _coupled(margins, calibrator.sigmoids)
+    p = (_logits(scores, calibrator) if calibrator else scores).op("Softmax", axis=1)
+    if calibrator and calibrator.follows_label:
+        p = _favoured(p, label.one_hot(n_classes).real())
+    if model.threshold:
+        is_positive = np.arange(n_classes) == model.threshold.positive
+        is_reached = p.take([model.threshold.positive]) >= model.threshold.probability
+        label = (p + (is_reached.real() * 4.0 - 2.0) * is_positive.astype(float)).argmax()
+    return label, p
+
+
+def _outputs(core: Any, X: Value) -> Value:
+    if isinstance(core, CompactModel):
+        projected = X @ _stored(X, core.projection) * core.scales + core.offsets
+        values = (_squared_distances(projected, core.vectors) * -core.gamma).exp()
+        return values @ _stored(X, core.weights) * core.weight_scale + core.intercept
+    if isinstance(core, RBFModel):
+        values = (_squared_distances(X, core.vectors) / -(core.widths**2)).exp()
+        return values @ core.weights[:-1] + core.weights[-1]
+    if isinstance(core, SGFModel):
+        return _sgf_scores(core, X)
+    return _expansion(core.collapsed(), X)
+
+
+def _stored(beside: Value, array: np.ndarray) -> Value:
+    """A constant that keeps its narrow type in the file."""
+    return beside.graph.op("Cast", array, to=TensorProto.DOUBLE)
+
+
+def _measures(X: Value, vectors: np.ndarray, measure: int) -> Value:
+    """Squared for the Euclidean one. Row by row, which is exact and takes little memory."""
+    stored = _stored(X, vectors)
+
+    def of_row(x: Value) -> Value:
+        steps = x - stored
+        if measure == forms.CITY_BLOCK:
+            return steps.op("Abs").sum()
+        if measure == forms.CHI_SQUARED:
+            return (steps * steps / (x.op("Abs") + stored + 1e-30)).sum()
+        return (steps * steps).sum()
+
+    return X.graph.for_each_row(X, of_row)
+
+
+def _squared_distances(X: Value, vectors: np.ndarray) -> Value:
+    """From dot products, which is quicker."""
+    stored = _stored(X, vectors)
+    dots = X @ stored.op("Transpose")
+    return ((X * X).sum(keepdims=True) - dots * 2.0 + (stored * stored).sum()).op("Max", 0.0)
+
+
+def _expansion(core: KernelModel, X: Value) -> Value:
+    X, vectors, form = X - core.centre, core.vectors - core.centre, core.kernel.form
+    assert form is not None
+    if form.profile == forms.GAUSSIAN:
+        r = _squared_distances(X, vectors)
+    elif form.measure == forms.EUCLIDEAN:
+        r = _squared_distances(X, vectors).op("Sqrt")
+    else:
+        r = (
+            X @ vectors.T
+            if form.measure == forms.DOT_PRODUCT
+            else _measures(X, vectors, form.measure)
+        )
+    match form.profile:
+        case forms.IDENTITY:
+            K = r
+        case forms.POWER:
+            K = (r * form.gamma + form.coef0).op("Pow", float(form.degree))
+        case forms.TANH:
+            K = (r * form.gamma + form.coef0).op("Tanh")
+        case forms.MATERN:
+            r = r * (3**0.5 * form.gamma)
+            K = (r + 1.0) * (r * -1.0).exp()
+        case _:
+            K = (r * -form.gamma).exp()
+    groups = [
+        K.take(range(start, stop)) @ core.coefficients[start:stop]
+        for start, stop in pairwise(core.starts)
+    ]
+    # Each output is fed by as many groups: two for a pair of classes, and otherwise one.
+    feeding = np.argsort(core.outputs.ravel(), kind="stable").reshape(len(core.intercept), -1)
+    return X.graph.op("Concat", *groups, axis=1).take(feeding).sum() + core.intercept
+
+
+def _sgf_scores(core: SGFModel, X: Value) -> Value:
+    graph, count = X.graph, np.array([min(core.k2, len(core.vectors))], np.int64)
+    all_distances = _measures(X, core.vectors, forms.EUCLIDEAN)
+    distances, nearest = graph.ops(2, "TopK", all_distances, count, largest=0)
+    widths, heights, labels = (
+        graph.op("Gather", each, nearest)
+        for each in (core.widths, core.heights, core.labels.astype(np.int64))
+    )
+    terms = heights - distances / (widths * widths * 2.0)
+    sums = ((terms - terms.max()).exp().expand(2) * labels.one_hot(core.n_classes).real()).sum(1)
+    return (sums / sums.max()).op("Max", np.exp(LOWEST_SCORE)).op("Log")
+
+
+def _by_opponent(outputs: Value, n_classes: int) -> Value:
+    """The margins, shaped (rows, class, opponent)."""
+    pairs = np.zeros((n_classes, n_classes), int)
+    pairs[np.triu_indices(n_classes, 1)] = range(n_classes * (n_classes - 1) // 2)
+    signs = np.sign(np.arange(n_classes) - np.arange(n_classes)[:, None]).astype(float)
+    return outputs.take(pairs + pairs.T) * signs
+
+
+def _voted(margins: Value, n_classes: int) -> Value:
+    winner = (margins > 0.0).real().sum().argmax().one_hot(n_classes)
+    worst = (margins + np.diag(np.full(n_classes, np.inf))).op("ReduceMin", axes=[2], keepdims=0)
+    top = worst.max()
+    needs_lift = winner.op("And", (worst > 0.0).op("Not"))
+    return needs_lift.where(top + (top.op("Abs") + 1.0) * 1e-6, worst)
+
+
+def _coupled(margins: Value, sigmoids: np.ndarray) -> Value:
+    """Solves (Q + 1) p = 1, which is definite and has the same answer, by Gauss and Jordan."""
+    n_classes = sigmoids.shape[1]
+    eye = np.eye(n_classes)
+    odds = (margins * sigmoids[0] + sigmoids[1]).clip(-16.0, 16.0).exp()
+    wins = odds / (odds + 1.0) * (1 - eye)
+    loses = wins.op("Transpose", perm=[0, 2, 1])
+    Q = (loses * loses).sum(keepdims=True) * eye - wins * loses
+    system = Q.op("Pad", np.array([0, 0, 0, 0, 0, 1], np.int64)) + 1.0
+    for pivot in range(n_classes):
+        row = system.take([pivot])
+        system = system - (system.take([pivot], 2) - eye[:, [pivot]]) * (row / row.take([pivot], 2))
+    p = system.take(n_classes, 2)
+    return (p / p.sum(keepdims=True)).op("Max", 1e-12).op("Log")
+
+
+def _logits(scores: Value, calibrator: Calibrator) -> Value:
+    best_two, _ = scores.graph.ops(2, "TopK", scores, np.array([2], np.int64))
+    lead = ((scores - best_two.sum(keepdims=True) / 2.0) / float(calibrator.scale)).clip(
+        -SURE, SURE
+    )
+    arcsinh = (lead * 4.0 + (lead * lead * 16.0 + 1.0).op("Sqrt")).op("Log")
+    return lead * calibrator.slopes[0] + arcsinh * calibrator.slopes[1] + calibrator.offsets
+
+
+def _favoured(p: Value, is_label: Value) -> Value:
+    rivals = p >= (p * is_label).sum(keepdims=True) * (1 - 1e-5)
+    count = rivals.real().sum(keepdims=True)
+    p = rivals.where((p * rivals.real()).sum(keepdims=True) / count, p)
+    p = p * (is_label * (count > 1.0).real() * 1e-4 + 1.0)
+    return p / p.sum(keepdims=True)
