@@ -8,46 +8,56 @@ import typer
 
 from kbench.cli.common import Output, RunFolder, open_run, protect
 from kbench.cli.reading import Header, Sheet
-from kbench.errors import FitError, InputError
+from kbench.errors import InputError
 from kbench.progress import note
 from kbench.text import printable
+
+Dataset = Annotated[str | None, typer.Option(metavar="NAME", help="Needed if the run has several.")]
+Method = Annotated[
+    str | None, typer.Option(metavar="NAME", help="By default the smallest that is good enough.")
+]
 
 
 def export(
     output: Annotated[
-        Path, typer.Option("--output", "-o", metavar="MODEL", help="The file to write.")
+        Path,
+        typer.Option(
+            "--output", "-o", metavar="MODEL", help="The file to write: .npz, .c or .onnx."
+        ),
     ],
     run: RunFolder = None,
-    dataset: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Needed if the run has several.")
-    ] = None,
-    method: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="By default the smallest that is good enough."),
-    ] = None,
+    dataset: Dataset = None,
+    method: Method = None,
     max_vectors: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="The best model within this size.")
     ] = None,
+    max_bytes: Annotated[
+        str | None, typer.Option(metavar="N", help="The best model within this size, such as 8kB.")
+    ] = None,
+    recall: Annotated[
+        float | None, typer.Option(metavar="R", help="Find this share of the class of interest.")
+    ] = None,
+    precision: Annotated[
+        float | None, typer.Option(metavar="P", help="Be right this often in naming that class.")
+    ] = None,
 ) -> None:
-    """Refit a model on all rows, and write it to one file."""
-    from kbench.export.choice import candidates, choose
-    from kbench.export.refit import refit
-    from kbench.report.document import show
-    from kbench.results.measures import MODEL_BYTES
+    """Refit a model on all rows, and write it for Python, C or ONNX."""
+    from kbench.config.schema import parse_bytes
+    from kbench.export import writing
+    from kbench.export.threshold import Goal
 
+    asked = {"recall": recall, "precision": precision}
+    goals = [Goal(name, least) for name, least in asked.items() if least is not None]
+    if len(goals) > 1 or not all(0 < goal.least < 1 for goal in goals):
+        raise InputError("give either --recall or --precision, above 0 and below 1, such as 0.9")
     stored = open_run(run)
     protect(output, stored.folder)
-    result, why = choose(candidates(stored, dataset, method), stored.metric, max_vectors)
-    print(f"chose {printable(why)}")
-    try:
-        model = refit(stored, result, max_vectors)
-    except FitError as error:
-        raise InputError(f"{result.column} cannot be fitted on all rows: {error}") from error
-    model.save(output)
-    size = show(MODEL_BYTES, output.stat().st_size)
-    print(
-        f"wrote {output}: {model.n_vectors_:,} vectors, {size}, fitted on {model.about['rows']:,} rows"
-    )
+    results = stored.finished_on(dataset, method)
+    budget = parse_bytes(max_bytes) or (None if method else stored.manifest.max_bytes)
+    for line in writing.export(
+        stored, results, output, max_vectors, budget, goals[0] if goals else None
+    ):
+        print(printable(line))
 
 
 def predict(

@@ -21,7 +21,7 @@ from kbench.config.ranges import MAX_SETTINGS, expand
 from kbench.config.source import Strict
 from kbench.data.preprocess import SCALINGS
 from kbench.data.protocols import PROTOCOLS
-from kbench.errors import unknown
+from kbench.errors import InputError, unknown
 from kbench.methods import MAIN
 from kbench.metrics import METRICS
 
@@ -79,7 +79,7 @@ def parse_bytes(size: Any) -> Any:
     try:
         return int(TypeAdapter(ByteSize).validate_python(size.replace("_", "")))
     except ValueError:
-        raise ValueError(f"'{size}' is not a size; write one as 8000, 8kB or 8KiB") from None
+        raise InputError(f"'{size}' is not a size; write one as 8000, 8kB or 8KiB") from None
 
 
 def _folder_name(name: str) -> str:

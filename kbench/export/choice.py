@@ -1,68 +1,68 @@
 """Choosing which of a run's models to export."""
 
-from kbench.errors import InputError, unknown
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from kbench.errors import InputError
 from kbench.metrics import ERROR, Metric
-from kbench.results.measures import VECTORS
+from kbench.report.conclusion import figures_of
+from kbench.results.measures import VECTORS, Cost
 from kbench.results.summary import Result, Run, best_of, distinct, having
-from kbench.results.uncertainty import smallest_good_enough
+from kbench.results.uncertainty import smallest_good_enough, within
 
 
-def candidates(run: Run, dataset: str | None, method: str | None) -> list[Result]:
-    """The finished results on one data set whose models kbench can write."""
-    names = distinct(result.dataset for result in run.results)
-    if dataset is None and len(names) > 1:
-        listed = ", ".join(names)
-        raise InputError(f"this run has several data sets; name one with --dataset: {listed}")
-    results = run.select(None, [dataset or names[0]]).results
-    results = [result for result in results if result.per_class == results[-1].per_class]
-    if method is not None:
-        known = distinct(result.method for result in results)
-        if not (results := [r for r in results if method in (r.method, r.column)]):
-            raise InputError(unknown("method", method, known))
-    if not (finished := [result for result in results if result.splits]):
-        gap = f"{results[0].status}: {results[0].message}"
-        raise InputError(f"there is no finished model to export ({gap})")
-    if not (portable := [result for result in finished if is_portable(run, result)]):
-        names = distinct(result.method for result in finished)
+class Limit(NamedTuple):
+    cost: Cost
+    most: int
+
+    def __str__(self) -> str:
+        return f"{self.most:,} {'vectors' if self.cost is VECTORS else 'bytes'}"
+
+
+class Pick(NamedTuple):
+    result: Result
+    why: str
+
+
+def picks(run: Run, results: list[Result], limits: list[Limit]) -> Iterator[Pick]:
+    """The model to export and why; under limits, then the next best, in case a refit passes them."""
+    if not (portable := [result for result in results if run.is_portable(result)]):
         raise InputError(
-            f"kbench cannot write {', '.join(names)}: it writes only its own models, "
-            "and those of a class with the method portable()"
+            f"kbench cannot write {', '.join(distinct(result.method for result in results))}: it "
+            "writes only its own models, and those of a class with the method portable()"
         )
-    return portable
+    metric = run.metric if having(portable, run.metric) else ERROR
+    if not limits:
+        yield _smallest(portable, results, metric)
+        return
+    for limit in limits:
+        if not (fitting := within(portable, limit.cost, limit.most)):
+            least = min(portable, key=lambda result: result[limit.cost])
+            advice = (
+                "sweep max_vectors in a config" if limit.cost is VECTORS else "run with --max-bytes"
+            )
+            raise InputError(
+                f"no model has {limit} or fewer: the smallest, {least.column}, has "
+                f"{least[limit.cost]:,.0f}; {advice} to get smaller ones"
+            )
+        portable = fitting
+    why = f"the best model with at most {' and '.join(map(str, limits))}"
+    for result in sorted(portable, key=lambda result: result.loss(metric)):
+        yield Pick(result, f"{figures_of(result, metric)}: {why}")
 
 
-def is_portable(run: Run, result: Result) -> bool:
-    method = run.manifest.methods[result.entry]
-    return method.is_portable or all(split.fit.is_portable for _, split in result.splits)
-
-
-def choose(results: list[Result], metric: Metric, max_vectors: int | None) -> tuple[Result, str]:
-    """The result to export, and why."""
-    metric = metric if having(results, metric) else ERROR
-    if max_vectors is None:
-        chosen, why = _smallest(results, metric)
+def _smallest(portable: list[Result], results: list[Result], metric: Metric) -> Pick:
+    """The run's recommendation. If that cannot be written, it says so, and what the substitute costs."""
+    recommended, best = smallest_good_enough(results, metric), best_of(results, metric)
+    assert recommended is not None and best is not None
+    chosen = smallest_good_enough(portable, metric, best) or best_of(portable, metric)
+    assert chosen is not None
+    if chosen is not recommended:
+        why = f"the run recommends {figures_of(recommended, metric)}, which kbench cannot write"
+    elif len(results) == 1:
+        why = "the only candidate"
+    elif chosen is best:
+        why = "the best, and nothing smaller comes close"
     else:
-        chosen = _best_within(results, metric, max_vectors)
-        why = f"the best model with at most {max_vectors} vectors"
-    figures = f"{metric.title} {chosen[metric]:.4f}, {chosen[VECTORS]:,.0f} vectors"
-    return chosen, f"{chosen.column} ({figures}): {why}"
-
-
-def _smallest(results: list[Result], metric: Metric) -> tuple[Result, str]:
-    chosen, best = smallest_good_enough(results, metric), best_of(results, metric)
-    assert chosen is not None and best is not None
-    if len(results) == 1:
-        return chosen, "the only candidate"
-    if chosen is best:
-        return chosen, "the best, and nothing smaller comes close"
-    return chosen, f"the smallest model within one standard error of the best, {best.column}"
-
-
-def _best_within(results: list[Result], metric: Metric, max_vectors: int) -> Result:
-    if best := best_of([result for result in results if result[VECTORS] <= max_vectors], metric):
-        return best
-    least = min(results, key=lambda result: result[VECTORS])
-    raise InputError(
-        f"no model has {max_vectors} vectors or fewer: the smallest, {least.column}, has "
-        f"{least[VECTORS]:,.0f}; sweep max_vectors in a config to get smaller ones"
-    )
+        why = f"the smallest model within one standard error of the best, {best.column}"
+    return Pick(chosen, f"{figures_of(chosen, metric)}: {why}")

@@ -66,6 +66,9 @@ class MethodContract(Protocol):
     def check_params(self) -> None:
         """Raise `ValueError` for a bad parameter, so that a run is refused before any fitting."""
 
+    def check_size(self, n_features: int, n_classes: int) -> None:
+        """The same for a byte budget that is too small for such data."""
+
     def search_space(self, X: np.ndarray, y: np.ndarray) -> Space:
         """The default values to tune over: an `Axis` or a list for each parameter."""
 

@@ -6,7 +6,7 @@ from kbench.metrics import Measure, Metric
 from kbench.report.document import show
 from kbench.results import significance
 from kbench.results.comparison import Ranking, tests_against, tests_against_best
-from kbench.results.measures import VECTORS
+from kbench.results.measures import MODEL_BYTES
 from kbench.results.summary import Result, best_of, by_row
 from kbench.results.uncertainty import smallest_good_enough, standard_error
 from kbench.text import counted
@@ -73,9 +73,15 @@ def _lead(row: Sequence[Result], best: Result, metric: Metric, baseline: Result 
 def _smallest(row: Sequence[Result], best: Result, metric: Metric) -> str:
     paired = [result for result in row if result.split_ids == best.split_ids]
     small = smallest_good_enough(paired, metric)
-    if small is None or len(paired) < 2 or not (vectors := small.mean(VECTORS)):
+    if small is None or len(paired) < 2 or not small.mean(MODEL_BYTES):
         return ""
-    size = f"{vectors:,.0f} vectors"
-    if small is not best:
-        size += f", {score_text(small, metric)}"
-    return f". The smallest model within one standard error is {small.column} ({size})"
+    return f". The smallest model within one standard error is {figures_of(small, metric)}"
+
+
+def figures_of(result: Result, metric: Metric) -> str:
+    size = result.mean(MODEL_BYTES)
+    figures = [
+        f"{metric.title} {score_text(result, metric)}",
+        *([show(MODEL_BYTES, size)] if size else []),
+    ]
+    return f"{result.column} ({', '.join(figures)})"

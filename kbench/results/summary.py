@@ -16,6 +16,7 @@ from kbench.records import CellResult, Failure, SearchResult
 from kbench.results.manifest import DatasetInfo, Manifest, ResultInfo
 from kbench.results.measures import Cost, ScoredSplit
 from kbench.results.store import Store
+from kbench.text import some
 
 Item = TypeVar("Item")
 
@@ -195,6 +196,28 @@ class Run:
     def metric(self) -> Metric:
         """The one that was tuned for."""
         return METRICS[self.manifest.metric]
+
+    def is_portable(self, result: Result) -> bool:
+        method = self.manifest.methods[result.entry]
+        return method.is_portable or all(split.fit.is_portable for _, split in result.splits)
+
+    def finished_on(self, dataset: str | None, method: str | None) -> list[Result]:
+        """The finished results on one data set, at its largest training size."""
+        names = distinct(result.dataset for result in self.results)
+        if dataset is None and len(names) > 1:
+            raise InputError(
+                f"this run has several data sets; name one with --dataset: {some(names)}"
+            )
+        results = list(by_row(self.select(None, [dataset or names[0]]).results).values())[-1]
+        if method is not None:
+            known = distinct(result.method for result in results)
+            if not (results := [r for r in results if method in (r.method, r.column)]):
+                raise InputError(unknown("method", method, known))
+        if not (finished := [result for result in results if result.splits]):
+            raise InputError(
+                f"there is no finished model ({results[0].status}: {results[0].message})"
+            )
+        return finished
 
     def select(self, methods: Sequence[str] | None, datasets: Sequence[str] | None) -> "Run":
         for kind, wanted, known in [

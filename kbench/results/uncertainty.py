@@ -12,7 +12,7 @@ import numpy as np
 
 from kbench.metrics import Measure, Metric
 from kbench.results import significance
-from kbench.results.measures import MODEL_BYTES, VECTORS
+from kbench.results.measures import MODEL_BYTES, Cost
 from kbench.results.summary import Result, best_of, having
 
 
@@ -85,10 +85,16 @@ def effective_rows(result: Result, metric: Metric) -> float:
     return float(1 / (weights @ weights) / design_effect)
 
 
-def smallest_good_enough(results: Sequence[Result], metric: Metric) -> Result | None:
-    """The fewest vectors, then bytes, within one standard error of the best score."""
-    if (best := best_of(results, metric)) is None:
+def smallest_good_enough(
+    results: Sequence[Result], metric: Metric, best: Result | None = None
+) -> Result | None:
+    """The fewest bytes within one standard error of the best score."""
+    if (best := best or best_of(results, metric)) is None:
         return None
     limit = best.loss(metric) + (standard_error(best, metric) or 0) + 1e-12
     close = [result for result in having(results, metric) if result.loss(metric) <= limit]
-    return min(close, key=lambda r: [r.mean(size) or math.inf for size in (VECTORS, MODEL_BYTES)])
+    return min(close, key=lambda result: result.mean(MODEL_BYTES) or math.inf, default=None)
+
+
+def within(results: Sequence[Result], cost: Cost, most: int) -> list[Result]:
+    return [result for result in having(results, cost) if result[cost] <= most]

@@ -1,0 +1,166 @@
+"""Models in C and ONNX give what `kbench predict` gives, on raw rows with gaps and categories."""
+
+import subprocess
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxruntime
+import pandas as pd
+import pytest
+
+from kbench import load_model
+from kbench.data.dataset import Column, Dataset
+from kbench.data.splits import folds
+from kbench.evaluation.final import fit_final
+from kbench.evaluation.folds import Folds
+from kbench.evaluation.method import Method
+from kbench.evaluation.preparation import Preparation
+from kbench.evaluation.spec import find_method
+from kbench.export.c import write_c
+from kbench.export.onnx_model import write_onnx
+from kbench.export.refit import _exported
+from kbench.export.threshold import Threshold
+from kbench.records import Geometry
+
+NAMES = ['a"*/ \\', "ü??/", "c\n#error", "%s"]
+DRIVER = """
+#include <stdio.h>
+#include "model.h"
+int main(void) {
+    float row[MODEL_N_COLUMNS], p[MODEL_N_CLASSES];
+    while (fread(row, sizeof row, 1, stdin)) {
+        int label = model_predict(row, p);
+        if (label != model_predict(row, NULL)) return 1;
+        printf("%d", label);
+        for (int c = 0; c < MODEL_N_CLASSES; c++) printf(" %.9g", p[c]);
+        puts("");
+    }
+    for (int c = 0; c < MODEL_N_CLASSES; c++) fprintf(stderr, "%s|", model_classes[c]);
+    return 0;
+}
+"""
+PLAIN = Geometry("robust")
+TUNED = {"noise": 0.3, "spread": 2.0, "n_components": 3}
+CASES = {
+    "svm": ("svm", {}, PLAIN),
+    "one-against-rest": ("svm", {"multiclass": "ovr", "kernel": "matern"}, Geometry("minmax")),
+    "linear": ("svm", {"kernel": "linear"}, Geometry("standard")),
+    "sigmoid": ("svm", {"kernel": "sigmoid", "gamma": 0.02}, PLAIN),
+    "chi2": ("klr", {"kernel": "chi2"}, Geometry("none")),
+    "large-weights": ("klr", {"C": 1e6, "gamma": 1e-3}, PLAIN),
+    "poly": ("ivm", {"kernel": "poly", "coef0": 1, "class_weight": "balanced"}, PLAIN),
+    "ranks": ("hyperdisk", {"kernel": "laplacian"}, Geometry("rank", "laplacian", "diagonal")),
+    "full-map": ("klr", {"kernel": "exponential"}, Geometry("robust", "exponential", "full")),
+    "sgf": ("sgf", {}, PLAIN),
+    "rbf-network": ("rbf-network", {}, PLAIN),
+    "logistic": ("logistic", {}, PLAIN),
+    "compact": ("compact", {"max_bytes": 400, **TUNED}, PLAIN),
+    "weighted-compact": ("compact", {"max_bytes": 300, "class_weight": "balanced", **TUNED}, PLAIN),
+}
+
+
+def table(n_classes, n_rows=400):
+    rng = np.random.default_rng(n_classes)
+    y = rng.integers(n_classes, size=n_rows)
+    numbers = np.exp(rng.normal(size=(n_rows, 3)) * 0.4 + np.eye(4)[y, :3]) * [1, 30, 0.1]
+    X = np.column_stack([(y + rng.integers(2, size=n_rows)) % 3, numbers])
+    X[rng.random(X.shape) < 0.05] = np.nan
+    X[-1, 0] = -2
+    columns = [Column(NAMES[0], 0, NAMES[:3]), *(Column(NAMES[j], j) for j in (1, 2, 3))]
+    return Dataset(
+        "*/", X.astype(np.float32).astype(float), y, NAMES[:n_classes], columns, file_width=5
+    )
+
+
+def exported(case, data):
+    name, params, geometry = CASES[case]
+    method = Method(find_method(name, params, {}, {}, Path()), data.classes)
+    inner = Folds(data, folds(data.y[:200], None, 3, [0]), method.own(Preparation(geometry)))
+    final = fit_final(method, {}, np.arange(200), inner)
+    return _exported(final, data, {"method": name}), final.fitted.info(True)
+
+
+def run_c(folder, X):
+    (folder / "main.c").write_text(DRIVER)
+    flags = ["-std=c99", "-pedantic", "-O1", "-Wall", "-Wextra", "-Wshadow", "-Werror"]
+    subprocess.run(["cc", *flags, "main.c", "model.c", "-lm", "-o", "main"], cwd=folder, check=True)
+    done = subprocess.run(
+        [folder / "main"], input=X.astype(np.float32).tobytes(), capture_output=True, check=True
+    )
+    answers = np.loadtxt(done.stdout.splitlines())
+    return answers[:, 0], answers[:, 1:], done.stderr.decode().split("|")[:-1]
+
+
+def run_onnx(path, X):
+    onnx.checker.check_model(path, full_check=True)
+    return onnxruntime.InferenceSession(path).run(
+        ["label", "probabilities"], {"rows": X.astype(np.float32)}
+    )
+
+
+def assert_all_formats_agree(model, X, folder):
+    model.save(folder / "model.npz")
+    footprint = write_c(model, folder / "model.c")
+    write_onnx(model, folder / "model.onnx")
+    *from_c, names = run_c(folder, X)
+    assert names == model.classes
+    stored = load_model(folder / "model.npz")
+    for labels, probabilities in from_c, run_onnx(folder / "model.onnx", X):
+        np.testing.assert_array_equal(labels, stored.choose(X))
+        np.testing.assert_allclose(probabilities, model.probabilities(X), atol=2e-3)
+    return footprint
+
+
+@pytest.mark.parametrize("n_classes", [2, 4])
+@pytest.mark.parametrize("case", CASES)
+def test_c_and_onnx_predict_as_python_does(case, n_classes, tmp_path):
+    data = table(n_classes)
+    model, info = exported(case, data)
+    footprint = assert_all_formats_agree(model, data.X, tmp_path)
+    if budget := CASES[case][1].get("max_bytes"):
+        assert footprint.constant_bytes == info.model_bytes <= budget
+
+
+@pytest.mark.parametrize(("case", "n_classes"), [("compact", 2), ("svm", 4)])
+def test_every_format_keeps_a_threshold(case, n_classes, tmp_path):
+    data = table(n_classes)
+    model, _ = exported(case, data)
+    calibrator = model.calibrator and model.calibrator._replace(follows_label=False)
+    eager = replace(model, threshold=Threshold(1, 0.1), calibrator=calibrator)
+    assert_all_formats_agree(eager, data.X, tmp_path)
+    assert (eager.choose(data.X) == 1).sum() > (model.choose(data.X) == 1).sum()
+
+
+def rare_events(n_rows, seed):
+    rng = np.random.default_rng(seed)
+    is_fraud = rng.random(n_rows) < 0.1
+    X = rng.normal(size=(n_rows, 3)) + is_fraud[:, None]
+    return pd.DataFrame(X, columns=["a", "b", "c"]).assign(
+        label=np.where(is_fraud, "fraud", "fine")
+    )
+
+
+@pytest.mark.parametrize(("measure", "goal"), [("recall", 0.9), ("precision", 0.7)])
+def test_a_threshold_meets_its_goal_on_new_rows(kbench, measure, goal):
+    rare_events(2000, 0).to_csv("events.csv", index=False)
+    kbench("run", "events.csv", "--methods", "logistic")
+    assert "95% interval" in kbench("export", f"--{measure}", goal, "-o", "model.npz").out
+    new = rare_events(20_000, 1)
+    is_flagged, is_fraud = load_model("model.npz").predict(new) == "fraud", new["label"] == "fraud"
+    reached = is_flagged[is_fraud] if measure == "recall" else is_fraud[is_flagged]
+    assert reached.mean() == pytest.approx(goal, abs=0.06)
+
+
+def test_a_budget_holds_from_the_run_to_the_c_file(kbench):
+    rare_events(300, 0).to_csv("events.csv", index=False)
+    refusal = kbench("run", "events.csv", "--max-bytes", "10", status=2).err
+    least = int(refusal.split("the least is")[1])
+    kbench("run", "events.csv", "--max-bytes", least - 1, "--methods", "compact", status=2)
+    kbench("run", "events.csv", "--max-bytes", "0.2kB", "--methods", "compact,sgf")
+    said = kbench("export", "-o", "model.c").out
+    assert "chose compact" in said and int(said.split("flash:")[1].split()[0]) <= 200
+    Path("own.h").write_text("int mine;")
+    assert "was not written by kbench" in kbench("export", "-o", "own.c", status=2).err
+    assert "cannot write .pkl" in kbench("export", "-o", "model.pkl", status=2).err
