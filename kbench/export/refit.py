@@ -47,7 +47,8 @@ def refit(run: Run, result: Result, max_vectors: int | None, goal: Goal | None) 
     calibrator = model.calibrator and model.calibrator._replace(follows_label=False)
     held_out = held_out_predictions(method, setting, calibrator, folds)
     threshold = choose_threshold(held_out, goal)
-    rule = f"a row is {data.classes[threshold.positive]} from a probability of {threshold.probability:.3g}"
+    positive = data.classes[threshold.positive]
+    rule = f"a row is {positive} from a probability of {threshold.probability:.3g}"
     notes = [f"{rule}; on {len(held_out.rows):,} held-out rows that gives"]
     notes += [f"  {line}" for line in describe_threshold(held_out, threshold)]
     return Refit(replace(model, calibrator=calibrator, threshold=threshold), notes)

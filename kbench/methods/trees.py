@@ -13,6 +13,8 @@ from kbench.methods.parameters import check_values
 from kbench.space import Axis, Setting, Space
 
 TUNING_TREES = 50  # rank the settings as a whole forest would
+TREES_PER_ROW = 1.5  # at most, in boosting, where each round adds one for each class
+ROWS_PER_TREE = 100_000  # at most, in a forest, which bounds its time and memory
 SPLIT_BYTES = 16  # a threshold, a column and a child
 VALUE_BYTES = 8
 
@@ -22,18 +24,19 @@ class Trees(ClassifierMixin, BaseEstimator):
 
     class_weight: Any
     thread_safe = True
+    is_costly = True
 
-    def _build(self) -> Any:
+    def _build(self, n_rows: int) -> Any:
         raise NotImplementedError
 
     def check_params(self) -> None:
         check_values({"class_weight": self.class_weight})
-        self._build()._validate_params()
+        self._build(1)._validate_params()
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         self.classes_, codes = np.unique(y, return_inverse=True)
         weights = row_weights(self.class_weight, self.classes_, codes, sample_weight)
-        self.estimator_ = self._build().fit(_in_range(X), codes, weights)
+        self.estimator_ = self._build(len(codes)).fit(_in_range(X), codes, weights)
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -62,8 +65,11 @@ class Forest(Trees):
         self.class_weight = class_weight
         self.random_state = random_state
 
-    def _build(self) -> Any:
-        return RandomForestClassifier(**self.get_params() | {"class_weight": None})
+    def _build(self, n_rows: int) -> Any:
+        sample = ROWS_PER_TREE if n_rows > ROWS_PER_TREE else None
+        return RandomForestClassifier(
+            **self.get_params() | {"class_weight": None}, max_samples=sample
+        )
 
     def search_space(self, X: np.ndarray, y: np.ndarray) -> Space:
         n_features = X.shape[1]
@@ -106,7 +112,7 @@ class Boosting(Trees):
     def __init__(
         self,
         max_iter: int = 100,
-        learning_rate: float = 0.1,
+        learning_rate: float = 0.2,
         max_leaf_nodes: int = 31,
         min_samples_leaf: int = 20,
         l2_regularization: float = 1.0,
@@ -121,13 +127,15 @@ class Boosting(Trees):
         self.class_weight = class_weight
         self.random_state = random_state
 
-    def _build(self) -> Any:
+    def _build(self, n_rows: int) -> Any:
         params = self.get_params() | {"class_weight": None}
         return HistGradientBoostingClassifier(**params, early_stopping=False)
 
     def search_space(self, X: np.ndarray, y: np.ndarray) -> Space:
+        most_rounds = max(75, len(y) * TREES_PER_ROW / len(np.unique(y)))
+        rounds = [count for count in (5, 12, 30, 75, 200, 500) if count <= most_rounds]
         return {
-            "max_iter": Axis([8, 20, 50, 125, 300, 750], slice(0, 3)),
+            "max_iter": Axis(rounds, slice(0, 3)),
             "max_leaf_nodes": Axis([4, 12, 36, 108], slice(0, 2)),
             "min_samples_leaf": Axis([int(np.clip(len(y) // 100, 2, 20))]),
         }
