@@ -33,6 +33,9 @@ REGISTRY = {
         "baselines:NystroemLogistic", "logistic regression on random Nystroem points"
     ),
     "rff": Entry("baselines:FourierLogistic", "logistic regression on random Fourier features"),
+    "mlp": Entry(
+        "baselines:Perceptron", "a neural network within some bytes", takes_geometry=False
+    ),
     "gpc": Entry("baselines:GaussianProcess", "Gaussian process classifier"),
     "rvm": Entry(
         "baselines:RelevanceVectorMachine", "relevance vector machine (the rvm extra)", ("fastrvm",)

@@ -11,6 +11,7 @@ from sklearn.gaussian_process.kernels import RBF, ConstantKernel
 from sklearn.kernel_approximation import Nystroem, RBFSampler
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 from sklearn.utils.metaestimators import available_if
@@ -19,6 +20,7 @@ from kbench.kernels import KERNELS, Gaussian, name_of
 from kbench.methods.base import row_weights
 from kbench.methods.parameters import check_values
 from kbench.models import count_distinct
+from kbench.models.compact import FLOAT_BYTES, n_outputs
 from kbench.models.kernel import KernelModel
 from kbench.space import Axis, Space, penalties
 
@@ -164,6 +166,32 @@ class FourierLogistic(NystroemLogistic):
         features, linear = self.estimator_
         waves = features.random_weights_.T, features.random_offset_
         return [*waves, linear.coef_, linear.intercept_]
+
+
+class Perceptron(Baseline):
+    """One hidden layer, as wide as `max_bytes` allows at four bytes a weight."""
+
+    is_costly = True
+
+    def __init__(
+        self, max_bytes: int = 8000, alpha: float = 0.01, random_state: int | None = 0
+    ) -> None:
+        self.max_bytes = max_bytes
+        self.alpha = alpha
+        self.random_state = random_state
+
+    def search_space(self, X: np.ndarray, y: np.ndarray) -> Space:
+        return {"alpha": Axis([10.0, 1.0, 0.1, 0.01, 0.001, 0.0001], slice(2, 5, 2))}
+
+    def _build(self, X: np.ndarray, gamma: float) -> Any:
+        outputs = n_outputs(len(self.classes_))
+        width = max(1, (self.max_bytes // FLOAT_BYTES - outputs) // (X.shape[1] + 1 + outputs))
+        options = {"learning_rate_init": 0.005, "max_iter": 500, "random_state": self.random_state}
+        return MLPClassifier((width,), alpha=self.alpha, **options)
+
+    def _stored(self, X: np.ndarray) -> list[np.ndarray]:
+        first, *others = [*self.estimator_.coefs_, *self.estimator_.intercepts_]
+        return [array.astype(np.float32) for array in (first.T, *others)]
 
 
 class GaussianProcess(Baseline):

@@ -18,13 +18,13 @@ from kbench.search import FoldLoss, Search
 from kbench.solvers import prototypes
 from kbench.space import Axis, Setting, Space
 
-NOISES = Axis([1.6, 1.0, 0.6, 0.35, 0.2, 0.1, 0.04], slice(1, 5, 3))
-SPREADS = Axis([0.5, 2.0, 8.0, 32.0, 128.0], slice(1, 2))
+NOISES = Axis([1.5, 1.0, 0.7, 0.45, 0.3, 0.2, 0.12, 0.07, 0.03], slice(1, 8, 3))
+SPREADS = Axis([0.25, 1.0, 4.0, 16.0, 64.0], slice(2, 3))
 COMPONENTS = (3, 6, 10, 16, 24, 36, 54)
 USUAL_COMPONENTS = 16
 PROJECTION_SHARE = 0.75  # of the budget, at most
 ROWS_PER_PROTOTYPE = 8  # at least
-TUNING_EFFORT = 0.5  # a shorter descent ranks the settings as the whole one would
+TUNING_EFFORT = 0.3  # a shorter descent ranks the settings as the whole one would
 TUNING_FOLDS = 5
 USUAL_BYTES, USUAL_BYTES_PER_FEATURE, USUAL_BYTES_PER_PAIR_OF_CLASSES = 8000, 24, 4
 LARGEST_INTEGER = 127

@@ -15,8 +15,8 @@ from kbench.space import Axis, Setting, Space
 TUNING_TREES = 50  # rank the settings as a whole forest would
 TREES_PER_ROW = 1.5  # at most, in boosting, where each round adds one for each class
 ROWS_PER_TREE = 100_000  # at most, in a forest, which bounds its time and memory
-SPLIT_BYTES = 16  # a threshold, a column and a child
-VALUE_BYTES = 8
+SPLIT_BYTES = 8  # a threshold, a column and a child, packed
+VALUE_BYTES = 4  # in a leaf: a score, or a class with its share
 
 
 class Trees(ClassifierMixin, BaseEstimator):
@@ -55,6 +55,7 @@ class Forest(Trees):
         max_features: Any = "sqrt",
         min_samples_leaf: int = 1,
         max_depth: int | None = None,
+        max_leaf_nodes: int | None = None,
         class_weight: Any = None,
         random_state: int | None = 0,
     ) -> None:
@@ -62,6 +63,7 @@ class Forest(Trees):
         self.max_features = max_features
         self.min_samples_leaf = min_samples_leaf
         self.max_depth = max_depth
+        self.max_leaf_nodes = max_leaf_nodes
         self.class_weight = class_weight
         self.random_state = random_state
 
@@ -100,8 +102,9 @@ class Forest(Trees):
 
     @property
     def model_bytes_(self) -> int:
-        leaves = [each.tree_.n_leaves for each in self.estimator_.estimators_]
-        return _tree_bytes(leaves, 1 if len(self.classes_) == 2 else len(self.classes_))
+        trees = [each.tree_ for each in self.estimator_.estimators_]
+        n_values = sum(np.count_nonzero(tree.value[tree.children_left < 0]) for tree in trees)
+        return int(SPLIT_BYTES * sum(tree.n_leaves - 1 for tree in trees) + VALUE_BYTES * n_values)
 
 
 class Boosting(Trees):
@@ -160,12 +163,8 @@ class Boosting(Trees):
     @property
     def model_bytes_(self) -> int:
         trees = (tree for each_round in self.estimator_._predictors for tree in each_round)
-        return _tree_bytes([tree.get_n_leaf_nodes() for tree in trees], 1)
-
-
-def _tree_bytes(leaves: list[int], values_per_leaf: int) -> int:
-    n_splits = sum(leaves) - len(leaves)
-    return int(n_splits * SPLIT_BYTES + sum(leaves) * values_per_leaf * VALUE_BYTES)
+        leaves = [tree.get_n_leaf_nodes() for tree in trees]
+        return sum(SPLIT_BYTES * (count - 1) + VALUE_BYTES * count for count in leaves)
 
 
 def _in_range(X: Any) -> np.ndarray:

@@ -13,15 +13,15 @@ from sklearn.utils.extmath import randomized_svd
 
 from kbench.compiled import exp_in_place, jit
 
-PASSES = 150
-STEPS = range(800, 15_000)  # whatever the rows
+PASSES = 500
+STEPS = range(1500, 30_000)  # whatever the rows
 BATCH_ROWS = range(32, 256)
 START_ROWS = 10_000
 KMEANS_STEPS = 5
 OWN_CLASS_WEIGHT = 2.0
 NOISE_POOL = 2**18  # normal numbers, read from random places: drawing them all would take longest
 PROJECTION_RATE = 0.03  # of its mean entry
-PROTOTYPE_RATE, WEIGHT_RATE, INTERCEPT_RATE = 0.01, 0.1, 0.01
+PROTOTYPE_RATE, WEIGHT_RATE, INTERCEPT_RATE = 0.02, 0.3, 0.01
 
 
 class Parameters(NamedTuple):
