@@ -20,7 +20,13 @@ DENSE_ROWS = 22_000
 """Beyond this, an n-by-n float32 matrix passes 2 GB, so none is formed."""
 
 DEFAULT_RANK = 1024
-"""The columns of the factor that stands in for a kernel matrix that is not formed."""
+"""The columns of the first factor, or the first centres, that stand in for such a matrix."""
+
+CENTRES_BYTES = 2**30
+"""The largest kernel matrix among centres. A fit holds about three of that size."""
+
+KEPT_KERNEL_BYTES = 2**30
+"""How much of the kernel between rows and centres is kept; the rest is computed each time."""
 
 ONE_KERNEL_AT_A_TIME_ROWS = 5000
 """Beyond this, a method that holds the whole kernel matrix tunes one width at a time."""

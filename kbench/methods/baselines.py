@@ -190,8 +190,10 @@ class Perceptron(Baseline):
         return MLPClassifier((width,), alpha=self.alpha, **options)
 
     def _stored(self, X: np.ndarray) -> list[np.ndarray]:
-        first, *others = [*self.estimator_.coefs_, *self.estimator_.intercepts_]
-        return [array.astype(np.float32) for array in (first.T, *others)]
+        hidden, output = self.estimator_.coefs_
+        return [
+            each.astype(np.float32) for each in (hidden.T, output, *self.estimator_.intercepts_)
+        ]
 
 
 class GaussianProcess(Baseline):

@@ -4,17 +4,24 @@ from typing import Any
 
 import numpy as np
 
-from kbench import thresholds
 from kbench.errors import FitError
 from kbench.kernels import Kernel
 from kbench.methods.kernel_classifier import KernelClassifier
 from kbench.methods.multiclass import Scheme
-from kbench.methods.training_set import TrainingSet, factor_rank
+from kbench.methods.training_set import TrainingSet, factor_rank, harmless_rank
 from kbench.models.kernel import KernelModel
 from kbench.parallel import pmap
+from kbench.solvers import centres
 from kbench.solvers.basis import factorise
 from kbench.solvers.disks import Plane
-from kbench.solvers.separators import DiskProblem, FactorSeparator, GramSeparator, Separator
+from kbench.solvers.separators import (
+    DiskProblem,
+    FactorSeparator,
+    GramSeparator,
+    LargeSeparator,
+    Separator,
+    is_too_large,
+)
 from kbench.space import Axis, Space, powers
 
 THREADED_ROWS_PER_CLASS = 100
@@ -104,19 +111,19 @@ class AffineHullClassifier(KernelClassifier):
         ridges = powers(4, -14, -2, unit=self._kernel.typical_size(X))
         return {"ridge": Axis(ridges, slice(2, 7, 2)), **self._kernel.search_space(X)}
 
-    def memory_bytes(self, n_rows: int) -> int:
-        if n_rows <= thresholds.DENSE_ROWS:
-            return 8 * n_rows**2 if self.multiclass == "ovr" else 0
-        return 8 * n_rows * (n_rows if self._is_conic else self.max_rank or thresholds.DEFAULT_RANK)
+    def memory_bytes(self, n_rows: int, n_features: int, class_rows: np.ndarray) -> int:
+        largest = int(np.sort(class_rows)[-2:].sum()) if self.multiclass == "ovo" else n_rows
+        if self._is_conic:
+            return 16 * largest**2
+        if rank := factor_rank(
+            self._kernel, (n_rows, n_features), self.max_rank, is_too_large(largest)
+        ):
+            return 12 * n_rows * min(rank, n_rows)
+        return centres.most_bytes(n_rows) if is_too_large(largest) else 16 * largest**2
 
     @property
     def _is_conic(self) -> bool:
         return self.solver == "clarabel" or self.bound is not None
-
-    def _factor_rank(self, shape: tuple[int, ...], problem_rows: int) -> int | None:
-        # A direct solve costs the cube of a problem's rows, so a low rank pays sooner than for KLR.
-        matrix_rows = 0 if self._is_conic else 2 * problem_rows
-        return factor_rank(self._kernel, shape, self.max_rank, matrix_rows)
 
     def _solve(
         self, training: TrainingSet, kernel: Kernel, values: list[float], for_tuning: bool
@@ -131,19 +138,28 @@ class AffineHullClassifier(KernelClassifier):
         points = training.points(kernel, 1 / max(min(ridges), 1e-30))
         disks = DiskProblem(training.y, weights, ridges, self.ceiling, self._is_conic, self.bound)
         separator: Separator
-        if rank := self._factor_rank(training.X.shape, largest):
+        is_large = is_too_large(largest) and not self._is_conic
+        rank = factor_rank(kernel, training.X.shape, self.max_rank, is_large)
+        if is_large and not rank:
+            rank = harmless_rank(kernel, points, 1 / max(min(ridges), 1e-30))
+        if rank:
             basis = factorise(kernel, points, rank)
             separator = FactorSeparator(basis, disks)
             rows, diagnostics = basis.pivots, basis.diagnostics
         else:
-            separator = GramSeparator(kernel, points, training.measures(kernel, points), disks)
+            kind = LargeSeparator if is_large else GramSeparator
+            separator = kind(kernel, points, training.measures(kernel, points), disks)
             rows, diagnostics = None, {}
 
-        is_large = len(training.y) > THREADED_ROWS_PER_CLASS * training.n_classes
-        on_threads = is_large and not self._is_conic
+        has_many_rows = len(training.y) > THREADED_ROWS_PER_CLASS * training.n_classes
+        on_threads = (
+            has_many_rows and not self._is_conic and not isinstance(separator, LargeSeparator)
+        )
         sides = sorted({side for problem in scheme.problems for side in problem})
         pmap(separator.prepare, sides, on_threads)
         solved = pmap(separator.separate, groups, on_threads)
+        if separator.is_limited:
+            diagnostics = {"rank_is_limiting": True}
 
         def join(by_group: tuple[list[Plane] | FitError, ...]) -> KernelModel | FitError:
             planes: list[Plane] = []

@@ -1,6 +1,7 @@
 """Kernel logistic regression."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -8,12 +9,23 @@ from kbench import thresholds
 from kbench.kernels import Kernel
 from kbench.kernels.matrices import gram_among
 from kbench.methods.kernel_classifier import KernelClassifier
-from kbench.methods.training_set import TrainingSet, factor_rank
+from kbench.methods.training_set import TrainingSet, factor_rank, harmless_rank
 from kbench.models.kernel import KernelModel
-from kbench.solvers import logistic
+from kbench.solvers import centres, logistic
 from kbench.solvers.basis import factorise
+from kbench.solvers.large import CentreSpace, grow_logistic
 from kbench.solvers.spaces import FeatureSpace, KernelSpace
 from kbench.space import Space, penalties
+
+USUAL_RESIDUAL = 1 / 7
+
+
+class _Formulation(NamedTuple):
+    space: logistic.Space
+    start: logistic.Point
+    rows: np.ndarray | None  # whose functions make the model; None for all
+    coefficients: Callable[[np.ndarray], np.ndarray]  # on those rows, from the space's parameters
+    diagnostics: dict[str, float]
 
 
 class KernelLogisticRegression(KernelClassifier):
@@ -87,37 +99,61 @@ class KernelLogisticRegression(KernelClassifier):
         Cs = penalties(self._kernel.typical_size(X), slice(3, 8, 2))
         return {"C": Cs, **self._kernel.search_space(X)}
 
-    def memory_bytes(self, n_rows: int) -> int:
-        if n_rows <= thresholds.DENSE_ROWS:
-            return 4 * n_rows**2
-        return 4 * n_rows * (self.max_rank or thresholds.DEFAULT_RANK)
+    def memory_bytes(self, n_rows: int, n_features: int) -> int:
+        is_large = n_rows > thresholds.DENSE_ROWS
+        if rank := factor_rank(self._kernel, (n_rows, n_features), self.max_rank, is_large):
+            return 6 * n_rows * min(rank, n_rows)
+        return centres.most_bytes(n_rows) if is_large else 5 * n_rows**2
 
     def _solve(
         self, training: TrainingSet, kernel: Kernel, values: list[float], for_tuning: bool
     ) -> list[KernelModel]:
         n_rows, weights = len(training.y), training.weights(self.class_weight)
         loss = logistic.Loss.of_labels(training.y, training.n_classes, weights)
-        space: logistic.Space
-        if rank := factor_rank(kernel, training.X.shape, self.max_rank, n_rows):
-            basis = factorise(kernel, training.points(kernel), rank)
-            space, rows, diagnostics = FeatureSpace(basis.features), basis.pivots, basis.diagnostics
-        else:
-            points = training.points(
-                kernel, max(values) / 7
-            )  # most rows' residuals are far below 1
-            K = gram_among(kernel, points, training.measures(kernel, points), np.arange(n_rows))
-            space, rows, diagnostics = KernelSpace(K), None, {}
-
         Cs, tol, models = sorted(set(map(float, values))), _tolerance(n_rows, for_tuning), {}
-        point = logistic.cold_start(space, loss, Cs[0], n_rows if rows is None else len(rows))
+        form = self._formulate(training, kernel, loss, Cs)
+        point = form.start
         for C in Cs:
-            point, _, _, converged = logistic.minimise(space, loss, C, point, tol)
-            intercept, functions = point.parameters[:, 0], point.parameters[:, 1:]
-            coefficients = functions.T if rows is None else basis.coefficients(functions)
+            point, _, _, converged = logistic.minimise(form.space, loss, C, point, tol)
+            coefficients = form.coefficients(point.parameters[:, 1:])
             models[C] = training.model(
-                kernel, coefficients, intercept, rows, converged=converged, **diagnostics
+                kernel,
+                coefficients,
+                point.parameters[:, 0],
+                form.rows,
+                converged=converged,
+                **form.diagnostics,
             )
         return [models[C] for C in values]
+
+    def _formulate(
+        self, training: TrainingSet, kernel: Kernel, loss: logistic.Loss, Cs: list[float]
+    ) -> _Formulation:
+        """On the whole kernel matrix, on a factor of it, or on as many centres as help."""
+        n_rows = len(training.y)
+        is_large = n_rows > thresholds.DENSE_ROWS
+        rank = factor_rank(kernel, training.X.shape, self.max_rank, is_large)
+        if is_large and not rank:
+            rank = harmless_rank(kernel, training.points(kernel), Cs[-1])
+        if rank:
+            basis = factorise(kernel, training.points(kernel), rank)
+            features = FeatureSpace(basis.features)
+            start = logistic.cold_start(features, loss, Cs[0], len(basis.pivots))
+            return _Formulation(
+                features, start, basis.pivots, basis.coefficients, basis.diagnostics
+            )
+        points = training.points(kernel, Cs[-1] * USUAL_RESIDUAL)
+        if is_large:
+            grown = grow_logistic(kernel, points, loss, Cs[-1])
+            some = CentreSpace(grown.centres)
+            start = some.start(loss, grown.scores)
+            return _Formulation(some, start, grown.centres.rows, np.transpose, grown.diagnostics)
+        whole = KernelSpace(
+            gram_among(kernel, points, training.measures(kernel, points), np.arange(n_rows))
+        )
+        return _Formulation(
+            whole, logistic.cold_start(whole, loss, Cs[0], n_rows), None, np.transpose, {}
+        )
 
 
 def _tolerance(n_rows: int, for_tuning: bool) -> float:

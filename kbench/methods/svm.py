@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from kbench import thresholds
 from kbench.kernels import Kernel
 from kbench.methods.kernel_classifier import KernelClassifier
 from kbench.methods.multiclass import Problem, Scheme
@@ -87,6 +88,11 @@ class SupportVectorMachine(KernelClassifier):
 
     def search_space(self, X: np.ndarray, y: np.ndarray) -> Space:
         return {"C": penalties(self._kernel.typical_size(X)), **self._kernel.search_space(X)}
+
+    def memory_bytes(self, n_rows: int, class_rows: np.ndarray) -> int:
+        largest = int(np.sort(class_rows)[-2:].sum()) if self.multiclass == "ovo" else n_rows
+        whole = 4 * largest**2
+        return whole if self._kernel.form is None else min(whole, thresholds.ROW_CACHE_BYTES)
 
     def _solve(
         self, training: TrainingSet, kernel: Kernel, values: list[float], for_tuning: bool

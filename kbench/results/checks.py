@@ -81,6 +81,10 @@ def _fits(results: Sequence[Result]) -> Iterator[str]:
     ]
     if found := [result for result in misleading if not _is_idle(result)]:
         yield f"Probabilities worse than a uniform guess: {_where(found)}."
+    if found := [
+        r for r in results if any(s.fit.diagnostics.get("rank_is_limiting") for _, s in r.splits)
+    ]:
+        yield f"More centres than memory allows would have fitted better: {_where(found)}."
     if found := [result for result in results if _missed_trace(result) > NEGLIGIBLE_TRACE]:
         places = _where(found, lambda result: f" ({_missed_trace(result):.2%} of its trace missed)")
         yield f"The kernel was approximated by a low-rank factor: {places}."

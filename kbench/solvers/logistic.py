@@ -60,7 +60,9 @@ class Space(Protocol):
     def preconditioner(self, loss: Loss, p: np.ndarray, C: float) -> Preconditioner:
         """An approximate inverse of the Hessian."""
 
-    def restricted(self, rows: np.ndarray) -> tuple["Space", np.ndarray]:
+
+class DivisibleSpace(Space, Protocol):
+    def restricted(self, rows: np.ndarray) -> tuple["DivisibleSpace", np.ndarray]:
         """The space on these rows alone, and the columns of the parameters that it keeps."""
 
 
@@ -99,7 +101,7 @@ class Fit(NamedTuple):
     converged: bool
 
 
-def cold_start(space: Space, loss: Loss, C: float, dimension: int) -> Point:
+def cold_start(space: DivisibleSpace, loss: Loss, C: float, dimension: int) -> Point:
     """On many rows, a rough fit to a third of them replaces the first Newton steps."""
     prior, n = Point.prior(loss, dimension), len(loss.weights)
     if n < thresholds.COARSE_START_ROWS or loss.targets.size < thresholds.COARSE_START_SCORES:

@@ -22,8 +22,8 @@ THREADED_ENTRIES = 300_000
 class KernelSpace:
     """f = a @ K, with the inner product u K v', so that a step costs one product with K."""
 
-    def __init__(self, K: np.ndarray) -> None:
-        self.K = K
+    def __init__(self, K: np.ndarray, sampled_share: float | None = None) -> None:
+        self.K, self.sampled_share = K, sampled_share
         self.rows = np.arange(len(K))
 
     def forward(self, parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -43,7 +43,8 @@ class KernelSpace:
         else:  # a row's Hessian is the sum over classes c of p_c (e_c - p)(e_c - p)'
             sizes = loss.weights * p * np.maximum(1 - 2 * p + (p * p).sum(axis=0), 0)
         # The more classes, the dearer a product, and the larger the sample that pays.
-        terms, factors = importance_sample(sizes.ravel(), max(200, n // (8 if k < 12 else 5)))
+        share = self.sampled_share or (1 / 8 if k < 12 else 1 / 5)
+        terms, factors = importance_sample(sizes.ravel(), max(200, int(share * n)))
         classes, rows = np.divmod(terms, n)
         V = np.ones((1, len(rows))) if k == 1 else np.eye(k)[:, classes] - p[:, rows]
         V *= np.sqrt(factors * sizes.ravel()[terms] / np.maximum((V * V).sum(axis=0), 1e-300))
