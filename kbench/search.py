@@ -94,13 +94,13 @@ class Search:
     def open_edges(self, best: Point) -> list[str]:
         """Parameters whose best value ends its axis while the score is still improving."""
         names = []
-        for axis, (name, (values, _)) in enumerate(self.space.items()):
+        for axis, (name, (values, _, is_complete)) in enumerate(self.space.items()):
             at, value = best[axis], values[best[axis]]
             is_number = isinstance(value, Real) and not isinstance(value, bool)
             if len(values) < 2 or 0 < at < len(values) - 1 or not is_number:
                 continue
             inner = (*best[:axis], 1 if at == 0 else at - 1, *best[axis + 1 :])
-            nothing_beyond = value == 0 or (value == 1 and name in ENDS_AT_ONE)
+            nothing_beyond = is_complete or value == 0 or (value == 1 and name in ENDS_AT_ONE)
             folds = len(self.losses.get(inner, ()))
             if folds and not nothing_beyond and self._loss(inner, folds) > self._loss(best, folds):
                 names.append(name)

@@ -16,6 +16,8 @@ class Axis(NamedTuple):
         In order, the simplest model first. A tie goes to the earlier value.
     coarse : slice, default=all
         The values that the search starts from. It then explores around the best of them.
+    is_complete : bool, default=False
+        Nothing beyond its ends is worth trying, so a best value there draws no warning.
 
     Examples
     --------
@@ -27,6 +29,7 @@ class Axis(NamedTuple):
 
     values: Sequence[Any]
     coarse: slice = slice(None)
+    is_complete: bool = False
 
 
 Space = dict[str, Axis]
@@ -46,4 +49,4 @@ def penalties(kernel_size: float = 1.0, coarse: slice = slice(2, 8, 2)) -> Axis:
 
 # What the search knows of parameters by their usual names, in any classifier.
 LARGER_IS_SIMPLER = ("alpha", "beta", "k1", "min_samples_leaf", "n_neighbors", "radius", "ridge")
-ENDS_AT_ONE = ("k1", "k2", "m_hat", "n_neighbors", "ceiling")
+ENDS_AT_ONE = ("k1", "k2", "m_hat", "min_samples_leaf", "n_neighbors", "ceiling")

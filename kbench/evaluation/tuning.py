@@ -107,7 +107,7 @@ class Tuner:
         """A grid gives its middle, and a default space leaves the method's defaults."""
         return {
             name: values[len(values) // 2]
-            for name, (values, _) in self.spaces[0].items()
+            for name, (values, *_) in self.spaces[0].items()
             if self.is_exhaustive or len(values) == 1
         }
 

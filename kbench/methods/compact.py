@@ -106,7 +106,7 @@ class CompactKernelMachine(Classifier):
         )
         counts = sorted({min(count, most) for count in COMPONENTS})
         usual = counts.index(min(USUAL_COMPONENTS, most))
-        components = Axis(counts, slice(usual, usual + 1))
+        components = Axis(counts, slice(usual, usual + 1), is_complete=True)
         return {"noise": NOISES, "spread": SPREADS, "n_components": components}
 
     def path(

@@ -79,7 +79,7 @@ class Forest(Trees):
             min(n_features, round(share * n_features**0.5) or 1) for share in (0.4, 1, 2.5, 6)
         }
         return {
-            "max_features": Axis(sorted(counts), slice(len(counts) > 2, 3)),
+            "max_features": Axis(sorted(counts), slice(len(counts) > 2, 3), is_complete=True),
             "min_samples_leaf": Axis([48, 16, 4, 1], slice(3, 4)),
         }
 
