@@ -111,7 +111,7 @@ class Evaluation(Strict):
     protocol: Annotated[str, _one_of("protocol", ["auto", *PROTOCOLS])] = "auto"
     folds: Folds = 5
     repeats: Annotated[Count, Field(le=10_000)] = 1
-    train_size: Positive | None = None
+    train_size: Annotated[list[Positive], BeforeValidator(_choices)] | None = None
     splits: str | None = None
     per_class: Annotated[list[Count], BeforeValidator(_choices)] | None = None
     classes: Annotated[Whole, Field(ge=2)] | None = None

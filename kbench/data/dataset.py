@@ -43,6 +43,7 @@ class Dataset:
     file_width: int = 0  # columns in the user's file, used or not
     decimal: str = "."  # that file's decimal mark
     notes: list[str] = field(default_factory=list)
+    cautions: list[str] = field(default_factory=list)  # the notes that a user should check
     weights: np.ndarray | None = None  # all above 0
     times: np.ndarray | None = None  # if rows are to be tested only after those trained on
     positive: int | None = None  # the class of interest

@@ -136,8 +136,8 @@ class Reading:
         X = _stack([values.numbers for values in features.values()])
         groups = next(map(self._groups, self.having(Role.GROUP)), None)
         weights = [self._weights(t, j) for j in self.having(Role.WEIGHT) for t in self.tables]
-        notes = [str(decision) for decision in self.decisions if decision.is_notable]
-        notes += [*self.notes, *self._notes_on_columns(), *_notes_on_cells(X, columns)]
+        cautions = [str(decision) for decision in self.decisions if decision.is_notable]
+        notes = [*cautions, *self.notes, *self._notes_on_columns(), *_notes_on_cells(X, columns)]
         if groups is not None:
             by = train.name(self.having(Role.GROUP)[0])
             notes.append(
@@ -157,12 +157,13 @@ class Reading:
             file_width=len(train.columns),
             decimal=train.decimal,
             notes=notes,
+            cautions=[*cautions, *self._notable_columns()],
             lines=np.concatenate([table.lines for table in self.tables]),
             files=tuple(f"{table.path}, {table.unit}" for table in self.tables),
             first_test_row=len(train),
         )
 
-    def _notes_on_columns(self) -> Iterator[str]:
+    def _notable_columns(self) -> Iterator[str]:
         train = self.train
         notable = [
             (j, verdict) for j, verdict in sorted(self.verdicts.items()) if verdict.is_notable
@@ -172,6 +173,10 @@ class Reading:
             yield f"column {train.name(j)} is {state}: {why} ({overriding_option(train.name(j), role)})"
         if len(notable) > MOST_NOTES:
             yield f"kbench inspect shows the decisions on {len(notable) - MOST_NOTES} more columns"
+
+    def _notes_on_columns(self) -> Iterator[str]:
+        train = self.train
+        yield from self._notable_columns()
         if dropped := [j for j in self.having(Role.LEFT_OUT) if self.verdicts[j].why == "asked"]:
             yield f"columns dropped as asked: {some(list(map(train.name, dropped)))}"
         constant = [j for j, verdict in sorted(self.verdicts.items()) if verdict.why == CONSTANT]

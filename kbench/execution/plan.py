@@ -31,6 +31,12 @@ class PlannedCell(NamedTuple):
     dataset: str
     entry: int  # among the config's methods
     cell: Cell
+    train_size: float | None  # in a learning curve
+
+    @property
+    def split(self) -> str:
+        """Names the rows that it trains and tests on."""
+        return f"{self.dataset} {self.train_size} {self.cell.place}"
 
 
 class Plan:
@@ -53,7 +59,8 @@ class Plan:
         self.cells: list[PlannedCell] = []
         for name in self.datasets:
             for entry in self._entries(name):
-                self.cells += self._cells(name, entry)
+                for size in self.datasets[name].by_size:
+                    self.cells += self._cells(name, entry, size)
 
     def _add_dataset(self, spec: DatasetSpec, loaded: Dataset | None) -> None:
         folder = self.source.folder
@@ -73,14 +80,14 @@ class Plan:
         swept = self.config.methods[entry].sweep
         return [{key: value} for key, values in swept.items() for value in values] or [{}]
 
-    def _cells(self, name: str, entry: int) -> Iterator[PlannedCell]:
+    def _cells(self, name: str, entry: int, size: float | None) -> Iterator[PlannedCell]:
         config, prepared = self.config, self.datasets[name]
-        places, sweeps = prepared.protocol.places(), self._sweeps(entry)
+        places, sweeps = prepared.by_size[size].places(), self._sweeps(entry)
         if len(self.cells) + len(places) * len(sweeps) > MAX_CELLS:
             raise self.source.error(("methods", entry), f"over the limit of {MAX_CELLS:,} cells")
         for sweep in sweeps:
             first = Cell(
-                protocol=prepared.protocol,
+                protocol=prepared.by_size[size],
                 place=places[0],
                 seed=config.seed,
                 scale=self._scale(prepared, entry, sweep),
@@ -92,7 +99,7 @@ class Plan:
             )
             family = family_key(first, prepared.data)
             for cell in (first._replace(place=place) for place in places):
-                yield PlannedCell(cell_key(family, cell), name, entry, cell)
+                yield PlannedCell(cell_key(family, cell), name, entry, cell, size)
 
     def _scale(self, prepared: PreparedDataset, entry: int, sweep: Setting) -> str:
         if {**self.methods[entry].params, **sweep}.get("kernel") != PRECOMPUTED:
@@ -131,6 +138,7 @@ class Plan:
         cell = planned.cell
         parts = [planned.dataset, self.config.methods[planned.entry].name]
         parts += [f"{name}={value}" for name, value in cell.sweep.items()]
+        parts += [f"train_size={planned.train_size:g}"] if planned.train_size else []
         return ", ".join(parts + cell.protocol.describe_place(cell.place))
 
     def inputs(self) -> list[str]:
@@ -161,11 +169,15 @@ class Plan:
 
     def manifest(self, run_folder: Path) -> Manifest:
         config, (origin, label) = self.config, self._origin()
-        results: dict[tuple[str, int, str, int | None], ResultInfo] = {}
-        for key, dataset, entry, cell in self.cells:
-            size, name = cell.place.per_class, config.methods[entry].name
-            blank = ResultInfo(dataset, name, entry, cell.sweep, size, cells=[])
-            results.setdefault((dataset, entry, repr(cell.sweep), size), blank).cells.append(key)
+        results: dict[tuple[object, ...], ResultInfo] = {}
+        for key, dataset, entry, cell, size in self.cells:
+            per_class, name = cell.place.per_class, config.methods[entry].name
+            blank = ResultInfo(
+                dataset, name, entry, cell.sweep, per_class, cells=[], train_size=size
+            )
+            results.setdefault(
+                (dataset, entry, repr(cell.sweep), per_class, size), blank
+            ).cells.append(key)
         gaps = [
             ResultInfo(name, config.methods[entry].name, entry, sweep, None, cells=[])
             for name in self.unreadable

@@ -29,6 +29,9 @@ class PreparedDataset(NamedTuple):
     scale: str
     shared_rows: int  # test rows that are also training rows
     checksum: str  # as loaded, before copies were grouped
+    by_size: dict[
+        float | None, SplitProtocol
+    ]  # of a learning curve; else just `protocol`, under None
 
     @property
     def n_train(self) -> int:
@@ -54,6 +57,7 @@ class PreparedDataset(NamedTuple):
     def info(self) -> DatasetInfo:
         data, protocol = self.data, self.protocol
         repeated = f", repeated {protocol.repeats} times" if protocol.repeats > 1 else ""
+        curve = ", at the largest of several training sizes" if len(self.by_size) > 1 else ""
         return DatasetInfo(
             name=data.name,
             spec=self.spec.model_dump(exclude={"evaluation"}, exclude_defaults=True),
@@ -66,20 +70,26 @@ class PreparedDataset(NamedTuple):
             scale=self.scale,
             protocol=protocol.name,
             is_optimistic=protocol.is_optimistic,
-            description=protocol.describe() + repeated,
+            description=protocol.describe() + curve + repeated,
             in_time_order=data.times is not None,
             shared_rows=self.shared_rows,
             notes=data.notes,
+            cautions=data.cautions,
         )
 
 
 def prepare(config: Config, spec: DatasetSpec, data: Dataset, folder: Path) -> PreparedDataset:
     asked = spec.evaluation_under(config.evaluation)
-    options = SplitOptions(**asked.model_dump(exclude={"protocol"}))
+    sizes = sorted(asked.train_size or (), key=lambda size: size * (len(data.y) if size < 1 else 1))
+    options = SplitOptions(
+        **asked.model_dump(exclude={"protocol", "train_size"}),
+        train_size=sizes[-1] if sizes else None,
+    )
     splits = spec.splits_under(config.evaluation)
     options = options._replace(splits=folder / splits if splits else None)
     checksum, protocol = data.checksum, resolve_protocol(asked.protocol, options, data)
     copies, notes = find_copies(data), list(data.notes)
+    cautions = data.cautions
     if data.times is not None and not protocol.suits_time_order:
         if spec.time:
             raise InputError(f"a time column needs the protocol forward, not {protocol.describe()}")
@@ -104,8 +114,16 @@ def prepare(config: Config, spec: DatasetSpec, data: Dataset, folder: Path) -> P
     scale = spec.scale or config.scale or data.scale
     if data.label and (wild := list(islice(describe_wild_cells(data), MOST_NAMED))):
         treatment = "clips them" if scale == "robust" else "lets them flatten the column"
-        notes += [f"{line} (scale: {scale} {treatment})" for line in wild]
-    return PreparedDataset(spec, replace(data, notes=notes), protocol, scale, shared, checksum)
+        wild = [f"{line} (scale: {scale} {treatment})" for line in wild]
+        notes, cautions = notes + wild, cautions + wild
+    by_size: dict[float | None, SplitProtocol] = {None: protocol}
+    if len(sizes) > 1:
+        each_size = (options._replace(train_size=size) for size in sizes)
+        by_size = {
+            each.train_size: resolve_protocol(asked.protocol, each, data) for each in each_size
+        }
+    data = replace(data, notes=notes, cautions=cautions)
+    return PreparedDataset(spec, data, protocol, scale, shared, checksum, by_size)
 
 
 def _tuning_notes(config: Config, protocol: SplitProtocol, data: Dataset) -> Iterator[str]:

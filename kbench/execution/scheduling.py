@@ -35,7 +35,7 @@ class Scheduler:
         batches: dict[Hashable, list[PlannedCell]] = {}
         for planned in {planned.key: planned for planned in cells}.values():
             is_shared = share and self._nested_size(planned) is not None
-            together = (planned.dataset, planned.entry, planned.cell.place)
+            together = (planned.split, planned.entry)
             batches.setdefault(together if is_shared else planned.key, []).append(planned)
         tasks = []
         for batch in sorted(batches.values(), key=lambda batch: self._order(batch[0])):
@@ -61,7 +61,7 @@ class Scheduler:
             n_rows=self.plan.datasets[first.dataset].n_train,
             fit_bytes=self._demands(first.dataset, first.entry).fit_bytes,
             versions=versions(),
-            geometry=f"{first.dataset} {first.cell.place}" if first.cell.geometry_scales else None,
+            geometry=first.split if first.cell.geometry_scales else None,
         )
 
     def _nested_size(self, planned: PlannedCell) -> int | None:

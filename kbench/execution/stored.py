@@ -25,7 +25,7 @@ def method_of(
     run: Run, result: Result, cell: CellResult, data: Dataset
 ) -> tuple[Method, Preparation]:
     """With the setting and the geometry that this cell chose."""
-    name = run.manifest.methods[result.entry].method
+    name = result.spec.method
     method = Method(
         find_method(name, cell.params, {}, {}, _project_folder(run)), data.classes, cell.seed
     )

@@ -26,7 +26,7 @@ class Pick(NamedTuple):
 
 def picks(run: Run, results: list[Result], limits: list[Limit]) -> Iterator[Pick]:
     """The model to export and why; under limits, then the next best, in case a refit passes them."""
-    if not (portable := [result for result in results if run.is_portable(result)]):
+    if not (portable := [result for result in results if result.is_portable]):
         raise InputError(
             f"kbench cannot write {', '.join(distinct(result.method for result in results))}: it "
             "writes only its own models, and those of a class with the method portable()"

@@ -37,8 +37,7 @@ def refit(run: Run, result: Result, max_vectors: int | None, goal: Goal | None) 
             )
         setting = {"max_vectors": max_vectors}
         final = fit_final(method, setting, rows, folds)
-    name = run.manifest.methods[result.entry].method
-    model = _exported(final, data, {"method": name, "params": cell.params | setting})
+    model = _exported(final, data, {"method": result.spec.method, "params": cell.params | setting})
     if goal is None:
         return Refit(model, [])
 

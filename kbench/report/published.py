@@ -20,7 +20,7 @@ STANDINGS = {
 def published_table(run: Run, accuracy: bool) -> Parts:
     rows, sources, notes = [], [], []
     for result in run.results:
-        at = next(iter(result.sweep.values()), result.per_class)
+        at = next(iter(result.sweep.values()), result.per_class or result.train_size)
         identity = result.dataset, result.method, at
         for figure in run.manifest.published:
             if (figure.dataset, figure.method, figure.at) != identity:

@@ -16,6 +16,7 @@ def fields(result: Result) -> dict[str, Any]:
         "method": result.method,
         "sweep": result.sweep or None,
         "per_class": result.per_class,
+        "train_size": result.train_size,
         "protocol": data.protocol or None,
         "geometry": ("learned" if result.has_learnt_geometry else "plain")
         if result.splits
@@ -29,6 +30,7 @@ def fields(result: Result) -> dict[str, Any]:
         "error_std": result.deviation(ERROR),
         "validation_error": sum(validation_errors) / len(searches) if searches else None,
         **{name: result.mean(measure) for name, measure in MEASURES.items()},
+        "tried": result.settings_tried if result.splits else None,
         "converged": result.converged if result.splits else None,
         "params": [cell.params for cell, _ in result.splits] or None,
         "splits": [

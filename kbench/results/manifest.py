@@ -1,7 +1,7 @@
 """What a run was asked to do, as its folder records it."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +23,7 @@ class DatasetInfo:
     shared_rows: int  # test rows that are also training rows
     notes: list[str]
     in_time_order: bool = False
+    cautions: list[str] = field(default_factory=list)  # the notes that a user should check
     problem: str | None = None  # why a file of a suite could not be read
 
     @classmethod
@@ -54,6 +55,7 @@ class ResultInfo:
     sweep: dict[str, Any]
     per_class: int | None
     cells: list[str]
+    train_size: float | None = field(default=None, kw_only=True)  # in a learning curve
 
 
 @dataclass(frozen=True)

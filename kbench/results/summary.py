@@ -13,7 +13,7 @@ from kbench.data.dataset import rarer_class
 from kbench.errors import InputError, unknown
 from kbench.metrics import METRICS, Contributions, Measure, Metric, Predictions, defined_score
 from kbench.records import CellResult, Failure, SearchResult
-from kbench.results.manifest import DatasetInfo, Manifest, ResultInfo
+from kbench.results.manifest import DatasetInfo, Manifest, MethodInfo, ResultInfo
 from kbench.results.measures import Cost, ScoredSplit
 from kbench.results.store import Store
 from kbench.text import some
@@ -27,6 +27,7 @@ PENDING = Failure("pending", "not run yet")
 class Result(ResultInfo):
     outcomes: list[CellResult | Failure]  # one for each of `cells`
     data: DatasetInfo
+    spec: MethodInfo
     store: Store
     prefix: str = ""  # the run's name, where runs stand side by side
 
@@ -35,6 +36,8 @@ class Result(ResultInfo):
         label = self.dataset
         if self.per_class:
             label += f", {self.per_class} per class"
+        if size := self.train_size:
+            label += f", {size * 100:g}% of the rows" if size < 1 else f", {size:,.0f} rows"
         if self.data.is_optimistic:
             label += f" ({self.data.protocol})"
         return label
@@ -43,6 +46,16 @@ class Result(ResultInfo):
     def column(self) -> str:
         swept = "".join(f" ({name}={show_value(value)})" for name, value in self.sweep.items())
         return self.prefix + self.method + swept
+
+    @property
+    def training_size(self) -> float:
+        """Its place on a learning curve, in rows or rows per class; else 0."""
+        size = self.train_size or 0
+        return self.per_class or (size * self.data.n_rows if size < 1 else size)
+
+    @property
+    def is_portable(self) -> bool:
+        return self.spec.is_portable or all(split.fit.is_portable for _, split in self.splits)
 
     @cached_property
     def failure(self) -> Failure | None:
@@ -180,12 +193,13 @@ class Run:
                 **vars(info),
                 outcomes=[store.read(key) or PENDING for key in info.cells],
                 data=datasets[info.dataset],
+                spec=manifest.methods[info.entry],
                 store=store,
             )
             for info in manifest.results
         ]
         places = {name: at for at, name in enumerate(datasets)}
-        results.sort(key=lambda result: (places[result.dataset], result.per_class or 0))
+        results.sort(key=lambda result: (places[result.dataset], result.training_size))
         return cls(folder, manifest, results, store.damaged)
 
     @property
@@ -196,10 +210,6 @@ class Run:
     def metric(self) -> Metric:
         """The one that was tuned for."""
         return METRICS[self.manifest.metric]
-
-    def is_portable(self, result: Result) -> bool:
-        method = self.manifest.methods[result.entry]
-        return method.is_portable or all(split.fit.is_portable for _, split in result.splits)
 
     def finished_on(self, dataset: str | None, method: str | None) -> list[Result]:
         """The finished results on one data set, at its largest training size."""
