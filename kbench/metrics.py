@@ -154,9 +154,14 @@ def calibration_error(p: Predictions) -> float:
 
 def hits_by_threshold(p: Predictions, c: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """A class's distinct scores, falling, and the weight of its own and other rows at or above each."""
-    thresholds, place = np.unique(-p.scores_of(c), return_inverse=True)
-    is_own = p.labels == c
-    own, others = (np.bincount(place, p.weights * rows).cumsum() for rows in (is_own, ~is_own))
+    return cumulative_hits(p.scores_of(c), p.labels == c, p.weights)
+
+
+def cumulative_hits(
+    scores: np.ndarray, is_own: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    thresholds, place = np.unique(-scores, return_inverse=True)
+    own, others = (np.bincount(place, weights * rows).cumsum() for rows in (is_own, ~is_own))
     return -thresholds, own, others
 
 

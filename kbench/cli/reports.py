@@ -11,7 +11,6 @@ from kbench.cli.common import (
     Format,
     FormatOption,
     Output,
-    RunFolder,
     choose_format,
     emit,
     open_run,
@@ -22,9 +21,16 @@ from kbench.progress import note
 
 Methods = Annotated[list[str] | None, typer.Option(metavar="A,B", help="Only these methods.")]
 Datasets = Annotated[list[str] | None, typer.Option(metavar="A,B", help="Only these data sets.")]
+Runs = Annotated[
+    list[Path] | None,
+    typer.Argument(metavar="[RUN]...", help="Runs' folders; left out, the latest."),
+]
+Baseline = Annotated[
+    str | None, typer.Option(metavar="METHOD", help="Compare each method with this one.")
+]
 TABLES = (
-    "error, balanced, published, time, size, probability, classes, settings, splits, "
-    "datasets, protocol, checks; or all."
+    "summary, paper, error, balanced, ranking, published, time, size, probability, classes, "
+    "confusion, settings, splits, datasets, protocol, checks; or all."
 )
 
 
@@ -35,12 +41,13 @@ class FigureFormat(StrEnum):
 
 
 def report(
-    run: RunFolder = None,
+    runs: Runs = None,
     format: FormatOption = None,
     output: Output = None,
     tables: Annotated[list[str] | None, typer.Option(metavar="A,B", help=TABLES)] = None,
     methods: Methods = None,
     datasets: Datasets = None,
+    baseline: Baseline = None,
     accuracy: Annotated[bool, typer.Option("--accuracy", help="Show accuracy, not error.")] = False,
     figures: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Also write the figures here.")
@@ -49,21 +56,28 @@ def report(
         FigureFormat, typer.Option(help="The figures' file type.")
     ] = FigureFormat.pdf,
 ) -> None:
-    """Tables and figures of a stored run."""
+    """Tables and figures of a stored run, or of several as one."""
     from kbench.report.document import Picture
     from kbench.report.formats import results_table
-    from kbench.report.tables import USUAL, build_report
+    from kbench.report.tables import View, build_report, usual_tables
+    from kbench.results.merging import merged
 
-    stored = open_run(run).select(split_list(methods), split_list(datasets))
-    protect(output, stored.folder)
+    opened = list(map(open_run, runs or [None]))
+    stored = merged(opened).select(split_list(methods), split_list(datasets))
+    protect(output, *(run.folder for run in opened))
     format = choose_format(format, output)
-    document = build_report(stored, split_list(tables) or USUAL, accuracy)
+    document = build_report(
+        stored, split_list(tables) or usual_tables(stored), View(accuracy, baseline)
+    )
     if format == Format.csv and not tables:
         document = replace(document, parts=[results_table(document)])
     if format == Format.html or figures:
         from kbench.report.figures import draw_all
     if format == Format.html:
-        pictures = [Picture(drawn.title, drawn.content) for drawn in draw_all(stored, "svg")]
+        pictures = [
+            Picture(each.title, each.content, not at)
+            for at, each in enumerate(draw_all(stored, "svg"))
+        ]
         document = replace(document, pictures=pictures)
     if figures:
         figures.mkdir(parents=True, exist_ok=True)
@@ -75,23 +89,18 @@ def report(
 
 
 def compare(
-    runs: Annotated[
-        list[Path] | None,
-        typer.Argument(metavar="[RUN]...", help="Runs' folders; left out, the latest."),
-    ] = None,
+    runs: Runs = None,
     metric: Annotated[
         str | None,
         typer.Option(metavar="M", help="Any result field; by default the one tuned for."),
     ] = None,
-    baseline: Annotated[
-        str | None, typer.Option(metavar="METHOD", help="Give ratios against this method.")
-    ] = None,
+    baseline: Baseline = None,
     format: FormatOption = None,
     output: Output = None,
 ) -> None:
     """Rank the methods, and test whether their differences are real."""
     from kbench.report.compare import build_comparison
 
-    stored = list(map(open_run, runs)) if runs else [open_run(None)]
+    stored = list(map(open_run, runs or [None]))
     protect(output, *(run.folder for run in stored))
     emit(build_comparison(stored, metric, baseline), choose_format(format, output), output)

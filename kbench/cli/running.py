@@ -1,6 +1,5 @@
 """kbench run"""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -82,9 +81,7 @@ def run(
     """Tune, fit and measure. A rerun does only what is missing."""
     from kbench.execution.adhoc import Asked
     from kbench.execution.runner import Runner, store_for
-    from kbench.report.conclusion import per_dataset
-    from kbench.report.document import Passage
-    from kbench.report.tables import BRIEF, build_report
+    from kbench.report.tables import View, brief_tables, build_report
     from kbench.results.summary import Run
 
     keys = reading.dataset_keys(
@@ -107,12 +104,12 @@ def run(
         raise typer.Exit(130) from None
 
     stored, folder = Run.read(store.folder), quoted(store.folder)
-    report = build_report(stored, BRIEF)
-    if plan.source.path is None:
-        verdict = Passage("Conclusion", list(per_dataset(stored.results, stored.metric, None)))
-        report = replace(report, parts=[*report.parts, verdict])
-    emit(report)
-    note(f"* marks the best. Next: kbench compare {folder}, or report, or export")
+    emit(build_report(stored, brief_tables(stored), View()))
+    can_export = len(stored.manifest.datasets) == 1 and any(
+        r.splits and r.is_portable for r in stored.results
+    )
+    note(f"Next: kbench {f'export {folder} -o model.npz' if can_export else f'compare {folder}'}")
+    note(f"More: kbench report {folder}" + (", or kbench explain" if can_export else ""))
     if any(result.status != "ok" for result in stored.results):
         raise typer.Exit(1)
 

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from kbench.errors import InputError
-from kbench.metrics import ERROR, Metric
+from kbench.metrics import Metric
+from kbench.report.answer import usable_metric
 from kbench.report.conclusion import figures_of
 from kbench.results.measures import VECTORS, Cost
-from kbench.results.summary import Result, Run, best_of, distinct, having
+from kbench.results.summary import Result, Run, best_of, distinct
 from kbench.results.uncertainty import smallest_good_enough, within
 
 
@@ -31,7 +32,7 @@ def picks(run: Run, results: list[Result], limits: list[Limit]) -> Iterator[Pick
             f"kbench cannot write {', '.join(distinct(result.method for result in results))}: it "
             "writes only its own models, and those of a class with the method portable()"
         )
-    metric = run.metric if having(portable, run.metric) else ERROR
+    metric = usable_metric(portable, run.metric)
     if not limits:
         yield _smallest(portable, results, metric)
         return

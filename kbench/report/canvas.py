@@ -21,8 +21,8 @@ Look = dict[str, Any]  # a method's colour and marker
 
 
 def axis_unit(measure: Measure) -> float:
-    """Figures show percent and milliseconds."""
-    return {"percent": 100, "seconds": 1000}.get(measure.unit, 1)
+    """Figures show percent, milliseconds and kilobytes."""
+    return {"percent": 100, "seconds": 1000, "bytes": 1e-3}.get(measure.unit, 1)
 
 
 def panelled(titles: Sequence[str], height: float = 2.8) -> tuple[Figure, list[Axes]]:

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
+from kbench.errors import InputError, unknown
 from kbench.metrics import Measure, Metric
 from kbench.report.document import show
 from kbench.results import significance
 from kbench.results.comparison import Ranking, tests_against, tests_against_best
 from kbench.results.measures import MODEL_BYTES
-from kbench.results.summary import Result, best_of, by_row
+from kbench.results.summary import Result, best_of, by_row, distinct, grouped
 from kbench.results.uncertainty import smallest_good_enough, standard_error
 from kbench.text import counted
 
@@ -26,7 +27,11 @@ def across(ranking: Ranking | None, measure: Measure, baseline: str | None) -> I
             f"large the differences; it takes {needed}."
         )
     elif pairs := [ranking.favoured(*pair) for pair, test in tests.items() if test.is_significant]:
-        claims = ", ".join(f"{ranking.methods[a]} beats {ranking.methods[b]}" for a, b in pairs)
+        winners = grouped(pairs, lambda pair: ranking.methods[pair[0]])
+        claims = "; ".join(
+            f"{winner} beats {', '.join(ranking.methods[b] for _, b in own)}"
+            for winner, own in winners.items()
+        )
         yield f"Significant across data sets at the 5% level: {claims}."
     else:
         yield "No pair differs significantly across data sets; that does not show that they are equal."
@@ -34,6 +39,14 @@ def across(ranking: Ranking | None, measure: Measure, baseline: str | None) -> I
 
 def find_baseline(results: Sequence[Result], name: str | None) -> Result | None:
     return next((r for r in results if name in (r.column, r.column.removeprefix(r.prefix))), None)
+
+
+def baseline_column(results: Sequence[Result], name: str) -> str:
+    if found := find_baseline(results, name):
+        return found.column
+    if swept := distinct(f"'{result.column}'" for result in results if result.method == name):
+        raise InputError(f"{name} is swept, so name one of {', '.join(swept)}")
+    raise InputError(unknown("baseline", name, distinct(result.column for result in results)))
 
 
 def score_text(result: Result, measure: Measure) -> str:

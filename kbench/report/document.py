@@ -23,6 +23,7 @@ class Table:
     keys: int = 1  # the leading columns that name a row
     across: str = ""  # what the other columns are, if they could as well be rows
     is_whole: bool = False  # its text wraps, however narrow the page
+    closing_rows: int = 0  # sum up the others; a table that has any shrinks to fit a printed page
 
     @property
     def has_best(self) -> bool:
@@ -81,6 +82,7 @@ ELSEWHERE = "† timed on another machine, or with another thread count"
 class Picture(NamedTuple):
     title: str
     svg: bytes
+    leads: bool = False  # it stands beside the summary, not at the end
 
 
 @dataclass(frozen=True)
@@ -89,6 +91,7 @@ class Document:
     parts: Sequence[Table | Passage]
     data: dict[str, Any] = field(default_factory=dict)  # the figures themselves, for JSON
     pictures: Sequence[Picture] = ()
+    opening: int = 0  # how many of the parts are the summary
 
 
 def heading(measure: Measure, accuracy: bool = False, capital: bool = True) -> str:

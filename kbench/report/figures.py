@@ -15,15 +15,16 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
-from kbench.methods import MAIN
-from kbench.metrics import LOG_LOSS, Predictions, reliability
+from kbench.methods import MAIN, YARDSTICKS
+from kbench.metrics import LOG_LOSS, Predictions, cumulative_hits, reliability
+from kbench.report.answer import usable_metric
 from kbench.report.canvas import COLOURS, MARKERS, Look, axis_unit, panelled
 from kbench.report.document import heading
-from kbench.report.maps import boundaries, has_map, heat_maps, varied
+from kbench.report.maps import boundaries, confusion_map, has_map, heat_maps, varied
 from kbench.report.ranks import rank_diagram
 from kbench.results.comparison import Ranking
-from kbench.results.measures import PREDICT_SECONDS, VECTORS, Cost
-from kbench.results.summary import Result, Run, best_of, by_row, distinct, grouped, having
+from kbench.results.measures import MODEL_BYTES, PREDICT_SECONDS, VECTORS, Cost
+from kbench.results.summary import Result, Run, best_of, by_row, distinct, grouped, having, is_suite
 from kbench.results.uncertainty import standard_error
 from kbench.text import printable
 
@@ -36,6 +37,8 @@ STYLE: Any = {
     "svg.hashsalt": "kbench",
 }
 FRONTIER: Any = {"color": "0.6", "linestyle": "--", "linewidth": 1}
+COSTS = {"error-bytes": MODEL_BYTES, "error-size": VECTORS, "error-time": PREDICT_SECONDS}
+CURVE_POINTS = 400
 FEWEST_BINNED_ROWS = 10
 
 
@@ -61,31 +64,48 @@ def draw_all(run: Run, suffix: str) -> list[Drawing]:
 
 class Artist:
     def __init__(self, run: Run) -> None:
-        self.metric, self.unit = run.metric, axis_unit(run.metric)
+        self.metric = usable_metric(run.results, run.metric)
+        self.unit = axis_unit(self.metric)
         self.results = [result for result in run.results if result.splits]
-        names = distinct([*MAIN, *(method.name for method in run.manifest.methods)])
+        names = distinct(
+            [*MAIN, "compact", *YARDSTICKS, *(method.name for method in run.manifest.methods)]
+        )
         self.looks: dict[str, Look] = {
             name: {"color": colour, "marker": marker}
             for name, colour, marker in zip(names, cycle(COLOURS), cycle(MARKERS))
         }
 
     def figures(self) -> Iterator[tuple[str, str, Figure]]:
-        """Each one's name, title and drawing."""
+        """Each one's name, title and drawing. The one that sums the run up comes first."""
         ranking = Ranking.of(self.results, self.metric)
         if ranking and len(ranking.datasets) > 1:
             looks = {result.column: self.looks[result.method] for result in self.results}
             title = "Mean ranks; a bar joins methods that Wilcoxon's test does not tell apart"
             yield "critical-difference", title, rank_diagram(ranking, looks)
-        for name, cost in ("error-size", VECTORS), ("error-time", PREDICT_SECONDS):
+        if is_suite(self.results):
+            return
+        if rows := grouped((r for r in self.results if r.training_size), lambda r: r.dataset):
+            yield "learning-curves", "Learning curves", self._panels(rows, self._learning)
+        for name, cost in COSTS.items():
             if rows := by_row(r for r in having(self.results, self.metric) if r.mean(cost)):
                 title = f"{heading(self.metric)} against {cost.title}"
                 yield name, title, self._panels(rows, partial(self._frontier, cost), frontier=True)
-        if rows := grouped((r for r in self.results if r.per_class), lambda r: r.dataset):
-            yield "learning-curves", "Learning curves", self._panels(rows, self._learning)
         if rows := by_row(having(self.results, LOG_LOSS)):
+            yield "roc", "ROC curves", self._panels(rows, self._roc)
+            yield (
+                "precision-recall",
+                "Precision against recall",
+                self._panels(rows, self._precision),
+            )
             title = "Reliability of the probabilities; of a sweep, the lowest log loss"
             yield "reliability", title, self._panels(rows, self._reliability)
         for name, row in by_row(self.results).items():
+            if scored := best_of(row, self.metric):
+                yield (
+                    f"confusion-{name}",
+                    f"Confusion of the best method on {name}",
+                    confusion_map(scored),
+                )
             if searched := [result for result in row if len(varied(result)) > 1]:
                 title = f"Tuning on {name}, first split"
                 yield f"tuning-{name}", title, heat_maps(searched, self.metric)
@@ -128,7 +148,10 @@ class Artist:
         better = np.maximum if self.metric.greater_is_better else np.minimum
         axes.step(x, better.accumulate(y), where="post", **FRONTIER)
         self._curves(axes, row, lambda result: scale * result[cost])
-        axes.set(xscale="log", xlabel=heading(cost) + (" (ms)" if cost.unit == "seconds" else ""))
+        axes.set(
+            xscale="log",
+            xlabel=heading(cost) + {"seconds": " (ms)", "bytes": " (kB)"}.get(cost.unit, ""),
+        )
         span = x[-1] / x[0]
         ticks = LogLocator(subs=(1,) if span > 100 else (1, 2, 5)) if span > 4 else MaxNLocator(4)
         axes.xaxis.set_major_locator(ticks)
@@ -136,8 +159,30 @@ class Artist:
         axes.xaxis.set_minor_formatter(NullFormatter())
 
     def _learning(self, axes: Axes, results: list[Result]) -> None:
-        self._curves(axes, results, lambda result: result.per_class)
-        axes.set(xlabel="Training rows per class", xticks=distinct(r.per_class for r in results))
+        self._curves(axes, results, lambda result: result.training_size)
+        sizes = distinct(round(result.training_size) for result in results)
+        axes.set(xlabel="Training rows" + (" per class" if results[0].per_class else ""))
+        axes.set(xscale="log" if max(sizes) > 8 * min(sizes) else "linear")
+        axes.set_xticks(sizes, [f"{size:,}" for size in sizes])
+        axes.xaxis.set_minor_formatter(NullFormatter())
+
+    def _roc(self, axes: Axes, row: list[Result]) -> None:
+        axes.plot([0, 1], [0, 1], color="0.8", lw=1)
+        for method, own, others in _hits(row):
+            self._line(axes, method, np.append(0, others / others[-1]), np.append(0, own / own[-1]))
+        axes.set(xlabel="False positive rate", ylabel=f"Recall of {_class_of_interest(row[0])}")
+
+    def _precision(self, axes: Axes, row: list[Result]) -> None:
+        for method, own, others in _hits(row):
+            self._line(axes, method, own / own[-1], own / (own + others))
+        axes.set(
+            xlabel=f"Recall of {_class_of_interest(row[0])}", ylabel="Precision", ylim=(0, 1.03)
+        )
+
+    def _line(self, axes: Axes, method: str, x: np.ndarray, y: np.ndarray) -> None:
+        length = np.cumsum(np.hypot(np.diff(x, prepend=0), np.diff(y, prepend=0)))
+        shown = np.unique(np.searchsorted(length, np.linspace(0, length[-1], CURVE_POINTS)))
+        axes.plot(x[shown], y[shown], lw=1, ms=4, markevery=0.25, **self.looks[method])
 
     def _reliability(self, axes: Axes, row: list[Result]) -> None:
         """Of the class of interest, or else of each class in turn, so that a rare one's bias shows."""
@@ -147,9 +192,25 @@ class Artist:
             bins = np.sum(list(map(_reliability_bins, result.predictions)), axis=0)
             rows, claimed, achieved = bins[:, bins[0] >= min(FEWEST_BINNED_ROWS, bins[0].max())]
             axes.plot(claimed / rows, achieved / rows, lw=1, ms=4, **self.looks[method])
-        positive = row[0].predictions[0].positive
-        name = "a class" if positive is None else printable(row[0].data.classes[positive])
+        name = _class_of_interest(row[0])
         axes.set(xlabel=f"Probability given to {name}", ylabel="Share of rows in it")
+
+
+def _class_of_interest(result: Result) -> str:
+    positive = result.predictions[0].positive
+    return "a class" if positive is None else printable(result.data.classes[positive])
+
+
+def _hits(row: list[Result]) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
+    """For each method, true and false positives as its threshold falls, over all splits and classes."""
+    for method, own in grouped(row, lambda result: result.method).items():
+        parts = (best_of(own, LOG_LOSS) or own[0]).predictions
+        each = [
+            (p.scores_of(c), p.labels == c, p.weights) for p in parts for c in p.classes_of_interest
+        ]
+        _, true, false = cumulative_hits(*map(np.concatenate, zip(*each, strict=True)))
+        if true[-1] and false[-1]:
+            yield method, true, false
 
 
 def _reliability_bins(part: Predictions) -> np.ndarray:

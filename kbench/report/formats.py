@@ -46,8 +46,8 @@ def html(document: Document) -> str:
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
     template = Path(__file__).with_name("page.html").read_text(encoding="utf-8")
-    pictures = [(title, base64.b64encode(svg).decode()) for title, svg in document.pictures]
-    return environment.from_string(template).render(document=document, pictures=pictures) + "\n"
+    environment.filters["base64"] = lambda content: base64.b64encode(content).decode()
+    return environment.from_string(template).render(document=document) + "\n"
 
 
 def results_table(document: Document) -> Table:

@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import replace
 from unicodedata import normalize
 
+from kbench.parallel import blocks
 from kbench.report.document import Document, Entry, Passage, Table
 from kbench.text import printable
 
@@ -19,6 +20,8 @@ ESCAPES = {
     "|": r"\textbar{}",
     "`": r"\textasciigrave{}",
     "±": r"$\pm$",
+    "•": r"$^\bullet$",
+    "◦": r"$^\circ$",
     "†": r"\dag{}",
     "‡": r"\ddag{}",
 }
@@ -32,11 +35,20 @@ UNICODE_PREAMBLE = r"""% Some names need XeLaTeX or LuaLaTeX and a font that has
 \ifdefined\Umathcode\providecommand{\kbenchunicode}[2]{#1}
 \else\providecommand{\kbenchunicode}[2]{{\tiny U+#2\,}}\fi"""
 PAGE_CHARACTERS, PAGE_ROWS = 78, 36  # what a page of the article class holds in small type
+SHRUNK_PAGE_ROWS = 34
+SCRIPT_SIZE_GAIN = 28  # characters
+SHRINK = (
+    r"\ifdim\wd0>\linewidth\ifdefined\resizebox\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi\fi"
+    r"\usebox0"
+)
 MOST_FLOATS = 16  # that LaTeX can hold back
 
 
 def latex(document: Document) -> str:
-    blocks, labels = ["% Needs \\usepackage{booktabs}."], Counter[str]()
+    blocks, labels = (
+        ["% Needs \\usepackage{booktabs}; with graphicx, a very wide table is scaled to fit."],
+        Counter[str](),
+    )
     for part in document.parts:
         if isinstance(part, Passage):
             sentences = "\n".join(map(_escape, part.sentences))
@@ -62,12 +74,15 @@ def _escape_character(char: str) -> str:
 
 
 def _escape(text: str) -> str:
-    return "".join(map(_escape_character, normalize("NFC", printable(text)))).replace("--", "-{}-")
+    text = normalize("NFC", printable(text)).replace(" ± ", "±")
+    return "".join(map(_escape_character, text)).replace("--", "-{}-")
 
 
 def _pages(table: Table) -> list[Table]:
     """Methods become rows where that needs fewer parts. Each part floats, so has all the notes."""
     notes = ["Bold marks the best", *table.notes] if table.has_best else table.notes
+    if table.closing_rows:
+        return _shrunk_pages(replace(table, notes=notes))
     layouts = [table, table.turned()] if table.across else [table]
     pages = []
     for panel in min((layout.panels(PAGE_CHARACTERS, 2) for layout in layouts), key=len):
@@ -76,6 +91,14 @@ def _pages(table: Table) -> list[Table]:
         starts = range(0, len(panel.rows), step)
         pages += [replace(panel, rows=panel.rows[at : at + step], notes=notes) for at in starts]
     return pages
+
+
+def _shrunk_pages(table: Table) -> list[Table]:
+    """All methods stay side by side, and the closing rows stay together."""
+    parts = blocks(len(table.rows) - table.closing_rows, SHRUNK_PAGE_ROWS)
+    pages = [replace(table, rows=table.rows[part], closing_rows=0, is_whole=True) for part in parts]
+    last = replace(table, rows=table.rows[parts[-1].start :], is_whole=True)
+    return [*pages[:-1], last]
 
 
 def _table(table: Table, label: str) -> str:
@@ -99,13 +122,24 @@ def _table(table: Table, label: str) -> str:
     def cell(entry: Entry) -> str:
         return f"\\textbf{{{_escape(entry.text)}}}" if entry.best else _escape(entry.text)
 
-    caption = ". ".join(map(_escape, [table.title, *table.notes]))
-    lines = [
-        "\\begin{table}[htbp]\n\\centering\\small\\setlength{\\tabcolsep}{4pt}",
-        f"\\caption{{{caption}.}}\\label{{tab:{label}}}",
+    caption = ". ".join(_escape(each.removesuffix(".")) for each in [table.title, *table.notes])
+    rows = [" & ".join(map(cell, row)) + " \\\\" for row in table.rows]
+    if table.closing_rows:
+        rows.insert(-table.closing_rows, "\\midrule")
+    tabular = [
         f"\\begin{{tabular}}{{{''.join(map(kind, columns))}}}\n\\toprule",
         " & ".join(map(head, columns)) + " \\\\\n\\midrule",
-        *(" & ".join(map(cell, row)) + " \\\\" for row in table.rows),
-        "\\bottomrule\n\\end{tabular}\n\\end{table}",
+        *rows,
+        "\\bottomrule\n\\end{tabular}",
+    ]
+    size, padding = "small", 4
+    if table.is_whole and spare < 0:
+        size, padding = "scriptsize" if spare > -SCRIPT_SIZE_GAIN else "tiny", 2
+        tabular = ["\\sbox0{%", *tabular[:-1], f"{tabular[-1]}}}", SHRINK]
+    lines = [
+        f"\\begin{{table}}[htbp]\n\\centering\\{size}\\setlength{{\\tabcolsep}}{{{padding}pt}}",
+        f"\\caption{{{caption}.}}\\label{{tab:{label}}}",
+        *tabular,
+        "\\end{table}",
     ]
     return "\n".join(lines)

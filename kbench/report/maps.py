@@ -1,4 +1,4 @@
-"""Figures of a single cell: its search table, and its decisions over two features."""
+"""Figures of a single result: its search table, its confusion, and its decisions over two features."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -14,6 +14,8 @@ from kbench.report.canvas import COLOURS, axis_unit, panelled
 from kbench.report.document import heading
 from kbench.results.summary import Result, show_value
 from kbench.text import printable
+
+MOST_NAMED_CLASSES, MOST_COUNTED_CLASSES = 30, 12
 
 
 def varied(result: Result) -> list[str]:
@@ -58,6 +60,33 @@ def _heat_map(axes: Axes, result: Result, unit: float) -> None:
         spot.append(values.index(chosen[name]))
     axes.tick_params(axis="x", rotation=60)
     axes.plot(*spot, "*", color="white", mec="black", ms=11)
+
+
+def confusion_map(result: Result) -> Figure:
+    counts, names = result.confusion, list(map(printable, result.data.classes))
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-300)
+    figure, (axes,) = panelled([result.column], 3.6)
+    image = axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+    figure.colorbar(image, ax=axes, label="Share of the true class")
+    step = 1 + len(names) // MOST_NAMED_CLASSES
+    for axis in axes.xaxis, axes.yaxis:
+        axis.set_ticks(
+            range(0, len(names), step), [name[:16] for name in names[::step]], fontsize=7
+        )
+    axes.tick_params(axis="x", rotation=90 if max(map(len, names)) > 3 else 0)
+    axes.set(xlabel="Prediction", ylabel="True class")
+    for true, given in np.argwhere(counts) if len(names) <= MOST_COUNTED_CLASSES else ():
+        colour = "white" if shares[true, given] > 0.6 else "black"
+        axes.text(
+            given,
+            true,
+            f"{counts[true, given]:.0f}",
+            color=colour,
+            ha="center",
+            va="center",
+            fontsize=7,
+        )
+    return figure
 
 
 def has_map(result: Result) -> bool:

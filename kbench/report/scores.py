@@ -6,14 +6,28 @@ from collections.abc import Iterator, Sequence
 
 from kbench.metrics import Measure, Metric
 from kbench.report.document import ELSEWHERE, Entry, Table, heading, show
+from kbench.results.measures import GEOMETRY_SECONDS
 from kbench.results.summary import Result, best_of, by_row, distinct, having
-from kbench.results.uncertainty import standard_error
+from kbench.results.uncertainty import interval, standard_error
+from kbench.text import some
 
 OPTIMISTIC = "best-cv: the rows that chose each setting also scored it, so these are optimistic"
 
 
 def protocol_notes(results: Sequence[Result]) -> list[str]:
     return [OPTIMISTIC] if any(result.data.is_optimistic for result in results) else []
+
+
+def geometry_notes(results: Sequence[Result]) -> list[str]:
+    if not (learnt := [result for result in results if result.has_learnt_geometry]):
+        return []
+    plain = distinct(r.prefix + r.method for r in results if r.splits and not r.has_learnt_geometry)
+    note = "geometry: learned" + (f" (plain for {some(plain)})" if plain else "")
+    if len(by_row(results)) == 1:
+        usual = Counter(str(cell.geometry) for cell in learnt[0].finished).most_common(1)[0][0]
+        seconds = show(GEOMETRY_SECONDS, learnt[0][GEOMETRY_SECONDS])
+        note += f", once a split in {seconds}; most often {usual}"
+    return [note]
 
 
 def gap_entry(result: Result) -> Entry:
@@ -52,6 +66,8 @@ def measure_table(results: Sequence[Result], measure: Measure, accuracy: bool = 
             entries[result.column] = Entry(text, value, bool(is_best))
         rows.append([Entry(row[0].row), *entries.values()])
     notes = distinct(notes) + protocol_notes(results)
+    if isinstance(measure, Metric):
+        notes += geometry_notes(results)
     return Table(heading(measure, accuracy), ["data set", *columns], rows, notes, across="method")
 
 
@@ -72,3 +88,11 @@ def _marks(
         yield f"± {show(measure, spread, uncertainty)}", "± is the deviation over splits"
     if not result.converged:
         yield "‡", "‡ a fit did not converge"
+
+
+def estimate(result: Result, measure: Measure) -> tuple[Entry, Entry]:
+    """The mean and its interval."""
+    error, span = standard_error(result, measure), Entry("-")
+    if ends := interval(result, measure):
+        span = Entry(" to ".join(show(measure, end, error) for end in ends), ends[0])
+    return Entry(show(measure, result[measure], error), result[measure]), span

@@ -5,10 +5,14 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import zip_longest
+from typing import NamedTuple
 
 import numpy as np
 
 from kbench.errors import InputError, unknown
+from kbench.metrics import ERROR
+from kbench.report.answer import answer, method_table, usable_metric
+from kbench.report.conclusion import baseline_column
 from kbench.report.document import (
     Document,
     Entry,
@@ -20,31 +24,54 @@ from kbench.report.document import (
     show,
     show_count,
 )
+from kbench.report.paper import overview, paper_table
 from kbench.report.published import published_table
 from kbench.report.scores import as_shown, gap_entry, measure_table, protocol_notes
 from kbench.results.checks import objections
 from kbench.results.fields import fields
 from kbench.results.measures import MEASURES
-from kbench.results.summary import Result, Run, by_row, distinct, grouped, having, show_value
+from kbench.results.summary import (
+    Result,
+    Run,
+    by_row,
+    distinct,
+    grouped,
+    having,
+    is_suite,
+    show_value,
+)
 from kbench.text import some
 
 
-def _measures(names: Sequence[str], run: Run, accuracy: bool) -> Parts:
+class View(NamedTuple):
+    accuracy: bool = False  # in place of error
+    baseline: str | None = None  # the method that the others are tested against
+
+
+def _is_sparse(results: Sequence[Result]) -> bool:
+    """Whether a table of data sets by methods would be mostly empty."""
+    return 2 * len(results) < len(by_row(results)) * len(distinct(r.column for r in results))
+
+
+def _summary(run: Run, view: View) -> Parts:
+    rows, metric = by_row(run.results), usable_metric(run.results, run.metric)
+    if len(rows) == 1:
+        return answer(run)
+    if _is_sparse(run.results):
+        return [method_table(row, metric) for row in rows.values()]
+    return overview(run.results, metric, view.accuracy)
+
+
+def _measures(names: Sequence[str], run: Run, view: View) -> Parts:
     """The first always, so that gaps show; the others where there is something in them."""
     first, *others = (MEASURES[name] for name in names)
     shown = [first, *(measure for measure in others if having(run.results, measure))]
-    return [measure_table(run.results, measure, accuracy) for measure in shown]
+    return [measure_table(run.results, measure, view.accuracy) for measure in shown]
 
 
-def confusion(result: Result) -> np.ndarray:
-    """Summed over the splits; zeros if it has not finished."""
-    blank = np.zeros((len(result.data.classes),) * 2)
-    return sum((part.confusion for part in result.predictions), blank)
-
-
-def _classes(run: Run, accuracy: bool) -> Parts:
+def _classes(run: Run, view: View) -> Parts:
     def shares(result: Result, axis: int) -> Iterator[Entry]:
-        matrix = confusion(result)
+        matrix = result.confusion
         for right, total in zip(matrix.diagonal(), matrix.sum(axis), strict=True):
             if total:
                 digits = decimals(50 / math.sqrt(total), 1)
@@ -64,10 +91,31 @@ def _classes(run: Run, accuracy: bool) -> Parts:
     return tables
 
 
-def _settings(run: Run, accuracy: bool) -> Parts:
+def _confusion(run: Run, view: View) -> Parts:
+    def table(result: Result) -> Table:
+        classes, counts = result.data.classes, np.rint(result.confusion).astype(int).tolist()
+        rows = [
+            [Entry(name), *map(show_count, row)] for name, row in zip(classes, counts, strict=True)
+        ]
+        notes = [
+            "a row for each true class and a column for each prediction, summed over the splits"
+        ]
+        return Table(
+            f"Confusion of {result.column} on {result.row}", ["class", *classes], rows, notes
+        )
+
+    return [table(result) for result in run.results if result.splits]
+
+
+def _settings(run: Run, view: View) -> Parts:
     def commonest(result: Result) -> str:
         chosen = Counter(
             ", ".join(f"{name}={show_value(value)}" for name, value in cell.params.items())
+            + (
+                f" ({cell.geometry.scale} scaling, map: {cell.geometry.mapping})"
+                if cell.geometry
+                else ""
+            )
             for cell, _ in result.splits
         )
         ((setting, count),) = chosen.most_common(1)
@@ -88,23 +136,23 @@ def _settings(run: Run, accuracy: bool) -> Parts:
     return [Table("Chosen settings", header, rows, protocol_notes(run.results), keys=2)]
 
 
-def _splits(run: Run, accuracy: bool) -> Parts:
+def _splits(run: Run, view: View) -> Parts:
     def entry(score: float | None) -> Entry:
         if score is None:
             return Entry("-")
-        value = as_shown(score, run.metric, accuracy)
+        value = as_shown(score, run.metric, view.accuracy)
         return Entry(show(run.metric, value, 1e-4), value)
 
     tables: Parts = []
     for name, row in by_row(run.results).items():
         splits = zip_longest(*(result.split_values(run.metric) for result in row))
         rows = [[Entry(str(at)), *map(entry, scores)] for at, scores in enumerate(splits, 1)]
-        title = f"{heading(run.metric, accuracy)} per split on {name}"
+        title = f"{heading(run.metric, view.accuracy)} per split on {name}"
         tables.append(Table(title, ["split", *(r.column for r in row)], rows, protocol_notes(row)))
     return tables
 
 
-def _datasets(run: Run, accuracy: bool) -> Parts:
+def _datasets(run: Run, view: View) -> Parts:
     rows, notes = [], []
     for name, data in {result.dataset: result.data for result in run.results}.items():
         shape = map(show_count, (data.n_rows, data.n_features, len(data.classes)))
@@ -114,7 +162,7 @@ def _datasets(run: Run, accuracy: bool) -> Parts:
     return [Table("Data sets", header, rows, notes)]
 
 
-def _protocol(run: Run, accuracy: bool) -> Parts:
+def _protocol(run: Run, view: View) -> Parts:
     manifest = run.manifest
     sentences = [
         f"{some(distinct(result.dataset for result in alike))}: scored on {how}."
@@ -147,22 +195,30 @@ def _tuning(run: Run) -> Iterator[str]:
         yield f"{some([row[0].row for row in rows])}: {text}."
 
 
-def _checks(run: Run, accuracy: bool) -> Parts:
+def _checks(run: Run, view: View) -> Parts:
     found = [f"{path} is damaged; run the config again." for path in run.damaged]
     found += objections(run.results)
     return [Passage("What a reviewer might object to", found)] if found else []
 
 
-BUILDERS: dict[str, Callable[[Run, bool], Parts]] = {
+BUILDERS: dict[str, Callable[[Run, View], Parts]] = {
+    "summary": _summary,
+    "paper": lambda run, view: [
+        paper_table(run.results, usable_metric(run.results, run.metric), *view)
+    ],
     "error": partial(_measures, ["error"]),
     "balanced": partial(_measures, ["balanced_error"]),
-    "published": published_table,
-    "time": partial(_measures, ["tune_seconds", "fit_seconds", "predict_seconds"]),
+    "ranking": partial(_measures, ["auc", "average_precision", "f1", "mcc"]),
+    "published": lambda run, view: published_table(run, view.accuracy),
+    "time": partial(
+        _measures, ["tune_seconds", "fit_seconds", "predict_seconds", "geometry_seconds"]
+    ),
     "size": partial(_measures, ["vectors", "model_bytes"]),
     "probability": partial(
         _measures, ["log_loss", "brier", "calibration_error", "calibrate_seconds"]
     ),
     "classes": _classes,
+    "confusion": _confusion,
     "settings": _settings,
     "splits": _splits,
     "datasets": _datasets,
@@ -170,16 +226,31 @@ BUILDERS: dict[str, Callable[[Run, bool], Parts]] = {
     "checks": _checks,
 }
 ONE_MEASURE = {name: partial(_measures, [name]) for name in MEASURES}
-BRIEF = ["error", "published", "time", "size", "checks"]
-USUAL = ["error", "published", "time", "size", "settings", "datasets", "protocol", "checks"]
 
 
-def build_report(run: Run, tables: Sequence[str], accuracy: bool = False) -> Document:
+def brief_tables(run: Run) -> list[str]:
+    """What a run prints when it ends."""
+    if len(by_row(run.results)) == 1:
+        return ["summary"]
+    has_rivals = len(distinct(result.column for result in run.results)) > 1
+    if has_rivals and (is_suite(run.results) or _is_sparse(run.results)):
+        return ["summary", "published", "checks"]
+    return ["summary", "paper", "published", "time", "size", "checks"]
+
+
+def usual_tables(run: Run) -> list[str]:
+    if is_suite(run.results):
+        return ["summary", "paper", "published", "protocol", "checks"]
+    wide = ["paper", *(["error"] if run.metric is not ERROR else []), "time", "size"]
+    wide = [] if _is_sparse(run.results) else wide
+    return ["summary", *wide, "published", "settings", "datasets", "protocol", "checks"]
+
+
+def build_report(run: Run, tables: Sequence[str], view: View) -> Document:
     names, builders = list(BUILDERS) if "all" in tables else list(tables), ONE_MEASURE | BUILDERS
-    if tables in (BRIEF, USUAL):
-        names = distinct([run.metric.name, *names])
     if unknown_names := [name for name in names if name not in builders]:
         raise InputError(unknown("table", unknown_names[0], [*BUILDERS, "all", *ONE_MEASURE]))
+    view = view._replace(baseline=view.baseline and baseline_column(run.results, view.baseline))
     provenance = ("kbench", "started", "config", "versions", "machine", "datasets", "published")
     data = {
         "name": run.name,
@@ -187,5 +258,6 @@ def build_report(run: Run, tables: Sequence[str], accuracy: bool = False) -> Doc
         "checks": objections(run.results),
         **{key: getattr(run.manifest, key) for key in provenance},
     }
-    parts = [part for name in names for part in builders[name](run, accuracy)]
-    return Document(run.name, parts, data)
+    built = {name: builders[name](run, view) for name in names}
+    parts = [part for each in built.values() for part in each]
+    return Document(run.name, parts, data, opening=len(built.get("summary", ())))

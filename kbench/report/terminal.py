@@ -56,6 +56,8 @@ def _grid(table: Table) -> Grid:
     def cell(entry: Entry) -> Text:
         return Text("*" * entry.best + printable(entry.text), "bold green" * entry.best)
 
-    for row in table.rows:
+    for at, row in enumerate(table.rows):
+        if at == len(table.rows) - table.closing_rows:
+            grid.add_row()
         grid.add_row(*map(cell, row))
     return grid

@@ -20,6 +20,7 @@ from kbench.text import some
 
 Item = TypeVar("Item")
 
+MOST_SHOWN_APART = 15
 PENDING = Failure("pending", "not run yet")
 
 
@@ -98,6 +99,12 @@ class Result(ResultInfo):
             positive = rarer_class(parts[0].labels, parts[0].n_classes)
             parts = [replace(part, positive=positive) for part in parts]
         return parts
+
+    @property
+    def confusion(self) -> np.ndarray:
+        """Summed over the splits; zeros if it has not finished."""
+        blank = np.zeros((len(self.data.classes),) * 2)
+        return sum((part.confusion for part in self.predictions), blank)
 
     @property
     def split_ids(self) -> list[str]:
@@ -260,6 +267,11 @@ def grouped(items: Iterable[Item], key: Callable[[Item], str]) -> dict[str, list
 
 def by_row(results: Iterable[Result]) -> dict[str, list[Result]]:
     return grouped(results, lambda result: result.row)
+
+
+def is_suite(results: Iterable[Result]) -> bool:
+    """Whether there are too many data sets for a table or a figure of each."""
+    return len({result.dataset for result in results}) > MOST_SHOWN_APART
 
 
 def having(results: Iterable[Result], measure: Measure) -> list[Result]:

@@ -1,0 +1,108 @@
+"""A data set's results on one screen: a table, what to use, and what needs attention."""
+
+from collections.abc import Iterator, Sequence
+
+from kbench.methods import REGISTRY, YARDSTICKS
+from kbench.metrics import ERROR, Metric
+from kbench.report.conclusion import figures_of
+from kbench.report.document import Entry, Parts, Passage, Table, heading, show
+from kbench.report.scores import estimate, geometry_notes, protocol_notes
+from kbench.results.checks import objections
+from kbench.results.comparison import tests_against_best
+from kbench.results.measures import FIT_SECONDS, MODEL_BYTES, PREDICT_SECONDS, TUNE_SECONDS
+from kbench.results.summary import Result, Run, best_of, distinct, having
+from kbench.results.uncertainty import smallest_good_enough, within
+from kbench.text import some
+
+COSTS = {"size": MODEL_BYTES, "tune": TUNE_SECONDS, "fit": FIT_SECONDS, "predict": PREDICT_SECONDS}
+MOST_ROWS = 12
+SCREEN_COLUMNS = 76
+ATTENTION_LINES = 9
+
+
+def usable_metric(results: Sequence[Result], metric: Metric) -> Metric:
+    """A run without probabilities can be tuned for a metric that it does not store."""
+    return metric if having(results, metric) else ERROR
+
+
+def answer(run: Run) -> Parts:
+    """For a run with one row of results."""
+    results = run.results
+    metric = usable_metric(results, run.metric)
+    parts: Parts = [method_table(results, metric, MOST_ROWS)]
+    if sentences := list(advice(results, metric, run.manifest.max_bytes)):
+        parts.append(Passage("What to use", sentences))
+    if concerns := [*results[0].data.cautions, *objections(results)]:
+        failures = [each for each in concerns if each.startswith("Missing")]
+        parts.append(
+            Passage("What needs attention", list(_fitting(distinct([*failures, *concerns]))))
+        )
+    return parts
+
+
+def method_table(results: Sequence[Result], metric: Metric, most: int | None = None) -> Table:
+    """A row for each method, the best first."""
+    scored = sorted(having(results, metric), key=lambda result: result.loss(metric))
+    rows = []
+    for result in scored:
+        score, span = estimate(result, metric)
+        is_best = len(scored) > 1 and result.loss(metric) == scored[0].loss(metric)
+        means = [(cost, result.mean(cost)) for cost in COSTS.values()]
+        costs = [Entry("-" if mean is None else show(cost, mean), mean) for cost, mean in means]
+        rows.append([Entry(result.column), score._replace(best=is_best), span, *costs])
+    for result in results:
+        if not result.scores(metric):
+            status = result.status if result.failure else "-"
+            rows.append([Entry(result.column), Entry(status), *[Entry("")] * (1 + len(COSTS))])
+    notes = protocol_notes(results) + geometry_notes(results)
+    if most and len(rows) > most:
+        notes.append(f"kbench report has {len(rows) - most} more")
+    title = f"{heading(metric)} on {results[0].row}, scored on {results[0].data.description}"
+    header = ["method", metric.title.removeprefix("test "), "95% interval", *COSTS]
+    return Table(title, header, rows[:most], notes, is_whole=True)
+
+
+def advice(results: Sequence[Result], metric: Metric, max_bytes: int | None) -> Iterator[str]:
+    if (best := best_of(results, metric)) is None:
+        return
+    pick = recommended(results, metric, max_bytes)
+    tests = tests_against_best(results, metric)
+    beaten = [column for column, test in tests.items() if test.is_significant]
+    if pick is None:
+        yield f"No model fits in {max_bytes:,} bytes."
+    elif pick is best:
+        why = "it is the best" + (f", and fits in {max_bytes:,} bytes" if max_bytes else "")
+        if beaten:
+            why += f", significantly ahead of {'all others' if len(beaten) == len(tests) else some(beaten)}"
+        elif tests:
+            why += ", though no gap is significant"
+        yield f"Use {figures_of(pick, metric)}: {why if len(results) > 1 else 'nothing else was tried'}."
+    else:
+        why = "the smallest within one standard error of the best"
+        if max_bytes:
+            why = f"the best that fits in {max_bytes:,} bytes. The best of all is"
+        gap = "significant" if pick.column in beaten else "not significant"
+        yield f"Use {figures_of(pick, metric)}: it is {why}{'' if max_bytes else ','} {figures_of(best, metric)}, and the gap is {gap}."
+    kernel_methods = [
+        r for r in results if r.spec.method in REGISTRY and r.spec.method not in YARDSTICKS
+    ]
+    rival = best_of(kernel_methods, metric)
+    if best.spec.method in YARDSTICKS and rival and best.loss(metric) < rival.loss(metric):
+        how = "significantly" if rival.column in beaten else "but not significantly"
+        yield f"A yardstick wins here: {best.column} beats the best kernel method, {rival.column}, {how}."
+
+
+def recommended(results: Sequence[Result], metric: Metric, max_bytes: int | None) -> Result | None:
+    if max_bytes:
+        return best_of(within(results, MODEL_BYTES, max_bytes), metric)
+    return smallest_good_enough(results, metric)
+
+
+def _fitting(sentences: list[str]) -> Iterator[str]:
+    room = ATTENTION_LINES
+    for at, sentence in enumerate(sentences):
+        room -= 1 + len(sentence) // (SCREEN_COLUMNS - 8)  # wrapping wastes some
+        if room < 0 and at:
+            yield f"kbench report has {len(sentences) - at} more."
+            return
+        yield sentence
