@@ -95,6 +95,9 @@ CALIBRATION_ROWS = 2500
 CALIBRATION_MARGINS = 10_000_000
 """Rows times pairs of classes that one fold adds to a calibration."""
 
+PERMUTED_CELLS = 50_000
+"""Rows times columns times shuffles, which is how many rows `explain` predicts in each fold."""
+
 KEPT_FOLDS_BYTES = 2**28
 """Preprocessed folds are kept between the steps of a search if together they take less."""
 

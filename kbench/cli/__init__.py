@@ -24,6 +24,7 @@ for command in (
     reading.inspect,
     reports.compare,
     reports.report,
+    models.explain,
     models.export,
     models.predict,
     browse.init,

@@ -1,14 +1,25 @@
-"""kbench export and kbench predict"""
+"""kbench export, kbench explain and kbench predict"""
 
 import sys
+import warnings
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from kbench.cli.common import Output, RunFolder, open_run, protect
+from kbench.cli.common import (
+    Format,
+    FormatOption,
+    Output,
+    RunFolder,
+    choose_format,
+    emit,
+    open_run,
+    protect,
+)
 from kbench.cli.reading import Header, Sheet
-from kbench.errors import InputError
+from kbench.errors import FitError, InputError, unknown
 from kbench.progress import note
 from kbench.text import printable
 
@@ -58,6 +69,55 @@ def export(
         stored, results, output, max_vectors, budget, goals[0] if goals else None
     ):
         print(printable(line))
+
+
+def explain(
+    run: RunFolder = None,
+    dataset: Dataset = None,
+    method: Method = None,
+    metric: Annotated[
+        str | None, typer.Option(metavar="M", help="By default the one tuned for.")
+    ] = None,
+    top: Annotated[int, typer.Option(min=1, metavar="N", help="How many to show of each.")] = 15,
+    rows: Annotated[bool, typer.Option("--rows", help="Only the wrong rows, also in CSV.")] = False,
+    format: FormatOption = None,
+    output: Output = None,
+) -> None:
+    """Show which columns matter, and which rows are most confidently wrong."""
+    import numpy as np
+
+    from kbench.evaluation import importance
+    from kbench.execution.stored import best_validated, folds_of, method_of, reload
+    from kbench.metrics import METRICS
+    from kbench.report.answer import recommended, usable_metric
+    from kbench.report.explanation import build_explanation
+
+    stored, format = open_run(run), choose_format(format, output)
+    protect(output, stored.folder)
+    if metric and metric not in METRICS:
+        raise InputError(unknown("metric", metric, METRICS))
+    results = stored.finished_on(dataset, method)
+    usual = usable_metric(results, stored.metric)
+    result = recommended(results, usual, stored.manifest.max_bytes) or results[0]
+    data, measure = reload(stored, result), METRICS[metric] if metric else usual
+    chosen, preparation = method_of(stored, result, best_validated(result), data)
+    folds = folds_of(stored, result, data, np.arange(len(data.y)), preparation)
+    if not len(folds) or (measure.needs != "labels" and not chosen.has_scores):
+        raise InputError(
+            f"{result.column} has too few rows, or no scores, to measure {measure.title}"
+        )
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            found = importance.explain(chosen, folds, measure)
+    except FitError as error:
+        raise InputError(f"{result.column} cannot be fitted again: {error}") from error
+    is_for_programs = format in (Format.csv, Format.json)
+    document = build_explanation(
+        result.column, data, found, measure, None if is_for_programs else top
+    )
+    if rows or format == Format.csv:
+        document = replace(document, parts=[document.parts[-1 if rows else 0]])
+    emit(document, format, output)
 
 
 def predict(

@@ -21,6 +21,11 @@ from kbench.records import CellResult, Geometry
 from kbench.results.summary import Result, Run
 
 
+def best_validated(result: Result) -> CellResult:
+    """Among the splits' settings, the one to use again. Test rows play no part in it."""
+    return min(result.finished, key=lambda cell: cell.search.validation_loss if cell.search else 0)
+
+
 def method_of(
     run: Run, result: Result, cell: CellResult, data: Dataset
 ) -> tuple[Method, Preparation]:

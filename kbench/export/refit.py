@@ -8,7 +8,7 @@ import numpy as np
 from kbench.data.dataset import Column, Dataset
 from kbench.errors import InputError
 from kbench.evaluation.final import FinalModel, fit_final, held_out_predictions
-from kbench.execution.stored import folds_of, method_of, reload
+from kbench.execution.stored import best_validated, folds_of, method_of, reload
 from kbench.export.file import ExportedModel
 from kbench.export.threshold import Goal, choose_threshold, describe_threshold
 from kbench.results.summary import Result, Run
@@ -23,8 +23,7 @@ def refit(run: Run, result: Result, max_vectors: int | None, goal: Goal | None) 
     data = _without_empty_classes(reload(run, result))
     if goal and data.positive is None:
         raise InputError(f"--{goal.measure} needs a class of interest: run again with --positive")
-    # Among the splits' settings, the one that validated best: test rows play no part in it.
-    cell = min(result.finished, key=lambda cell: cell.search.validation_loss if cell.search else 0)
+    cell = best_validated(result)
     method, preparation = method_of(run, result, cell, data)
     rows = np.arange(len(data.y))
     folds = folds_of(run, result, data, rows, preparation)

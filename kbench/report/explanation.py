@@ -1,0 +1,118 @@
+"""The document that `kbench explain` prints."""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from kbench.data.dataset import Dataset
+from kbench.metrics import Metric
+from kbench.report.document import Document, Entry, Table, heading, show
+
+if TYPE_CHECKING:
+    from kbench.evaluation.importance import Explanation
+
+
+class ColumnImportance(NamedTuple):
+    column: str
+    importance: float
+    std: float
+
+
+class WrongRow(NamedTuple):
+    place: str
+    line: int
+    label: str
+    prediction: str
+    probability: float  # of the prediction
+    label_probability: float
+
+
+def build_explanation(
+    name: str, data: Dataset, found: "Explanation", metric: Metric, most: int | None
+) -> Document:
+    """With no `most`, the tables are whole and unrounded, for other programs."""
+    columns, rows = _importances(data, found), _wrong_rows(data, found)
+    content = {
+        "metric": metric.name,
+        "columns": [c._asdict() for c in columns],
+        "rows": [r._asdict() for r in rows],
+    }
+    if most is None:
+        tables = [
+            Table(
+                title, list(kind._fields), [[Entry(str(cell)) for cell in each] for each in records]
+            )
+            for title, kind, records in [
+                ("Columns", ColumnImportance, columns),
+                ("Rows", WrongRow, rows),
+            ]
+        ]
+        return Document(name, tables, content)
+    return Document(
+        name, [_column_table(name, columns, metric, most), _row_table(rows, most)], content
+    )
+
+
+def _importances(data: Dataset, found: "Explanation") -> list[ColumnImportance]:
+    losses = found.losses[~np.isnan(found.losses).any(axis=1)]  # a fold may not define the metric
+    means, spreads = losses.mean(axis=0), losses.std(axis=0, ddof=int(len(losses) > 1))
+    order = np.argsort(-means, kind="stable")
+    return [
+        ColumnImportance(data.columns[j].name, float(means[j]), float(spreads[j])) for j in order
+    ]
+
+
+def _wrong_rows(data: Dataset, found: "Explanation") -> list[WrongRow]:
+    wrong = []
+    for part in (part for part in found.held_out if part.scores is not None):
+        given, own = part.scores_of(part.predicted).tolist(), part.scores_of(part.labels).tolist()
+        for at in np.flatnonzero(part.predicted != part.labels):
+            row = int(part.rows[at])
+            line = row + 1 if data.lines is None else int(data.lines[row])
+            label, prediction = data.classes[part.labels[at]], data.classes[part.predicted[at]]
+            wrong.append(WrongRow(data.place(row), line, label, prediction, given[at], own[at]))
+    return sorted(wrong, key=lambda row: row.label_probability)
+
+
+def _column_table(name: str, columns: list[ColumnImportance], metric: Metric, most: int) -> Table:
+    rows = [
+        [
+            Entry(each.column),
+            *(Entry(show(metric, x, 1e-3), x) for x in (each.importance, each.std)),
+        ]
+        for each in columns[:most]
+    ]
+    notes = [
+        f"importance: how much worse the {heading(metric, capital=False)} gets when the column is "
+        "shuffled among held-out rows; spread: its deviation over the folds",
+        "columns that say the same share their importance, so each may look small",
+        *_more(len(columns) - most),
+    ]
+    return Table(
+        f"The columns that matter to {name}", ["column", "importance", "spread"], rows, notes
+    )
+
+
+def _row_table(wrong: list[WrongRow], most: int) -> Table:
+    rows = [
+        [
+            Entry(each.place),
+            Entry(each.label),
+            Entry(each.prediction),
+            Entry(f"{each.probability:.3f}", each.probability),
+        ]
+        for each in wrong[:most]
+    ]
+    notes = [
+        "these often have a wrong label"
+        if wrong
+        else "there are none, or the method gives no probabilities"
+    ]
+    header = ["where", "label", "prediction", "probability"]
+    return Table(
+        "The rows most confidently wrong", header, rows, [*notes, *_more(len(wrong) - most)]
+    )
+
+
+def _more(count: int) -> list[str]:
+    return [f"{count:,} more are in --format json, or raise --top"] if count > 0 else []
