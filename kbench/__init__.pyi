@@ -1,4 +1,6 @@
-from .api import run as run
+from .api.running import run as run
+from .api.stored import load_run as load_run
+from .api.tuned import Tuned as Tuned
 from .data.catalogue import load_dataset as load_dataset
 from .export.file import load_model as load_model
 from .methods.compact import CompactKernelMachine as CompactKernelMachine

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -18,6 +18,9 @@ from kbench.cli.common import (
     split_list,
 )
 from kbench.progress import note
+
+if TYPE_CHECKING:
+    from kbench.results.summary import Run
 
 Methods = Annotated[list[str] | None, typer.Option(metavar="A,B", help="Only these methods.")]
 Datasets = Annotated[list[str] | None, typer.Option(metavar="A,B", help="Only these data sets.")]
@@ -38,6 +41,10 @@ class FigureFormat(StrEnum):
     pdf = "pdf"
     svg = "svg"
     png = "png"
+
+
+def _open(runs: list[Path] | None) -> list["Run"]:
+    return list(map(open_run, runs)) if runs else [open_run(None)]
 
 
 def report(
@@ -62,7 +69,7 @@ def report(
     from kbench.report.tables import View, build_report, usual_tables
     from kbench.results.merging import merged
 
-    opened = list(map(open_run, runs or [None]))
+    opened = _open(runs)
     stored = merged(opened).select(split_list(methods), split_list(datasets))
     protect(output, *(run.folder for run in opened))
     format = choose_format(format, output)
@@ -101,6 +108,6 @@ def compare(
     """Rank the methods, and test whether their differences are real."""
     from kbench.report.compare import build_comparison
 
-    stored = list(map(open_run, runs or [None]))
+    stored = _open(runs)
     protect(output, *(run.folder for run in stored))
     emit(build_comparison(stored, metric, baseline), choose_format(format, output), output)

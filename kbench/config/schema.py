@@ -246,8 +246,6 @@ class MethodSpec(Strict):
     @model_validator(mode="before")
     @classmethod
     def _from_name(cls, given: Any) -> Any:
-        if hasattr(given, "fit"):
-            raise ValueError("name a method as file.py:Class or package.module:Class")
         return {"method": given} if isinstance(given, str) else given
 
     @model_validator(mode="after")

@@ -15,7 +15,7 @@ from kbench.errors import FitError
 from kbench.evaluation.calibration import calibrate
 from kbench.evaluation.clock import CLOCK
 from kbench.evaluation.decision_map import decision_map
-from kbench.evaluation.final import probabilities
+from kbench.evaluation.final import FinalModel, fit_final, probabilities
 from kbench.evaluation.fitted import Fitted
 from kbench.evaluation.folds import Fold, Folds
 from kbench.evaluation.geometry import choose_geometry
@@ -25,7 +25,15 @@ from kbench.evaluation.spec import USUAL_TUNING_FOLDS, Cell
 from kbench.evaluation.tuning import Choice, Tuner
 from kbench.metrics import ERROR, METRICS, Predictions, defined_score
 from kbench.parallel import threads
-from kbench.records import CellResult, DecisionMap, Finished, Geometry, SplitResult, Timing
+from kbench.records import (
+    CellResult,
+    DecisionMap,
+    Finished,
+    Geometry,
+    SearchTable,
+    SplitResult,
+    Timing,
+)
 from kbench.space import Setting
 
 
@@ -82,6 +90,31 @@ def run_cells(
     return finished
 
 
+class TunedModel(NamedTuple):
+    method: Method
+    final: FinalModel
+    result: CellResult  # with no splits
+    search_table: SearchTable | None
+
+
+def fit_tuned(cell: Cell, data: Dataset) -> TunedModel:
+    """What a run does with the cell's training rows, for a model to keep."""
+    preparation = Preparation.plain(cell.scale)
+    if cell.geometry_scales:
+        preparation = learn_geometry(cell, data)[0].preparation
+        cell = _with_kernel(cell, data, preparation.geometry.kernel)
+    method = _method(cell, data)
+    preparation = method.own(preparation)
+    with warnings.catch_warnings(action="ignore"):
+        ((setting, search, table),) = _tune([cell], data, method, preparation)
+    final = fit_final(method, setting, *_tuning_folds(cell, data, preparation))
+    geometry = preparation.geometry if cell.geometry_scales else None
+    result = CellResult(
+        cell.method.params | setting, cell.method_seed, search, [], geometry=geometry
+    )
+    return TunedModel(method, final, result, table)
+
+
 def retime_cell(cell: Cell, result: CellResult, data: Dataset) -> list[Timing]:
     """Each split's times at a setting that was chosen before."""
     method, splits = _method(cell, data), cell.protocol.outer(data, cell.place, cell.seed)
@@ -97,10 +130,10 @@ def _method(cell: Cell, data: Dataset) -> Method:
 
 def _with_kernel(cell: Cell, data: Dataset, kernel: str) -> Cell:
     """Unless the method lacks it, or the user chose a kernel or widths that are meant for one."""
-    ref = cell.method
+    ref, method = cell.method, _method(cell, data)
     searched = [name for name, values in (ref.grid or {}).items() if values != ["auto"]]
-    is_free = not {"kernel", "gamma"} & {*ref.params, *cell.sweep, *searched}
-    if is_free and kernel in getattr(_method(cell, data).template, "kernel_names", ()):
+    is_free = not {"kernel", "gamma"} & {*method.fixed, *searched}
+    if is_free and kernel in getattr(method.template, "kernel_names", ()):
         return cell._replace(method=ref._replace(params=ref.params | {"kernel": kernel}))
     return cell
 

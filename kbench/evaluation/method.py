@@ -37,14 +37,21 @@ class Method:
         self._kernels = {name: load_class(each) for name, each in ref.kernels}
         cls = load_class(code)
         try:
-            self.template = cls(**self._resolved(_accepted(cls, params)))
+            if callable(cls):
+                self.template = cls(**self._resolved(_accepted(cls, params)))
+            else:  # an estimator, whose own settings count as fixed
+                self.template, self.fixed = clone(cls), _own_params(cls) | params
             self.parameters = self.template.get_params()
         except (TypeError, AttributeError) as error:
             raise InputError(f"{code.class_name} is not a usable classifier: {error}") from error
         has_tags = hasattr(self.template, "__sklearn_tags__")
         if not hasattr(self.template, "predict") or (has_tags and is_regressor(self.template)):
             raise InputError(f"{code.class_name} is not a classifier")
-        seeds = {name: seed for name in self.parameters if name.endswith("random_state")}
+        seeds = {
+            name: seed
+            for name in self.parameters
+            if name.endswith("random_state") and name not in self.fixed
+        }
         known = {name: value for name, value in params.items() if name in self.parameters}
         self.template.set_params(**self._resolved(seeds | known))
         self.takes_weights = has_fit_parameter(self.template, "sample_weight")
@@ -266,6 +273,16 @@ def required_params(code: Code, params: Setting) -> Setting:
     accepted = inspect.signature(cls).parameters if callable(cls) else {}
     required = [name for name, each in accepted.items() if each.default is each.empty]
     return {name: value for name, value in params.items() if name in required}
+
+
+def _own_params(estimator: Any) -> dict[str, Any]:
+    """Those that differ from its class's defaults."""
+    defaults = inspect.signature(type(estimator)).parameters
+    return {
+        name: value
+        for name, value in estimator.get_params(deep=False).items()
+        if name not in defaults or repr(value) != repr(defaults[name].default)
+    }
 
 
 def _accepted(function: Callable[..., Any], arguments: Mapping[str, Any]) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kbench.config import check
+from kbench.config.schema import Config
 from kbench.config.source import Source
 from kbench.execution.loading import load
 from kbench.execution.plan import Plan
@@ -19,7 +20,7 @@ REFINED = {"method": "ivm", "params": {"refine": True, "max_vectors": 100}}
 class Asked(NamedTuple):
     """The command's options, apart from those for reading the file."""
 
-    methods: list[str]
+    methods: list[Any]
     metric: str | None = None
     geometry: str | None = None
     max_bytes: str | None = None
@@ -28,7 +29,7 @@ class Asked(NamedTuple):
 def plan_for_file(dataset: dict[str, Any], asked: Asked) -> Plan:
     """`dataset` holds the keys of a config's entry for the file."""
     names, metric = asked.methods or [*MAIN, "compact", *YARDSTICKS], asked.metric
-    entries = [REFINED if name == "ivm-refined" else {"method": name} for name in names]
+    entries = [REFINED if name == "ivm-refined" else name for name in names]
     source = Source(
         {
             "datasets": [dataset],
@@ -47,7 +48,12 @@ def plan_for_file(dataset: dict[str, Any], asked: Asked) -> Plan:
         config.tuning.metric = "balanced_error"
         note = "the classes are skewed, so tuning is for balanced error, with class weights"
         data = replace(data, notes=[*data.notes, f"{note} (--metric error turns that off)"])
+    weigh_classes(config)
+    return Plan(config, source, {data.name: data})
+
+
+def weigh_classes(config: Config) -> None:
     if config.tuning.metric == "balanced_error":
         for method in config.methods:
-            method.params = {**method.params, "class_weight": "balanced"}
-    return Plan(config, source, {data.name: data})
+            if "class_weight" not in (method.grid or ()):
+                method.params = {"class_weight": "balanced", **method.params}

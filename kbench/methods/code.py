@@ -32,6 +32,7 @@ class Code(NamedTuple):
     fingerprint: str  # of the user's files or the installed package
     files: tuple[File, ...] = ()
     packages: tuple[str, ...] = ()  # optional ones that a built-in method needs
+    given: Any = None  # the class or estimator itself, where it never leaves this process
 
     @property
     def is_built_in(self) -> bool:
@@ -114,6 +115,9 @@ _carried = _Carried()
 
 
 def load_class(code: Code) -> Any:
+    """Or an estimator, or a kernel's function."""
+    if code.given is not None:
+        return code.given
     files = {file.module: file for file in code.files}
     if any(_carried.files.get(module) != file for module, file in files.items()):
         for module in files:
@@ -128,7 +132,9 @@ def load_class(code: Code) -> Any:
         name = code.files[0].path if code.files else code.module
         raise InputError(f"importing {name} failed: {type(error).__name__}: {error}") from error
     if not hasattr(loaded, code.class_name):
-        offered = [name for name, value in vars(loaded).items() if callable(value)]
+        offered = [
+            name for name, value in vars(loaded).items() if callable(value) or hasattr(value, "fit")
+        ]
         raise InputError(unknown("class", code.class_name, offered))
     return getattr(loaded, code.class_name)
 

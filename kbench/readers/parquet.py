@@ -2,18 +2,39 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from kbench.errors import InputError
 from kbench.readers.limits import check_size
-from kbench.readers.table import CHUNK_CELLS, Cells, Declared, Expected, Kind, Table
+from kbench.readers.table import CHUNK_CELLS, Cells, Declared, Expected, Kind, Table, join
 
 
 def read_parquet(path: Path, known: Expected) -> Iterator[Table]:
+    return _read(path, path, known)
+
+
+def parquet_of(frame: Any) -> bytes:
+    """A DataFrame's columns, with their types. A column of mixed objects becomes text."""
+    frame = frame.infer_objects().rename(columns=str)
+    if frame.columns.has_duplicates:
+        raise InputError(f"two columns are named {frame.columns[frame.columns.duplicated()][0]}")
+    mixed = {name: "string" for name, kind in frame.dtypes.items() if kind == np.dtype(object)}
+    return frame.astype(mixed).to_parquet(index=False)
+
+
+def read_frame(frame: Any) -> Table:
+    """As if it had been saved, so that it means what its file would."""
+    source = pa.BufferReader(parquet_of(frame))
+    return join(list(_read(source, Path("the input"), Expected())))
+
+
+def _read(source: Any, path: Path, known: Expected) -> Iterator[Table]:
     from pyarrow.parquet import ParquetFile
 
-    with ParquetFile(path) as file:
+    with ParquetFile(source) as file:
         pandas = file.schema_arrow.pandas_metadata or {}
         index = [name for name in pandas.get("index_columns", ()) if isinstance(name, str)]
         categorical = [c["field_name"] for c in pandas.get("columns", ()) if _is_categorical(c)]

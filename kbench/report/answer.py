@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from kbench.methods import REGISTRY, YARDSTICKS
+from kbench.methods import MAIN, YARDSTICKS
 from kbench.metrics import ERROR, Metric
 from kbench.report.conclusion import figures_of
 from kbench.report.document import Entry, Parts, Passage, Table, heading, show
@@ -15,6 +15,7 @@ from kbench.results.uncertainty import smallest_good_enough, within
 from kbench.text import some
 
 COSTS = {"size": MODEL_BYTES, "tune": TUNE_SECONDS, "fit": FIT_SECONDS, "predict": PREDICT_SECONDS}
+KERNEL_METHODS = (*MAIN, "compact")
 MOST_ROWS = 12
 SCREEN_COLUMNS = 76
 ATTENTION_LINES = 9
@@ -65,31 +66,32 @@ def method_table(results: Sequence[Result], metric: Metric, most: int | None = N
 def advice(results: Sequence[Result], metric: Metric, max_bytes: int | None) -> Iterator[str]:
     if (best := best_of(results, metric)) is None:
         return
-    pick = recommended(results, metric, max_bytes)
     tests = tests_against_best(results, metric)
     beaten = [column for column, test in tests.items() if test.is_significant]
-    if pick is None:
+    if (pick := recommended(results, metric, max_bytes)) is None:
         yield f"No model fits in {max_bytes:,} bytes."
     elif pick is best:
-        why = "it is the best" + (f", and fits in {max_bytes:,} bytes" if max_bytes else "")
-        if beaten:
-            why += f", significantly ahead of {'all others' if len(beaten) == len(tests) else some(beaten)}"
-        elif tests:
-            why += ", though no gap is significant"
-        yield f"Use {figures_of(pick, metric)}: {why if len(results) > 1 else 'nothing else was tried'}."
+        fits = f" and fits in {max_bytes:,} bytes" if max_bytes else ""
+        yield f"Use {figures_of(pick, metric)}: it is the best{fits}{_lead(beaten, len(tests))}."
     else:
         why = "the smallest within one standard error of the best"
         if max_bytes:
-            why = f"the best that fits in {max_bytes:,} bytes. The best of all is"
+            why = f"the best that fits in {max_bytes:,} bytes"
         gap = "significant" if pick.column in beaten else "not significant"
-        yield f"Use {figures_of(pick, metric)}: it is {why}{'' if max_bytes else ','} {figures_of(best, metric)}, and the gap is {gap}."
-    kernel_methods = [
-        r for r in results if r.spec.method in REGISTRY and r.spec.method not in YARDSTICKS
-    ]
-    rival = best_of(kernel_methods, metric)
+        yield f"Use {figures_of(pick, metric)}: it is {why}. Its gap to {figures_of(best, metric)} is {gap}."
+    rival = best_of((result for result in results if result.spec.method in KERNEL_METHODS), metric)
     if best.spec.method in YARDSTICKS and rival and best.loss(metric) < rival.loss(metric):
         how = "significantly" if rival.column in beaten else "but not significantly"
-        yield f"A yardstick wins here: {best.column} beats the best kernel method, {rival.column}, {how}."
+        rival_name = f"the best kernel method, {rival.column}"
+        yield f"A yardstick wins here: {best.column} beats {rival_name}, {how}."
+
+
+def _lead(beaten: list[str], n_tested: int) -> str:
+    if not n_tested:
+        return ", with nothing to test it against"
+    if not beaten:
+        return ", though no gap is significant"
+    return f", significantly ahead of {'all others' if len(beaten) == n_tested else some(beaten)}"
 
 
 def recommended(results: Sequence[Result], metric: Metric, max_bytes: int | None) -> Result | None:

@@ -1,5 +1,6 @@
 """The document that `kbench explain` prints."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -39,18 +40,17 @@ def build_explanation(
     }
     if most is None:
         tables = [
-            Table(
-                title, list(kind._fields), [[Entry(str(cell)) for cell in each] for each in records]
-            )
-            for title, kind, records in [
-                ("Columns", ColumnImportance, columns),
-                ("Rows", WrongRow, rows),
-            ]
+            _raw("Columns", ColumnImportance._fields, columns),
+            _raw("Rows", WrongRow._fields, rows),
         ]
         return Document(name, tables, content)
     return Document(
         name, [_column_table(name, columns, metric, most), _row_table(rows, most)], content
     )
+
+
+def _raw(title: str, header: Sequence[str], records: Sequence[tuple]) -> Table:
+    return Table(title, list(header), [[Entry(str(cell)) for cell in each] for each in records])
 
 
 def _importances(data: Dataset, found: "Explanation") -> list[ColumnImportance]:
