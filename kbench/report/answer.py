@@ -78,7 +78,8 @@ def advice(results: Sequence[Result], metric: Metric, max_bytes: int | None) -> 
         if max_bytes:
             why = f"the best that fits in {max_bytes:,} bytes"
         gap = "significant" if pick.column in beaten else "not significant"
-        yield f"Use {figures_of(pick, metric)}: it is {why}. Its gap to {figures_of(best, metric)} is {gap}."
+        sureness = f"Its gap to {figures_of(best, metric)} is {gap}"
+        yield f"Use {figures_of(pick, metric)}: it is {why}. {sureness}."
     rival = best_of((result for result in results if result.spec.method in KERNEL_METHODS), metric)
     if best.spec.method in YARDSTICKS and rival and best.loss(metric) < rival.loss(metric):
         how = "significantly" if rival.column in beaten else "but not significantly"

@@ -58,7 +58,7 @@ def nearest_mean(data, protocol, column):
         fit, name = FitInfo(1, 1, True, True), str(hash(test.tobytes()))
         records.append(SplitResult(name, len(train), len(test), {}, 0.5, fit, Timing(1, 1)))
     result = Result(
-        "", str(column), 0, {}, None, [""], [CellResult({}, 0, None, records)], None, None
+        "", str(column), 0, {}, None, [""], [CellResult({}, 0, None, records)], None, None, None
     )
     vars(result)["predictions"] = parts
     return result
