@@ -27,14 +27,16 @@ Point = tuple[int, ...]  # a position on each axis; the smaller tuple is the sim
 Scorer = Callable[[list[int], list[Setting]], list[list[FoldLoss | Exception]]]
 
 HOPELESS = 2.0  # standard errors behind the leader
+HOPELESS_IF_COSTLY = 1.0
 WORTH_A_MOVE = 0.2  # standard errors gained by the last move
+WORTH_A_LARGER_MODEL = 1.5
 MAX_MOVES = 12
 
 
 class Search:
     """`score(folds, settings)` gives, for each fold, each setting's loss or its failure.
 
-    Where each setting `is_costly`, a move changes one parameter and not several.
+    Where each setting `is_costly`, a move changes only one parameter, and races are harsher.
     """
 
     def __init__(self, space: Space, score: Scorer, n_folds: int, is_costly: bool = False) -> None:
@@ -84,6 +86,18 @@ class Search:
             gain = self._loss(before, self.n_folds) - self._loss(best, self.n_folds)
             if gain <= WORTH_A_MOVE * self._noise(best, before, self.n_folds):
                 break
+        return self._enlarged(best)
+
+    def _enlarged(self, best: Point) -> Point:
+        for at, axis in enumerate(self.space.values()):
+            while axis.is_size and best[at] + 1 < len(axis.values):
+                larger = (*best[:at], best[at] + 1, *best[at + 1 :])
+                if self.race([best, larger]) == best or len(self.losses[larger]) < self.n_folds:
+                    break
+                gain = self._loss(best, self.n_folds) - self._loss(larger, self.n_folds)
+                if gain <= WORTH_A_LARGER_MODEL * self._noise(larger, best, self.n_folds):
+                    break
+                best = larger
         return best
 
     def means(self, point: Point) -> tuple[float, float]:
@@ -94,7 +108,7 @@ class Search:
     def open_edges(self, best: Point) -> list[str]:
         """Parameters whose best value ends its axis while the score is still improving."""
         names = []
-        for axis, (name, (values, _, is_complete)) in enumerate(self.space.items()):
+        for axis, (name, (values, _, is_complete, _)) in enumerate(self.space.items()):
             at, value = best[axis], values[best[axis]]
             is_number = isinstance(value, Real) and not isinstance(value, bool)
             if len(values) < 2 or 0 < at < len(values) - 1 or not is_number:
@@ -120,7 +134,7 @@ class Search:
 
     def _around(self, centre: Point) -> Iterable[Point]:
         ranges = [
-            range(max(0, at - 1), min(len(axis.values), at + 2))
+            [at] if axis.is_size else range(max(0, at - 1), min(len(axis.values), at + 2))
             for at, axis in zip(centre, self.space.values(), strict=True)
         ]
         most_changes = 1 if self.is_costly else len(centre)
@@ -159,7 +173,8 @@ class Search:
             return False
         # The allowance shrinks as the folds that could still close the gap run out.
         remaining = 1 - folds / self.n_folds
-        allowance = HOPELESS * self._noise(point, leader, folds) * math.sqrt(remaining)
+        hopeless = HOPELESS_IF_COSTLY if self.is_costly else HOPELESS
+        allowance = hopeless * self._noise(point, leader, folds) * math.sqrt(remaining)
         return self._loss(point, folds) - self._loss(leader, folds) <= allowance
 
     def _noise(self, a: Point, b: Point, folds: int) -> float:

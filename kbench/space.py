@@ -18,6 +18,9 @@ class Axis(NamedTuple):
         The values that the search starts from. It then explores around the best of them.
     is_complete : bool, default=False
         Nothing beyond its ends is worth trying, so a best value there draws no warning.
+    is_size : bool, default=False
+        Each value makes a larger model. The search leaves it to the last, and takes a step along it
+        only for a clear gain.
 
     Examples
     --------
@@ -30,6 +33,7 @@ class Axis(NamedTuple):
     values: Sequence[Any]
     coarse: slice = slice(None)
     is_complete: bool = False
+    is_size: bool = False
 
 
 Space = dict[str, Axis]

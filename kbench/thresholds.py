@@ -83,7 +83,7 @@ FEWER_FOLDS_ROWS = 10_000
 ENOUGH_VALIDATION_ROWS = 6000
 """Beyond the first, the default search scores only as many folds as hold the second."""
 
-COSTLY_VALIDATION_ROWS = 900
+COSTLY_VALIDATION_ROWS = 1200
 """A method whose every setting is a long fit of its own scores only as many folds as hold these."""
 
 THREADED_FOLDS_ROWS = range(501, 5001)

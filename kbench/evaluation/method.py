@@ -78,6 +78,12 @@ class Method:
     def has_byte_budget(self) -> bool:
         return "reserved_bytes" in self.parameters
 
+    def guide(self, setting: Setting) -> "Method | None":
+        if not hasattr(self.template, "guide"):
+            return None
+        code = Code("", "guide", "", given=self.make(setting).guide())
+        return Method(MethodRef(code, {}, None), self.classes, self.seed)
+
     def own(self, preparation: Preparation) -> Preparation:
         """The preparation as this method gets it."""
         return preparation.rounded() if self.has_byte_budget else preparation

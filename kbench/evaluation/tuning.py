@@ -3,6 +3,8 @@
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from kbench import thresholds
 from kbench.data.splits import folds_that_test
 from kbench.errors import FitError
@@ -15,7 +17,7 @@ from kbench.metrics import Metric
 from kbench.parallel import pmap
 from kbench.records import SearchResult, SearchTable
 from kbench.search import FoldLoss, Point, Scorer, Search
-from kbench.space import Grid, Setting, Space
+from kbench.space import Axis, Grid, Setting, Space
 
 FEWEST_FINALISTS = 4
 
@@ -42,8 +44,9 @@ class Tuner:
         folds: Folds,
         all_folds: bool,
     ) -> None:
-        self.method, self.metric, self.folds = method, metric, folds
+        self.method, self.metric, self.train, self.folds = method, metric, train, folds
         self.is_exhaustive = grid is not None and ["auto"] not in grid.values()
+        self.is_guided = grid is None
         self.spaces = method.spaces(grid, train.X, train.y, method.reservation({}, train))
         self.n_folds, self.screening_folds = len(folds), None
         n_rows, is_race = len(train.y), len(folds) and not self.is_exhaustive
@@ -85,6 +88,8 @@ class Tuner:
     def _search(
         self, space: Space, variants: list[Setting]
     ) -> tuple[Setting, SearchResult, SearchTable]:
+        if self.is_guided:
+            space = self._from_guide(space, variants[0])
         search = Search(
             space, self._scorer(self.folds, variants), self.n_folds, self.method.is_costly
         )
@@ -102,6 +107,19 @@ class Tuner:
             axes={name: list(axis.values) for name, axis in space.items()},
         )
         return search.setting(best), result, search.table()
+
+    def _from_guide(self, space: Space, variant: Setting) -> Space:
+        """The search starts at the width that a cheaper method finds best."""
+        single = {name: axis.values[0] for name, axis in space.items() if len(axis.values) == 1}
+        guide = self.method.guide({**variant, **single})
+        if guide is None or len(widths := space.get("gamma", Axis([])).values) < 2:
+            return space
+        try:
+            (choice,) = Tuner(guide, None, self.metric, self.train, self.folds, False).tune([{}])
+        except FitError:
+            return space
+        at = int(np.abs(np.log(np.divide(widths, choice.setting["gamma"]))).argmin())
+        return space | {"gamma": space["gamma"]._replace(coarse=slice(at, at + 1))}
 
     def _without_validation(self) -> dict[str, Any]:
         """A grid gives its middle, and a default space leaves the method's defaults."""

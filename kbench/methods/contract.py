@@ -72,6 +72,9 @@ class MethodContract(Protocol):
     def search_space(self, X: np.ndarray, y: np.ndarray) -> Space:
         """The default values to tune over: an `Axis` or a list for each parameter."""
 
+    def guide(self) -> Any:
+        """A cheaper classifier with the same `gamma`. The default search starts from its best one."""
+
     def path(
         self,
         X: np.ndarray,

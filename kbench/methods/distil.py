@@ -10,7 +10,7 @@ from kbench import thresholds
 from kbench.kernels import Kernel, Points
 from kbench.methods.training_set import TrainingSet
 from kbench.models.kernel import KernelModel
-from kbench.solvers.greedy import Selection, select
+from kbench.solvers.greedy import Selection, Stop, select
 from kbench.solvers.logistic import Loss
 from kbench.solvers.neighbours import nearest
 from kbench.solvers.refine import Expansion, refine
@@ -51,7 +51,7 @@ def distil(
     loss = Loss(functions.copy(), weights[source] * len(weights) / len(X))
     points = Points.of(X - teacher.centre, training.points(kernel).X.dtype)
     C = STUDENT_C / (float(np.abs(kernel.diagonal(points)).mean()) or 1.0)
-    selections = select(kernel, points, loss, C, smaller, 0, rng)
+    selections = select(kernel, points, loss, C, smaller, Stop(0), rng)
     students = {}
     for size, chosen in zip(smaller, selections, strict=True):
         student = refined(training, kernel, points, loss, C, chosen)

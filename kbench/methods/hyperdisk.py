@@ -6,8 +6,8 @@ import numpy as np
 
 from kbench.errors import FitError
 from kbench.kernels import Kernel
-from kbench.methods.kernel_classifier import KernelClassifier
 from kbench.methods.multiclass import Scheme
+from kbench.methods.svm import GuidedBySVM
 from kbench.methods.training_set import TrainingSet, factor_rank, harmless_rank
 from kbench.models.kernel import KernelModel
 from kbench.parallel import pmap
@@ -27,7 +27,7 @@ from kbench.space import Axis, Space, powers
 THREADED_ROWS_PER_CLASS = 100
 
 
-class AffineHullClassifier(KernelClassifier):
+class AffineHullClassifier(GuidedBySVM):
     """Bisects the closest points of two classes' affine hulls, after Cevikalp.
 
     Parameters

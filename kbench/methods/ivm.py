@@ -7,15 +7,20 @@ from sklearn.utils import check_random_state
 
 from kbench.kernels import Kernel
 from kbench.methods.distil import refined
-from kbench.methods.kernel_classifier import KernelClassifier
+from kbench.methods.svm import GuidedBySVM
 from kbench.methods.training_set import TrainingSet
 from kbench.models.kernel import KernelModel
-from kbench.solvers.greedy import select
+from kbench.solvers.greedy import Stop, select
 from kbench.solvers.logistic import Loss
-from kbench.space import Space, penalties
+from kbench.space import Axis, Space, penalties
+
+SIZES = (300, 600, 1200, 2400)
+ROWS_PER_VECTOR = 4  # at least, for a size to be tried
+USUAL_TOL = 1e-3
+NOTABLE_GAIN = 1.0  # in the log likelihood: Akaike's price of a parameter
 
 
-class ImportVectorMachine(KernelClassifier):
+class ImportVectorMachine(GuidedBySVM):
     """Kernel logistic regression on a few greedily chosen rows, after Zhu and Hastie.
 
     Parameters
@@ -34,9 +39,10 @@ class ImportVectorMachine(KernelClassifier):
     class_weight : dict or "balanced", optional
         How much the rows of each class count.
     max_vectors : int or None, default=300
-        The most vectors that the model may keep.
-    tol : float, default=1e-3
+        The most vectors that the model may keep. Default tuning doubles it while that clearly helps.
+    tol : float, optional
         It stops growing when a vector lowers the objective by less than this share; 0 never stops.
+        By default the share is 0.001, but a gain of 1 in the log likelihood is always enough.
     refine : bool, default=False
         Then move the vectors freely down the same objective. This is not in the paper.
     random_state : int, RandomState or None, default=0
@@ -75,7 +81,7 @@ class ImportVectorMachine(KernelClassifier):
         coef0: float = 0.0,
         class_weight: Any = None,
         max_vectors: int | None = 300,
-        tol: float = 1e-3,
+        tol: float | None = None,
         refine: bool = False,
         random_state: Any = 0,
     ) -> None:
@@ -92,7 +98,10 @@ class ImportVectorMachine(KernelClassifier):
 
     def search_space(self, X: np.ndarray, y: np.ndarray) -> Space:
         Cs = penalties(self._kernel.typical_size(X), slice(3, 7, 3))
-        return {"C": Cs, **self._kernel.search_space(X)}
+        space = {"C": Cs, **self._kernel.search_space(X)}
+        if len(sizes := [size for size in SIZES if size * ROWS_PER_VECTOR <= len(y)]) > 1:
+            space["max_vectors"] = Axis(sizes, slice(1), is_size=True)
+        return space
 
     def memory_bytes(self, n_rows: int) -> int:
         return 4 * n_rows * min(self.max_vectors or 300, n_rows)
@@ -104,7 +113,12 @@ class ImportVectorMachine(KernelClassifier):
         points, C = training.points(kernel), float(self.C)
         sizes = [size or len(training.y) for size in values]
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
-        selections = select(kernel, points, loss, C, sizes, self.tol, rng)
+        stop = (
+            Stop(USUAL_TOL, NOTABLE_GAIN * loss.weights.mean())
+            if self.tol is None
+            else Stop(self.tol)
+        )
+        selections = select(kernel, points, loss, C, sizes, stop, rng)
         if self.refine and kernel.is_differentiable:
             return [refined(training, kernel, points, loss, C, chosen) for chosen in selections]
         return [

@@ -8,7 +8,7 @@ import numpy as np
 from kbench import thresholds
 from kbench.kernels import Kernel
 from kbench.kernels.matrices import gram_among
-from kbench.methods.kernel_classifier import KernelClassifier
+from kbench.methods.svm import GuidedBySVM
 from kbench.methods.training_set import TrainingSet, factor_rank, harmless_rank
 from kbench.models.kernel import KernelModel
 from kbench.solvers import centres, logistic
@@ -28,7 +28,7 @@ class _Formulation(NamedTuple):
     diagnostics: dict[str, float]
 
 
-class KernelLogisticRegression(KernelClassifier):
+class KernelLogisticRegression(GuidedBySVM):
     """Logistic or softmax regression over the kernel functions of all training rows.
 
     Parameters

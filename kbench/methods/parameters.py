@@ -62,7 +62,7 @@ class Parameters(BaseModel):
     ridge: NotNegative = _must_be(NOT_NEGATIVE)
     solver: Literal["fast", "clarabel"] = _must_be("fast or clarabel")
     spread: Positive | Literal["auto"] = _must_be(f"{POSITIVE}, or auto")
-    tol: NotNegative = _must_be(NOT_NEGATIVE)
+    tol: NotNegative | None = _must_be(NOT_NEGATIVE)
 
 
 def check_values(params: Mapping[str, Any]) -> None:

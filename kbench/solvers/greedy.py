@@ -2,7 +2,7 @@
 
 It minimises the objective of `logistic` over functions of a few chosen rows. Each round judges a
 sample of candidates by one Newton step from the current fit, adds the best few, and refits. It stops
-at the size asked for, or when a row lowers the objective by less than the share `tol`. The rounds
+at the size asked for, or when a row lowers the objective by too little. The rounds
 ignore that size, so every prefix of a run is itself a run.
 
 Source: Zhu and Hastie, "Kernel logistic regression and the import vector machine".
@@ -34,18 +34,27 @@ class Selection(NamedTuple):
     converged: bool
 
 
+class Stop(NamedTuple):
+    """Growth ends once a row gains less than both."""
+
+    share: float  # of the objective, most of which may be noise that no model could remove
+    amount: float = np.inf
+
+
 def select(
     kernel: Kernel,
     points: Points,
     loss: Loss,
     C: float,
     sizes: list[int],
-    tol: float,
+    stop: Stop,
     rng: np.random.Generator,
 ) -> list[Selection]:
-    """One model per size; growth ends sooner once a point lowers the objective by under `tol`."""
+    """One model per size, unless growth stops sooner."""
     (n, d), largest = points.X.shape, min(max(sizes), len(points.X))
-    if tol == 0 and min(sizes) >= n:  # every row will be taken, so there is nothing to choose
+    if (
+        stop.share == 0 and min(sizes) >= n
+    ):  # every row will be taken, so there is nothing to choose
         basis = factorise(kernel, points, n)
     else:
         measures = all_measures(kernel.form, points) if kernel.form and d > n else None
@@ -73,7 +82,9 @@ def select(
         if len(done) == len(set(sizes)):
             break
         before, fit = fit.objective, refit(size, steps=2, inner=4)
-        if tol > 0 and before - fit.objective < tol * added * fit.objective:
+        if stop.share and before - fit.objective < added * min(
+            stop.share * fit.objective, stop.amount
+        ):
             break
     if unreached := set(sizes) - set(done):
         done |= dict.fromkeys(unreached, finish(len(basis.pivots)))

@@ -9,7 +9,7 @@ from kbench.parallel import blocks, pmap
 @jit
 def cholesky(matrix: np.ndarray) -> np.ndarray:
     """The lower factor, in C order. Raises LinAlgError unless `matrix` is positive definite."""
-    return np.ascontiguousarray(np.linalg.cholesky(matrix.T))
+    return np.ascontiguousarray(np.linalg.cholesky(matrix))
 
 
 def shifted_cholesky(matrix: np.ndarray) -> np.ndarray:
