@@ -54,7 +54,7 @@ class Tuner:
             self.n_folds = folds_that_test(folds.splits, thresholds.COSTLY_VALIDATION_ROWS)
         elif is_race and n_rows > thresholds.FEWER_FOLDS_ROWS and not all_folds:
             self.n_folds = folds_that_test(folds.splits, thresholds.ENOUGH_VALIDATION_ROWS)
-        if is_race and n_rows > 2 * thresholds.SCREENING_ROWS and not method.is_costly:
+        if is_race and n_rows > 2 * thresholds.SCREENING_ROWS:
             self.screening_folds = folds.subsample()
         self._known: dict[tuple[int, int, str, str], FoldLoss | Exception] = {}
 
@@ -132,7 +132,7 @@ class Tuner:
     def _race(self, search: Search, variants: list[Setting]) -> Point:
         """Explore from the coarse grid's winner. On large data, a subsample picks the finalists."""
         points = search.coarse()
-        if self.screening_folds:
+        if self.screening_folds and len(points) > 2 * FEWEST_FINALISTS:
             screening = Search(search.space, self._scorer(self.screening_folds, variants), 2)
             points = screening.contenders(points, max(FEWEST_FINALISTS, len(points) // 5))
         return search.local_search(search.race(points))

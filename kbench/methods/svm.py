@@ -118,6 +118,10 @@ class SupportVectorMachine(KernelClassifier):
         return list(map(join, np.searchsorted(Cs, values).tolist()))
 
 
+class _Guide(SupportVectorMachine):
+    is_costly = True  # a rough search will do
+
+
 class GuidedBySVM(KernelClassifier):
     """A method that takes many times longer to fit. Its best width is close to the SVM's."""
 
@@ -125,4 +129,4 @@ class GuidedBySVM(KernelClassifier):
 
     def guide(self) -> SupportVectorMachine:
         shared = ("kernel", "degree", "coef0", "class_weight")
-        return SupportVectorMachine(**{name: vars(self)[name] for name in shared})
+        return _Guide(**{name: vars(self)[name] for name in shared})
