@@ -9,16 +9,11 @@ from kbench import thresholds
 from kbench.data.preprocess import mapped
 from kbench.data.splits import Split, sample_for_all_classes
 from kbench.evaluation.folds import Fold, Folds
-from kbench.evaluation.preparation import (
-    MAP_WIDTH,
-    Preparation,
-    learn_mapping,
-    regression,
-    sample_size,
-    sampled,
-)
+from kbench.evaluation.preparation import Preparation, mapping_for, sampled, targets_and_weights
+from kbench.kernels import KERNELS
 from kbench.parallel import pmap, serial_blas
 from kbench.records import Geometry
+from kbench.solvers.relevance import MAP_WIDTH, RidgeRegression, sample_size
 
 RIDGES = (0.01, 1.0)
 GAUSSIAN_WIDTHS = (0.35, 1.0, 4.0)  # the other kernels hardly depend on their width
@@ -98,9 +93,11 @@ def _row_losses(trial: tuple[_Candidate, Fold]) -> np.ndarray:
     (geometry, width), (train, X_valid, truth) = trial
     train = sampled(train)  # indicators may have made it wider
     if geometry.mapping != "none":
-        mapping = learn_mapping(geometry, train)
+        mapping = mapping_for(geometry, train)
         train, X_valid = train._replace(X=mapped(train.X, mapping)), mapped(X_valid, mapping)
-    fit = regression(geometry.kernel, width, train, truth.n_classes)
+    fit = RidgeRegression(
+        KERNELS[geometry.kernel], width, train.X, *targets_and_weights(train, truth.n_classes)
+    )
     targets = truth.labels[:, None] == np.arange(truth.n_classes)
     errors = np.clip(fit.predict(X_valid, RIDGES), 0, 1) - targets
     return np.square(errors).sum(axis=2) * truth.weights

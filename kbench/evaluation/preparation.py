@@ -1,6 +1,5 @@
 """From raw rows to what a method sees. This is the one place where preprocessing is fitted."""
 
-import math
 from dataclasses import dataclass, field
 from hashlib import sha256
 from typing import NamedTuple
@@ -9,16 +8,12 @@ import numpy as np
 
 from kbench import thresholds
 from kbench.data.dataset import Dataset
-from kbench.data.preprocess import NOTHING, PRECOMPUTED, Preprocessor, mapped
+from kbench.data.preprocess import PRECOMPUTED, Preprocessor, mapped
 from kbench.data.splits import sample_for_all_classes
 from kbench.data.storage import rounded
 from kbench.kernels import KERNELS
-from kbench.parallel import serial_blas
 from kbench.records import Geometry
-from kbench.solvers.relevance import RidgeRegression, root_of_outer_products
-
-MAP_UPDATES = 2
-MAP_WIDTH = 2.0
+from kbench.solvers.relevance import learn_mapping, sample_size
 
 
 class TrainingRows(NamedTuple):
@@ -57,15 +52,11 @@ class Preparation:
         if self.geometry.mapping == "none":
             return train
         if (key := sha256(rows.tobytes()).digest()) not in self._mappings:
-            self._mappings[key] = learn_mapping(self.geometry, sampled(train))
+            self._mappings[key] = mapping_for(self.geometry, sampled(train))
         mapping = self._mappings[key]
         return train._replace(
             X=mapped(train.X, mapping), preprocessor=preprocessor._replace(mapping=mapping)
         )
-
-
-def sample_size(n_columns: int) -> int:
-    return min(thresholds.GEOMETRY_ROWS, int(math.sqrt(thresholds.GEOMETRY_OPERATIONS / n_columns)))
 
 
 def sampled(train: TrainingRows) -> TrainingRows:
@@ -74,27 +65,12 @@ def sampled(train: TrainingRows) -> TrainingRows:
     return train._replace(X=train.X[rows], y=train.y[rows], weights=weights)
 
 
-def regression(kernel: str, width: float, train: TrainingRows, n_classes: int) -> RidgeRegression:
+def targets_and_weights(train: TrainingRows, n_classes: int) -> tuple[np.ndarray, np.ndarray]:
     weights = np.ones(len(train.y)) if train.weights is None else train.weights
-    targets = train.y[:, None] == np.arange(n_classes)
-    return RidgeRegression(KERNELS[kernel], width, train.X, targets, weights)
+    return train.y[:, None] == np.arange(n_classes), weights
 
 
-def learn_mapping(geometry: Geometry, train: TrainingRows) -> np.ndarray:
-    """It keeps the rows' total variance, so that widths keep their meaning."""
+def mapping_for(geometry: Geometry, train: TrainingRows) -> np.ndarray:
     is_full = geometry.mapping == "full" and train.X.shape[1] <= thresholds.FULL_MAP_COLUMNS
-    mapping, X, variance = NOTHING, train.X, train.X.var(axis=0).sum()
-    for _ in range(MAP_UPDATES):
-        with serial_blas():
-            fit = regression(geometry.kernel, MAP_WIDTH, train._replace(X=X), train.y.max() + 1)
-            gradients = mapped(
-                fit.gradients().astype(float), mapping.T
-            )  # in the columns of `train`
-            if not gradients.any():
-                break
-            mapping = root_of_outer_products(gradients, is_full)
-            mapping *= math.sqrt(
-                variance / (mapped(train.X, mapping).var(axis=0).sum() or variance)
-            )
-            X = mapped(train.X, mapping)
-    return mapping
+    targets, weights = targets_and_weights(train, train.y.max() + 1)
+    return learn_mapping(KERNELS[geometry.kernel], train.X, targets, weights, is_full)

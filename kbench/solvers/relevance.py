@@ -2,21 +2,26 @@
 
 Kernel ridge regression on the classes' indicators is a cheap stand-in for any kernel classifier.
 The outer products of its gradients, averaged over some rows, say which directions matter. Rows are
-then mapped by the square root of that matrix, or of its diagonal. The caller decides how often.
+then mapped by the square root of that matrix, or of its diagonal. That is done twice.
 
 Source: Radhakrishnan, Beaglehole, Pandit and Belkin, "Mechanism for feature learning in neural
 networks and backpropagation-free machine learning models" (Science, 2024).
 """
 
+import math
 from dataclasses import replace
 
 import numpy as np
 from scipy.linalg import lapack
 
+from kbench import thresholds
 from kbench.kernels import Kernel, Points, forms
 from kbench.kernels.matrices import gram
+from kbench.parallel import serial_blas
 from kbench.solvers.linalg import shifted_cholesky
 
+MAP_UPDATES = 2
+MAP_WIDTH = 2.0
 GRADIENT_ROWS = 250
 GRADIENT_OUTPUTS = 32  # more classes are mixed at random into this many
 GRADIENT_RIDGE = 0.1
@@ -68,7 +73,28 @@ class RidgeRegression:
         return Points.of((X - self.centre).clip(-1e15, 1e15), np.float32)
 
 
-def root_of_outer_products(gradients: np.ndarray, is_full: bool) -> np.ndarray:
+def sample_size(n_columns: int) -> int:
+    return min(thresholds.GEOMETRY_ROWS, int(math.sqrt(thresholds.GEOMETRY_OPERATIONS / n_columns)))
+
+
+def learn_mapping(
+    kernel: Kernel, X: np.ndarray, targets: np.ndarray, weights: np.ndarray, is_full: bool
+) -> np.ndarray:
+    """A matrix, or a weight for each feature. It keeps the rows' total variance."""
+    apply = np.matmul if is_full else np.multiply
+    mapping = np.eye(X.shape[1]) if is_full else np.ones(X.shape[1])
+    variance = X.var(axis=0).sum()
+    for _ in range(MAP_UPDATES):
+        with serial_blas():
+            fit = RidgeRegression(kernel, MAP_WIDTH, apply(X, mapping), targets, weights)
+            if not (gradients := apply(fit.gradients(), mapping.T)).any():
+                break
+            mapping = _root_of_outer_products(gradients, is_full)
+            mapping *= math.sqrt(variance / (apply(X, mapping).var(axis=0).sum() or variance))
+    return mapping
+
+
+def _root_of_outer_products(gradients: np.ndarray, is_full: bool) -> np.ndarray:
     """A matrix with a column for each direction that matters, or else a weight for each feature."""
     if not is_full:
         return np.linalg.norm(gradients, axis=0)
