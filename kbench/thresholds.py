@@ -54,6 +54,10 @@ RBF_NETWORK_CENTRES = 4000
 DISTILLATION_ROWS = 30_000
 """A small model learns no more from further jittered copies of the rows."""
 
+TAUGHT_ROWS = 4000
+TAUGHT_CELLS = 250_000
+"""Beyond either, a compact model has rows enough of its own, and a teacher would take long."""
+
 # Protocols, tuning and calibration
 
 MEDIAN_ROWS = 50_000

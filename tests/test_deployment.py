@@ -42,7 +42,7 @@ int main(void) {
 }
 """
 PLAIN = Geometry("robust")
-TUNED = {"noise": 0.3, "spread": 2.0, "n_components": 3}
+TUNED = {"noise": 0.3, "spread": 2.0, "n_components": 3, "taught": True}
 CASES = {
     "svm": ("svm", {}, PLAIN),
     "one-against-rest": ("svm", {"multiclass": "ovr", "kernel": "matern"}, Geometry("minmax")),

@@ -1,6 +1,7 @@
 """The compact kernel machine: the most accurate model that fits in some bytes."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -16,15 +17,18 @@ from kbench.models.compact import CompactModel, compact_bytes, n_outputs
 from kbench.parallel import pmap, serial_blas
 from kbench.search import FoldLoss, Search
 from kbench.solvers import prototypes
+from kbench.solvers.teacher import Teacher
 from kbench.space import Axis, Setting, Space
 
 NOISES = Axis([1.5, 1.0, 0.7, 0.45, 0.3, 0.2, 0.12, 0.07, 0.03], slice(1, 8, 3))
 SPREADS = Axis([0.25, 1.0, 4.0, 16.0, 64.0], slice(2, 3))
+SEARCHED = ("noise", "spread", "n_components", "taught")
 COMPONENTS = (3, 6, 10, 16, 24, 36, 54)
 USUAL_COMPONENTS = 16
 PROJECTION_SHARE = 0.75  # of the budget, at most
 ROWS_PER_PROTOTYPE = 8  # at least
 TUNING_EFFORT = 0.3  # a shorter descent ranks the settings as the whole one would
+TAUGHT_EFFORT = 0.5
 TUNING_FOLDS = 5
 USUAL_BYTES, USUAL_BYTES_PER_FEATURE, USUAL_BYTES_PER_PAIR_OF_CLASSES = 8000, 24, 4
 LARGEST_INTEGER = 127
@@ -45,6 +49,9 @@ class CompactKernelMachine(Classifier):
         The deviation of the noise that is added to the rows in training, in units of the features'.
     spread : float or "auto", default="auto"
         The total variance of the projected rows at the start. Larger makes the Gaussians narrower.
+    taught : bool or "auto", default="auto"
+        Learn from a larger model's answers on mixtures of rows, which helps where rows are few.
+        `noise` then sets how much they are mixed.
     reserved_bytes : int, default=0
         The part of `max_bytes` that goes to something else, such as the scaling.
     class_weight : dict or "balanced", optional
@@ -80,6 +87,7 @@ class CompactKernelMachine(Classifier):
         n_components: int | str = "auto",
         noise: float | str = "auto",
         spread: float | str = "auto",
+        taught: bool | str = "auto",
         reserved_bytes: int = 0,
         class_weight: Any = None,
         random_state: Any = 0,
@@ -88,6 +96,7 @@ class CompactKernelMachine(Classifier):
         self.n_components = n_components
         self.noise = noise
         self.spread = spread
+        self.taught = taught
         self.reserved_bytes = reserved_bytes
         self.class_weight = class_weight
         self.random_state = random_state
@@ -107,7 +116,9 @@ class CompactKernelMachine(Classifier):
         counts = sorted({min(count, most) for count in COMPONENTS})
         usual = counts.index(min(USUAL_COMPONENTS, most))
         components = Axis(counts, slice(usual, usual + 1), is_complete=True)
-        return {"noise": NOISES, "spread": SPREADS, "n_components": components}
+        is_small = len(y) <= thresholds.TAUGHT_ROWS and X.size <= thresholds.TAUGHT_CELLS
+        taught = Axis([True, False] if is_small else [False], slice(1))
+        return {"noise": NOISES, "spread": SPREADS, "n_components": components, "taught": taught}
 
     def path(
         self,
@@ -119,10 +130,14 @@ class CompactKernelMachine(Classifier):
     ) -> Iterator[PathStep]:
         """The validation scores of every setting, after a short descent. See `MethodContract.path`."""
         training = TrainingSet(X, y, sample_weight)
+        shared = _Standardised(training, self.class_weight)
 
         def answer(at: int) -> PathStep:
             try:
-                model = self._variant(settings[at])._tuned(training)._train(training, TUNING_EFFORT)
+                variant = self._variant(settings[at])._tuned(training)
+                is_alike = variant.class_weight == self.class_weight
+                own = shared if is_alike else _Standardised(training, variant.class_weight)
+                model = variant._train(own, TUNING_EFFORT)
             except FitError as error:
                 return at, error
             return at, model.scores(X_valid)
@@ -151,10 +166,8 @@ class CompactKernelMachine(Classifier):
     def _fit(self, training: TrainingSet) -> CompactModel:
         self.check_size(training.X.shape[1], training.n_classes)
         tuned = self._tuned(training)
-        self.best_params_ = {
-            name: vars(tuned)[name] for name in ("noise", "spread", "n_components")
-        }
-        return tuned._train(training, effort=1.0)
+        self.best_params_ = {name: vars(tuned)[name] for name in SEARCHED}
+        return tuned._train(_Standardised(training, self.class_weight), effort=1.0)
 
     def _tuned(self, training: TrainingSet) -> Self:
         """A copy with nothing left at "auto"."""
@@ -188,22 +201,39 @@ class CompactKernelMachine(Classifier):
         best = search.local_search(search.race(coarse)) if folds else coarse[0]
         return self._variant(search.setting(best))
 
-    def _train(self, training: TrainingSet, effort: float) -> CompactModel:
-        (n_rows, n_features), n_classes = training.X.shape, training.n_classes
+    def _train(self, training: "_Standardised", effort: float) -> CompactModel:
+        rows = training.rows
+        (n_rows, n_features), n_classes = rows.X.shape, rows.targets.shape[1]
         n_components = min(int(self.n_components), n_features, n_rows)
         n_prototypes = self._n_prototypes(n_features, n_components, n_classes)
         n_prototypes = min(n_prototypes, max(2 * n_classes, n_rows // ROWS_PER_PROTOTYPE))
-        unit = float(np.sqrt(training.X.var(axis=0).mean())) or 1.0
-        weights = training.weights(self.class_weight)
-        rows = prototypes.Rows(
-            ((training.X - training.mean) / unit).astype(np.float32),
-            training.y,
+        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
+        relevance = training.teacher.relevance if self.taught else np.ones(n_features)
+        learnt = prototypes.start(
+            rows, relevance, n_components, n_prototypes, float(self.spread), rng
+        )
+        noise = float(self.noise)
+        if self.taught:
+            rows, noise, effort = training.teacher.lessons(noise, rng), 0.0, effort * TAUGHT_EFFORT
+        prototypes.train(rows, learnt, noise, *prototypes.schedule(n_rows, effort), rng)
+        return _rounded(learnt, training.mean, training.unit)
+
+
+class _Standardised:
+    """A training set as the solver takes it, which many settings share."""
+
+    def __init__(self, training: TrainingSet, class_weight: Any) -> None:
+        self.mean, self.unit = training.mean, float(np.sqrt(training.X.var(axis=0).mean())) or 1.0
+        weights = training.weights(class_weight)
+        self.rows = prototypes.Rows(
+            ((training.X - self.mean) / self.unit).astype(np.float32),
+            np.eye(training.n_classes, dtype=np.float32)[training.y],
             (weights / weights.mean()).astype(np.float32),
         )
-        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
-        learnt = prototypes.start(rows, n_components, n_prototypes, float(self.spread), rng)
-        prototypes.train(rows, learnt, float(self.noise), effort, rng)
-        return _rounded(learnt, training.mean, unit)
+
+    @cached_property
+    def teacher(self) -> Teacher:
+        return Teacher(self.rows)
 
 
 def _errors(

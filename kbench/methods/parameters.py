@@ -62,6 +62,7 @@ class Parameters(BaseModel):
     ridge: NotNegative = _must_be(NOT_NEGATIVE)
     solver: Literal["fast", "clarabel"] = _must_be("fast or clarabel")
     spread: Positive | Literal["auto"] = _must_be(f"{POSITIVE}, or auto")
+    taught: bool | Literal["auto"] = _must_be("true, false or auto")
     tol: NotNegative | None = _must_be(NOT_NEGATIVE)
 
 

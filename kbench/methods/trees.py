@@ -139,7 +139,7 @@ class Boosting(Trees):
         rounds = [count for count in (5, 12, 30, 75, 200, 500) if count <= most_rounds]
         return {
             "max_iter": Axis(rounds, slice(0, 3)),
-            "max_leaf_nodes": Axis([4, 12, 36, 108], slice(0, 2)),
+            "max_leaf_nodes": Axis([4, 12, 36, 108], slice(0, 2), is_complete=True),
             "min_samples_leaf": Axis([int(np.clip(len(y) // 100, 2, 20))]),
         }
 

@@ -35,25 +35,32 @@ class Parameters(NamedTuple):
 
 class Rows(NamedTuple):
     X: np.ndarray  # in float32, centred, with a mean variance of 1
-    y: np.ndarray
+    targets: np.ndarray  # (rows, classes): probabilities
     weights: np.ndarray  # with a mean of 1
 
 
 def start(
-    rows: Rows, n_components: int, n_prototypes: int, spread: float, rng: np.random.Generator
+    rows: Rows,
+    relevance: np.ndarray,
+    n_components: int,
+    n_prototypes: int,
+    spread: float,
+    rng: np.random.Generator,
 ) -> Parameters:
-    """The principal axes, with variances that sum to `spread`, and k-means within each class."""
-    sample = rows.X[:: 1 + len(rows.y) // START_ROWS]
-    axes = randomized_svd(sample, n_components, random_state=0)[2].T
+    """The principal axes of the features times their relevance, and k-means within each class.
+
+    The projected rows' variances sum to `spread`.
+    """
+    sample = rows.X[:: 1 + len(rows.X) // START_ROWS]
+    axes = (randomized_svd(sample * relevance, n_components, random_state=0)[2] * relevance).T
     projection = axes * np.sqrt(spread / ((sample @ axes).var(axis=0).sum() or 1.0))
-    counts = np.bincount(rows.y)
+    y = rows.targets.argmax(axis=1)
+    counts = np.bincount(y)
     # Between equal shares and the classes' own; each class has at least one.
     bounds = np.cumsum(np.sqrt(counts)) / np.sqrt(counts).sum() * (n_prototypes - len(counts))
     shares = 1 + np.diff(np.rint(bounds), prepend=0).astype(int)
     prototypes = [
-        _k_means(
-            rows.X[rng.permutation(np.flatnonzero(rows.y == c))[:START_ROWS]] @ projection, share
-        )
+        _k_means(rows.X[rng.permutation(np.flatnonzero(y == c))[:START_ROWS]] @ projection, share)
         for c, share in enumerate(shares)
     ]
     weights = OWN_CLASS_WEIGHT * np.eye(len(counts)).repeat(shares, axis=0)
@@ -71,13 +78,22 @@ def _k_means(shuffled: np.ndarray, count: int) -> np.ndarray:
     return centres
 
 
-def train(
-    rows: Rows, parameters: Parameters, noise: float, effort: float, rng: np.random.Generator
-) -> None:
-    """Move the parameters in place. `effort` is the share of the usual steps to take."""
-    n_rows, n_features = rows.X.shape
+def schedule(n_rows: int, effort: float) -> tuple[int, int]:
+    """The steps and the rows in a batch. `effort` is the share of the usual steps to take."""
     size = int(np.clip(n_rows // 10, BATCH_ROWS.start, BATCH_ROWS.stop))
-    steps = int(effort * np.clip(PASSES * n_rows // size, STEPS.start, STEPS.stop))
+    return int(effort * np.clip(PASSES * n_rows // size, STEPS.start, STEPS.stop)), size
+
+
+def train(
+    rows: Rows,
+    parameters: Parameters,
+    noise: float,
+    steps: int,
+    size: int,
+    rng: np.random.Generator,
+) -> None:
+    """Move the parameters in place."""
+    n_rows, n_features = rows.X.shape
     passes = [rng.permutation(n_rows) for _ in range(1 + steps * size // n_rows)]
     batches = np.concatenate(passes)[: steps * size].reshape(steps, size)
     pool = rng.standard_normal(NOISE_POOL + size * n_features, np.float32) * np.float32(noise)
@@ -104,11 +120,11 @@ def _descend(
             row, noise = rows.X[batch[i]], pool[places[step] + i * n_features :]
             for j in range(n_features):
                 X[i, j] = row[j] + noise[j]
-        slopes = gradients(parameters, Rows(X, rows.y[batch], rows.weights[batch]))
-        schedule = (1 + np.cos(np.pi * step / steps)) / 2
+        slopes = gradients(parameters, Rows(X, rows.targets[batch], rows.weights[batch]))
+        decay = (1 + np.cos(np.pi * step / steps)) / 2
         unbiased = np.sqrt(1 - 0.999 ** (step + 1)) / (1 - 0.9 ** (step + 1))
         for at in range(len(rates)):
-            rate = rates[at] * schedule * unbiased
+            rate = rates[at] * decay * unbiased
             _adam_step(parameters[at].ravel(), slopes[at].ravel(), moments[at], rate)
 
 
@@ -181,8 +197,7 @@ def _softmax_slopes(scores: np.ndarray, intercept: np.ndarray, batch: Rows) -> n
         row, total = scores[i], f(0)
         for c in range(n_classes):
             total += row[c]
-        row[batch.y[i]] -= total
         for c in range(n_classes):
-            row[c] *= batch.weights[i] / total
+            row[c] = batch.weights[i] * (row[c] / total - batch.targets[i, c])
             sums[0, c] += row[c]
     return sums

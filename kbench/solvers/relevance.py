@@ -40,14 +40,15 @@ class RidgeRegression:
         self.targets = (targets - self.intercept).astype(np.float32)
         self.rows = self._points(X)
         self.K = gram(self.kernel, self.rows, self.rows)
+        self._solved: dict[float, np.ndarray] = {}
 
     def predict(self, X: np.ndarray, ridges: tuple[float, ...]) -> list[np.ndarray]:
         K = gram(self.kernel, self._points(X), self.rows)
-        return [K @ self._coefficients(ridge) + self.intercept for ridge in ridges]
+        return [K @ self.coefficients(ridge) + self.intercept for ridge in ridges]
 
     def gradients(self) -> np.ndarray:
         """Of each output at some rows, shaped (rows times outputs, features), up to a factor."""
-        coefficients = self._coefficients(GRADIENT_RIDGE)
+        coefficients = self.coefficients(GRADIENT_RIDGE)
         if (n_outputs := coefficients.shape[1]) > GRADIENT_OUTPUTS:
             shape = n_outputs, GRADIENT_OUTPUTS
             coefficients = coefficients @ np.random.default_rng(0).standard_normal(
@@ -64,10 +65,12 @@ class RidgeRegression:
             K = np.divide(K, distances, out=np.zeros_like(K), where=distances > 1e-5)
         return np.vstack([(K * own) @ X - (K @ own)[:, None] * X[some] for own in coefficients.T])
 
-    def _coefficients(self, ridge: float) -> np.ndarray:
-        G = self.K.copy()
-        G.flat[:: len(G) + 1] += ridge / self.weights
-        return lapack.spotrs(shifted_cholesky(G).T, self.targets)[0]
+    def coefficients(self, ridge: float) -> np.ndarray:
+        if ridge not in self._solved:
+            G = self.K.copy()
+            G.flat[:: len(G) + 1] += ridge / self.weights
+            self._solved[ridge] = lapack.spotrs(shifted_cholesky(G).T, self.targets)[0]
+        return self._solved[ridge]
 
     def _points(self, X: np.ndarray) -> Points:
         return Points.of((X - self.centre).clip(-1e15, 1e15), np.float32)

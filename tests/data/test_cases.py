@@ -24,7 +24,8 @@ def pair(name, suffix="csv"):
 @pytest.fixture
 def run(kbench):
     def run(file, *words, methods="svm,sgf"):
-        notes = kbench("run", CASES / file, *words, "--methods", methods, "--out", "out").err
+        options = "--methods", methods, "--geometry", "plain", "--out", "out"
+        notes = kbench("run", CASES / file, *words, *options).err
         return kbench.results("out"), notes
 
     return run

@@ -71,7 +71,7 @@ def test_html_is_self_contained_and_sorts(hostile, tmp_path):
     page = hostile("report", "--format", "html").out
     assert not re.search(r'(src|href)="(?!data:)', page)
     probe = """<script>
-    const table = document.querySelector("table"), seen = [];
+    const table = document.querySelectorAll("table")[1], seen = [];
     for (const _ of [1, 2]) {
       table.querySelectorAll("th button")[8].click();
       seen.push(table.tBodies[0].rows[0].cells[0].textContent);
