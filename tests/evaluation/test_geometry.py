@@ -1,0 +1,138 @@
+"""A learnt geometry helps where columns are useless, and leaks nothing."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.optimize import approx_fprime
+from scipy.spatial.distance import cdist
+
+from kbench import load_model, thresholds
+from kbench.evaluation import cell
+from kbench.kernels import KERNELS
+from kbench.methods import MAIN
+from kbench.solvers.relevance import GRADIENT_RIDGE, RidgeRegression
+
+HOLDOUT = {"train_size": 0.5}
+
+
+def needle(n_rows, seed=0, shuffled=False):
+    """Two of twelve columns matter, and one of those is skewed."""
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(n_rows, 12))
+    y = np.hypot(X[:, 0], X[:, 1]) > 1.18
+    X[:, 0] = np.exp(X[:, 0])
+    return pd.DataFrame(X).add_prefix("x").assign(label=rng.permutation(y) if shuffled else y)
+
+
+def run(kbench, frame, **keys):
+    frame.to_csv("data.csv", index=False)
+    kbench.run({"datasets": ["data.csv"], "evaluation": HOLDOUT, "geometry": "learned", **keys})
+    return {result["method"]: result for result in kbench.results()}
+
+
+def test_every_method_gains_from_one_shared_geometry(kbench, monkeypatch):
+    choose, calls = cell.choose_geometry, []
+    monkeypatch.setattr(cell, "choose_geometry", lambda *given: calls.append(1) or choose(*given))
+    names = [*MAIN, "sklearn.neighbors:KNeighborsClassifier"]
+    plain = [
+        {"method": name, "name": f"plain {at}", "geometry": "plain"}
+        for at, name in enumerate(names)
+    ]
+    results = list(run(kbench, needle(500), methods=[*names, *plain, "logistic"]).values())
+    assert len(calls) == 1
+    assert [result["geometry"] for result in results] == ["learned"] * 6 + ["plain"] * 7
+    for learnt, usual in zip(results[:6], results[6:12], strict=True):
+        assert learnt["error"] < 0.7 * usual["error"], learnt["method"]
+        assert learnt["geometry_seconds"] > 0 and usual["geometry_seconds"] is None
+
+
+def test_shuffled_labels_stay_at_chance(kbench):
+    evaluation = {**HOLDOUT, "repeats": 4}
+    for result in run(
+        kbench, needle(400, shuffled=True), methods=["svm", "klr"], evaluation=evaluation
+    ).values():
+        assert result["error"] == pytest.approx(0.5, abs=0.06)
+        assert result["validation_error"] > 0.41
+        if (
+            result["method"] == "svm"
+        ):  # KLR is tuned for error, which says nothing of its confidence
+            assert result["log_loss"] == pytest.approx(np.log(2), abs=0.03)
+
+
+def test_test_labels_have_no_say(kbench):
+    train, test = needle(200), needle(100, seed=1)
+    train.to_csv("train.csv", index=False)
+    chosen = []
+    for labels in test["label"], ~test["label"]:
+        test.assign(label=labels).to_csv("test.csv", index=False)
+        kbench("run", "train.csv", "--test", "test.csv", "--methods", "svm")
+        chosen += [(r["params"], r["splits"][0]["geometry"], r["error"]) for r in kbench.results()]
+    assert chosen[0][:2] == chosen[1][:2]
+    assert chosen[0][2] + chosen[1][2] == pytest.approx(1)
+
+
+@pytest.mark.parametrize("is_large", [False, True])
+def test_an_exported_model_carries_it(kbench, monkeypatch, is_large):
+    if is_large:
+        monkeypatch.setattr(thresholds, "GEOMETRY_ROWS", 200)
+        monkeypatch.setattr(thresholds, "FULL_MAP_COLUMNS", 5)
+    result = run(kbench, needle(600), methods=["svm"])["svm"]
+    kbench("export", "-o", "model.npz")
+    model, new = load_model("model.npz"), needle(2000, seed=1)
+    assert np.mean(model.predict(new) != new["label"]) < 0.08
+    assert result["model_bytes"] > 8 * result["vectors"] * 3 + model.preprocessor.geometry_bytes > 0
+
+
+def test_what_the_user_chose_stands(kbench):
+    methods = [
+        {"method": "svm", "params": {"kernel": "matern"}},
+        {"method": "klr", "grid": {"gamma": [0.1, 1]}},
+    ]
+    results = run(kbench, needle(300), methods=methods, scale="minmax")
+    assert results["svm"]["params"][0]["kernel"] == "matern"
+    assert "kernel" not in results["klr"]["params"][0]
+    assert results["svm"]["splits"][0]["geometry"]["scale"] == "minmax"
+
+
+@pytest.mark.parametrize(
+    ("kernel", "metric"), [("laplacian", "cityblock"), ("exponential", "euclidean")]
+)
+def test_gradients_are_those_of_the_fit(kernel, metric):
+    rng = np.random.default_rng(0)
+    X, targets = rng.normal(size=(30, 3)), rng.normal(size=(30, 1))
+    fit = RidgeRegression(KERNELS[kernel], 2.0, X, targets, np.ones(30))
+
+    def values(rows):
+        return np.exp(-fit.kernel.gamma * cdist(rows, X, metric))
+
+    a = np.linalg.solve(values(X) + GRADIENT_RIDGE * np.eye(30), targets - targets.mean())[:, 0]
+    without_own = [a * (np.arange(30) != i) for i in range(30)]
+    numeric = np.array(
+        [
+            approx_fprime(x, lambda z, b=b: values([z])[0] @ b)
+            for x, b in zip(X, without_own, strict=True)
+        ]
+    )
+    found = fit.gradients()
+    np.testing.assert_allclose(
+        found / np.linalg.norm(found), numeric / np.linalg.norm(numeric), atol=1e-4
+    )
+
+
+def test_a_suite_survives_an_unreadable_file_and_leads_with_ranks(kbench):
+    Path("suite").mkdir()
+    for seed in range(17):
+        needle(40, seed).to_csv(f"suite/set{seed}.csv", index=False)
+        Path(f"suite/set{seed}.splits").write_text(" ".join(map(str, range(20 + seed))))
+    Path("suite/broken.csv").write_bytes(b"")
+    suite = {"path": "suite/*.csv", "evaluation": {"splits": "suite/{name}.splits"}}
+    methods = [{"method": name, "grid": {}} for name in ("svm", "knn")]
+    said = kbench.run({"datasets": [suite], "methods": methods}, status=1).out
+    assert said.startswith("Test error (%) over 17 data sets") and len(said.splitlines()) < 40
+    results = {result["dataset"]: result for result in kbench.results()}
+    assert results["set3"]["splits"][0]["n_train"] == 23
+    assert (results["broken"]["status"], results["broken"]["n_rows"]) == ("failed", None)
+    assert "broken" in kbench("report", "--format", "html", "--tables", "all").out
+    assert "no file matches" in kbench.run({"datasets": ["none/*.csv"]}, status=2).err

@@ -1,0 +1,80 @@
+"""No size threshold makes the error jump."""
+
+import numpy as np
+import pytest
+from sklearn.base import clone
+
+from kbench import (
+    HyperdiskClassifier,
+    ImportVectorMachine,
+    KernelLogisticRegression,
+    SupportVectorMachine,
+    Tuned,
+    thresholds,
+)
+from kbench.methods import ivm
+
+LOWERED = {
+    "DENSE_ROWS": 600,
+    "DEFAULT_RANK": 32,
+    "FLOAT64_ROWS": 100,
+    "KEPT_KERNEL_BYTES": 100_000,
+    "ROW_CACHE_BYTES": 100_000,
+    "COARSE_START_ROWS": 300,
+    "COARSE_START_SCORES": 300,
+}
+
+
+def clusters(n_rows, n_classes, seed):
+    centres, rng = np.random.default_rng(0).normal(size=(60, 5)), np.random.default_rng(seed)
+    which = rng.integers(60, size=n_rows)
+    return centres[which] + 0.25 * rng.normal(size=(n_rows, 5)), which % n_classes
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize(
+    "model",
+    [
+        KernelLogisticRegression(100, gamma=1),
+        KernelLogisticRegression(1e4, gamma=0.05, class_weight="balanced"),
+        KernelLogisticRegression(100, kernel="laplacian", gamma=0.5),
+        HyperdiskClassifier(gamma=1, ridge=0.1),
+        HyperdiskClassifier(gamma=0.1, ridge=1e-3, multiclass="ovr"),
+        SupportVectorMachine(10, gamma=1),
+    ],
+    ids=repr,
+)
+def test_the_large_data_path_is_as_accurate_as_the_exact_one(model, n_classes, monkeypatch):
+    train, test = clusters(2400, n_classes, 1), clusters(4000, n_classes, 2)
+    exact = clone(model).fit(*train).score(*test)
+    for name, value in LOWERED.items():
+        monkeypatch.setattr(thresholds, name, value)
+    large = clone(model).fit(*train)
+    assert large.score(*test) > exact - 0.008
+    assert large.converged_
+
+
+def test_centres_stop_growing_where_few_will_do_and_say_so_where_memory_is_short(monkeypatch):
+    monkeypatch.setattr(thresholds, "DENSE_ROWS", 600)
+    monkeypatch.setattr(thresholds, "DEFAULT_RANK", 32)
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(4000, 5))
+    smooth = KernelLogisticRegression(gamma=0.1).fit(X, X[:, 0] + rng.normal(size=4000) > 0)
+    assert smooth.n_vectors_ < 200
+    monkeypatch.setattr(thresholds, "CENTRES_BYTES", 4 * 64**2)
+    cramped = KernelLogisticRegression(100, gamma=1).fit(*clusters(2400, 2, 1))
+    assert cramped.diagnostics_["rank_is_limiting"]
+
+
+def test_noise_does_not_stop_the_ivm_early():
+    (X, y), test = clusters(8000, 2, 1), clusters(4000, 2, 2)
+    y = np.where(np.random.default_rng(0).random(len(y)) < 0.3, 1 - y, y)
+    usual, by_share = (ImportVectorMachine(gamma=1, tol=tol).fit(X, y) for tol in (None, 1e-3))
+    assert usual.score(*test) > by_share.score(*test) + 0.02
+
+
+def test_tuning_enlarges_the_ivm_only_for_a_clear_gain(monkeypatch):
+    monkeypatch.setattr(ivm, "SIZES", (15, 30, 60))
+    X, y = clusters(1000, 2, 1)
+    for labels, size in (y, 60), (X[:, 0] > 0, 15):
+        assert Tuned("ivm", geometry="plain").fit(X, labels).best_params_["max_vectors"] == size
