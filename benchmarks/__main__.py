@@ -4,7 +4,7 @@ import argparse
 import os
 import warnings
 
-from benchmarks import command, features, scale, search
+from benchmarks import command, features, noisy, scale, search
 from benchmarks.common import PROBLEMS, problem, row
 from benchmarks.races import RACES
 from kbench.errors import FitError
@@ -12,7 +12,11 @@ from kbench.execution.machine import describe_machine
 
 WHOLE = {
     "command": command.main,
+    "middling": command.middling,
     "features": features.main,
+    "noisy": noisy.main,
+    "clusters": scale.clusters,
+    "geometry": scale.geometry,
     "scale": scale.main,
     "search": search.main,
 }

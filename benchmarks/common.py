@@ -81,11 +81,13 @@ def ours(work: Callable[[], Any]) -> tuple[Any, float]:
     return min(timed(work, 1e-9), timed(work), key=lambda outcome: outcome[1])
 
 
-def tune(name: str, grid: dict | None, data: Dataset, splits: list[Split]) -> Choice:
+def tune(
+    name: str, grid: dict | None, data: Dataset, splits: list[Split], all_folds: bool = True
+) -> Choice:
     method = Method(find_method(name, {}, None, {}, Path()), data.classes)
     plain = Preparation.plain(data.scale)
     train = plain.fit(data, np.union1d(*splits[0]))
-    return Tuner(method, grid, ERROR, train, Folds(data, splits, plain), True).tune([{}])[0]
+    return Tuner(method, grid, ERROR, train, Folds(data, splits, plain), all_folds).tune([{}])[0]
 
 
 def kbench(*words: object, folder: str) -> str:

@@ -5,11 +5,12 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
+from sklearn.datasets import make_classification
 
 from benchmarks.common import kbench, row, timed, watch
 from benchmarks.features import generate
 from kbench.config.schema import DatasetSpec
-from kbench.execution.prepared import load
+from kbench.execution.loading import load
 
 FIT_IVM = """
 import sys, time, numpy as np, kbench
@@ -21,6 +22,53 @@ model.fit(X[:n], y[:n])
 seconds = time.perf_counter() - start
 print(f"fit {seconds:.1f} s, error {1 - model.score(X[-50_000:], y[-50_000:]):.2%}")
 """
+
+
+FIT_CLUSTERS = """
+import sys, time, numpy as np, kbench
+centres, rng = np.random.default_rng(0).normal(size=(600, 8)), np.random.default_rng(1)
+which = rng.integers(600, size=130_000)
+X, y = centres[which] + 0.3 * rng.normal(size=(len(which), 8)), which % 2
+model = eval(sys.argv[1], {name: getattr(kbench, name) for name in kbench.__all__})
+model.fit(X[:2000], y[:2000])
+start = time.perf_counter()
+model.fit(X[:100_000], y[:100_000])
+seconds = time.perf_counter() - start
+print(f"fit {seconds:.0f} s, error {1 - model.score(X[100_000:], y[100_000:]):.2%}")
+"""
+
+
+def clusters() -> None:
+    """100,000 rows in 600 small clusters, which need a narrow kernel."""
+    row("work", "seconds", "peak GB", "outcome", header=True)
+    with TemporaryDirectory() as folder:
+        for model in [
+            "SupportVectorMachine(C=4, gamma=0.5)",
+            "KernelLogisticRegression(C=16, gamma=0.5)",
+            "HyperdiskClassifier(ridge=0.3, gamma=0.5)",
+        ]:
+            watch(model, "-c", FIT_CLUSTERS, model, folder=folder)
+
+
+def geometry() -> None:
+    """A learnt geometry and one untuned IVM, on many rows and on many columns."""
+    row("work", "seconds", "peak GB", "outcome", header=True)
+    config = "{datasets: [rows.npz], geometry: learned, evaluation: {train_size: 0.8}, "
+    config += "methods: [{method: ivm, params: {max_vectors: 50}, grid: {}}]}"
+    with TemporaryDirectory() as folder:
+        Path(folder, "run.yaml").write_text(config)
+        for shape in (1_000_000, 20), (2000, 5000):
+            X, y = make_classification(*shape, n_informative=10, n_classes=3, random_state=0)
+            np.savez(Path(folder, "rows.npz"), X=X, y=y)
+            watch(
+                "{:,} rows of {:,} columns".format(*shape),
+                "-m",
+                "kbench",
+                "run",
+                "run.yaml",
+                folder=folder,
+            )
+            print(kbench("report", "--tables", "summary", folder=folder))
 
 
 def messy(n: int = 80_000) -> pd.DataFrame:
