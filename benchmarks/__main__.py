@@ -4,7 +4,7 @@ import argparse
 import os
 import warnings
 
-from benchmarks import command, features, noisy, scale, search
+from benchmarks import command, cortex_m4, features, noisy, scale, search
 from benchmarks.common import PROBLEMS, problem, row
 from benchmarks.races import RACES
 from kbench.errors import FitError
@@ -17,6 +17,7 @@ WHOLE = {
     "noisy": noisy.main,
     "clusters": scale.clusters,
     "geometry": scale.geometry,
+    "cortex-m4": cortex_m4.main,
     "scale": scale.main,
     "search": search.main,
 }

@@ -46,7 +46,10 @@ def _heat_map(axes: Axes, result: Result, unit: float) -> None:
     names = sorted(varied(result), key=lambda name: -len(tried[name][0]))[:2]
     (across, x), (up, y) = (tried[name] for name in names)
     grid = np.full((len(up), len(across)), np.nan)
-    np.fmin.at(grid, (y, x), unit * table.scores[:, 0])
+    is_whole = table.folds == table.folds.max()  # a mean over fewer folds is not comparable
+    np.fmin.at(grid, (y[is_whole], x[is_whole]), unit * table.scores[is_whole, 0])
+    is_dropped = np.isnan(grid[y, x])
+    axes.plot(x[is_dropped], y[is_dropped], "x", color="0.6", ms=4)
     low = np.nanmin(grid)
     high = max(np.nanquantile(grid, 0.75), low + 1e-3)
     axes.imshow(grid, cmap="viridis_r", origin="lower", aspect="auto", vmin=low, vmax=high)

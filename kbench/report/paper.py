@@ -56,11 +56,11 @@ def paper_table(
     notes = list(table.notes)
     if baseline:
         notes.append(
-            f"{WORSE} significantly worse than {baseline}, {BETTER} better (5%, Holm's correction)"
+            f"marked {WORSE} or {BETTER}: significantly worse or better than {baseline} (5%, Holm)"
         )
     elif len(methods) > 1:
         notes.append(
-            f"{WORSE} significantly worse than the best (5%, Holm's correction over all pairs)"
+            f"marked {WORSE}: significantly worse than the best (5%, Holm's correction over all pairs)"
         )
     closing: dict[str, Column] = {}
     if (ranking := Ranking.of(results, metric)) and len(ranking.datasets) > 1:
