@@ -164,3 +164,25 @@ def test_a_budget_holds_from_the_run_to_the_c_file(kbench):
     Path("own.h").write_text("int mine;")
     assert "was not written by kbench" in kbench("export", "-o", "own.c", status=2).err
     assert "cannot write .pkl" in kbench("export", "-o", "model.pkl", status=2).err
+
+
+@pytest.mark.parametrize("case", ["compact", "ranks", "svm"])
+def test_a_column_far_from_zero_keeps_its_digits(case, tmp_path):
+    data = table(2)
+    data.X[:, 2] = np.float32(data.X[:, 2] + 1e7)
+    assert_all_formats_agree(exported(case, data)[0], data.X, tmp_path)
+
+
+def test_a_column_that_float32_cannot_hold_is_refused(kbench):
+    frame = rare_events(100, 0)
+    frame.assign(a=frame["a"] + 1e9).to_csv("events.csv", index=False)
+    kbench("run", "events.csv", "--methods", "logistic")
+    assert "column a's values" in kbench("export", "-o", "model.onnx", status=2).err
+
+
+def test_a_column_that_was_constant_has_no_effect_on_compact():
+    data = table(2)
+    data.X[:, 3] = 1
+    model, _ = exported("compact", data)
+    changed = data.X * [1, 1, 1, 50]
+    np.testing.assert_array_equal(model.probabilities(changed), model.probabilities(data.X))

@@ -71,7 +71,7 @@ class Inputs:
         return {"as_is": not isinstance(X, pd.DataFrame), **keys, **rest}
 
     def methods(self, entries: Any) -> list[Any]:
-        return [self._method(entry) for entry in _listed(entries)]
+        return list(map(self._method, entries if isinstance(entries, tuple) else _listed(entries)))
 
     def _method(self, entry: Any) -> Any:
         if hasattr(entry, "fit"):

@@ -129,6 +129,13 @@ class Tuned(ClassifierMixin, BaseEstimator):
         rows = self._rows(X)
         return self._tuned.final.probabilities(rows)
 
+    @available_if(lambda self: not hasattr(self, "_tuned") or self._tuned.method.has_scores)
+    def decision_function(self, X: Any) -> np.ndarray:
+        """The method's own scores; for two classes, one for each row, positive for the second."""
+        rows, (preprocessor, fitted, _) = self._rows(X), self._tuned.final
+        scores = fitted.scores(preprocessor.transform(rows))
+        return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
+
     def _dataset(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Dataset:
         X, y = self._validated(X, reset=True), column_or_1d(y, warn=True)
         check_classification_targets(y)

@@ -6,6 +6,7 @@ from kbench.data.preprocess import Preprocessor, knot_ranks
 
 Tables = dict[str, np.ndarray]
 LEAST_BOUND = 4.0
+HARMLESS_GAIN = 2000  # float32's rounding, magnified by this, stays near 0.001
 
 
 def narrowest(values: np.ndarray, real: type) -> np.ndarray:
@@ -17,6 +18,15 @@ def narrowest(values: np.ndarray, real: type) -> np.ndarray:
             if np.abs(values).max(initial=0) <= np.iinfo(whole).max - 1:
                 return values.astype(whole)
     return values
+
+
+def cell_precision(steps: Preprocessor, real: type) -> type:
+    """For scaling a cell: float64 if a column lies so far from zero that its digits would cancel."""
+    gains = np.abs(steps.shift * steps.factor)
+    if steps.knots.size:
+        spans = np.ptp(steps.knots, axis=1)
+        gains = np.abs(steps.knots).max(axis=1) / np.where(spans, spans, np.inf)
+    return real if gains.max() < HARMLESS_GAIN else np.float64
 
 
 def input_tables(steps: Preprocessor, real: type) -> Tables:
@@ -38,7 +48,12 @@ def input_tables(steps: Preprocessor, real: type) -> Tables:
     }
     if np.isinf([steps.low, steps.high]).all():
         del by_column["low"], by_column["high"]
-    tables = {name: narrowest(values, real) for name, values in by_column.items() if n}
+    wide = cell_precision(steps, real)
+    tables = {
+        name: narrowest(values, wide if name in ("factor", "offset") else real)
+        for name, values in by_column.items()
+        if n
+    }
     tables = {
         name: each if np.ptp(each * 1.0) else np.array(each[0]) for name, each in tables.items()
     }
@@ -48,7 +63,7 @@ def input_tables(steps: Preprocessor, real: type) -> Tables:
         tables["category_column"] = narrowest(steps.source[n:], real)
         tables["category"] = narrowest(steps.level[n:], real)
     if steps.knots.size:
-        tables["knots"] = narrowest(steps.knots, real)
+        tables["knots"] = narrowest(steps.knots, wide)
         tables["ranks"] = narrowest(knot_ranks(steps.knots), real)
     if steps.mapping.size:
         tables["mapping"] = steps.mapping.astype(real)
@@ -70,7 +85,7 @@ def rounded(steps: Preprocessor, raw: np.ndarray) -> Preprocessor:
     # Unscaled columns may have any unit, but an offset must be whole.
     unit = float(np.sqrt(scaled[:, :n].var(axis=0).mean())) or 1.0
     own = (factor[:n] / unit).astype(np.float32).astype(float)
-    own = np.where(own == 0, own.max() or 1.0, own)  # a constant column has nothing to teach anyway
+    own = np.where(own == 0, np.median(own) or 1.0, own)  # the model ignores a constant column
     bound = np.ceil(max(LEAST_BOUND, 1 + np.ptp(scaled[:, :n], axis=0).max() / unit))
     factor[:n] = own
     shift[:n] = fill[:n] = np.rint(fill[:n] * own) / own

@@ -8,7 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from kbench.data.storage import Tables, input_tables, narrowest, table_bytes
+from kbench.data.storage import (
+    HARMLESS_GAIN,
+    Tables,
+    cell_precision,
+    input_tables,
+    narrowest,
+    table_bytes,
+)
 from kbench.errors import InputError
 from kbench.export.file import ExportedModel
 from kbench.files import replacing
@@ -26,7 +33,6 @@ C_TYPES = {
     "float32": "float",
     "float64": "double",
 }
-HARMLESS_GAIN = 2000  # float's rounding, magnified by this, moves an output by about 0.001
 
 
 class Footprint(NamedTuple):
@@ -53,6 +59,7 @@ def write_c(model: ExportedModel, path: Path) -> Footprint:
         "header": path.with_suffix(".h").name,
         "signature": SIGNATURE,
         "real": C_TYPES[np.dtype(real).name],
+        "cell": C_TYPES[np.dtype(cell_precision(model.preprocessor, real)).name],
         "f": "f" if real is np.float32 else "",
         "tables": tables,
         "sizes": sizes,
@@ -87,11 +94,10 @@ def c_string(text: str) -> str:
 
 def _precision(model: ExportedModel) -> type:
     """Float, which small processors have in hardware, unless large numbers would cancel in it."""
-    core, steps = model.core, model.preprocessor
+    core = model.core
     if isinstance(core, CompactModel):
         return np.float32
     gain = np.abs(core.vectors).max(initial=0) / (core.vectors.std(axis=0).max(initial=0) or np.inf)
-    gain += np.abs(steps.shift * steps.factor).max()
     if isinstance(core, KernelModel):
         size = np.abs(core.kernel.diagonal(Points.of(core.vectors - core.centre))).max()
         gain += size * np.linalg.norm(core.coefficients, axis=0).max()

@@ -19,7 +19,9 @@ class Refit(NamedTuple):
     notes: list[str]
 
 
-def refit(run: Run, result: Result, max_vectors: int | None, goal: Goal | None) -> Refit:
+def refit(
+    run: Run, result: Result, max_vectors: int | None, max_bytes: int | None, goal: Goal | None
+) -> Refit:
     data = _without_empty_classes(reload(run, result))
     if goal and data.positive is None:
         raise InputError(f"--{goal.measure} needs a class of interest: run again with --positive")
@@ -28,13 +30,15 @@ def refit(run: Run, result: Result, max_vectors: int | None, goal: Goal | None) 
     rows = np.arange(len(data.y))
     folds = folds_of(run, result, data, rows, preparation)
     setting: dict[str, int] = {}
+    if max_bytes and method.has_byte_budget:  # more rows would give it more prototypes
+        setting = {"max_bytes": min(max_bytes, cell.params.get("max_bytes") or max_bytes)}
     final = fit_final(method, setting, rows, folds)
     if max_vectors and (kept := final.fitted.estimator.n_vectors_) > max_vectors:
         if "max_vectors" not in method.parameters:  # more rows gave it more vectors
             raise InputError(
                 f"on all rows {result.column} keeps {kept} vectors, over {max_vectors}"
             )
-        setting = {"max_vectors": max_vectors}
+        setting |= {"max_vectors": max_vectors}
         final = fit_final(method, setting, rows, folds)
     model = _exported(final, data, {"method": result.spec.method, "params": cell.params | setting})
     if goal is None:
@@ -47,7 +51,7 @@ def refit(run: Run, result: Result, max_vectors: int | None, goal: Goal | None) 
     threshold = choose_threshold(held_out, goal)
     positive = data.classes[threshold.positive]
     rule = f"a row is {positive} from a probability of {threshold.probability:.3g}"
-    notes = [f"{rule}; on {len(held_out.rows):,} held-out rows that gives"]
+    notes = [f"{rule}; out of fold, on {len(held_out.rows):,} rows, that gives"]
     notes += [f"  {line}" for line in describe_threshold(held_out, threshold)]
     return Refit(replace(model, calibrator=calibrator, threshold=threshold), notes)
 

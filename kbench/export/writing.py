@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from importlib.util import find_spec
 from pathlib import Path
 
+import numpy as np
+
 from kbench.errors import FitError, InputError
 from kbench.export.c import check_c_path, constant_bytes, write_c
 from kbench.export.choice import Limit, Pick, picks
@@ -15,6 +17,7 @@ from kbench.report.document import show
 from kbench.results.measures import MODEL_BYTES, VECTORS
 from kbench.results.summary import Result, Run
 
+FEWEST_FLOAT32_STEPS = 50  # across a column
 NOT_MODELS = (
     ".h",
     ".cpp",
@@ -46,7 +49,7 @@ def export(
     ]
     for pick in picks(run, results, limits):
         yield f"chose {pick.why}"
-        model, notes = _refit(run, pick, max_vectors, goal)
+        model, notes = _refit(run, pick, max_vectors, max_bytes, goal)
         if not max_bytes or (size := constant_bytes(model)) <= max_bytes:
             yield from notes
             yield from _write(model, path)
@@ -65,11 +68,23 @@ def _check_path(path: Path) -> None:
         raise InputError("writing ONNX needs the onnx package: install kbench's onnx extra")
 
 
-def _refit(run: Run, pick: Pick, max_vectors: int | None, goal: Goal | None) -> Refit:
+def _refit(
+    run: Run, pick: Pick, max_vectors: int | None, max_bytes: int | None, goal: Goal | None
+) -> Refit:
     try:
-        return refit(run, pick.result, max_vectors, goal)
+        return refit(run, pick.result, max_vectors, max_bytes, goal)
     except FitError as error:
         raise InputError(f"{pick.result.column} cannot be fitted on all rows: {error}") from error
+
+
+def _check_float32(model: ExportedModel) -> None:
+    for column in model.columns:
+        low, high = column.span or (0.0, 0.0)
+        if 0 < high - low < FEWEST_FLOAT32_STEPS * np.finfo(np.float32).eps * max(-low, high):
+            raise InputError(
+                f"C and ONNX take rows in float32, which cannot tell column {column.name}'s values, "
+                f"{low!r} to {high!r}, apart; subtract a constant from it, or drop it, and run again"
+            )
 
 
 def _write(model: ExportedModel, path: Path) -> Iterator[str]:
@@ -81,6 +96,8 @@ def _write(model: ExportedModel, path: Path) -> Iterator[str]:
         and not model.core.kernel.form
     ):
         raise InputError(f"this kernel has no compiled form, so it cannot be written as {suffix}")
+    if suffix in (".c", ".onnx"):
+        _check_float32(model)
     if suffix == ".c":
         constants, stack = write_c(model, path)
         yield f"wrote {path} and {path.with_suffix('.h').name}: {about}"

@@ -32,6 +32,7 @@ TAUGHT_EFFORT = 0.5
 TUNING_FOLDS = 5
 USUAL_BYTES, USUAL_BYTES_PER_FEATURE, USUAL_BYTES_PER_PAIR_OF_CLASSES = 8000, 24, 4
 LARGEST_INTEGER = 127
+FARTHEST = 1e5  # deviations from the origin
 
 
 class CompactKernelMachine(Classifier):
@@ -216,6 +217,7 @@ class CompactKernelMachine(Classifier):
         if self.taught:
             rows, noise, effort = training.teacher.lessons(noise, rng), 0.0, effort * TAUGHT_EFFORT
         prototypes.train(rows, learnt, noise, *prototypes.schedule(n_rows, effort), rng)
+        learnt.projection[np.ptp(training.rows.X, axis=0) == 0] = 0  # only noise has moved these
         return _rounded(learnt, training.mean, training.unit)
 
 
@@ -224,6 +226,8 @@ class _Standardised:
 
     def __init__(self, training: TrainingSet, class_weight: Any) -> None:
         self.mean, self.unit = training.mean, float(np.sqrt(training.X.var(axis=0).mean())) or 1.0
+        if np.abs(self.mean[np.ptp(training.X, axis=0) > 0]).max(initial=0) > FARTHEST * self.unit:
+            raise FitError("the rows lie too far from the origin for a float32 model; centre them")
         weights = training.weights(class_weight)
         self.rows = prototypes.Rows(
             ((training.X - self.mean) / self.unit).astype(np.float32),

@@ -63,10 +63,10 @@ def _importances(data: Dataset, found: "Explanation") -> list[ColumnImportance]:
 
 
 def _wrong_rows(data: Dataset, found: "Explanation") -> list[WrongRow]:
-    wrong = []
+    wrong, can_be_learnt = [], np.bincount(data.y) > 1
     for part in (part for part in found.held_out if part.scores is not None):
         given, own = part.scores_of(part.predicted).tolist(), part.scores_of(part.labels).tolist()
-        for at in np.flatnonzero(part.predicted != part.labels):
+        for at in np.flatnonzero((part.predicted != part.labels) & can_be_learnt[part.labels]):
             row = int(part.rows[at])
             line = row + 1 if data.lines is None else int(data.lines[row])
             label, prediction = data.classes[part.labels[at]], data.classes[part.predicted[at]]
@@ -99,7 +99,7 @@ def _row_table(wrong: list[WrongRow], most: int) -> Table:
             Entry(each.place),
             Entry(each.label),
             Entry(each.prediction),
-            Entry(f"{each.probability:.3f}", each.probability),
+            Entry(f"{each.label_probability:.2g}", each.label_probability),
         ]
         for each in wrong[:most]
     ]
@@ -108,7 +108,7 @@ def _row_table(wrong: list[WrongRow], most: int) -> Table:
         if wrong
         else "there are none, or the method gives no probabilities"
     ]
-    header = ["where", "label", "prediction", "probability"]
+    header = ["where", "label", "prediction", "label's probability"]
     return Table(
         "The rows most confidently wrong", header, rows, [*notes, *_more(len(wrong) - most)]
     )

@@ -35,6 +35,8 @@ def overview(results: Sequence[Result], metric: Metric, accuracy: bool) -> Parts
         "wins: where it is best or tied for best; size and tuning time are medians; tried: settings"
     ]
     notes += [*list(across(ranking, metric, None))[1:], *_left_out(ranking, results)]
+    if any(result.training_size for result in results):
+        notes.append("a data set's training sizes are averaged")
     notes += protocol_notes(results) + geometry_notes(results)
     title = f"{heading(metric, accuracy)} over {len(ranking.datasets)} data sets"
     return [Table(title, ["method", *columns], rows, notes)]

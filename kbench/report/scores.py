@@ -54,7 +54,8 @@ def measure_table(results: Sequence[Result], measure: Measure, accuracy: bool = 
             if not result.scores(measure):
                 entries[result.column] = gap_entry(result)
                 if result.failure:
-                    notes.append(f"{result.status}, {result.column}: {result.message}")
+                    subject = result.dataset if result.data.problem else result.column
+                    notes.append(f"{result.status}, {subject}: {result.message}")
                 continue
             marks = dict(_marks(result, measure, uncertainty))
             if result.conditions(measure) != usual[0][0]:
