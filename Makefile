@@ -20,7 +20,7 @@ lint: $(VENV)/.has-dev
 
 # A run exits with 1 if it has marked gaps, which belong in the tables.
 reproduce: $(VENV)/.has-core
-	for name in $(PAPERS) all small-models; do \
+	for name in $(PAPERS) all compact; do \
 		$(BIN)/kbench run $$name > /dev/null || [ $$? = 1 ] || exit 1; \
 		$(BIN)/kbench report results/$$name --output results/reference/$$name.md || exit 1; \
 		$(BIN)/kbench report results/$$name --output results/reference/$$name.csv || exit 1; \

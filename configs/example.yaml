@@ -12,7 +12,8 @@ datasets:
   #   drop: [notes]
   #   group: site            # rows of one site are never on both sides of a split
 
-# scale: standard            # minmax | standard | none; left out: each data set's own
+# scale: standard            # robust | standard | minmax | rank | none; left out: robust
+# geometry: learned          # learn the scaling, the distance and the columns' weights
 
 evaluation:
   protocol: auto             # holdout where there is a test set, else nested cv
@@ -20,7 +21,7 @@ evaluation:
   repeats: 1
 
 tuning:
-  metric: error              # error | balanced_error | log_loss
+  metric: error              # or balanced_error, auc, f1, log_loss and others
 
 # limits: {seconds: 3600, memory_gb: 8}    # for one method on one split
 
@@ -30,6 +31,8 @@ methods:                     # see `kbench list methods`
   - sgf
   - hyperdisk
   - svm
+  # - forest                                  # a yardstick, as are boosting and logistic
+  # - {method: compact, params: {max_bytes: 8kB}}
   # - method: svm
   #   name: svm-ovr                           # its label in the tables
   #   params: {multiclass: ovr}               # fixed

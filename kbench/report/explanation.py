@@ -1,6 +1,7 @@
 """The document that `kbench explain` prints."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -70,7 +71,9 @@ def _wrong_rows(data: Dataset, found: "Explanation") -> list[WrongRow]:
             row = int(part.rows[at])
             line = row + 1 if data.lines is None else int(data.lines[row])
             label, prediction = data.classes[part.labels[at]], data.classes[part.predicted[at]]
-            wrong.append(WrongRow(data.place(row), line, label, prediction, given[at], own[at]))
+            wrong.append(
+                WrongRow(Path(data.place(row)).name, line, label, prediction, given[at], own[at])
+            )
     return sorted(wrong, key=lambda row: row.label_probability)
 
 
