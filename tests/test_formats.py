@@ -46,6 +46,8 @@ def test_a_model_with_a_wrong_index_or_shape_is_refused(kbench, model):
         arrays = {name: archive[name] for name in archive}
     header = json.loads(arrays.pop("header.json"))
     for name, array in arrays.items():
+        if not array.size:  # the model has no such part
+            continue
         damages = [array[:-1] if len(array) > 1 else array[:0]]
         if array.dtype.kind == "i":
             damages += [np.where(np.arange(array.size).reshape(array.shape), array, 10**9)]

@@ -2,7 +2,8 @@
 
 Kernel ridge regression on the classes' indicators is a cheap stand-in for any kernel classifier.
 The outer products of its gradients, averaged over some rows, say which directions matter. Rows are
-then mapped by the square root of that matrix, or of its diagonal. That is done twice.
+then mapped by the square root of that matrix, or of its diagonal. The source repeats this, but
+on tables a second round overfits as much as it gains.
 
 Source: Radhakrishnan, Beaglehole, Pandit and Belkin, "Mechanism for feature learning in neural
 networks and backpropagation-free machine learning models" (Science, 2024).
@@ -20,7 +21,6 @@ from kbench.kernels.matrices import gram
 from kbench.parallel import serial_blas
 from kbench.solvers.linalg import shifted_cholesky
 
-MAP_UPDATES = 2
 MAP_WIDTH = 2.0
 GRADIENT_ROWS = 250
 GRADIENT_OUTPUTS = 32  # more classes are mixed at random into this many
@@ -84,17 +84,15 @@ def learn_mapping(
     kernel: Kernel, X: np.ndarray, targets: np.ndarray, weights: np.ndarray, is_full: bool
 ) -> np.ndarray:
     """A matrix, or a weight for each feature. It keeps the rows' total variance."""
-    apply = np.matmul if is_full else np.multiply
-    mapping = np.eye(X.shape[1]) if is_full else np.ones(X.shape[1])
-    variance = X.var(axis=0).sum()
-    for _ in range(MAP_UPDATES):
-        with serial_blas():
-            fit = RidgeRegression(kernel, MAP_WIDTH, apply(X, mapping), targets, weights)
-            if not (gradients := apply(fit.gradients(), mapping.T)).any():
-                break
-            mapping = _root_of_outer_products(gradients, is_full)
-            mapping *= math.sqrt(variance / (apply(X, mapping).var(axis=0).sum() or variance))
-    return mapping
+    with serial_blas():
+        gradients = (
+            RidgeRegression(kernel, MAP_WIDTH, X, targets, weights).gradients().astype(float)
+        )
+        if not gradients.any():
+            return np.ones(X.shape[1])
+        mapping = _root_of_outer_products(gradients, is_full)
+        variance = (X @ mapping if is_full else X * mapping).var(axis=0).sum()
+    return mapping * math.sqrt(X.var(axis=0).sum() / (variance or 1.0))
 
 
 def _root_of_outer_products(gradients: np.ndarray, is_full: bool) -> np.ndarray:
