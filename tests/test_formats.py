@@ -49,7 +49,7 @@ def test_a_model_with_a_wrong_index_or_shape_is_refused(kbench, model):
         if not array.size:  # the model has no such part
             continue
         damages = [array[:-1] if len(array) > 1 else array[:0]]
-        if array.dtype.kind == "i":
+        if array.dtype.kind == "i" and array.itemsize > 1:  # an index, not a rounded weight
             damages += [np.where(np.arange(array.size).reshape(array.shape), array, 10**9)]
         for damaged in damages:
             write_archive(Path("bad.npz"), header, arrays | {name: damaged})

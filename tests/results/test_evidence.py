@@ -4,6 +4,7 @@ import json
 from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -57,8 +58,9 @@ def nearest_mean(data, protocol, column):
         parts.append(replace(truth(data, test), predicted=(p > 0.5) * 1, scores=np.c_[1 - p, p]))
         fit, name = FitInfo(1, 1, True, True), str(hash(test.tobytes()))
         records.append(SplitResult(name, len(train), len(test), {}, 0.5, fit, Timing(1, 1)))
+    info = SimpleNamespace(problem=None)
     result = Result(
-        "", str(column), 0, {}, None, [""], [CellResult({}, 0, None, records)], None, None, None
+        "", str(column), 0, {}, None, [""], [CellResult({}, 0, None, records)], info, None, None
     )
     vars(result)["predictions"] = parts
     return result
