@@ -17,7 +17,7 @@ from kbench.metrics import Metric
 from kbench.parallel import pmap
 from kbench.records import SearchResult, SearchTable
 from kbench.search import FoldLoss, Point, Scorer, Search
-from kbench.space import Axis, Grid, Setting, Space
+from kbench.space import Grid, Setting, Space
 
 FEWEST_FINALISTS = 4
 
@@ -109,16 +109,19 @@ class Tuner:
         return search.setting(best), result, search.table()
 
     def _from_guide(self, space: Space, variant: Setting) -> Space:
-        """The search starts at the width that a cheaper method finds best."""
+        """The search starts at the width that a cheaper method finds best.
+
+        That holds only if the penalty is tuned too: otherwise the width must do its work as well.
+        """
         single = {name: axis.values[0] for name, axis in space.items() if len(axis.values) == 1}
-        guide = self.method.guide({**variant, **single})
-        if guide is None or len(widths := space.get("gamma", Axis([])).values) < 2:
+        free = {name for name, axis in space.items() if name not in single and not axis.is_size}
+        if not free > {"gamma"} or not (guide := self.method.guide({**variant, **single})):
             return space
         try:
             (choice,) = Tuner(guide, None, self.metric, self.train, self.folds, False).tune([{}])
         except FitError:
             return space
-        at = int(np.abs(np.log(np.divide(widths, choice.setting["gamma"]))).argmin())
+        at = int(np.abs(np.log(np.divide(space["gamma"].values, choice.setting["gamma"]))).argmin())
         return space | {"gamma": space["gamma"]._replace(coarse=slice(at, at + 1))}
 
     def _without_validation(self) -> dict[str, Any]:

@@ -235,3 +235,9 @@ def test_no_fully_scored_setting_beats_the_chosen_one(seed):
     best = racing.local_search(racing.race(racing.coarse()))
     table = racing.table()
     assert racing.means(best)[0] == pytest.approx(table.scores[table.folds == 5, 0].min())
+
+
+def test_a_method_with_a_fixed_penalty_searches_all_widths(kbench):
+    hull = {"method": "affine-hull", "params": {"ridge": 0}}
+    kbench.run({"datasets": ["pima"], "evaluation": {"train_size": 400}, "methods": [hull]})
+    assert kbench.results()[0]["tried"] >= 5
