@@ -33,7 +33,7 @@ def friedman(scores: np.ndarray) -> float:
     if n_datasets > PERMUTED_DATASETS:
         return float(stats.friedmanchisquare(*ranked.T).pvalue)
     permuted = stats.permutation_test(
-        ranked.T,
+        tuple(ranked.T),
         lambda *methods, axis: sum(own.sum(axis) ** 2 for own in methods),
         permutation_type="samples",
         n_resamples=PERMUTATIONS,
