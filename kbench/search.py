@@ -26,8 +26,8 @@ class FoldLoss(NamedTuple):
 Point = tuple[int, ...]  # a position on each axis; the smaller tuple is the simpler model
 Scorer = Callable[[list[int], list[Setting]], list[list[FoldLoss | Exception]]]
 
-HOPELESS = 2.0  # standard errors behind the leader
-HOPELESS_IF_COSTLY = 1.0
+PRUNING_MARGIN = 2.0  # standard errors behind the leader
+PRUNING_MARGIN_IF_COSTLY = 1.0
 WORTH_A_MOVE = 0.2  # standard errors gained by the last move
 WORTH_A_LARGER_MODEL = 1.5
 MAX_MOVES = 12
@@ -66,8 +66,8 @@ class Search:
             points = [p for p in points if self._survives_pruning(p, leader, fold + 1)]
         return leader
 
-    def contenders(self, points: list[Point], most: int) -> list[Point]:
-        """The best few on the first fold, as far as they have hope."""
+    def finalists(self, points: list[Point], most: int) -> list[Point]:
+        """The best few on the first fold, less those that pruning drops."""
         self._evaluate(points, [0])
         if not (alive := [point for point in points if point not in self.failures]):
             return points
@@ -157,7 +157,7 @@ class Search:
     def _leader(self, points: list[Point], folds: int) -> Point:
         if alive := [point for point in points if point not in self.failures]:
             return min(alive, key=lambda point: (self._loss(point, folds), point))
-        # Those dropped as hopeless deserve their turn once all that beat them have failed.
+        # Those that were pruned deserve their turn once all that beat them have failed.
         if dropped := [point for point in self.losses if point not in self.failures]:
             for fold in range(folds):
                 behind = [
@@ -173,8 +173,8 @@ class Search:
             return False
         # The allowance shrinks as the folds that could still close the gap run out.
         remaining = 1 - folds / self.n_folds
-        hopeless = HOPELESS_IF_COSTLY if self.is_costly else HOPELESS
-        allowance = hopeless * self._noise(point, leader, folds) * math.sqrt(remaining)
+        margin = PRUNING_MARGIN_IF_COSTLY if self.is_costly else PRUNING_MARGIN
+        allowance = margin * self._noise(point, leader, folds) * math.sqrt(remaining)
         return self._loss(point, folds) - self._loss(leader, folds) <= allowance
 
     def _noise(self, a: Point, b: Point, folds: int) -> float:

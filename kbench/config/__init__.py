@@ -34,7 +34,7 @@ def check(source: Source) -> Config:
         if not (entry.path or entry.openml or entry.name in bundled.catalogue()):
             message = unknown("data set", entry.name, bundled.catalogue())
             raise source.error(("datasets", at, "name"), message)
-        with source.blaming("datasets", at):
+        with source.pointing_at("datasets", at):
             for dataset in members(entry, source.folder):
                 if datasets.setdefault(dataset.name, dataset) is not dataset:
                     raise InputError(f"two data sets are named '{dataset.name}'")

@@ -62,7 +62,7 @@ class Source:
         return InputError(f"{self.path}, line {self.line(place)}: {message}")
 
     @contextmanager
-    def blaming(self, *place: str | int) -> Iterator[None]:
+    def pointing_at(self, *place: str | int) -> Iterator[None]:
         """Point any complaint from inside at this place's line."""
         try:
             yield

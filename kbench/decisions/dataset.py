@@ -9,7 +9,14 @@ from kbench.data.dataset import Column, Dataset
 from kbench.decisions.dates import read_times
 from kbench.decisions.evidence import is_constant
 from kbench.decisions.label import choose_label, read_classes
-from kbench.decisions.roles import CONSTANT, Judge, Role, Verdict, as_groups, overriding_option
+from kbench.decisions.roles import (
+    CONSTANT,
+    Role,
+    RoleChoice,
+    RoleFinder,
+    as_groups,
+    overriding_option,
+)
 from kbench.decisions.rows import parts_of, without_totals
 from kbench.decisions.values import Values, read_categories, read_columns
 from kbench.errors import InputError
@@ -42,7 +49,7 @@ class Reading:
         self.notes = [*train.notes, *(test.notes if test else ())]
         self.target, chosen = choose_label(train, options.label)
         self.decisions: list[Decision] = [*train.decisions, chosen]
-        self.verdicts = _asked_roles(train, self.target, chosen.why, options)
+        self.choices = _asked_roles(train, self.target, chosen.why, options)
         self.kinds = dict(train.declared.kinds)
         self.kinds |= {train.find(name): Kind(kind) for name, kind in options.types.items()}
         tables = parts_of(train, test, [*self.having(Role.LEFT_OUT), *train.declared.ignored])
@@ -53,15 +60,15 @@ class Reading:
             tables, self.target, self.kinds.get(self.target), self.notes
         )
         self.train = self.tables[0]
-        undecided = [j for j in range(len(self.train.columns)) if j not in self.verdicts]
+        undecided = [j for j in range(len(self.train.columns)) if j not in self.choices]
         self.values = read_columns(self.tables, undecided + self.having(Role.TIME), self.kinds)
         self.times = next(map(self._asked_times, self.having(Role.TIME)), None)
-        self._judge({j: self.values[j] for j in undecided}, options)
+        self._decide_roles({j: self.values[j] for j in undecided}, options)
 
     def having(self, role: Role) -> list[int]:
-        return sorted(j for j, verdict in self.verdicts.items() if verdict.role == role)
+        return sorted(j for j, choice in self.choices.items() if choice.role == role)
 
-    def _judge(self, values: Mapping[int, Values], options: Options) -> None:
+    def _decide_roles(self, values: Mapping[int, Values], options: Options) -> None:
         if options.as_is:
             for j in values:
                 is_padding = self.train.sparse and self.train.names[j] == "0"
@@ -71,14 +78,14 @@ class Reading:
                     if is_padding or j in self.train.declared.ignored
                     else Role.FEATURE
                 )
-                self.verdicts[j] = Verdict(role, "as it is", False)
+                self.choices[j] = RoleChoice(role, "as it is", False)
             return
-        judge = Judge(self.train, values, self.y, set(map(self.train.find, options.keep)))
+        finder = RoleFinder(self.train, values, self.y, set(map(self.train.find, options.keep)))
         is_settled = bool(options.group or options.time)
-        gap = judge.find_groups(is_settled)
+        gap = finder.find_groups(is_settled)
         if not is_settled:
-            self.times = judge.find_time(gap)
-        self.verdicts |= judge.verdicts
+            self.times = finder.find_time(gap)
+        self.choices |= finder.choices
 
     def _weights(self, table: Table, column: int) -> np.ndarray:
         weights = parse_numbers(table.columns[column], table.decimal).values
@@ -122,7 +129,7 @@ class Reading:
     def questions(self) -> Iterator[str]:
         for j in self.having(Role.UNCLEAR):
             name = self.train.name(j)
-            yield f"column {name} {self.verdicts[j].why}; {overriding_option(name, Role.UNCLEAR)}"
+            yield f"column {name} {self.choices[j].why}; {overriding_option(name, Role.UNCLEAR)}"
 
     def dataset(self, name: str) -> Dataset:
         train, features = self.train, {j: self.values[j] for j in self.having(Role.FEATURE)}
@@ -165,9 +172,7 @@ class Reading:
 
     def _notable_columns(self) -> Iterator[str]:
         train = self.train
-        notable = [
-            (j, verdict) for j, verdict in sorted(self.verdicts.items()) if verdict.is_notable
-        ]
+        notable = [(j, choice) for j, choice in sorted(self.choices.items()) if choice.is_notable]
         for j, (role, why, _) in notable[:MOST_NOTES]:
             state = {Role.LEFT_OUT: "left out", Role.FEATURE: "a feature"}.get(role, f"the {role}")
             yield f"column {train.name(j)} is {state}: {why} ({overriding_option(train.name(j), role)})"
@@ -177,32 +182,30 @@ class Reading:
     def _notes_on_columns(self) -> Iterator[str]:
         train = self.train
         yield from self._notable_columns()
-        if dropped := [j for j in self.having(Role.LEFT_OUT) if self.verdicts[j].why == "asked"]:
+        if dropped := [j for j in self.having(Role.LEFT_OUT) if self.choices[j].why == "asked"]:
             yield f"columns dropped as asked: {some(list(map(train.name, dropped)))}"
-        constant = [j for j, verdict in sorted(self.verdicts.items()) if verdict.why == CONSTANT]
+        constant = [j for j, choice in sorted(self.choices.items()) if choice.why == CONSTANT]
         if idle := [train.names[j] for j in constant if train.names[j] and not train.sparse]:
             yield f"constant or empty columns, which can have no effect: {some(idle)}"
 
 
-def _asked_roles(train: Table, target: int, why: str, options: Options) -> dict[int, Verdict]:
-    verdicts = {target: Verdict(Role.LABEL, why, False)}
+def _asked_roles(train: Table, target: int, why: str, options: Options) -> dict[int, RoleChoice]:
+    choices = {target: RoleChoice(Role.LABEL, why, False)}
     named = [(options.group, Role.GROUP), (options.time, Role.TIME), (options.weight, Role.WEIGHT)]
     for name, role in [*named, *((name, Role.LEFT_OUT) for name in options.drop)]:
         if name is None:
             continue
         if (column := train.find(name)) == target:
             raise InputError(f"{train.path}: column {train.name(target)} is the label; see --label")
-        verdict = verdicts.setdefault(column, Verdict(role, "asked", False))
-        if role not in (verdict.role, Role.LEFT_OUT):
-            raise InputError(
-                f"{train.path}: column {name} cannot be both {verdict.role} and {role}"
-            )
+        choice = choices.setdefault(column, RoleChoice(role, "asked", False))
+        if role not in (choice.role, Role.LEFT_OUT):
+            raise InputError(f"{train.path}: column {name} cannot be both {choice.role} and {role}")
     for column in train.declared.labels:
-        verdicts.setdefault(column, Verdict(Role.LEFT_OUT, "the file says that it is a target"))
+        choices.setdefault(column, RoleChoice(Role.LEFT_OUT, "the file says that it is a target"))
     if train.declared.weight is not None and options.weight is None:
-        verdicts.setdefault(train.declared.weight, Verdict(Role.WEIGHT, "the file says so"))
+        choices.setdefault(train.declared.weight, RoleChoice(Role.WEIGHT, "the file says so"))
     kept = set(map(train.find, options.keep))
-    return {j: verdict for j, verdict in verdicts.items() if not (j in kept and verdict.is_notable)}
+    return {j: choice for j, choice in choices.items() if not (j in kept and choice.is_notable)}
 
 
 def _notes_on_cells(X: np.ndarray, columns: list[Column]) -> Iterator[str]:

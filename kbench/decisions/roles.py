@@ -32,13 +32,13 @@ class Role(StrEnum):
     UNCLEAR = "unclear"
 
 
-class Verdict(NamedTuple):
+class RoleChoice(NamedTuple):
     role: Role
     why: str
     is_notable: bool = True  # a run prints it; `inspect` prints all
 
 
-class Suspect(NamedTuple):
+class GroupCandidate(NamedTuple):
     """A column that may say which rows belong together."""
 
     column: int
@@ -46,7 +46,7 @@ class Suspect(NamedTuple):
     seems_id: bool
 
 
-class Judge:
+class RoleFinder:
     """Decides the roles of `values`' columns, apart from those that the user has `kept`."""
 
     def __init__(
@@ -55,38 +55,38 @@ class Judge:
         self.table, self.values, self.y, self.n = table, values, y, len(table)
         self.profiles = evidence.Profiles.of([v.numbers for v in values.values()], y[: self.n])
         self.at = {j: at for at, j in enumerate(values)}
-        self.verdicts = {j: self._at_sight(j) for j in values if j not in kept}
-        self.verdicts |= {j: Verdict(Role.FEATURE, "asked", False) for j in values if j in kept}
-        self.suspects = sorted(self._suspects(kept), key=self._promise)[:MOST_MEASURED]
-        ids = {suspect.column for suspect in self.suspects if suspect.seems_id}
-        features = [j for j in values if self.verdicts[j].role == Role.FEATURE and j not in ids]
+        self.choices = {j: self._without_probe(j) for j in values if j not in kept}
+        self.choices |= {j: RoleChoice(Role.FEATURE, "asked", False) for j in values if j in kept}
+        self.candidates = sorted(self._group_candidates(kept), key=self._priority)[:MOST_MEASURED]
+        ids = {candidate.column for candidate in self.candidates if candidate.seems_id}
+        features = [j for j in values if self.choices[j].role == Role.FEATURE and j not in ids]
         self.probe = Probe({j: values[j] for j in features}, y[: self.n])
 
-    def _at_sight(self, j: int) -> Verdict:
+    def _without_probe(self, j: int) -> RoleChoice:
         values, at, profiles = self.values[j], self.at[j], self.profiles
         if j in self.table.declared.ignored:
-            return Verdict(Role.LEFT_OUT, "the file says that it is no feature")
+            return RoleChoice(Role.LEFT_OUT, "the file says that it is no feature")
         has_few_values = profiles.distinct[at] <= self.y.max() + 2
         may_copy = has_few_values or np.isnan(values.numbers.sum())
         if may_copy and evidence.copies_label(values.numbers, self.y, int(self.y.max()) + 1):
-            return Verdict(Role.UNCLEAR, "alone determines the label")
+            return RoleChoice(Role.UNCLEAR, "alone determines the label")
         if not profiles.varies[at] and evidence.is_constant(values, self.n):
             is_blank = np.isnan(values.numbers[: self.n]).all()
             is_padding = self.table.sparse and self.table.names[j] == "0"  # it counts from 1
-            return Verdict(
+            return RoleChoice(
                 Role.LEFT_OUT if is_blank or is_padding else Role.FEATURE, CONSTANT, False
             )
         if values.kind == Kind.DATE:
-            return Verdict(Role.LEFT_OUT, "it holds dates or times")
+            return RoleChoice(Role.LEFT_OUT, "it holds dates or times")
         if profiles.is_whole[at] and profiles.distinct[at] > FEWEST_GROUPS:
             present = values.numbers[: self.n][~np.isnan(values.numbers[: self.n])]
             if why := self._why_unique(j, np.unique(present), len(present)):
-                return Verdict(Role.LEFT_OUT, why)
+                return RoleChoice(Role.LEFT_OUT, why)
         if profiles.changes[at] < NEARLY_PERFECT and self.n >= 30:
-            return Verdict(
+            return RoleChoice(
                 Role.FEATURE, "it alone predicts the label almost perfectly; is it a leak?"
             )
-        return Verdict(Role.FEATURE, "", False)
+        return RoleChoice(Role.FEATURE, "", False)
 
     def _why_unique(self, j: int, distinct: np.ndarray, n_present: int) -> str | None:
         if self.values[j].categories is not None:
@@ -100,17 +100,17 @@ class Judge:
             return "it is named like an ID, and its numbers seldom repeat"
         return None
 
-    def _suspects(self, kept: Collection[int]) -> Iterator[Suspect]:
+    def _group_candidates(self, kept: Collection[int]) -> Iterator[GroupCandidate]:
         profiles = self.profiles
         for j, values in self.values.items():
-            at, verdict = self.at[j], self.verdicts[j]
+            at, choice = self.at[j], self.choices[j]
             is_code = (
                 profiles.is_whole[at] and profiles.distinct[at] >= 5 and values.kind != Kind.DATE
             )
-            if j in kept or not is_code or verdict.role == Role.UNCLEAR:
+            if j in kept or not is_code or choice.role == Role.UNCLEAR:
                 continue
             seems_id = (
-                verdict.role == Role.LEFT_OUT
+                choice.role == Role.LEFT_OUT
                 or evidence.is_named_as_id(self.table.names[j])
                 or evidence.has_serial_codes(values)
             )
@@ -119,31 +119,31 @@ class Judge:
             if seems_id or values.categories or is_unordered:
                 groups = as_groups(values.numbers[: self.n])
                 if groups.max() + 1 < 0.95 * self.n:
-                    yield Suspect(j, groups, seems_id)
+                    yield GroupCandidate(j, groups, seems_id)
 
-    def _promise(self, suspect: Suspect) -> tuple[bool, float]:
-        return not suspect.seems_id, self.profiles.changes_within[self.at[suspect.column]]
+    def _priority(self, candidate: GroupCandidate) -> tuple[bool, float]:
+        return not candidate.seems_id, self.profiles.changes_within[self.at[candidate.column]]
 
     def find_groups(self, is_settled: bool) -> float:
         """Makes at most one column the group, unless that `is_settled`. Returns what that costs."""
         gaps = {
-            each.column: self.probe.of_groups(each.column, each.groups) for each in self.suspects
+            each.column: self.probe.of_groups(each.column, each.groups) for each in self.candidates
         }
-        for suspect in self.suspects:
-            self.verdicts[suspect.column] = self._weigh(suspect, gaps[suspect.column])
-        found = [j for j in gaps if self.verdicts[j].role == Role.GROUP]
+        for candidate in self.candidates:
+            self.choices[candidate.column] = self._with_probe(candidate, gaps[candidate.column])
+        found = [j for j in gaps if self.choices[j].role == Role.GROUP]
         best = None if is_settled else max(found, key=lambda j: gaps[j].size, default=None)
-        for j, seems_id in ((each.column, each.seems_id) for each in self.suspects):
+        for j, seems_id in ((each.column, each.seems_id) for each in self.candidates):
             is_moot = is_settled or best is not None
-            if j != best and is_moot and self.verdicts[j].role in (Role.GROUP, Role.UNCLEAR):
+            if j != best and is_moot and self.choices[j].role in (Role.GROUP, Role.UNCLEAR):
                 role = Role.LEFT_OUT if seems_id else Role.FEATURE
-                self.verdicts[j] = Verdict(role, "another column gives the groups", seems_id)
+                self.choices[j] = RoleChoice(role, "another column gives the groups", seems_id)
         return 0.0 if best is None else gaps[best].size
 
-    def _weigh(self, suspect: Suspect, gap: Gap) -> Verdict:
-        (j, groups, seems_id), at = suspect, self.at[suspect.column]
+    def _with_probe(self, candidate: GroupCandidate, gap: Gap) -> RoleChoice:
+        (j, groups, seems_id), at = candidate, self.at[candidate.column]
         sizes, within = np.bincount(groups), self.profiles.changes_within[at]
-        before, count = self.verdicts[j], len(sizes)
+        before, count = self.choices[j], len(sizes)
         is_telling = 1 - within > 3 / np.sqrt(self.profiles.repeats[at] + 1e-9)
         fixes_label = is_telling and within < 0.15 and count >= max(15, 3 * (self.y.max() + 1))
         fixes_label &= sizes.max() <= LARGEST_GROUP * self.n
@@ -165,17 +165,19 @@ class Judge:
         if is_group and self._can_split_on(groups):
             shared = np.isin(self.values[j].numbers[self.n :], self.values[j].numbers[: self.n])
             if not shared.any():
-                return Verdict(Role.GROUP, why)
+                return RoleChoice(Role.GROUP, why)
             if gap.matters or fixes_label:
-                return Verdict(Role.UNCLEAR, f"shares values with the test file, and {why}")
+                return RoleChoice(Role.UNCLEAR, f"shares values with the test file, and {why}")
         elif count >= FEWEST_GROUPS or seems_id:
             if is_doubtful and before.role == Role.FEATURE:
-                return Verdict(Role.UNCLEAR, f"may be an ID or a category: {why}")
+                return RoleChoice(Role.UNCLEAR, f"may be an ID or a category: {why}")
             if gap.matters and before.role == Role.FEATURE:
-                return Verdict(Role.FEATURE, f"{why}; --group would test on new values")
+                return RoleChoice(Role.FEATURE, f"{why}; --group would test on new values")
         is_idle_id = seems_id and count >= FEWEST_GROUPS and (is_small or not is_telling)
         if is_idle_id and before.role == Role.FEATURE:
-            return Verdict(Role.LEFT_OUT, "it looks like an ID, and grouping by it changes nothing")
+            return RoleChoice(
+                Role.LEFT_OUT, "it looks like an ID, and grouping by it changes nothing"
+            )
         return before
 
     def _can_split_on(self, groups: np.ndarray) -> bool:
@@ -189,12 +191,12 @@ class Judge:
         """The rows' times, if a date column shows that random splits would flatter the result."""
         found = None
         for j, values in self.values.items():
-            if values.kind != Kind.DATE or self.verdicts[j].role != Role.LEFT_OUT:
+            if values.kind != Kind.DATE or self.choices[j].role != Role.LEFT_OUT:
                 continue
             try:
                 times = read_times(values.numbers, values.categories or [""])
             except ValueError as error:
-                self.verdicts[j] = Verdict(Role.LEFT_OUT, f"it holds dates or times, and {error}")
+                self.choices[j] = RoleChoice(Role.LEFT_OUT, f"it holds dates or times, and {error}")
                 continue
             train, y = times[: self.n], self.y[: self.n]
             # Classes that were collected one after the other have no past to learn from.
@@ -207,11 +209,11 @@ class Judge:
             return None
         j, times, gap = found
         why = f"a probe errs on {gap.random:.0%} in random folds, but on {gap.strict:.0%} of later rows"
-        for other in [k for k, verdict in self.verdicts.items() if verdict.role == Role.GROUP]:
-            self.verdicts[other] = Verdict(
+        for other in [k for k, choice in self.choices.items() if choice.role == Role.GROUP]:
+            self.choices[other] = RoleChoice(
                 Role.LEFT_OUT, "it looks like an ID, and time matters more"
             )
-        self.verdicts[j] = Verdict(Role.TIME, why)
+        self.choices[j] = RoleChoice(Role.TIME, why)
         return times
 
 

@@ -36,11 +36,11 @@ def truth(data: Dataset, rows: np.ndarray) -> Predictions:
 
 
 class Folds:
-    """Splits of the rows that tuning and calibration may see, less those that can teach nothing."""
+    """The usable splits of the rows that tuning and calibration may see."""
 
     def __init__(self, data: Dataset, splits: Sequence[Split], preparation: Preparation) -> None:
         self.data, self.preparation = data, preparation
-        self.splits = [split for split in splits if self._can_teach(split)]
+        self.splits = [split for split in splits if self._is_usable(split)]
         self._kept: dict[int, Fold] = {}
 
     def __len__(self) -> int:
@@ -52,7 +52,8 @@ class Folds:
             self._kept[at] = fold
         return fold
 
-    def _can_teach(self, split: Split) -> bool:
+    def _is_usable(self, split: Split) -> bool:
+        """It trains on two classes or more, and tests at least one of them."""
         seen = np.unique(self.data.y[split.train])
         return len(seen) > 1 and bool(np.isin(self.data.y[split.test], seen).any())
 

@@ -17,7 +17,7 @@ from kbench.solvers.relevance import MAP_WIDTH, RidgeRegression, sample_size
 
 RIDGES = (0.01, 1.0)
 GAUSSIAN_WIDTHS = (0.35, 1.0, 4.0)  # the other kernels hardly depend on their width
-HOPELESS = 1.5  # standard errors behind the leader
+PRUNING_MARGIN = 1.5  # standard errors behind the leader
 WORTH_A_CHANGE = 1.0  # standard errors ahead of the plain geometry
 
 
@@ -57,7 +57,7 @@ def choose_geometry(folds: Folds, scales: Sequence[str]) -> Geometry:
         for candidate, own in zip(candidates, scored, strict=True):
             losses[candidate].append(own)
         leader = leader_of(candidates)
-        candidates = [each for each in candidates if not is_behind(each, leader, HOPELESS)]
+        candidates = [each for each in candidates if not is_behind(each, leader, PRUNING_MARGIN)]
 
     if not groups:
         return plain

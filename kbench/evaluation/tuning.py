@@ -137,7 +137,7 @@ class Tuner:
         points = search.coarse()
         if self.screening_folds and len(points) > 2 * FEWEST_FINALISTS:
             screening = Search(search.space, self._scorer(self.screening_folds, variants), 2)
-            points = screening.contenders(points, max(FEWEST_FINALISTS, len(points) // 5))
+            points = screening.finalists(points, max(FEWEST_FINALISTS, len(points) // 5))
         return search.local_search(search.race(points))
 
     def _scorer(self, folds: Folds, variants: list[Setting]) -> Scorer:

@@ -35,15 +35,15 @@ def _stop_idle() -> None:
         supervisor.stop()
 
 
-class _Parcel:
+class _Opaque:
     """Hides a value from Dask, which would otherwise look inside tuples for tasks."""
 
     def __init__(self, content: Any) -> None:
         self.content = content
 
 
-def _unpack(task: _Parcel, data: _Parcel) -> _Parcel:
-    return _Parcel(_supervise(task.content, data.content))
+def _unpack(task: _Opaque, data: _Opaque) -> _Opaque:
+    return _Opaque(_supervise(task.content, data.content))
 
 
 def run_on_cluster(
@@ -62,12 +62,12 @@ def run_on_cluster(
         # Sent as tasks rather than scattered, so that the scheduler can replace a lost copy.
         warnings.filterwarnings("ignore", "Sending large graph")
         names = {task.dataset for task in tasks}
-        sent = {name: client.submit(_Parcel, datasets[name], pure=False) for name in names}
+        sent = {name: client.submit(_Opaque, datasets[name], pure=False) for name in names}
         order = count()
 
         def submit(task: Task) -> Any:
-            parcels = _Parcel(task), sent[task.dataset]
-            return client.submit(_unpack, *parcels, pure=False, priority=-next(order))
+            arguments = _Opaque(task), sent[task.dataset]
+            return client.submit(_unpack, *arguments, pure=False, priority=-next(order))
 
         try:
             _gather(client, tasks, submit, handle)

@@ -45,13 +45,13 @@ class Plan:
         self.published = published_figures(config, source)
         self.methods: list[MethodRef] = []
         for at, method in enumerate(config.methods):
-            with source.blaming("methods", at, "method"):
+            with source.pointing_at("methods", at, "method"):
                 described = method.method, method.params, method.grid, method.sweep
                 self.methods.append(find_method(*described, source.folder))
         self.datasets: dict[str, PreparedDataset] = {}
         self.unreadable: dict[str, str] = {}  # files of a suite, and why
         for spec in config.datasets:
-            with source.blaming("data set", spec.name):
+            with source.pointing_at("data set", spec.name):
                 self._add_dataset(spec, loaded.get(spec.name))
         if not self.datasets:
             first, why = next(iter(self.unreadable.items()))

@@ -93,13 +93,13 @@ class Runner:
             else:
                 waiting[task.geometry] = [task]
                 ready.append(self.scheduler.geometry_task(self.cells[task.keys[0]]))
-        unblamed: list[PlannedCell] = []
+        to_run_alone: list[PlannedCell] = []
 
         def handle(task: Task, reply: Reply) -> list[Task]:
             if task.geometry and not task.keys:
                 return self._release(waiting.pop(task.geometry), reply)
             if isinstance(reply.answers, Failure) and len(task.keys) > 1:
-                unblamed.extend(self.cells[key] for key in task.keys)
+                to_run_alone.extend(self.cells[key] for key in task.keys)
                 return []
             for at, key in enumerate(task.keys):
                 self._save(key, self._outcome(key, reply, at))
@@ -107,9 +107,9 @@ class Runner:
 
         self._begin(tasks)
         self._execute(ready, jobs, self.cluster, handle)
-        if unblamed:
-            note(f"a shared sweep failed, so its {len(unblamed)} cells now run one by one")
-            self._compute(self.scheduler.tasks(unblamed, share=False), jobs)
+        if to_run_alone:
+            note(f"a shared sweep failed, so its {len(to_run_alone)} cells now run one by one")
+            self._compute(self.scheduler.tasks(to_run_alone, share=False), jobs)
 
     def _release(self, tasks: list[Task], geometry: Reply) -> list[Task]:
         if not isinstance(geometry.answers, Failure):

@@ -77,22 +77,26 @@ class Scheduler:
     def _check_method(self, dataset: str, entry: int) -> Demands:
         """Refuse bad parameters, each at its own line of the config."""
         spec, prepared = self.plan.config.methods[entry], self.plan.datasets[dataset]
-        ref, data, blaming = self.plan.methods[entry], prepared.data, self.plan.source.blaming
-        with blaming("methods", entry):
+        ref, data, pointing_at = (
+            self.plan.methods[entry],
+            prepared.data,
+            self.plan.source.pointing_at,
+        )
+        with pointing_at("methods", entry):
             method = Method(
                 ref._replace(params=dict(required_params(ref.code, spec.params))), data.classes
             )
             method.check({})
         for name, value in spec.params.items():
-            with blaming("methods", entry, "params", name):
+            with pointing_at("methods", entry, "params", name):
                 method.check({name: value})
         method = Method(ref, data.classes)
         for section, choices in ("grid", spec.grid or {}), ("sweep", spec.sweep):
             for name, values in choices.items():
-                with blaming("methods", entry, section, name):
+                with pointing_at("methods", entry, section, name):
                     method.check_choices(name, values, may_be_auto=section == "grid")
         if method.has_byte_budget:
-            with blaming("methods", entry):
+            with pointing_at("methods", entry):
                 _check_budgets(method, spec.sweep.get("max_bytes", []), prepared)
         class_rows = np.rint(np.bincount(data.y) * prepared.n_train / len(data.y))
         return Demands(

@@ -1,4 +1,4 @@
-"""The papers' other contenders, from libraries: each adds only a search space and a size."""
+"""The papers' other baselines, from libraries: each adds only a search space and a size."""
 
 import copy
 from dataclasses import replace

@@ -95,7 +95,7 @@ def _collect(module: str, path: Path, folder: Path, files: dict[str, File]) -> N
             _collect_named(top, folder, files)
 
 
-class _Carried(MetaPathFinder, SourceLoader):  # type: ignore[misc]  # the stubs disagree
+class _TextImporter(MetaPathFinder, SourceLoader):  # type: ignore[misc]  # the stubs disagree
     """Imports modules from the text that came with a task."""
 
     def __init__(self) -> None:
@@ -111,7 +111,7 @@ class _Carried(MetaPathFinder, SourceLoader):  # type: ignore[misc]  # the stubs
         return next(file.text for file in self.files.values() if file.path == path)
 
 
-_carried = _Carried()
+_importer = _TextImporter()
 
 
 def load_class(code: Code) -> Any:
@@ -119,13 +119,13 @@ def load_class(code: Code) -> Any:
     if code.given is not None:
         return code.given
     files = {file.module: file for file in code.files}
-    if any(_carried.files.get(module) != file for module, file in files.items()):
+    if any(_importer.files.get(module) != file for module, file in files.items()):
         for module in files:
-            if module in _carried.files:
+            if module in _importer.files:
                 sys.modules.pop(module, None)
-        _carried.files |= files
-        if _carried not in sys.meta_path:
-            sys.meta_path.insert(0, _carried)
+        _importer.files |= files
+        if _importer not in sys.meta_path:
+            sys.meta_path.insert(0, _importer)
     try:
         loaded = import_module(code.module)
     except (Exception, SystemExit) as error:
@@ -152,6 +152,6 @@ def stray_imports(module_count: int) -> dict[str, str | None]:
     paths = [
         vars(module).get("__file__") or ""
         for name, module in sys.modules.copy().items()
-        if isinstance(module, ModuleType) and name not in _carried.files
+        if isinstance(module, ModuleType) and name not in _importer.files
     ]
     return {path: file_digest(path) for path in filter(is_users_file, paths)}

@@ -52,7 +52,7 @@ def draw_all(run: Run, suffix: str) -> list[Drawing]:
     drawings: list[Drawing] = []
     with matplotlib.rc_context(STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        for name, title, figure in Artist(run).figures():
+        for name, title, figure in RunFigures(run).figures():
             content = io.BytesIO()
             figure.savefig(content, format=suffix, dpi=150)
             name = re.sub(r"[^\w.-]+", "-", name).strip("-")
@@ -62,7 +62,7 @@ def draw_all(run: Run, suffix: str) -> list[Drawing]:
     return drawings
 
 
-class Artist:
+class RunFigures:
     def __init__(self, run: Run) -> None:
         self.metric = usable_metric(run.results, run.metric)
         self.unit = axis_unit(self.metric)

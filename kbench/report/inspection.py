@@ -25,7 +25,7 @@ class ColumnReport(NamedTuple):
 
 
 def build_inspection(name: str, reading: Reading, notes: list[str]) -> Document:
-    columns = [_report(reading, j) for j in sorted(reading.verdicts)]
+    columns = [_report(reading, j) for j in sorted(reading.choices)]
     rows = [
         [
             *map(Entry, (column.name, column.type, column.role)),
@@ -57,7 +57,7 @@ def build_inspection(name: str, reading: Reading, notes: list[str]) -> Document:
 
 
 def _report(reading: Reading, j: int) -> ColumnReport:
-    name, (role, why, _) = reading.train.name(j), reading.verdicts[j]
+    name, (role, why, _) = reading.train.name(j), reading.choices[j]
     if role == Role.LABEL:
         values, option = Values(reading.y, reading.classes, Kind.CATEGORY), "--label names another"
     else:

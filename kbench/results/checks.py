@@ -55,7 +55,7 @@ def _searches(results: Sequence[Result]) -> Iterator[str]:
         yield f"Untuned beside tuned methods: {_where(found)}."
 
 
-def _is_idle(result: Result) -> bool:
+def _only_guesses(result: Result) -> bool:
     """Judged on both errors: a weighted model gives up plain error on purpose."""
     if result.finished[0].params.get("class_weight"):
         chance = 1 - 1 / np.count_nonzero(result.predictions[0].class_totals)
@@ -74,12 +74,12 @@ def _fits(results: Sequence[Result]) -> Iterator[str]:
         yield f"A fit did not converge: {_where(found)}."
     if found := [r for r in results if any(split.fit.ignored_weights for _, split in r.splits)]:
         yield f"Fitted without the weights, which it cannot take: {_where(found)}."
-    if idle := [result for result in results if _is_idle(result)]:
-        yield f"No better than always guessing the majority class: {_where(idle)}."
+    if guessing := [result for result in results if _only_guesses(result)]:
+        yield f"No better than always guessing the majority class: {_where(guessing)}."
     misleading = [
         r for r in having(results, LOG_LOSS) if r[LOG_LOSS] > math.log(len(r.data.classes))
     ]
-    if found := [result for result in misleading if not _is_idle(result)]:
+    if found := [result for result in misleading if not _only_guesses(result)]:
         yield f"Probabilities worse than a uniform guess: {_where(found)}."
     if found := [
         r for r in results if any(s.fit.diagnostics.get("rank_is_limiting") for _, s in r.splits)

@@ -135,12 +135,12 @@ def grow(
     points = Points.of(points.X, points.X.dtype if is_narrow else np.float64)
     most = min(n_rows, math.isqrt(thresholds.CENTRES_BYTES // points.X.itemsize))
     # A row's chance only rises, so centres stay, and each fit can start from the last.
-    lots, chances = rng.random(n_rows), np.zeros(n_rows)
+    draws, chances = rng.random(n_rows), np.zeros(n_rows)
     count, needs, scores = min(thresholds.DEFAULT_RANK, most), weights, None
     held_out_losses: list[float] = []
     while True:
         chances = _raised(chances, (needs + EVEN_NEED * needs.mean()) * ~is_held_out, count)
-        rows = np.flatnonzero(lots < chances) if count < n_rows else np.arange(n_rows)
+        rows = np.flatnonzero(draws < chances) if count < n_rows else np.arange(n_rows)
         centres = Centres(
             kernel, points, rows, 1 / chances[rows] if count < n_rows else np.ones(n_rows)
         )
