@@ -53,6 +53,7 @@ class Search:
     def exhaust(self) -> Point:
         points = list(product(*(range(len(axis.values)) for axis in self.space.values())))
         self._evaluate(points, list(range(self.n_folds)))
+        self._require_a_success()
         return self._leader(points, self.n_folds)
 
     def coarse(self) -> list[Point]:
@@ -62,6 +63,8 @@ class Search:
         """Score fold by fold, dropping settings that can no longer plausibly win."""
         for fold in range(self.n_folds):
             self._evaluate([p for p in points if len(self.losses.get(p, ())) == fold], [fold])
+            if all(point in self.failures for point in points):
+                points = self._revived(fold + 1)
             leader = self._leader(points, fold + 1)
             points = [p for p in points if self._survives_pruning(p, leader, fold + 1)]
         return leader
@@ -155,18 +158,20 @@ class Search:
         return round(sum(fold.loss for fold in self.losses[point][:folds]), 9)
 
     def _leader(self, points: list[Point], folds: int) -> Point:
-        if alive := [point for point in points if point not in self.failures]:
-            return min(alive, key=lambda point: (self._loss(point, folds), point))
-        # Those that were pruned deserve their turn once all that beat them have failed.
-        if dropped := [point for point in self.losses if point not in self.failures]:
-            for fold in range(folds):
-                behind = [
-                    p for p in dropped if len(self.losses[p]) == fold and p not in self.failures
-                ]
-                self._evaluate(behind, [fold])
-            points[:] = dropped
-            return self._leader(points, folds)
-        raise FitError(f"every setting failed: {next(iter(self.failures.values()))}")
+        alive = [point for point in points if point not in self.failures]
+        return min(alive, key=lambda point: (self._loss(point, folds), point))
+
+    def _revived(self, folds: int) -> list[Point]:
+        """Once all that beat them have failed, the pruned settings catch up on this many folds."""
+        for fold in range(folds):
+            alive = [point for point in self.losses if point not in self.failures]
+            self._evaluate([point for point in alive if len(self.losses[point]) == fold], [fold])
+        self._require_a_success()
+        return [point for point in self.losses if point not in self.failures]
+
+    def _require_a_success(self) -> None:
+        if len(self.failures) == len(self.losses):
+            raise FitError(f"every setting failed: {next(iter(self.failures.values()))}")
 
     def _survives_pruning(self, point: Point, leader: Point, folds: int) -> bool:
         if point in self.failures:
