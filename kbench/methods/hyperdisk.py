@@ -6,7 +6,7 @@ import numpy as np
 
 from kbench.errors import FitError
 from kbench.kernels import Kernel
-from kbench.methods.multiclass import Scheme
+from kbench.methods.multiclass import Scheme, largest_problem
 from kbench.methods.svm import GuidedBySVM
 from kbench.methods.training_set import TrainingSet, factor_rank, harmless_rank
 from kbench.models.kernel import KernelModel
@@ -112,7 +112,7 @@ class AffineHullClassifier(GuidedBySVM):
         return {"ridge": Axis(ridges, slice(2, 7, 2)), **self._kernel.search_space(X)}
 
     def memory_bytes(self, n_rows: int, n_features: int, class_rows: np.ndarray) -> int:
-        largest = int(np.sort(class_rows)[-2:].sum()) if self.multiclass == "ovo" else n_rows
+        largest = largest_problem(self.multiclass, class_rows)
         if self._is_conic:
             return 16 * largest**2
         if rank := factor_rank(
@@ -128,38 +128,15 @@ class AffineHullClassifier(GuidedBySVM):
     def _solve(
         self, training: TrainingSet, kernel: Kernel, values: list[float], for_tuning: bool
     ) -> list[KernelModel | FitError]:
-        scheme, weights = Scheme(training, self.multiclass), training.weights(self.class_weight)
-        # Problems on the same rows share their factorisation.
-        groups = (
-            [[problem] for problem in scheme.problems] if scheme.pairwise else [scheme.problems]
-        )
-        largest = max(len(training.members(group[0].classes)) for group in groups)
-        ridges = list(map(float, values))
-        points = training.points(kernel, 1 / max(min(ridges), 1e-30))
-        disks = DiskProblem(training.y, weights, ridges, self.ceiling, self._is_conic, self.bound)
-        separator: Separator
-        is_large = is_too_large(largest) and not self._is_conic
-        rank = factor_rank(kernel, training.X.shape, self.max_rank, is_large)
-        if is_large and not rank:
-            rank = harmless_rank(kernel, points, 1 / max(min(ridges), 1e-30))
-        if rank:
-            basis = factorise(kernel, points, rank)
-            separator = FactorSeparator(basis, disks)
-            rows, diagnostics = basis.pivots, basis.diagnostics
-        else:
-            kind = LargeSeparator if is_large else GramSeparator
-            separator = kind(kernel, points, training.measures(kernel, points), disks)
-            rows, diagnostics = None, {}
-
+        scheme = Scheme(training, self.multiclass)
+        separator = self._separator(training, kernel, list(map(float, values)))
         has_many_rows = len(training.y) > THREADED_ROWS_PER_CLASS * training.n_classes
-        on_threads = (
-            has_many_rows and not self._is_conic and not isinstance(separator, LargeSeparator)
-        )
+        on_threads = has_many_rows and separator.suits_threads
         sides = sorted({side for problem in scheme.problems for side in problem})
         pmap(separator.prepare, sides, on_threads)
+        # Problems on the same rows share their factorisation.
+        groups = [[each] for each in scheme.problems] if scheme.pairwise else [scheme.problems]
         solved = pmap(separator.separate, groups, on_threads)
-        if separator.is_limited:
-            diagnostics = {"rank_is_limiting": True}
 
         def join(by_group: tuple[list[Plane] | FitError, ...]) -> KernelModel | FitError:
             planes: list[Plane] = []
@@ -170,10 +147,25 @@ class AffineHullClassifier(GuidedBySVM):
             machines = [(plane.coefficients, plane.intercept) for plane in planes]
             binding = sum(plane.binding for plane in planes)
             converged = separator.converged and all(plane.converged for plane in planes)
-            reported = {"converged": converged, "binding_balls": binding, **diagnostics}
-            return scheme.join(kernel, machines, rows, **reported)
+            reported = {"converged": converged, "binding_balls": binding, **separator.diagnostics}
+            return scheme.join(kernel, machines, separator.vectors, **reported)
 
         return list(map(join, zip(*solved, strict=True)))
+
+    def _separator(self, training: TrainingSet, kernel: Kernel, ridges: list[float]) -> Separator:
+        """On the whole kernel matrix, on a factor of it, or on as many centres as help."""
+        weights, largest_C = training.weights(self.class_weight), 1 / max(min(ridges), 1e-30)
+        points = training.points(kernel, largest_C)
+        disks = DiskProblem(training.y, weights, ridges, self.ceiling, self._is_conic, self.bound)
+        largest = largest_problem(self.multiclass, np.bincount(training.y))
+        is_large = is_too_large(largest) and not self._is_conic
+        rank = factor_rank(kernel, training.X.shape, self.max_rank, is_large)
+        if is_large and not rank:
+            rank = harmless_rank(kernel, points, largest_C)
+        if rank:
+            return FactorSeparator(factorise(kernel, points, rank), disks)
+        kind = LargeSeparator if is_large else GramSeparator
+        return kind(kernel, points, training.measures(kernel, points), disks)
 
 
 class HyperdiskClassifier(AffineHullClassifier):

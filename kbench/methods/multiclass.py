@@ -65,3 +65,8 @@ class Scheme:
             outputs[a, b - 1] = outputs[b, a] = output
         model = training.model(kernel, columns.T, intercept, None, **diagnostics)
         return replace(model, starts=training.starts, outputs=outputs, pairwise=True)
+
+
+def largest_problem(multiclass: str, class_rows: np.ndarray) -> int:
+    """The rows of the largest binary problem, for classes of these sizes."""
+    return int(np.sort(class_rows)[-2:].sum() if multiclass == "ovo" else class_rows.sum())

@@ -7,7 +7,7 @@ import numpy as np
 from kbench import thresholds
 from kbench.kernels import Kernel
 from kbench.methods.kernel_classifier import KernelClassifier
-from kbench.methods.multiclass import Problem, Scheme
+from kbench.methods.multiclass import Problem, Scheme, largest_problem
 from kbench.methods.training_set import TrainingSet
 from kbench.models.kernel import KernelModel
 from kbench.parallel import pmap
@@ -90,7 +90,7 @@ class SupportVectorMachine(KernelClassifier):
         return {"C": penalties(self._kernel.typical_size(X)), **self._kernel.search_space(X)}
 
     def memory_bytes(self, n_rows: int, class_rows: np.ndarray) -> int:
-        largest = int(np.sort(class_rows)[-2:].sum()) if self.multiclass == "ovo" else n_rows
+        largest = largest_problem(self.multiclass, class_rows)
         whole = 4 * largest**2
         return whole if self._kernel.form is None else min(whole, thresholds.ROW_CACHE_BYTES)
 

@@ -38,13 +38,19 @@ class DiskProblem(NamedTuple):
 
 
 class Separator:
-    is_limited = False  # more centres would have helped some problem
+    """Finds the planes of one training set."""
 
     def __init__(self, problem: DiskProblem) -> None:
         self.y, self.weights, self.ridges, self.ceiling, self.conic, self.bound = problem
+        self.vectors: np.ndarray | None = None  # the rows that all planes use, if they share any
+        self.diagnostics: dict[str, float] = {}
         self.rows: dict[Side, np.ndarray] = {}
         self.balls: dict[tuple[Side, float], Ball] = {}
         self.disks: dict[tuple[Side, float], Disk] = {}
+
+    @property
+    def suits_threads(self) -> bool:
+        return not self.conic
 
     @property
     def converged(self) -> bool:
@@ -170,6 +176,10 @@ class LargeSeparator(GramSeparator):
     Such a plane counts as converged only if it is also the disks', as far as the centres can tell.
     """
 
+    @property
+    def suits_threads(self) -> bool:
+        return False  # one problem already fills the memory and the cores
+
     def prepare(self, side: Side) -> None:
         self.rows[side] = np.flatnonzero(np.isin(self.y, side))
         if not is_too_large(len(self.rows[side])):
@@ -183,7 +193,8 @@ class LargeSeparator(GramSeparator):
         least = LEAST_RIDGE * float(self.kernel.diagonal(points).max())
         grown = grow_ridge(self.kernel, points, signs, weights, max(least, min(self.ridges)))
         centres = grown.centres
-        self.is_limited |= not grown.is_enough
+        if not grown.is_enough:
+            self.diagnostics["rank_is_limiting"] = True
 
         def solve(ridge: float) -> list[Plane]:
             ridge = max(least, ridge)
@@ -191,17 +202,11 @@ class LargeSeparator(GramSeparator):
             coefficients = np.zeros(signs.shape)
             coefficients[:, centres.rows] = fit.coefficients
             duals = (signs - fit.scores) * weights
-            return [
-                Plane(
-                    own,
-                    intercept,
-                    0,
-                    fit.converged and self._balls_hold(centres, dual, sign, ridge / weights),
-                )
-                for own, intercept, dual, sign in zip(
-                    coefficients, fit.intercept, duals, signs, strict=True
-                )
-            ]
+            planes = []
+            for at, (dual, sign) in enumerate(zip(duals, signs, strict=True)):
+                converged = fit.converged and self._balls_hold(centres, dual, sign, ridge / weights)
+                planes.append(Plane(coefficients[at], fit.intercept[at], 0, converged))
+            return planes
 
         return solve
 
@@ -219,11 +224,8 @@ class LargeSeparator(GramSeparator):
             away[side] = dual[side] / dual[side].sum()
             away[sample] -= ball.weights
             seen = centres.nearest_function(away[None])
-            if (
-                np.vdot(seen, centres.values_on_centres(seen)) + ridges @ away**2
-                > ball.radius**2
-                > 0
-            ):
+            squared_distance = np.vdot(seen, centres.values_on_centres(seen)) + ridges @ away**2
+            if ball.radius > 0 and squared_distance > ball.radius**2:
                 return False
         return True
 
@@ -239,6 +241,7 @@ class FactorSeparator(Separator):
     def __init__(self, basis: Basis, problem: DiskProblem) -> None:
         super().__init__(problem)
         self.basis, self.points = basis, Points.of(basis.features[1:].T, basis.features.dtype)
+        self.vectors, self.diagnostics = basis.pivots, basis.diagnostics
         self.to_pivots = basis.coefficients(np.eye(len(basis.pivots)))
 
     def prepare(self, side: Side) -> None:
