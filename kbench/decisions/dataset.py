@@ -70,14 +70,10 @@ class Reading:
 
     def _decide_roles(self, values: Mapping[int, Values], options: Options) -> None:
         if options.as_is:
-            for j in values:
-                is_padding = self.train.sparse and self.train.names[j] == "0"
-                is_padding = is_padding and is_constant(values[j], len(self.train))
-                role = (
-                    Role.LEFT_OUT
-                    if is_padding or j in self.train.declared.ignored
-                    else Role.FEATURE
-                )
+            for j, own in values.items():
+                is_unused = self.train.is_padding(j) and is_constant(own, len(self.train))
+                is_left_out = is_unused or j in self.train.declared.ignored
+                role = Role.LEFT_OUT if is_left_out else Role.FEATURE
                 self.choices[j] = RoleChoice(role, "as it is", False)
             return
         finder = RoleFinder(self.train, values, self.y, set(map(self.train.find, options.keep)))

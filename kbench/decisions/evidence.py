@@ -15,6 +15,9 @@ ID_NAME = re.compile(
 )
 SERIAL_CODE = re.compile(r"[^\W\d]+[-_ ]?\d+|\S+@\S+")
 SAMPLE_ROWS = 5000
+LARGEST_GROUP = 0.3  # of the rows
+SMALL_GROUP = 20  # rows; an ID's groups stay small as a table grows, and a category's do not
+SELDOM = 0.15  # of the changes of class that chance would give
 
 
 class Profiles(NamedTuple):
@@ -52,6 +55,33 @@ class Profiles(NamedTuple):
             changes_within=rate(steps == 0),
             changes_between=rate(steps > 0),
             repeats=chance * (steps == 0).sum(axis=1),
+        )
+
+
+class GroupSigns(NamedTuple):
+    """Of the groups of rows that share a value in one column."""
+
+    n_groups: int
+    are_small: bool
+    is_telling: bool  # a group's rows share a class more often than by chance
+    fixes_label: bool  # they nearly always do, and there are far more groups than classes
+    may_be_id: bool
+
+    @classmethod
+    def of(
+        cls, groups: np.ndarray, y: np.ndarray, profiles: Profiles, at: int, values: Values
+    ) -> "GroupSigns":
+        sizes, within = np.bincount(groups), profiles.changes_within[at]
+        is_telling = 1 - within > 3 / np.sqrt(profiles.repeats[at] + 1e-9)  # three standard errors
+        are_many = len(sizes) >= max(15, 3 * (y.max() + 1))
+        has_huge_one = sizes.max() > LARGEST_GROUP * len(groups)
+        return cls(
+            n_groups=len(sizes),
+            are_small=sizes.mean() < max(SMALL_GROUP, len(sizes)),
+            is_telling=is_telling,
+            fixes_label=is_telling and within < SELDOM and are_many and not has_huge_one,
+            # A measurement has common and rare values, while people give about equally many rows.
+            may_be_id=values.categories is not None or sizes.std() < sizes.mean() / 2,
         )
 
 

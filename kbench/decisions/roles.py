@@ -14,8 +14,8 @@ from kbench.readers.table import Kind, Table
 from kbench.text import quoted
 
 FEWEST_GROUPS, MANY_GROUPS = 10, 20
-LARGEST_GROUP = 0.3  # of the rows
-SMALL_GROUP = 20  # rows; an ID's groups stay small as a table grows, and a category's do not
+MOST_NEIGHBOURS, NEARLY_ALL_NEIGHBOURS = 0.5, 0.8  # of rows, whose nearest is in their own group
+HARD_TO_PREDICT = 0.1  # the probe's error without a column, from which that one knows too much
 MOST_CATEGORIES = 1000
 MOST_MEASURED = 12  # columns
 CONSTANT = "it is constant or empty, so it can have no effect"
@@ -72,10 +72,8 @@ class RoleFinder:
             return RoleChoice(Role.UNCLEAR, "alone determines the label")
         if not profiles.varies[at] and evidence.is_constant(values, self.n):
             is_blank = np.isnan(values.numbers[: self.n]).all()
-            is_padding = self.table.sparse and self.table.names[j] == "0"  # it counts from 1
-            return RoleChoice(
-                Role.LEFT_OUT if is_blank or is_padding else Role.FEATURE, CONSTANT, False
-            )
+            role = Role.LEFT_OUT if is_blank or self.table.is_padding(j) else Role.FEATURE
+            return RoleChoice(role, CONSTANT, False)
         if values.kind == Kind.DATE:
             return RoleChoice(Role.LEFT_OUT, "it holds dates or times")
         if profiles.is_whole[at] and profiles.distinct[at] > FEWEST_GROUPS:
@@ -126,66 +124,61 @@ class RoleFinder:
 
     def find_groups(self, is_settled: bool) -> float:
         """Makes at most one column the group, unless that `is_settled`. Returns what that costs."""
-        gaps = {
-            each.column: self.probe.of_groups(each.column, each.groups) for each in self.candidates
-        }
+        gaps = {}
         for candidate in self.candidates:
-            self.choices[candidate.column] = self._with_probe(candidate, gaps[candidate.column])
+            gap = gaps[candidate.column] = self.probe.of_groups(candidate.column, candidate.groups)
+            self.choices[candidate.column] = self._with_probe(candidate, gap)
         found = [j for j in gaps if self.choices[j].role == Role.GROUP]
-        best = None if is_settled else max(found, key=lambda j: gaps[j].size, default=None)
-        for j, seems_id in ((each.column, each.seems_id) for each in self.candidates):
-            is_moot = is_settled or best is not None
-            if j != best and is_moot and self.choices[j].role in (Role.GROUP, Role.UNCLEAR):
+        if not (found or is_settled):
+            return 0.0
+        best = None if is_settled else max(found, key=lambda j: gaps[j].size)
+        for j, _, seems_id in self.candidates:
+            if j != best and self.choices[j].role in (Role.GROUP, Role.UNCLEAR):
                 role = Role.LEFT_OUT if seems_id else Role.FEATURE
                 self.choices[j] = RoleChoice(role, "another column gives the groups", seems_id)
         return 0.0 if best is None else gaps[best].size
 
     def _with_probe(self, candidate: GroupCandidate, gap: Gap) -> RoleChoice:
-        (j, groups, seems_id), at = candidate, self.at[candidate.column]
-        sizes, within = np.bincount(groups), self.profiles.changes_within[at]
-        before, count = self.choices[j], len(sizes)
-        is_telling = 1 - within > 3 / np.sqrt(self.profiles.repeats[at] + 1e-9)
-        fixes_label = is_telling and within < 0.15 and count >= max(15, 3 * (self.y.max() + 1))
-        fixes_label &= sizes.max() <= LARGEST_GROUP * self.n
-        is_small = sizes.mean() < max(SMALL_GROUP, count)
-        # A measurement has common and rare values, while people give about equally many rows.
-        may_be_id = self.values[j].categories is not None or sizes.std() < sizes.mean() / 2
-        is_doubtful = fixes_label and gap.strict > 0.1  # it knows what the other columns do not
+        j, groups, seems_id = candidate
+        signs = evidence.GroupSigns.of(groups, self.y, self.profiles, self.at[j], self.values[j])
+        is_feature, has_many = self.choices[j].role == Role.FEATURE, signs.n_groups >= FEWEST_GROUPS
+        is_doubtful = signs.fixes_label and gap.strict > HARD_TO_PREDICT
         if gap.matters:
-            why = (
-                f"its rows are alike: a probe errs on {gap.random:.0%} of rows from known values, "
-            )
-            why += f"and on {gap.strict:.0%} from new ones"
-            is_group = seems_id or (may_be_id and count >= MANY_GROUPS and gap.closeness >= 0.5)
-            is_doubtful |= may_be_id and gap.closeness >= 0.8
+            errors = f"{gap.random:.0%} of rows from known values, and on {gap.strict:.0%} from new"
+            why = f"its rows are alike: a probe errs on {errors} ones"
+            holds_neighbours = signs.n_groups >= MANY_GROUPS and gap.closeness >= MOST_NEIGHBOURS
+            is_group = seems_id or (signs.may_be_id and holds_neighbours)
+            is_doubtful |= signs.may_be_id and gap.closeness >= NEARLY_ALL_NEIGHBOURS
         else:
-            why = f"its {count:,} values each go with a class, as one person's rows would"
-            is_group = seems_id and (fixes_label or (is_telling and is_small))
-        is_doubtful &= self.table.declared.kinds.get(j) != Kind.VERBATIM
+            why = f"its {signs.n_groups:,} values each go with a class, as one person's rows would"
+            is_group = seems_id and (signs.fixes_label or (signs.is_telling and signs.are_small))
+
         if is_group and self._can_split_on(groups):
-            shared = np.isin(self.values[j].numbers[self.n :], self.values[j].numbers[: self.n])
-            if not shared.any():
+            numbers = self.values[j].numbers
+            if not np.isin(numbers[self.n :], numbers[: self.n]).any():
                 return RoleChoice(Role.GROUP, why)
-            if gap.matters or fixes_label:
+            if gap.matters or signs.fixes_label:
                 return RoleChoice(Role.UNCLEAR, f"shares values with the test file, and {why}")
-        elif count >= FEWEST_GROUPS or seems_id:
-            if is_doubtful and before.role == Role.FEATURE:
+        elif is_feature and (has_many or seems_id):
+            if is_doubtful and self.table.declared.kinds.get(j) != Kind.VERBATIM:
                 return RoleChoice(Role.UNCLEAR, f"may be an ID or a category: {why}")
-            if gap.matters and before.role == Role.FEATURE:
+            if gap.matters:
                 return RoleChoice(Role.FEATURE, f"{why}; --group would test on new values")
-        is_idle_id = seems_id and count >= FEWEST_GROUPS and (is_small or not is_telling)
-        if is_idle_id and before.role == Role.FEATURE:
-            return RoleChoice(
-                Role.LEFT_OUT, "it looks like an ID, and grouping by it changes nothing"
-            )
-        return before
+        if is_feature and seems_id and has_many and (signs.are_small or not signs.is_telling):
+            why = "it looks like an ID, and grouping by it changes nothing"
+            return RoleChoice(Role.LEFT_OUT, why)
+        return self.choices[j]
 
     def _can_split_on(self, groups: np.ndarray) -> bool:
         """There are enough, none is huge, and no class of any size lies in only one or two."""
         y, sizes = self.y[: self.n], np.bincount(groups)
         spread = np.bincount(np.unique(groups * (y.max() + 1) + y) % (y.max() + 1))
         is_spread = all(spread >= np.minimum(3, np.bincount(y) // FEWEST_GROUPS))
-        return len(sizes) >= FEWEST_GROUPS and sizes.max() <= LARGEST_GROUP * self.n and is_spread
+        return (
+            len(sizes) >= FEWEST_GROUPS
+            and sizes.max() <= evidence.LARGEST_GROUP * self.n
+            and is_spread
+        )
 
     def find_time(self, least_gap: float) -> np.ndarray | None:
         """The rows' times, if a date column shows that random splits would flatter the result."""

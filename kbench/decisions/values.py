@@ -47,11 +47,10 @@ def read_columns(
         if len(some) > 1 and all(part is not None for part in parts):
             plain = dict(zip(numeric, np.hstack([p for p in parts if p is not None]), strict=True))
         for j in some:
-            yield (
-                Values(plain[j], None, Kind.NUMBER)
-                if j in plain
-                else _read(tables, j, kinds.get(j))
-            )
+            if j in plain:
+                yield Values(plain[j], None, Kind.NUMBER)
+            else:
+                yield _read(tables, j, kinds.get(j))
 
     n_rows = sum(map(len, tables))
     parts = [wanted[part] for part in blocks(len(wanted), 1 + BLOCK_CELLS // n_rows)]
@@ -143,10 +142,9 @@ def _encode(
     """Sorted categories. Each goes by its training file's shortest, then commonest, spelling."""
     counts: Counter[str] = Counter()
     for names, codes in parts:
-        for name, count in zip(
-            names, np.bincount(codes, minlength=len(names)).tolist(), strict=True
-        ):
-            counts[name] += count
+        counts.update(
+            dict(zip(names, np.bincount(codes, minlength=len(names)).tolist(), strict=True))
+        )
     missing = DECLARED_MISSING if kind == Kind.VERBATIM else missing
     present = [name for name, count in counts.items() if count and name.lower() not in missing]
     keys = keys_of(present) if kind == Kind.CATEGORY else {name: name for name in present}

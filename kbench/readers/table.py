@@ -23,9 +23,7 @@ class Kind(StrEnum):
 
     NUMBER = "number"
     CATEGORY = "category"  # of which Ash and ash may be two spellings
-    VERBATIM = (
-        "verbatim"  # categories exactly as they are spelt; only an empty cell or ? is missing
-    )
+    VERBATIM = "verbatim"  # categories exactly as spelt; only an empty cell or ? is missing
     DATE = "date"
 
 
@@ -85,6 +83,10 @@ class Table:
 
     def name(self, column: int) -> str:
         return self.names[column] or str(column + 1)
+
+    def is_padding(self, column: int) -> bool:
+        """Whether it is index 0 of a sparse file, most of which count from 1."""
+        return self.sparse and self.names[column] == "0"
 
     def place(self, row: int) -> str:
         return f"{self.path}, {self.unit} {self.lines[row]}"
