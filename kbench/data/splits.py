@@ -65,35 +65,55 @@ def count_groups(y: np.ndarray, groups: np.ndarray | None) -> int:
 def _deal(
     y: np.ndarray, groups: np.ndarray | None, shares: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
-    """Each row's part. Groups go, largest first, where their classes are scarcest; then lone rows."""
-    totals = np.maximum(np.bincount(y), 1)
-    part, held = np.full(len(y), -1), np.zeros((len(shares), len(totals)))
+    """Each row's part, such that every class is split in about these shares."""
+    part = np.full(len(y), -1)
     if groups is not None:
-        _, member, sizes = np.unique(groups, return_inverse=True, return_counts=True)
-        rows, ends = np.argsort(member, kind="stable"), np.cumsum(sizes)
-        several = rng.permutation(np.flatnonzero(sizes > 1))
-        for group in several[np.argsort(-sizes[several], kind="stable")]:
-            own = rows[ends[group] - sizes[group] : ends[group]]
-            counts = np.bincount(y[own], minlength=len(totals))
-            load = held.sum(axis=1) / shares
-            crowding = held @ (counts / totals**2) / shares
-            part[own] = best = np.lexsort((load, crowding, load > 0))[0]
-            held[best] += counts
+        _deal_groups(part, y, groups, shares, rng)
+    _deal_lone_rows(part, y, shares, rng)
+    return part
 
-    # Largest-remainder quotas, with the rounding of one class made up in the next.
-    lone, owed = np.flatnonzero(part < 0), np.zeros(len(shares))
-    lone = rng.permutation(lone)
+
+def _deal_groups(
+    part: np.ndarray,
+    y: np.ndarray,
+    groups: np.ndarray,
+    shares: np.ndarray,
+    rng: np.random.Generator,
+) -> None:
+    """The largest first, each to an empty part, or else to where its classes are scarcest."""
+    totals = np.maximum(np.bincount(y), 1)
+    held = np.zeros((len(shares), len(totals)))  # the rows of each class in each part
+    _, member, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    rows, ends = np.argsort(member, kind="stable"), np.cumsum(sizes)
+    several = rng.permutation(np.flatnonzero(sizes > 1))
+    for group in several[np.argsort(-sizes[several], kind="stable")]:
+        own = rows[ends[group] - sizes[group] : ends[group]]
+        counts = np.bincount(y[own], minlength=len(totals))
+        load = held.sum(axis=1) / shares
+        crowding = held @ (counts / totals**2) / shares
+        part[own] = best = np.lexsort((load, crowding, load > 0))[0]
+        held[best] += counts
+
+
+def _deal_lone_rows(
+    part: np.ndarray, y: np.ndarray, shares: np.ndarray, rng: np.random.Generator
+) -> None:
+    """By largest-remainder quotas, with the rounding of one class made up in the next."""
+    totals, is_dealt = np.maximum(np.bincount(y), 1), part >= 0
+    held, owed = np.zeros((len(shares), len(totals))), np.zeros(len(shares))
+    np.add.at(held, (part[is_dealt], y[is_dealt]), 1)
+    lone = rng.permutation(np.flatnonzero(~is_dealt))
     for c in np.unique(y[lone]):
         rows = lone[y[lone] == c]
         room = np.maximum(shares * totals[c] - held[:, c], 1e-9)
         ideal = room * (len(rows) / room.sum())
         quota = np.floor(ideal + 1e-9).astype(int)
-        priority = ideal - quota + owed + len(y) * (held.sum(axis=1) + quota == 0)
+        stays_empty = held.sum(axis=1) + quota == 0
+        priority = ideal - quota + owed + len(y) * stays_empty
         quota[np.argsort(-priority, kind="stable")[: len(rows) - quota.sum()]] += 1
         part[rows] = np.repeat(np.arange(len(shares)), quota)
         owed += ideal - quota
         held[:, c] += quota
-    return part
 
 
 def sample_for_all_classes(y: np.ndarray, size: int) -> np.ndarray:

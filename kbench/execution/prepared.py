@@ -10,7 +10,7 @@ import numpy as np
 
 from kbench import thresholds
 from kbench.config.schema import Config, DatasetSpec
-from kbench.data.copies import find_copies, merge_groups
+from kbench.data.copies import Copies, find_copies, merge_groups
 from kbench.data.dataset import Dataset
 from kbench.data.protocols import SplitOptions, SplitProtocol, resolve_protocol
 from kbench.data.wild import describe_wild_cells
@@ -20,6 +20,7 @@ from kbench.results.manifest import DatasetInfo
 from kbench.text import some
 
 MOST_NAMED = 5
+TREATMENTS_OF_WILD_CELLS = {"robust": "clips them", "rank": "keeps only their order"}
 
 
 class PreparedDataset(NamedTuple):
@@ -29,9 +30,7 @@ class PreparedDataset(NamedTuple):
     scale: str
     shared_rows: int  # test rows that are also training rows
     checksum: str  # as loaded, before copies were grouped
-    by_size: dict[
-        float | None, SplitProtocol
-    ]  # of a learning curve; else just `protocol`, under None
+    by_size: dict[float | None, SplitProtocol]  # of a learning curve; or `protocol` under None
 
     @property
     def n_train(self) -> int:
@@ -79,51 +78,67 @@ class PreparedDataset(NamedTuple):
 
 
 def prepare(config: Config, spec: DatasetSpec, data: Dataset, folder: Path) -> PreparedDataset:
-    asked = spec.evaluation_under(config.evaluation)
+    asked, splits = spec.evaluation_under(config.evaluation), spec.splits_under(config.evaluation)
     sizes = sorted(asked.train_size or (), key=lambda size: size * (len(data.y) if size < 1 else 1))
     options = SplitOptions(
-        **asked.model_dump(exclude={"protocol", "train_size"}),
+        **asked.model_dump(exclude={"protocol", "train_size", "splits"}),
         train_size=sizes[-1] if sizes else None,
+        splits=folder / splits if splits else None,
     )
-    splits = spec.splits_under(config.evaluation)
-    options = options._replace(splits=folder / splits if splits else None)
     checksum, protocol = data.checksum, resolve_protocol(asked.protocol, options, data)
-    copies, notes = find_copies(data), list(data.notes)
-    cautions = data.cautions
-    if data.times is not None and not protocol.suits_time_order:
-        if spec.time:
-            raise InputError(f"a time column needs the protocol forward, not {protocol.describe()}")
-        notes.append(f"the time order is ignored, as you asked for {protocol.describe()}")
-        data = replace(data, times=None)
+    copies, scale = find_copies(data), spec.scale or config.scale or data.scale
+    data = _with_usable_times(data, spec, protocol)
     may_group = protocol.keeps_copies_together and data.times is None and not spec.as_is
+    data = _with_copies(data, copies, may_group)
+    if may_group and copies.groups is not None and not splits:  # given splits stand as they are
+        protocol = resolve_protocol(asked.protocol, options, data)
+
+    shared = copies.shared if protocol.uses_test_set else 0
+    notes = [f"{shared} test rows are also training rows"] if shared else []
+    notes += [*_tuning_notes(config, protocol, data), *protocol.notes(data)]
+    for key in sorted(asked.protocol_keys - set(protocol.keys)):
+        notes.append(f"the key {key} does not apply, as it is scored on {protocol.describe()}")
+    wild = _wild_notes(data, scale)
+    data = replace(data, notes=[*data.notes, *notes, *wild], cautions=[*data.cautions, *wild])
+
+    by_size: dict[float | None, SplitProtocol] = {None: protocol}
+    if len(sizes) > 1:
+        by_size = {
+            size: resolve_protocol(asked.protocol, options._replace(train_size=size), data)
+            for size in sizes
+        }
+    return PreparedDataset(spec, data, protocol, scale, shared, checksum, by_size)
+
+
+def _with_usable_times(data: Dataset, spec: DatasetSpec, protocol: SplitProtocol) -> Dataset:
+    """A time order that kbench found gives way to a protocol that the user asked for."""
+    if data.times is None or protocol.suits_time_order:
+        return data
+    if spec.time:
+        raise InputError(f"a time column needs the protocol forward, not {protocol.describe()}")
+    note = f"the time order is ignored, as you asked for {protocol.describe()}"
+    return replace(data, times=None, notes=[*data.notes, note])
+
+
+def _with_copies(data: Dataset, copies: Copies, may_group: bool) -> Dataset:
+    notes = list(data.notes)
     if copies.groups is not None and may_group:
         notes.append(f"{copies.repeated} repeated rows; copies stay together in every fold")
         data = replace(data, groups=merge_groups(data.groups, copies.groups))
-        if not options.splits:  # given splits stand as they are
-            protocol = resolve_protocol(asked.protocol, options, data)
     elif copies.repeated:
         why = ", as few discrete values make likely" if copies.groups is None else ""
         notes.append(f"{copies.repeated} repeated rows, split like any others{why}")
     if copies.conflicting:
         notes.append(f"{copies.conflicting} repeated points have conflicting labels")
-    if shared := copies.shared if protocol.uses_test_set else 0:
-        notes.append(f"{shared} test rows are also training rows")
-    notes += [*_tuning_notes(config, protocol, data), *protocol.notes(data)]
-    for key in sorted(asked.protocol_keys - set(protocol.keys)):
-        notes.append(f"the key {key} does not apply, as it is scored on {protocol.describe()}")
-    scale = spec.scale or config.scale or data.scale
-    if data.label and (wild := list(islice(describe_wild_cells(data), MOST_NAMED))):
-        treatment = "clips them" if scale == "robust" else "lets them flatten the column"
-        wild = [f"{line} (scale: {scale} {treatment})" for line in wild]
-        notes, cautions = notes + wild, cautions + wild
-    by_size: dict[float | None, SplitProtocol] = {None: protocol}
-    if len(sizes) > 1:
-        each_size = (options._replace(train_size=size) for size in sizes)
-        by_size = {
-            each.train_size: resolve_protocol(asked.protocol, each, data) for each in each_size
-        }
-    data = replace(data, notes=notes, cautions=cautions)
-    return PreparedDataset(spec, data, protocol, scale, shared, checksum, by_size)
+    return replace(data, notes=notes)
+
+
+def _wild_notes(data: Dataset, scale: str) -> list[str]:
+    if not data.label:  # a bundled set
+        return []
+    treatment = TREATMENTS_OF_WILD_CELLS.get(scale, "lets them flatten the column")
+    found = islice(describe_wild_cells(data), MOST_NAMED)
+    return [f"{line} (scale: {scale} {treatment})" for line in found]
 
 
 def _tuning_notes(config: Config, protocol: SplitProtocol, data: Dataset) -> Iterator[str]:
