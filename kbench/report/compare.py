@@ -8,7 +8,7 @@ import numpy as np
 from kbench.metrics import Measure
 from kbench.report.baseline import against
 from kbench.report.changes import changes, show_test
-from kbench.report.conclusion import across, baseline_column, find_baseline, per_dataset
+from kbench.report.conclusion import across, baseline_column, per_dataset, reference_and_tests
 from kbench.report.document import (
     Document,
     Entry,
@@ -20,12 +20,12 @@ from kbench.report.document import (
     show_p,
 )
 from kbench.report.scores import estimate, measure_table, protocol_notes
-from kbench.results.comparison import Ranking, tests_against, tests_against_best
+from kbench.results.comparison import Ranking
 from kbench.results.fields import fields
 from kbench.results.measures import find_measure
 from kbench.results.merging import side_by_side
 from kbench.results.significance import friedman
-from kbench.results.summary import Result, Run, best_of, by_row, distinct, having
+from kbench.results.summary import Result, Run, by_row, distinct, having
 
 BEST = "the best, with Holm's correction over all pairs"
 
@@ -63,9 +63,7 @@ def _ranks(ranking: Ranking, results: Sequence[Result], friedman_p: float) -> Ta
         mean_rank = Entry(f"{rank:.2f}", rank, bool(rank == ranking.mean_ranks[0]))
         rows.append([Entry(method), mean_rank, *map(show_count, tally)])
     notes = [f"Friedman's p is {show_p(friedman_p).text}"]
-    left_out = distinct(r.column for r in results if r.column not in ranking.methods)
-    left_out += distinct(r.dataset for r in results if r.dataset not in ranking.datasets)
-    if left_out:
+    if left_out := ranking.left_out(results):
         notes.append(f"left out, for gaps or unlike splits: {', '.join(left_out)}")
     title = f"Ranks over {len(ranking.datasets)} data sets"
     header = ["method", "mean rank", "wins", "ties", "losses"]
@@ -86,11 +84,8 @@ def _pairs(ranking: Ranking, baseline: str | None) -> Table:
 def _within(results: Sequence[Result], measure: Measure, baseline: str | None) -> Table:
     rows, used = [], []
     for row in by_row(results).values():
-        if reference := find_baseline(row, baseline):
-            tests = tests_against(row, reference, measure)
-        elif reference := best_of(row, measure):
-            tests = tests_against_best(row, measure)
-        else:
+        reference, tests = reference_and_tests(row, measure, baseline)
+        if reference is None:
             continue
         used += [test.name for test in tests.values()]
         for result in sorted(having(row, measure), key=lambda result: result.loss(measure)):

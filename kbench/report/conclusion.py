@@ -6,7 +6,7 @@ from kbench.errors import InputError, unknown
 from kbench.metrics import Measure, Metric
 from kbench.report.document import show
 from kbench.results import significance
-from kbench.results.comparison import Ranking, tests_against, tests_against_best
+from kbench.results.comparison import Ranking, Test, tests_against, tests_against_best
 from kbench.results.measures import MODEL_BYTES
 from kbench.results.summary import Result, best_of, by_row, distinct, grouped
 from kbench.results.uncertainty import smallest_good_enough, standard_error
@@ -41,6 +41,15 @@ def find_baseline(results: Sequence[Result], name: str | None) -> Result | None:
     return next((r for r in results if name in (r.column, r.column.removeprefix(r.prefix))), None)
 
 
+def reference_and_tests(
+    row: Sequence[Result], measure: Measure, baseline: str | None
+) -> tuple[Result | None, dict[str, Test]]:
+    """The baseline where the row has it, or else the best; and each other method's test against it."""
+    if reference := find_baseline(row, baseline):
+        return reference, tests_against(row, reference, measure)
+    return best_of(row, measure), tests_against_best(row, measure)
+
+
 def baseline_column(results: Sequence[Result], name: str) -> str:
     if found := find_baseline(results, name):
         return found.column
@@ -67,16 +76,16 @@ def per_dataset(results: Sequence[Result], measure: Measure, baseline: str | Non
         figure = f"{superlative(measure)} {measure.title}, {score_text(best, measure)}"
         sentence = f"{name}: {best.column} has the {figure}"
         if isinstance(measure, Metric):
-            sentence += _lead(row, best, measure, find_baseline(row, baseline))
+            sentence += _lead(row, best, measure, baseline)
             sentence += _smallest(row, best, measure)
         yield f"{sentence}."
 
 
-def _lead(row: Sequence[Result], best: Result, metric: Metric, baseline: Result | None) -> str:
+def _lead(row: Sequence[Result], best: Result, metric: Metric, baseline: str | None) -> str:
     """From the same tests as the table: against the baseline if there is one."""
-    tests = tests_against(row, baseline, metric) if baseline else tests_against_best(row, metric)
-    if baseline and baseline is not best:
-        tests = {baseline.column: tests[best.column]} if best.column in tests else {}
+    reference, tests = reference_and_tests(row, metric, baseline)
+    if reference and reference is not best:
+        tests = {reference.column: tests[best.column]} if best.column in tests else {}
     if beaten := [column for column, test in tests.items() if test.is_significant]:
         side = "above" if metric.greater_is_better else "below"
         return f", significantly {side} {', '.join(beaten)}"

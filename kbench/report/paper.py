@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from kbench.metrics import Measure, Metric
-from kbench.report.conclusion import across, find_baseline
+from kbench.report.conclusion import across, find_baseline, reference_and_tests
 from kbench.report.document import Entry, Parts, Table, heading, show, show_count, show_p
 from kbench.report.scores import as_shown, geometry_notes, measure_table, protocol_notes
-from kbench.results.comparison import Ranking, tests_against, tests_against_best
+from kbench.results.comparison import Ranking
 from kbench.results.measures import MODEL_BYTES, TUNE_SECONDS
-from kbench.results.summary import Result, best_of, by_row, distinct, grouped, having
+from kbench.results.summary import Result, by_row, grouped, having
 from kbench.text import some
 
 WORSE, BETTER = "•", "◦"
@@ -79,10 +79,9 @@ def paper_table(
 
 
 def _marks(row: Sequence[Result], metric: Metric, baseline: str | None) -> dict[str, str]:
-    reference = find_baseline(row, baseline) if baseline else best_of(row, metric)
-    if reference is None:
+    reference, tests = reference_and_tests(row, metric, baseline)
+    if reference is None or (baseline and not find_baseline(row, baseline)):
         return {}
-    tests = tests_against(row, reference, metric) if baseline else tests_against_best(row, metric)
     return {
         result.column: WORSE if result.loss(metric) > reference.loss(metric) else BETTER
         for result in row
@@ -134,6 +133,5 @@ def _tried(results: Sequence[Result]) -> Column:
 
 
 def _left_out(ranking: Ranking, results: Sequence[Result]) -> list[str]:
-    names = distinct(r.column for r in results if r.column not in ranking.methods)
-    names += distinct(r.dataset for r in results if r.dataset not in ranking.datasets)
+    names = ranking.left_out(results)
     return [f"left out of the means and ranks, for gaps: {some(names)}"] if names else []

@@ -41,9 +41,7 @@ def as_shown(value: float, measure: Measure, accuracy: bool) -> float:
 def measure_table(results: Sequence[Result], measure: Measure, accuracy: bool = False) -> Table:
     """The best of each row is marked."""
     columns, rows, notes = distinct(result.column for result in results), [], []
-    usual = Counter(result.conditions(measure) for result in having(results, measure)).most_common(
-        1
-    )
+    usual = statistics.mode([r.conditions(measure) for r in having(results, measure)] or [None])
     for row in by_row(results).values():
         best, entries = best_of(row, measure), dict.fromkeys(columns, Entry(""))
         if len({tuple(result.split_ids) for result in row if result.splits}) > 1:
@@ -58,7 +56,7 @@ def measure_table(results: Sequence[Result], measure: Measure, accuracy: bool = 
                     notes.append(f"{result.status}, {subject}: {result.message}")
                 continue
             marks = dict(_marks(result, measure, uncertainty))
-            if result.conditions(measure) != usual[0][0]:
+            if result.conditions(measure) != usual:
                 marks["†"] = ELSEWHERE
             notes += marks.values()
             value = as_shown(result[measure], measure, accuracy)

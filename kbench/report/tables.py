@@ -11,6 +11,7 @@ import numpy as np
 
 from kbench.errors import InputError, unknown
 from kbench.metrics import ERROR
+from kbench.records import CellResult
 from kbench.report.answer import answer, method_table, usable_metric
 from kbench.report.conclusion import baseline_column
 from kbench.report.document import (
@@ -107,17 +108,16 @@ def _confusion(run: Run, view: View) -> Parts:
     return [table(result) for result in run.results if result.splits]
 
 
+def _setting_text(cell: CellResult) -> str:
+    text = ", ".join(f"{name}={show_value(value)}" for name, value in cell.params.items())
+    if cell.geometry:
+        text += f" ({cell.geometry.scale} scaling, map: {cell.geometry.mapping})"
+    return text
+
+
 def _settings(run: Run, view: View) -> Parts:
     def commonest(result: Result) -> str:
-        chosen = Counter(
-            ", ".join(f"{name}={show_value(value)}" for name, value in cell.params.items())
-            + (
-                f" ({cell.geometry.scale} scaling, map: {cell.geometry.mapping})"
-                if cell.geometry
-                else ""
-            )
-            for cell, _ in result.splits
-        )
+        chosen = Counter(_setting_text(cell) for cell, _ in result.splits)
         ((setting, count),) = chosen.most_common(1)
         share = f" ({count} of {chosen.total()} splits)" if len(chosen) > 1 else ""
         return (setting or "defaults") + share

@@ -58,6 +58,11 @@ class Ranking:
         order = np.argsort(significance.ranks(losses).mean(axis=0), kind="stable")
         return cls([methods[at] for at in order], list(datasets), losses[:, order])
 
+    def left_out(self, results: Sequence[Result]) -> list[str]:
+        """The methods and data sets of these results that it does not cover."""
+        methods = distinct(r.column for r in results if r.column not in self.methods)
+        return methods + distinct(r.dataset for r in results if r.dataset not in self.datasets)
+
     @property
     def mean_ranks(self) -> np.ndarray:
         return significance.ranks(self.losses).mean(axis=0)
