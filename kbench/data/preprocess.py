@@ -90,9 +90,9 @@ SCALINGS: dict[str, Callable[[np.ndarray], Scaling]] = {
 
 
 class Preprocessor(NamedTuple):
-    """Output j reads column `source[j]`: scaled if `level[j]` is NaN, else 1 where it equals that.
+    """Feature j reads column `source[j]`: scaled if `level[j]` is NaN, else 1 where it equals that.
 
-    The numeric outputs come first.
+    The numeric ones come first.
     """
 
     source: np.ndarray
@@ -131,6 +131,14 @@ class Preprocessor(NamedTuple):
     @property
     def n_numeric(self) -> int:
         return int(np.isnan(self.level).sum())
+
+    @property
+    def mixes_columns(self) -> bool:
+        return self.mapping.size > 0 and self.mapping.ndim == 2
+
+    @property
+    def n_outputs(self) -> int:
+        return self.mapping.shape[1] if self.mixes_columns else len(self.source)
 
     @property
     def geometry_bytes(self) -> int:

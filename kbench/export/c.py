@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -42,7 +43,7 @@ class Footprint(NamedTuple):
 
 def write_c(model: ExportedModel, path: Path) -> Footprint:
     """Writes the header too."""
-    real = _precision(model)
+    real, model = _precision(model), _collapsed(model)
     tables, sizes = _tables(model, real), _sizes(model)
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).parent),
@@ -82,7 +83,7 @@ def check_c_path(path: Path) -> None:
 
 
 def constant_bytes(model: ExportedModel) -> int:
-    return table_bytes(_tables(model, _precision(model)))
+    return table_bytes(_tables(_collapsed(model), _precision(model)))
 
 
 def c_string(text: str) -> str:
@@ -90,6 +91,11 @@ def c_string(text: str) -> str:
     is_plain = re.compile(rb"[^\x00-\x1f\x7f-\xff\"\\?*]").fullmatch
     pieces = (chr(byte) if is_plain(bytes([byte])) else f"\\{byte:03o}" for byte in text.encode())
     return f'"{"".join(pieces)}"'
+
+
+def _collapsed(model: ExportedModel) -> ExportedModel:
+    is_expansion = isinstance(model.core, KernelModel)
+    return replace(model, core=model.core.collapsed()) if is_expansion else model
 
 
 def _precision(model: ExportedModel) -> type:
@@ -152,7 +158,6 @@ def _core_constants(core: Any) -> dict[str, Any]:
             "weights": core.weights[:-1],
             "intercept": core.weights[-1],
         }
-    core = core.collapsed()
     constants = {
         "centre": core.centre,
         "vectors": core.vectors - core.centre,
@@ -170,13 +175,10 @@ def _core_constants(core: Any) -> dict[str, Any]:
 
 def _sizes(model: ExportedModel) -> dict[str, int]:
     steps, core = model.preprocessor, model.core
-    core = core.collapsed() if isinstance(core, KernelModel) else core
     sizes = {
         "NUMBERS": steps.n_numeric,
         "INPUTS": len(steps.source),
-        "FEATURES": steps.mapping.shape[1]
-        if steps.mapping.size and steps.mapping.ndim == 2
-        else len(steps.source),
+        "FEATURES": steps.n_outputs,
         "DIMENSIONS": core.vectors.shape[1],
         "VECTORS": len(core.vectors),
         "OUTPUTS": len(getattr(core, "intercept", model.classes)),
@@ -194,7 +196,7 @@ def _stack_numbers(model: ExportedModel, sizes: dict[str, int]) -> int:
     )
     if isinstance(model.core, CompactModel):
         count += sizes["DIMENSIONS"]
-    if model.preprocessor.mapping.size and model.preprocessor.mapping.ndim == 2:
+    if model.preprocessor.mixes_columns:
         count += sizes["INPUTS"]
     if model.calibrator and model.calibrator.sigmoids is not None:
         count += sizes["CLASSES"] ** 2

@@ -82,7 +82,7 @@ class ExportedModel:
     def check(self) -> None:
         """Raise `ValueError` unless all its parts fit together."""
         steps, k = self.preprocessor, len(self.classes)
-        n_outputs = len(steps.source)
+        n_inputs = len(steps.source)
         require(
             k > 1,
             self.decimal in (".", ","),
@@ -92,14 +92,14 @@ class ExportedModel:
                 for column in self.columns
             ),
             is_index(steps.source, len(self.columns)),
-            all(is_array(each, n_outputs) for each in (steps.fill, steps.shift, steps.factor)),
-            all(each.shape == (n_outputs,) for each in (steps.source, steps.level, steps.low)),
+            all(is_array(each, n_inputs) for each in (steps.fill, steps.shift, steps.factor)),
+            all(each.shape == (n_inputs,) for each in (steps.source, steps.level, steps.low)),
             np.isnan(steps.level[: steps.n_numeric]).all() and (steps.low <= steps.high).all(),
         )
         require(not steps.knots.size or is_array(steps.knots, steps.n_numeric, KNOTS))
         mapping = steps.mapping
-        require(not mapping.size or is_array(mapping, n_outputs, *mapping.shape[1:2]))
-        self.core.check(steps.transform(np.zeros((1, len(self.columns)))).shape[1], k)
+        require(not mapping.size or is_array(mapping, n_inputs, *mapping.shape[1:2]))
+        self.core.check(steps.n_outputs, k)
         if self.threshold:
             require(self.threshold.positive in range(k), 0 <= self.threshold.probability <= 1)
         if self.calibrator:

@@ -23,11 +23,8 @@ def has_names(columns: Sequence[Column]) -> bool:
 
 def encode(table: Table, columns: Sequence[Column], label: Column, file_width: int) -> np.ndarray:
     table = table.widened(file_width)
-    if (
-        table.is_sheet
-        and not any(table.names)
-        and (lacking := len(columns) - len(table.columns)) > 0
-    ):
+    lacking = len(columns) - len(table.columns)
+    if lacking > 0 and table.is_sheet and not any(table.names):
         empty: list[Cells] = [np.full(len(table), np.nan)] * lacking  # a sheet does not store them
         table = replace(table, names=table.names + [""] * lacking, columns=table.columns + empty)
     X = np.empty((len(columns), len(table)))

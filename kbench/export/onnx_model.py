@@ -139,12 +139,10 @@ def _expansion(core: KernelModel, X: Value) -> Value:
         r = _squared_distances(X, vectors)
     elif form.measure == forms.EUCLIDEAN:
         r = _squared_distances(X, vectors).op("Sqrt")
+    elif form.measure == forms.DOT_PRODUCT:
+        r = X @ vectors.T
     else:
-        r = (
-            X @ vectors.T
-            if form.measure == forms.DOT_PRODUCT
-            else _measures(X, vectors, form.measure)
-        )
+        r = _measures(X, vectors, form.measure)
     match form.profile:
         case forms.IDENTITY:
             K = r

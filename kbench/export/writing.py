@@ -90,13 +90,11 @@ def _check_float32(model: ExportedModel) -> None:
 def _write(model: ExportedModel, path: Path) -> Iterator[str]:
     suffix = path.suffix.lower()
     about = f"{model.n_vectors_:,} vectors, fitted on {model.about['rows']:,} rows"
-    if (
-        suffix in (".c", ".onnx")
-        and isinstance(model.core, KernelModel)
-        and not model.core.kernel.form
-    ):
-        raise InputError(f"this kernel has no compiled form, so it cannot be written as {suffix}")
     if suffix in (".c", ".onnx"):
+        if isinstance(model.core, KernelModel) and not model.core.kernel.form:
+            raise InputError(
+                f"this kernel has no compiled form, so it cannot be written as {suffix}"
+            )
         _check_float32(model)
     if suffix == ".c":
         constants, stack = write_c(model, path)
