@@ -40,6 +40,9 @@ class Stop(NamedTuple):
     share: float  # of the objective, most of which may be noise that no model could remove
     amount: float = np.inf
 
+    def is_reached(self, gain: float, objective: float) -> bool:
+        return self.share > 0 and gain < min(self.share * objective, self.amount)
+
 
 def select(
     kernel: Kernel,
@@ -52,9 +55,8 @@ def select(
 ) -> list[Selection]:
     """One model per size, unless growth stops sooner."""
     (n, d), largest = points.X.shape, min(max(sizes), len(points.X))
-    if (
-        stop.share == 0 and min(sizes) >= n
-    ):  # every row will be taken, so there is nothing to choose
+    takes_every_row = stop.share == 0 and min(sizes) >= n
+    if takes_every_row:
         basis = factorise(kernel, points, n)
     else:
         measures = all_measures(kernel.form, points) if kernel.form and d > n else None
@@ -82,9 +84,7 @@ def select(
         if len(done) == len(set(sizes)):
             break
         before, fit = fit.objective, refit(size, steps=2, inner=4)
-        if stop.share and before - fit.objective < added * min(
-            stop.share * fit.objective, stop.amount
-        ):
+        if stop.is_reached((before - fit.objective) / added, fit.objective):
             break
     if unreached := set(sizes) - set(done):
         done |= dict.fromkeys(unreached, finish(len(basis.pivots)))

@@ -20,11 +20,18 @@ from kbench.parallel import blocks, pmap
 
 Preconditioner = Callable[[np.ndarray], np.ndarray]
 CHUNK = 256
-EARLY_CG_STEPS = (
-    6  # far from the optimum, a fresh Hessian is worth more than solving the old one well
-)
 RARE_CLASS_ROWS = 60  # a coarse start keeps all the rows of a smaller class
+COARSE_TOL = 3e-2
 BLOCK_SCORES = 100_000
+
+# Far from the optimum, a fresh Hessian is worth more than solving the old one well.
+EARLY_NEWTON_STEPS, EARLY_CG_STEPS = 15, 6
+EARLY_CG_TOLERANCE, CG_TOLERANCE = 0.95, 0.4
+FAR = 30  # times the decrease at which it would stop
+
+# The line search, in shares of the predicted decrease and of the step.
+SUFFICIENT_DECREASE, SURPRISING_DECREASE = 0.1, 1.15
+START_STRETCH, STEP_STRETCH = 0.08, 0.6
 
 
 class Loss(NamedTuple):
@@ -114,7 +121,7 @@ def cold_start(space: DivisibleSpace, loss: Loss, C: float, dimension: int) -> P
     weights = loss.weights[rows] / np.where(is_rare[rows], 3, 1)
     few = Loss(np.ascontiguousarray(loss.targets[:, rows]), weights)
     coarse, columns = space.restricted(rows)
-    rough = minimise(coarse, few, C, cold_start(coarse, few, C, len(columns) - 1), 3e-2)
+    rough = minimise(coarse, few, C, cold_start(coarse, few, C, len(columns) - 1), COARSE_TOL)
     prior.parameters[:, columns] = rough.point.parameters
     return Point.of(space, prior.parameters)
 
@@ -135,27 +142,30 @@ def minimise(
         return fit
 
     fit, predicted_decrease, products = at(start), np.inf, 0
-    if steps > 2 and start.parameters[:, 1:].any():  # a larger C mostly makes the old answer bolder
-        fit = stretch(fit, start, 0.08)
+    is_whole_fit = steps > 2  # and not a quick update between the IVM's rounds
+    if is_whole_fit and start.parameters[:, 1:].any():  # a larger C mostly scales the old answer up
+        fit = stretch(fit, start, START_STRETCH)
     for number in range(steps):
         p, point, enough = fit.probabilities, fit.point, tol * fit.objective
         if number % 2 == 0 or products > 3:
             precondition = space.preconditioner(loss, p, C)
-        is_far = steps > 2 and number < 15 and predicted_decrease > 30 * enough
+        is_far = is_whole_fit and number < EARLY_NEWTON_STEPS and predicted_decrease > FAR * enough
         descent = -_gradient(space, loss.slope(p), point.parameters, C)
         if is_far:
-            limit, cg_tolerance = EARLY_CG_STEPS, 0.95
+            limit, cg_tolerance = EARLY_CG_STEPS, EARLY_CG_TOLERANCE
         else:
-            limit, cg_tolerance = inner, 0.4
+            limit, cg_tolerance = inner, CG_TOLERANCE
         direction, predicted_decrease, products = _newton_step(
             space, loss, p, C, descent, precondition, limit, cg_tolerance
         )
         length, trial = 1.0, at(point.moved(1.0, direction))
         if predicted_decrease <= (enough / 10 if is_far else enough):
             return min(fit, trial, key=lambda each: each.objective)._replace(converged=True)
-        if fit.objective - trial.objective > 1.15 * predicted_decrease:
-            trial = stretch(trial, direction, 0.6)
-        while not trial.objective < fit.objective - 0.1 * length * predicted_decrease:
+        if fit.objective - trial.objective > SURPRISING_DECREASE * predicted_decrease:
+            trial = stretch(trial, direction, STEP_STRETCH)
+        while (
+            not trial.objective < fit.objective - SUFFICIENT_DECREASE * length * predicted_decrease
+        ):
             if (length := length / 3) < 1e-8:
                 return fit._replace(converged=predicted_decrease <= 100 * enough)
             trial = at(point.moved(length, direction))
