@@ -150,19 +150,14 @@ class Tuned(ClassifierMixin, BaseEstimator):
             data = Reading(table, None, Options(label=table.names[-1], as_is=True)).dataset("data")
         else:
             data = Dataset.of_arrays("data", X[kept], codes, 0, "robust")
-        data = replace(
-            data,
-            y=codes,
-            classes=list(map(str, self.classes_)),
-            weights=None if weights is None else weights[kept],
-            groups=None
-            if groups is None
-            else pd.factorize(np.ravel(groups)[kept], use_na_sentinel=False)[0],
-        )
-        return replace(
-            data,
-            positive=class_of_interest(None if self.positive is None else str(self.positive), data),
-        )
+        data = replace(data, y=codes, classes=list(map(str, self.classes_)))
+        if weights is not None:
+            data = replace(data, weights=weights[kept])
+        if groups is not None:
+            members, _ = pd.factorize(np.ravel(groups)[kept], use_na_sentinel=False)
+            data = replace(data, groups=members)
+        positive = None if self.positive is None else str(self.positive)
+        return replace(data, positive=class_of_interest(positive, data))
 
     def _cell(self, data: Dataset) -> tuple[Cell, Dataset]:
         """Planned as a run's would be, but training on all rows."""

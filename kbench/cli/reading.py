@@ -33,7 +33,7 @@ AsIs = Annotated[
 ]
 
 
-def dataset_keys(types: list[str] | None, **options: Any) -> dict[str, Any]:
+def dataset_keys(*, types: list[str] | None, **options: Any) -> dict[str, Any]:
     """The options that were given, as the keys of a config's data set."""
     pairs = [each.rpartition("=") for each in types or ()]
     if not all(name for name, _, _ in pairs):
@@ -67,8 +67,19 @@ def inspect(
     from kbench.execution.prepared import prepare
     from kbench.report.inspection import build_inspection
 
-    keys = dataset_keys(types, label=label, test=test, group=group, time=time, weight=weight)
-    keys |= dataset_keys(None, drop=drop, keep=keep, header=header, sheet=sheet, as_is=as_is)
+    keys = dataset_keys(
+        label=label,
+        test=test,
+        group=group,
+        time=time,
+        weight=weight,
+        drop=drop,
+        keep=keep,
+        types=types,
+        header=header,
+        sheet=sheet,
+        as_is=as_is,
+    )
     protect(output, Path(datafile), Path(test or datafile))
     config = check(Source({"datasets": [{"path": datafile, **keys}]}))
     (spec,) = config.datasets

@@ -85,12 +85,19 @@ def run(
     from kbench.results.summary import Run
 
     keys = reading.dataset_keys(
-        types, label=label, test=test, group=group, time=time, weight=weight
+        label=label,
+        test=test,
+        group=group,
+        time=time,
+        weight=weight,
+        drop=drop,
+        keep=keep,
+        types=types,
+        header=header,
+        sheet=sheet,
+        as_is=as_is,
+        positive=positive,
     )
-    keys |= reading.dataset_keys(
-        None, drop=drop, keep=keep, header=header, sheet=sheet, as_is=as_is
-    )
-    keys |= reading.dataset_keys(None, positive=positive)
     plan = _plan(target, keys, Asked(split_list(methods), metric, geometry, max_bytes))
     store = store_for(plan, out)
     if dry_run:
@@ -108,8 +115,12 @@ def run(
     can_export = len(stored.manifest.datasets) == 1 and any(
         r.splits and r.is_portable for r in stored.results
     )
-    note(f"Next: kbench {f'export {folder} -o model.npz' if can_export else f'compare {folder}'}")
-    note(f"More: kbench report {folder}" + (", or kbench explain" if can_export else ""))
+    if can_export:
+        note(f"Next: kbench export {folder} -o model.npz")
+        note(f"More: kbench report {folder}, or kbench explain")
+    else:
+        note(f"Next: kbench compare {folder}")
+        note(f"More: kbench report {folder}")
     if any(result.status != "ok" for result in stored.results):
         raise typer.Exit(1)
 

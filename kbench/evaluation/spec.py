@@ -39,9 +39,7 @@ class Cell(NamedTuple):
     method: MethodRef
     sweep: dict[str, Any]  # one more fixed parameter, or none
     wants_probabilities: bool
-    geometry_scales: tuple[
-        str, ...
-    ] = ()  # for a learnt geometry to choose from; none if it is plain
+    geometry_scales: tuple[str, ...] = ()  # for a learnt geometry to choose from; none if plain
 
     @property
     def seeds(self) -> list[int]:

@@ -28,6 +28,12 @@ class Choice(NamedTuple):
     table: SearchTable | None = None
 
 
+class _Searched(NamedTuple):
+    setting: Setting
+    result: SearchResult
+    table: SearchTable
+
+
 class Tuner:
     """Chooses settings on `folds`, which are splits of the rows of `train`.
 
@@ -81,13 +87,11 @@ class Tuner:
                 failures.append(error)
         if not choices:
             raise failures[0]
-        setting, search, table = min(choices, key=lambda choice: choice[1].validation_loss)
-        tried = sum(each.tried for _, each, _ in choices)
+        setting, search, table = min(choices, key=lambda choice: choice.result.validation_loss)
+        tried = sum(choice.result.tried for choice in choices)
         return Choice({**variants[0], **setting}, replace(search, tried=tried), table)
 
-    def _search(
-        self, space: Space, variants: list[Setting]
-    ) -> tuple[Setting, SearchResult, SearchTable]:
+    def _search(self, space: Space, variants: list[Setting]) -> _Searched:
         if self.is_guided:
             space = self._from_guide(space, variants[0])
         search = Search(
@@ -106,7 +110,7 @@ class Tuner:
             is_flat=search.is_flat(),
             axes={name: list(axis.values) for name, axis in space.items()},
         )
-        return search.setting(best), result, search.table()
+        return _Searched(search.setting(best), result, search.table())
 
     def _from_guide(self, space: Space, variant: Setting) -> Space:
         """The search starts at the width that a cheaper method finds best.
@@ -141,26 +145,28 @@ class Tuner:
         return search.local_search(search.race(points))
 
     def _scorer(self, folds: Folds, variants: list[Setting]) -> Scorer:
-        def score(fold: int, pairs: list[tuple[Setting, Setting]]) -> list[FoldLoss | Exception]:
-            merged: list[Setting] = [{**variant, **setting} for variant, setting in pairs]
-            return score_settings(self.method, folds[fold], merged, self.metric) if pairs else []
-
-        def on_fold(fold: int, settings: list[Setting]) -> list[FoldLoss | Exception]:
-            if len(variants) == 1 and not self._known:
-                return score(fold, [(variants[0], setting) for setting in settings])
-
-            def key(variant: Setting, setting: Setting) -> tuple[int, int, str, str]:
-                return id(folds), fold, repr(variant), repr(setting)
-
-            fresh = [
-                setting for setting in settings if key(variants[0], setting) not in self._known
-            ]
-            pairs = [(variant, setting) for setting in fresh for variant in variants]
-            self._known |= dict(
-                zip((key(*pair) for pair in pairs), score(fold, pairs), strict=True)
-            )
-            return [self._known[key(variants[0], setting)] for setting in settings]
-
         is_middling = len(folds.splits[0].train) in thresholds.THREADED_FOLDS_ROWS
         on_threads = self.method.is_thread_safe and is_middling
-        return lambda which, settings: pmap(lambda at: on_fold(at, settings), which, on_threads)
+
+        def score(which: list[int], settings: list[Setting]) -> list[list[FoldLoss | Exception]]:
+            return pmap(lambda at: self._score(folds, at, variants, settings), which, on_threads)
+
+        return score
+
+    def _score(
+        self, folds: Folds, at: int, variants: list[Setting], settings: list[Setting]
+    ) -> list[FoldLoss | Exception]:
+        """The first variant's losses on one fold. The other variants' are kept for their turn."""
+        if len(variants) == 1 and not self._known:
+            merged: list[Setting] = [{**variants[0], **setting} for setting in settings]
+            return score_settings(self.method, folds[at], merged, self.metric)
+
+        def key(variant: Setting, setting: Setting) -> tuple[int, int, str, str]:
+            return id(folds), at, repr(variant), repr(setting)
+
+        fresh = [setting for setting in settings if key(variants[0], setting) not in self._known]
+        if pairs := [(variant, setting) for setting in fresh for variant in variants]:
+            merged = [{**variant, **setting} for variant, setting in pairs]
+            losses = score_settings(self.method, folds[at], merged, self.metric)
+            self._known |= {key(*pair): loss for pair, loss in zip(pairs, losses, strict=True)}
+        return [self._known[key(variants[0], setting)] for setting in settings]

@@ -7,9 +7,7 @@ class Entry(NamedTuple):
     target: str  # module:Class, within this package
     summary: str
     packages: tuple[str, ...] = ()  # optional ones that it needs
-    takes_geometry: bool = (
-        True  # if not, it stays plain unless its own entry in a config says otherwise
-    )
+    takes_geometry: bool = True  # if not, only its own entry in a config can ask for one
 
 
 REGISTRY = {

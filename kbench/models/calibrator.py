@@ -16,9 +16,7 @@ class Scores(NamedTuple):
     """What a model says of some rows."""
 
     by_class: np.ndarray  # (rows, classes); minus infinity for a class that it never saw
-    by_pair: np.ndarray | None = (
-        None  # (rows, pairs a < b of the classes seen), if it votes by pairs
-    )
+    by_pair: np.ndarray | None = None  # (rows, pairs a < b of the classes seen), if pairs vote
 
     @property
     def seen(self) -> np.ndarray:

@@ -66,8 +66,8 @@ def _header(path: Path, lines: Lines) -> Header:
     if not names:
         raise InputError(f"{path} declares no attributes")
     places = {name: j for j, name in enumerate(names)}
-    for name in (name for each in listed.values() for name in each if name not in places):
-        raise InputError(f"{path}: {unknown('attribute', name, names)}")
+    if undeclared := [name for each in listed.values() for name in each if name not in places]:
+        raise InputError(f"{path}: {unknown('attribute', undeclared[0], names)}")
     # As in KEEL, what is not listed as an input is the output, unless the output is listed too.
     unlisted = set(names) - set(listed.get("input", names))
     labels = sorted(places[name] for name in listed.get("output", unlisted))
