@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.datasets import dump_svmlight_file, make_classification
 
 import kbench as package
-from benchmarks.common import kbench, row, timed
+from benchmarks.common import kbench, ours, row, timed
 from kbench.config.schema import DatasetSpec
 from kbench.data.dataset import Dataset
 from kbench.data.splits import folds
@@ -49,7 +49,7 @@ def fits() -> None:
     small, large = generate(1000), generate(10_000)
     row("fit", "1,000 rows, s", "10,000 rows, s", header=True)
     for name, model in MODELS.items():
-        row(name, *(timed(lambda m=model, d=data: m.fit(*d), 3)[1] for data in (small, large)))
+        row(name, *(ours(lambda m=model, d=data: m.fit(*d))[1] for data in (small, large)))
 
     def calibrate(X: np.ndarray, y: np.ndarray) -> None:
         data = Dataset.of_arrays("", X, y, 0, "none")

@@ -10,6 +10,8 @@ optimality conditions by more than `tol`.
 Source: Fan, Chen and Lin, "Working set selection using second order information" (JMLR 6, 2005).
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from kbench.compiled import jit
@@ -18,6 +20,19 @@ from kbench.solvers.rows import Rows, load
 INDEX_BITS = 2047
 MAX_WORKING = INDEX_BITS + 1
 FEWEST_NEWCOMERS, MOST_NEWCOMERS = 32, 512  # violators that join the working set in one round
+INNER_TOLERANCE = 0.05  # of the gap that a round starts with
+
+
+class _Block(NamedTuple):
+    """The kernel on a working set, over `unit`. Many rows never move, so each is copied on first use."""
+
+    K: np.ndarray
+    diagonal: np.ndarray
+    unit: float
+    is_copied: np.ndarray
+    store: np.ndarray  # and `slot`, as in `Rows`
+    slot: np.ndarray
+    columns: np.ndarray
 
 
 @jit
@@ -45,38 +60,59 @@ def solve(
         offset = min(max(offset, gradient[bottom]), gradient[top])
         working, recent = _select(a, gradient, lower, upper, offset, recent, newcomers, room)
         load(rows, working)
-        size = len(working)
-        K = np.empty((size, size), np.float32)
+        size, block = len(working), _block_of(rows, working)
         # In units of the gap and of the largest kernel value, so that float32 has the range.
-        unit = 1e-300 if rows.is_definite else 1.0
-        for i in working:
-            unit = max(unit, abs(rows.diagonal[i]))
         small = np.empty((3, size))  # the working set's coefficients, lower and upper bounds
         slope = np.empty(size, np.float32)
-        columns = np.empty(size, np.uint32)
-        for p in range(size):
-            i = columns[p] = working[p]
+        for p, i in enumerate(working):
             small[0, p], small[1, p], small[2, p] = a[i], lower[i], upper[i]
             slope[p] = (gradient[i] - offset) / gap
-        for p in range(size):
-            row, copy = rows.store[rows.slot[working[p]]], K[p]
-            for q in range(size):
-                copy[q] = row[columns[q]] * (1 / unit)
-        steps, level = _optimise_pairs(K, slope, small, gap / unit, max(0.05, 0.8 * tol / gap))
+        inner_tol = max(INNER_TOLERANCE, 0.8 * tol / gap)
+        steps, level = _optimise_pairs(block, slope, small, gap / block.unit, inner_tol)
         offset += level * gap
-        budget -= steps + size
-        newcomers = 0
-        for p in range(size):
-            i = working[p]
-            change, row = small[0, p] - a[i], rows.store[rows.slot[i]]
-            if change != 0:
-                newcomers += 1
-                a[i] = small[0, p]
-                for j in range(n):
-                    gradient[j] -= change * row[j]
-        if newcomers == 0:
-            budget = 0
-        newcomers = min(max(FEWEST_NEWCOMERS, newcomers), MOST_NEWCOMERS)
+        n_moved = _update(rows, working, small[0], a, gradient)
+        budget = budget - steps - size if n_moved else 0
+        newcomers = min(max(FEWEST_NEWCOMERS, n_moved), MOST_NEWCOMERS)
+
+
+@jit
+def _block_of(rows: Rows, working: np.ndarray) -> _Block:
+    size, unit = len(working), 1e-300 if rows.is_definite else 1.0
+    for i in working:
+        unit = max(unit, abs(rows.diagonal[i]))
+    diagonal, columns = np.empty(size, np.float32), np.empty(size, np.uint32)
+    for p, i in enumerate(working):
+        diagonal[p], columns[p] = rows.diagonal[i] / unit, i
+    K, is_copied = np.empty((size, size), np.float32), np.zeros(size, np.int8)
+    return _Block(K, diagonal, unit, is_copied, rows.store, rows.slot, columns)
+
+
+@jit
+def _copy_row(block: _Block, p: int) -> None:
+    row, copy, columns = block.store[block.slot[block.columns[p]]], block.K[p], block.columns
+    for q in range(len(columns)):
+        copy[q] = row[columns[q]] * (1 / block.unit)
+    block.is_copied[p] = 1
+
+
+@jit
+def _update(
+    rows: Rows, working: np.ndarray, new: np.ndarray, a: np.ndarray, gradient: np.ndarray
+) -> int:
+    """Take the working set's new coefficients, and return how many moved."""
+    changes, slots, n_moved = np.zeros(len(working) + 3), np.zeros(len(working) + 3, np.int64), 0
+    for p, i in enumerate(working):
+        if new[p] != a[i]:
+            changes[n_moved], slots[n_moved] = new[p] - a[i], rows.slot[i]
+            a[i] = new[p]
+            n_moved += 1
+    store = rows.store
+    for p in range(0, n_moved, 4):  # four rows to each pass over the gradient; the spare ones add 0
+        r, s, t, u = store[slots[p]], store[slots[p + 1]], store[slots[p + 2]], store[slots[p + 3]]
+        w, x, y, z = changes[p], changes[p + 1], changes[p + 2], changes[p + 3]
+        for j in range(len(gradient)):
+            gradient[j] -= w * r[j] + x * s[j] + y * t[j] + z * u[j]
+    return n_moved
 
 
 @jit
@@ -172,15 +208,17 @@ def _key(value: np.float32, index: int) -> np.int32:
 
 @jit
 def _optimise_pairs(
-    K: np.ndarray, slope: np.ndarray, state: np.ndarray, unit: float, tol: float
+    block: _Block, slope: np.ndarray, state: np.ndarray, unit: float, tol: float
 ) -> tuple[int, float]:
     """SMO with second-order pair selection. A step of 1 here moves a coefficient by `unit`."""
     f = np.float32
     a, lower, upper = state[0], state[1], state[2]
     size = len(a)
-    may_rise, may_fall, own = np.empty(size, f), np.empty(size, f), np.empty(size, f)
+    K, own, is_copied = block.K, block.diagonal, block.is_copied
+    may_rise, may_fall = np.empty(size, f), np.empty(size, f)
     for p in range(size):
-        may_rise[p], may_fall[p], own[p] = a[p] < upper[p], a[p] > lower[p], K[p, p]
+        may_rise[p], may_fall[p] = a[p] < upper[p], a[p] > lower[p]
+    _copy_row(block, 0)  # the first pass takes an empty step along it
     i = j = steps = 0
     step, floor, level = f(0), f(-2), 0.0
     while steps < 200 * size:
@@ -192,6 +230,8 @@ def _optimise_pairs(
         i = int(best & INDEX_BITS)
         if not may_rise[i]:
             break
+        if not is_copied[i]:
+            _copy_row(block, i)
         high, own_i, row_i = slope[i], own[i], K[i]
         best, widest = np.int32(0), np.int32(0)
         for p in range(size):
@@ -205,6 +245,8 @@ def _optimise_pairs(
         if gap < tol:
             break
         j = int(best & INDEX_BITS)
+        if not is_copied[j]:
+            _copy_row(block, j)
         ideal = unit * (high - slope[j]) / max(own_i + own[j] - 2.0 * row_i[j], 1e-12)
         rise, fall = upper[i] - a[i], a[j] - lower[j]
         move = min(ideal, rise, fall)
