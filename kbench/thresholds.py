@@ -10,7 +10,7 @@ FLOAT64_ROWS = 1000
 """Up to this many rows, float64 and a tight tolerance cost nothing that matters."""
 
 ROUGH_TUNING_ROWS = 3000
-"""Beyond this, KLR is tuned to a loose tolerance: validation errors settle before the objective."""
+"""Beyond this, KLR and the SVM are tuned to a loose tolerance: errors settle before the objective."""
 
 COARSE_START_ROWS = 3000
 COARSE_START_SCORES = 30_000

@@ -16,6 +16,7 @@ from kbench.solvers.svm import Path, svm_path
 from kbench.space import Space, penalties
 
 THREADED_ROWS_PER_CLASS = 50
+ROUGH_FACTOR = 30  # on `tol`; it moves a validation error by about a tenth of its standard error
 
 
 class SupportVectorMachine(KernelClassifier):
@@ -105,7 +106,8 @@ class SupportVectorMachine(KernelClassifier):
             members = training.members(problem.classes)
             signed = problem.signs(training.y[members]) * weights[members]
             rows = kernel_rows(kernel, points, members, measures)
-            return svm_path(rows, signed, Cs, float(self.tol))
+            is_rough = for_tuning and len(members) > thresholds.ROUGH_TUNING_ROWS
+            return svm_path(rows, signed, Cs, float(self.tol) * (ROUGH_FACTOR if is_rough else 1))
 
         is_large = len(training.y) > THREADED_ROWS_PER_CLASS * training.n_classes
         paths = pmap(solve, scheme.problems, is_large)
