@@ -1,7 +1,7 @@
 """Choosing a setting: a full grid, or one coarse-to-fine race that is the same for every method."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from itertools import product
 from numbers import Real
 from operator import ne
@@ -56,8 +56,21 @@ class Search:
         self._require_a_success()
         return self._leader(points, self.n_folds)
 
-    def coarse(self) -> list[Point]:
-        return sorted(product(*(range(len(a.values))[a.coarse] for a in self.space.values())))
+    def coarse(self, start: Mapping[str, int] = {}) -> list[Point]:
+        """The coarse grid, or its slice through these positions."""
+        ranges = [
+            [start[name]] if name in start else range(len(axis.values))[axis.coarse]
+            for name, axis in self.space.items()
+        ]
+        return sorted(product(*ranges))
+
+    def better(self, a: Point, b: Point) -> Point:
+        """Of two that were scored on all folds."""
+        return self._leader([a, b], self.n_folds)
+
+    def is_clearly_above(self, point: Point, mean_loss: float) -> bool:
+        loss, variance, _, weight = map(sum, zip(*self.losses[point], strict=True))
+        return loss - mean_loss * weight > PRUNING_MARGIN * math.sqrt(variance)
 
     def race(self, points: list[Point]) -> Point:
         """Score fold by fold, dropping settings that can no longer plausibly win."""
@@ -85,7 +98,7 @@ class Search:
                 break
             # A race may drop the incumbent on its early folds, though it is the best over all.
             before, winner = best, self.race(sorted({best, *fresh}))
-            best = self._leader([before, winner], self.n_folds)
+            best = self.better(before, winner)
             gain = self._loss(before, self.n_folds) - self._loss(best, self.n_folds)
             if gain <= WORTH_A_MOVE * self._noise(best, before, self.n_folds):
                 break

@@ -20,6 +20,7 @@ from kbench.search import FoldLoss, Point, Scorer, Search
 from kbench.space import Grid, Setting, Space
 
 FEWEST_FINALISTS = 4
+FAR_BEHIND_GUIDE = 2.5  # times its loss
 
 
 class Choice(NamedTuple):
@@ -32,6 +33,11 @@ class _Searched(NamedTuple):
     setting: Setting
     result: SearchResult
     table: SearchTable
+
+
+class _Guided(NamedTuple):
+    start: dict[str, int]  # positions on some axes
+    loss: float  # the guide's own
 
 
 class Tuner:
@@ -92,12 +98,9 @@ class Tuner:
         return Choice({**variants[0], **setting}, replace(search, tried=tried), table)
 
     def _search(self, space: Space, variants: list[Setting]) -> _Searched:
-        if self.is_guided:
-            space = self._from_guide(space, variants[0])
-        search = Search(
-            space, self._scorer(self.folds, variants), self.n_folds, self.method.is_costly
-        )
-        best = search.exhaust() if self.is_exhaustive else self._race(search, variants)
+        scorer = self._scorer(self.folds, variants)
+        search = Search(space, scorer, self.n_folds, self.method.is_costly)
+        best = search.exhaust() if self.is_exhaustive else self._default_search(search, variants)
         loss, error = search.means(best)
         result = SearchResult(
             seconds=0.0,
@@ -112,21 +115,34 @@ class Tuner:
         )
         return _Searched(search.setting(best), result, search.table())
 
-    def _from_guide(self, space: Space, variant: Setting) -> Space:
-        """The search starts at the width that a cheaper method finds best.
+    def _default_search(self, search: Search, variants: list[Setting]) -> Point:
+        """From a guide's best width if there is one, and from all widths if that goes badly."""
+        if (guided := self._guided(search.space, variants[0])) is None:
+            return self._race(search, search.coarse(), variants)
+        try:
+            best = self._race(search, search.coarse(guided.start), variants)
+        except FitError:
+            return self._race(search, search.coarse(), variants)
+        if not search.is_clearly_above(best, FAR_BEHIND_GUIDE * guided.loss):
+            return best
+        return search.better(best, self._race(search, search.coarse(), variants))
 
-        That holds only if the penalty is tuned too: otherwise the width must do its work as well.
-        """
+    def _guided(self, space: Space, variant: Setting) -> _Guided | None:
+        """A guide helps only if the penalty is tuned too: otherwise the width does that work as well."""
         single = {name: axis.values[0] for name, axis in space.items() if len(axis.values) == 1}
         free = {name for name, axis in space.items() if name not in single and not axis.is_size}
-        if not free > {"gamma"} or not (guide := self.method.guide({**variant, **single})):
-            return space
+        if not (self.is_guided and free > {"gamma"}):
+            return None
+        if (guide := self.method.guide({**variant, **single})) is None:
+            return None
         try:
             (choice,) = Tuner(guide, None, self.metric, self.train, self.folds, False).tune([{}])
         except FitError:
-            return space
-        at = int(np.abs(np.log(np.divide(space["gamma"].values, choice.setting["gamma"]))).argmin())
-        return space | {"gamma": space["gamma"]._replace(coarse=slice(at, at + 1))}
+            return None
+        if choice.search is None or "gamma" not in choice.setting:
+            return None
+        distances = np.abs(np.log(np.divide(space["gamma"].values, choice.setting["gamma"])))
+        return _Guided({"gamma": int(distances.argmin())}, choice.search.validation_loss)
 
     def _without_validation(self) -> dict[str, Any]:
         """A grid gives its middle, and a default space leaves the method's defaults."""
@@ -136,9 +152,8 @@ class Tuner:
             if self.is_exhaustive or len(values) == 1
         }
 
-    def _race(self, search: Search, variants: list[Setting]) -> Point:
-        """Explore from the coarse grid's winner. On large data, a subsample picks the finalists."""
-        points = search.coarse()
+    def _race(self, search: Search, points: list[Point], variants: list[Setting]) -> Point:
+        """Explore from the winner among these. On large data, a subsample picks the finalists."""
         if self.screening_folds and len(points) > 2 * FEWEST_FINALISTS:
             screening = Search(search.space, self._scorer(self.screening_folds, variants), 2)
             points = screening.finalists(points, max(FEWEST_FINALISTS, len(points) // 5))

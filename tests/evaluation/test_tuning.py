@@ -241,3 +241,11 @@ def test_a_method_with_a_fixed_penalty_searches_all_widths(kbench):
     hull = {"method": "affine-hull", "params": {"ridge": 0}}
     kbench.run({"datasets": ["pima"], "evaluation": {"train_size": 400}, "methods": [hull]})
     assert kbench.results()[0]["tried"] >= 5
+
+
+def test_a_guide_that_misleads_does_not_end_the_search():
+    """A wide SVM solves parity, but no single wide vector helps, so a greedy model needs narrow ones."""
+    X = np.random.default_rng(1).integers(2, size=(2400, 9)) * 1.0
+    y = X[:, :6].sum(axis=1) % 2
+    model = package.Tuned("ivm", geometry="plain", scale="none").fit(X[:1200], y[:1200])
+    assert model.score(X[1200:], y[1200:]) > 0.8
