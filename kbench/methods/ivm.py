@@ -15,7 +15,7 @@ from kbench.solvers.logistic import Loss
 from kbench.space import Axis, Space, penalties
 
 SIZES = (300, 600, 1200, 2400)
-ROWS_PER_VECTOR = 4  # at least, for a size to be tried
+ROWS_PER_VECTOR = 2  # at least, for a size to be tried
 USUAL_TOL = 1e-3
 NOTABLE_GAIN = 1.0  # in the log likelihood: Akaike's price of a parameter
 
