@@ -14,13 +14,12 @@ from kbench.parallel import pmap
 from kbench.solvers import centres
 from kbench.solvers.basis import factorise
 from kbench.solvers.disks import Plane
+from kbench.solvers.large_separator import LargeSeparator, is_too_large
 from kbench.solvers.separators import (
     DiskProblem,
     FactorSeparator,
     GramSeparator,
-    LargeSeparator,
     Separator,
-    is_too_large,
 )
 from kbench.space import Axis, Space, powers
 
