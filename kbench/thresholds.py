@@ -16,6 +16,9 @@ COARSE_START_ROWS = 3000
 COARSE_START_SCORES = 30_000
 """With fewer rows, or rows times classes, a start from a third of the rows saves nothing."""
 
+DIRECT_SOLVE_ROWS = 3000
+"""Beyond this, conjugate gradients find a hyperdisk's plane sooner than a Cholesky factor does."""
+
 DENSE_ROWS = 22_000
 """Beyond this, an n-by-n float32 matrix passes 2 GB, so none is formed."""
 

@@ -5,22 +5,68 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from kbench import thresholds
+from kbench.kernels import Kernel, Points
+from kbench.kernels.matrices import gram
 from kbench.solvers.ball import enclosing_ball
-from kbench.solvers.centres import Centres
+from kbench.solvers.centres import Grown
 from kbench.solvers.disks import Plane
+from kbench.solvers.iterated_hulls import Hulls, IteratedHulls
 from kbench.solvers.large import fit_ridge, grow_ridge
 from kbench.solvers.rows import kernel_rows
 from kbench.solvers.separators import GramSeparator, Pair, Side
 
-LEAST_RIDGE = 1e-6  # of k(x, x), for a large problem
-LARGE_TOLERANCE = 1e-3
+LEAST_RIDGE, LEAST_ITERATED_RIDGE = 1e-6, 1e-4  # of k(x, x)
+TOLERANCE_ON_CENTRES = 1e-3
 BALL_ROWS = 2000
 
 
-class LargeSeparator(GramSeparator):
-    """The same, but a problem too large for its matrix gets the hulls' planes over some centres.
+def is_too_large(n_rows: int) -> bool:
+    """To factor, which takes several copies of the matrix, and the cube of its rows in time."""
+    return 2 * n_rows > thresholds.DENSE_ROWS
 
-    Such a plane counts as converged only if it is also the disks', as far as the centres can tell.
+
+class _OnWholeMatrix:
+    def __init__(
+        self, kernel: Kernel, points: Points, signs: np.ndarray, weights: np.ndarray
+    ) -> None:
+        self.signs, self.weights = signs, weights
+        self.iteration = IteratedHulls(kernel, points, gram(kernel, points, points))
+
+    def solve(self, ridge: float) -> tuple[Hulls, np.ndarray]:
+        """Also the dual coefficients, which give each side's closest point."""
+        hulls = self.iteration.solve(ridge / self.weights, self.signs)
+        return hulls, hulls.coefficients
+
+    def squared_norm(self, coefficients: np.ndarray) -> float:
+        return float(np.vdot(coefficients, self.iteration.times(coefficients[None])))
+
+
+class _OnCentres:
+    def __init__(self, grown: Grown, signs: np.ndarray, weights: np.ndarray) -> None:
+        self.centres, self.start, self.signs, self.weights = (
+            grown.centres,
+            grown.scores,
+            signs,
+            weights,
+        )
+
+    def solve(self, ridge: float) -> tuple[Hulls, np.ndarray]:
+        signs, weights = self.signs, self.weights
+        fit = fit_ridge(self.centres, signs, weights, ridge, self.start, TOLERANCE_ON_CENTRES)
+        coefficients = np.zeros(signs.shape)
+        coefficients[:, self.centres.rows] = fit.coefficients
+        return Hulls(coefficients, fit.intercept, fit.converged), (signs - fit.scores) * weights
+
+    def squared_norm(self, coefficients: np.ndarray) -> float:
+        """Of the part that the centres can see."""
+        seen = self.centres.nearest_function(coefficients[None])
+        return float(np.vdot(seen, self.centres.values_on_centres(seen)))
+
+
+class LargeSeparator(GramSeparator):
+    """A problem that is too large gets the hulls' planes, on its whole matrix or on some centres.
+
+    Such a plane counts as converged only if it is also the disks', as far as a sample can tell.
     """
 
     @property
@@ -37,46 +83,49 @@ class LargeSeparator(GramSeparator):
         if not is_too_large(len(rows)):
             return super()._solver(pairs)
         points, weights = self.points.take(rows), self.weights[rows]
-        least = LEAST_RIDGE * float(self.kernel.diagonal(points).max())
-        grown = grow_ridge(self.kernel, points, signs, weights, max(least, min(self.ridges)))
-        centres = grown.centres
-        if not grown.is_enough:
-            self.diagnostics["rank_is_limiting"] = True
+        size = float(self.kernel.diagonal(points).max())
+        least, system = LEAST_RIDGE * size, self._system(points, signs, weights, size)
 
         def solve(ridge: float) -> list[Plane]:
             ridge = max(least, ridge)
-            fit = fit_ridge(centres, signs, weights, ridge, grown.scores, LARGE_TOLERANCE)
-            coefficients = np.zeros(signs.shape)
-            coefficients[:, centres.rows] = fit.coefficients
-            duals = (signs - fit.scores) * weights
+            (normals, intercepts, converged), duals = system.solve(ridge)
             planes = []
-            for at, (dual, sign) in enumerate(zip(duals, signs, strict=True)):
-                converged = fit.converged and self._balls_hold(centres, dual, sign, ridge / weights)
-                planes.append(Plane(coefficients[at], fit.intercept[at], 0, converged))
+            for at, sign in enumerate(signs):
+                is_sound = converged and all(
+                    self._ball_holds(system, points, duals[at], side, ridge / weights)
+                    for side in (np.flatnonzero(sign > 0), np.flatnonzero(sign < 0))
+                )
+                planes.append(Plane(normals[at], intercepts[at], 0, is_sound))
             return planes
 
         return solve
 
-    def _balls_hold(
-        self, centres: Centres, dual: np.ndarray, signs: np.ndarray, ridges: np.ndarray
+    def _system(
+        self, points: Points, signs: np.ndarray, weights: np.ndarray, size: float
+    ) -> _OnWholeMatrix | _OnCentres:
+        ridge = min(self.ridges)
+        if len(weights) <= thresholds.DENSE_ROWS and ridge >= LEAST_ITERATED_RIDGE * size:
+            return _OnWholeMatrix(self.kernel, points, signs, weights)
+        grown = grow_ridge(self.kernel, points, signs, weights, max(LEAST_RIDGE * size, ridge))
+        if not grown.is_enough:
+            self.diagnostics["rank_is_limiting"] = True
+        return _OnCentres(grown, signs, weights)
+
+    def _ball_holds(
+        self,
+        system: _OnWholeMatrix | _OnCentres,
+        points: Points,
+        dual: np.ndarray,
+        side: np.ndarray,
+        ridges: np.ndarray,
     ) -> bool:
-        """Whether each side's closest point lies in the ball round a sample of that side."""
+        """Whether this side's closest point lies in the ball round a sample of its rows."""
         if self.ceiling is None:
             return True
-        for side in np.flatnonzero(signs > 0), np.flatnonzero(signs < 0):
-            sample = side[:: 1 + len(side) // BALL_ROWS]
-            source = kernel_rows(self.kernel, centres.points, sample, None)
-            ball = enclosing_ball(source, ridges[sample], self.ceiling * len(side) / len(sample))
-            away = np.zeros(len(signs))
-            away[side] = dual[side] / dual[side].sum()
-            away[sample] -= ball.weights
-            seen = centres.nearest_function(away[None])
-            squared_distance = np.vdot(seen, centres.values_on_centres(seen)) + ridges @ away**2
-            if ball.radius > 0 and squared_distance > ball.radius**2:
-                return False
-        return True
-
-
-def is_too_large(n_rows: int) -> bool:
-    """A direct solve costs the cube of a problem's rows, so its limit is lower than KLR's."""
-    return 2 * n_rows > thresholds.DENSE_ROWS
+        sample = side[:: 1 + len(side) // BALL_ROWS]
+        source = kernel_rows(self.kernel, points, sample, None)
+        ball = enclosing_ball(source, ridges[sample], self.ceiling * len(side) / len(sample))
+        away = np.zeros(len(dual))
+        away[side] = dual[side] / dual[side].sum()
+        away[sample] -= ball.weights
+        return ball.radius == 0 or system.squared_norm(away) + ridges @ away**2 <= ball.radius**2

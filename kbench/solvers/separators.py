@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kbench import thresholds
 from kbench.compiled import submatrix
 from kbench.errors import FitError
 from kbench.kernels import Kernel, Linear, Points
@@ -15,6 +16,7 @@ from kbench.solvers.ball import Ball, enclosing_ball
 from kbench.solvers.basis import Basis
 from kbench.solvers.disks import Disk, Plane
 from kbench.solvers.hulls import hull_planes, is_inside
+from kbench.solvers.iterated_hulls import IteratedHulls
 from kbench.solvers.rows import kernel_rows
 
 Side = tuple[int, ...]  # the classes on one side of a plane
@@ -115,15 +117,17 @@ class GramSeparator(Separator):
         rows, places, signs = self._layout(pairs)
         K = gram_among(self.kernel, self.points, self.measures, rows)
         softness, least = 1 / self.weights[rows], 1e-8 * K.diagonal().max()
+        iteration = None
+        if len(rows) > thresholds.DIRECT_SOLVE_ROWS and not self.conic:
+            iteration = IteratedHulls(self.kernel, self.points.take(rows), K)
 
         def solve(ridge: float) -> list[Plane]:
             ridges = ridge * softness
-            hulls: list[Plane | None] = [None] * len(pairs)
+            hulls: Sequence[Plane | None] = [None] * len(pairs)
             # With a ridge the balls seldom bind, and the hulls' plane is then the answer.
             if ridge > least and not self.conic:
                 with suppress(np.linalg.LinAlgError):
-                    normals, intercepts = hull_planes(K, ridges, signs)
-                    hulls = [Plane(c, b, 0) for c, b in zip(normals, intercepts, strict=True)]
+                    hulls = _hulls(K, ridges, signs, iteration)
             return [
                 hull
                 if hull and self._is_within_balls(hull, K, ridges, pair, place, ridge)
@@ -161,6 +165,16 @@ class GramSeparator(Separator):
             plus, minus = (self.disks[side, ridge] for side in pair)
             plane = disks.bisect(plus, minus, submatrix(K, *places).astype(float))
         return plane._replace(coefficients=plane.coefficients[np.argsort(np.concatenate(places))])
+
+
+def _hulls(
+    K: np.ndarray, ridges: np.ndarray, signs: np.ndarray, iteration: IteratedHulls | None
+) -> list[Plane]:
+    if iteration and (found := iteration.solve(ridges, signs)).converged:
+        normals, intercepts = found.coefficients, found.intercepts
+    else:
+        normals, intercepts = hull_planes(K, ridges, signs)
+    return [Plane(c, b, 0) for c, b in zip(normals, intercepts, strict=True)]
 
 
 class FactorSeparator(Separator):

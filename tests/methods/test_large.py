@@ -10,6 +10,7 @@ from kbench import (
     KernelLogisticRegression,
     SupportVectorMachine,
     Tuned,
+    load_model,
     thresholds,
 )
 from kbench.methods import ivm
@@ -52,6 +53,40 @@ def test_the_large_data_path_is_as_accurate_as_the_exact_one(model, n_classes, m
     large = clone(model).fit(*train)
     assert large.score(*test) > exact - 0.008
     assert large.converged_
+
+
+@pytest.mark.parametrize("dense_rows", [22_000, 3000])
+@pytest.mark.parametrize(
+    "params",
+    [{"gamma": 1}, {"gamma": 0.3, "ridge": 0.02, "multiclass": "ovr", "class_weight": {0: 3}}],
+    ids=str,
+)
+def test_an_iterated_hyperdisk_has_the_direct_ones_scores(params, dense_rows, monkeypatch):
+    train, (X, _) = clusters(2400, 3, 1), clusters(500, 3, 2)
+    direct = HyperdiskClassifier(**params).fit(*train)
+    monkeypatch.setattr(thresholds, "DIRECT_SOLVE_ROWS", 100)
+    monkeypatch.setattr(thresholds, "DENSE_ROWS", dense_rows)
+    monkeypatch.setattr(thresholds, "DEFAULT_RANK", 32)
+    monkeypatch.setattr("kbench.solvers.separators.hull_planes", None)
+    iterated = HyperdiskClassifier(**params).fit(*train)
+    np.testing.assert_allclose(iterated.class_scores(X), direct.class_scores(X), atol=5e-3)
+    assert iterated.converged_
+
+
+def test_the_exported_model_is_as_good_as_its_printed_error(kbench, monkeypatch):
+    """A refit on all rows passes a threshold that the run's training rows did not."""
+    for name, value in (LOWERED | {"DENSE_ROWS": 2000}).items():
+        monkeypatch.setattr(thresholds, name, value)
+    X, y = clusters(2400, 2, 1)
+    np.savez("rows.npz", X=X, y=y)
+    fixed = {"hyperdisk": {"gamma": 1, "ridge": 0.1}, "klr": {"gamma": 1, "C": 100}}
+    methods = [{"method": name, "params": params, "grid": {}} for name, params in fixed.items()]
+    config = {"datasets": ["rows.npz"], "evaluation": {"train_size": 0.4}, "methods": methods}
+    kbench.run(config | {"scale": "none"})
+    X, y = clusters(4000, 2, 2)
+    for result in kbench.results():
+        kbench("export", "--method", result["method"], "-o", "model.npz")
+        assert np.mean(load_model("model.npz").predict(X) != y) < result["error"] + 0.005
 
 
 def test_centres_stop_growing_where_few_will_do_and_say_so_where_memory_is_short(monkeypatch):
