@@ -13,7 +13,7 @@ from kbench.execution.task import Handler, Task
 
 
 def expected_bytes(task: Task, data: Dataset) -> int:
-    """A generous guess: the worker itself, copies of the data, and what the method expects."""
+    """The worker itself, copies of the data, and what the method expects."""
     return 2**28 + 6 * 8 * data.X.size + task.fit_bytes
 
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from kbench import thresholds
 from kbench.errors import FitError
 from kbench.kernels import Kernel
 from kbench.methods.multiclass import Scheme, largest_problem
@@ -14,7 +15,7 @@ from kbench.parallel import pmap
 from kbench.solvers import centres
 from kbench.solvers.basis import factorise
 from kbench.solvers.disks import Plane
-from kbench.solvers.large_separator import LargeSeparator, is_too_large
+from kbench.solvers.large_separator import LEAST_ITERATED_RIDGE, LargeSeparator, is_too_large
 from kbench.solvers.separators import (
     DiskProblem,
     FactorSeparator,
@@ -118,7 +119,12 @@ class AffineHullClassifier(GuidedBySVM):
             self._kernel, (n_rows, n_features), self.max_rank, is_too_large(largest)
         ):
             return 12 * n_rows * min(rank, n_rows)
-        return centres.most_bytes(n_rows) if is_too_large(largest) else 16 * largest**2
+        needs_disks = self.ridge < LEAST_ITERATED_RIDGE
+        if largest > thresholds.DENSE_ROWS or (needs_disks and is_too_large(largest)):
+            return centres.usual_bytes(n_rows, 1.75)
+        if needs_disks:
+            return 24 * largest**2
+        return (7 if largest > thresholds.DIRECT_SOLVE_ROWS else 16) * largest**2
 
     @property
     def _is_conic(self) -> bool:

@@ -103,7 +103,7 @@ class KernelLogisticRegression(GuidedBySVM):
         is_large = n_rows > thresholds.DENSE_ROWS
         if rank := factor_rank(self._kernel, (n_rows, n_features), self.max_rank, is_large):
             return 6 * n_rows * min(rank, n_rows)
-        return centres.most_bytes(n_rows) if is_large else 5 * n_rows**2
+        return centres.usual_bytes(n_rows, 0.05) if is_large else 5 * n_rows**2
 
     def _solve(
         self, training: TrainingSet, kernel: Kernel, values: list[float], for_tuning: bool

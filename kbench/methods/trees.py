@@ -15,6 +15,7 @@ from kbench.space import Axis, Setting, Space
 TUNING_TREES = 50  # rank the settings as a whole forest would
 TREES_PER_ROW = 1.5  # at most, in boosting, where each round adds one for each class
 ROWS_PER_TREE = 100_000  # at most, in a forest, which bounds its time and memory
+NODE_BYTES = 64  # as the library holds one, beside a number for each class
 SPLIT_BYTES = 8  # a threshold, a column and a child, packed
 VALUE_BYTES = 4  # in a leaf: a score, or a class with its share
 
@@ -82,6 +83,13 @@ class Forest(Trees):
             "max_features": Axis(sorted(counts), slice(len(counts) > 2, 3), is_complete=True),
             "min_samples_leaf": Axis([48, 16, 4, 1], slice(3, 4)),
         }
+
+    def memory_bytes(self, n_rows: int, class_rows: np.ndarray) -> int:
+        n_nodes = min(n_rows, ROWS_PER_TREE) // (
+            3 * max(1, self.min_samples_leaf)
+        )  # on middling data
+        n_nodes = min(n_nodes, 2 * (self.max_leaf_nodes or n_nodes), 2 ** (self.max_depth or 30))
+        return int(self.n_estimators * n_nodes * (NODE_BYTES + 8 * len(class_rows)))
 
     def predict_proba(self, X: Any) -> np.ndarray:
         votes = super().predict_proba(X) * self.n_estimators

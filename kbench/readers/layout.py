@@ -144,7 +144,7 @@ def _find_start(
         is_gappy = len(row) == length and numbers > 0 and not words
         return is_gappy or (2 * words < len(cells) and 2 * filled(row) > occupied)
 
-    for at in top:  # the training file's names
+    for at in top if wanted else ():
         if 2 * len(wanted & {cell.strip().lower() for cell in rows[at]}) > len(wanted):
             return Start(at, True, "it holds the training file's names")
     # Words over numbers: the fullest row above the data.

@@ -172,9 +172,10 @@ def _next_gain(losses: list[float]) -> float:
     return float(gains[-1] ** 2 / gains[-2] if is_falling else gains[-1])
 
 
-def most_bytes(n_rows: int) -> int:
-    """That a fit on centres can take."""
-    among_centres = min(thresholds.CENTRES_BYTES, 8 * n_rows**2)
-    return max(
-        3 * among_centres + thresholds.KEPT_KERNEL_BYTES, 6 * n_rows * thresholds.DEFAULT_RANK
-    )
+def usual_bytes(n_rows: int, among_centres: float) -> int:
+    """The data decides how many centres help, so this lies midway between few and the most.
+
+    `among_centres` is how many of the largest matrices among centres to allow for.
+    """
+    matrices = 0.75 * thresholds.KEPT_KERNEL_BYTES + among_centres * thresholds.CENTRES_BYTES
+    return int(max(matrices, 6 * n_rows * thresholds.DEFAULT_RANK))

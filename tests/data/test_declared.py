@@ -108,6 +108,14 @@ def test_arff_rows_as_weka_takes_them(options):
     assert_clean(read("a.arff", arff(HEAD, **options)))
 
 
+def test_a_wide_file_is_not_parsed_column_by_column(kbench, monkeypatch):
+    cells = np.random.default_rng(0).integers(100, size=(20, 3000))
+    cells[:, -1] = np.arange(20) % 2
+    np.savetxt("wide.csv", cells, "%d", ",")
+    monkeypatch.setattr("kbench.decisions.values.parse_numbers", None)
+    assert "2999 features" in kbench("run", "wide.csv", "--methods", "svm", "--dry-run").err
+
+
 def test_libsvm_with_an_uppercase_exponent():
     data = read("a.txt", "1 1:1.2E-01 2:3.4E+00\n2 1:2.2E-01 2:1.4E+00\n")
     assert data.X.tolist() == [[0.12, 3.4], [0.22, 1.4]]
