@@ -61,7 +61,7 @@ def find_layout(
     rows = [row for _, row in records]
     if not (used := [at for at, row in enumerate(rows) if extent(row)]):
         raise InputError(f"{path} has no data rows")
-    if known.header is None and (orange := orange_header(rows)):
+    if known.header is None and (orange := orange_header(rows, used)):
         names, first, declared = orange
         decision = Decision("header", "Orange's", "it declares types and roles", HEADER_OPTION)
         return Layout(names, first, ".", declared, [decision], [])

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from kbench.readers.table import Declared, Kind
 
@@ -14,29 +15,39 @@ ROLE = re.compile(r"class|meta|ignore|weight|[cmiw]|\S+=.*")
 FLAGGED = re.compile(r"([cmiw]?)([CDST]?)([cmiw]?)(?<=\w)#(.+)")
 
 
-def orange_header(rows: Sequence[Sequence[str]]) -> tuple[list[str], int, Declared] | None:
-    """The names, the number of rows before the data, and what they declare."""
-    names = [cell.strip() for cell in rows[0]]
-    if len(rows) > 3 and len(rows[1]) == len(names) > 1:
-        kinds, roles = ([cell.strip() for cell in row] for row in rows[1:3])
-        # A type may also be a list of the column's values, or be left open.
-        are_kinds = all(kind in KINDS or " " in kind or not kind for kind in kinds)
-        are_roles = all(ROLE.fullmatch(word) for role in roles for word in role.split())
-        is_marked = "" in roles or len(roles) < len(names) or "class" in roles
-        if (
-            are_kinds
-            and are_roles
-            and is_marked
-            and 2 * sum(k in KINDS for k in kinds) >= len(kinds)
-        ):
-            return names, 3, _declared(kinds, roles)
+class Header(NamedTuple):
+    names: list[str]
+    first: int  # the number of rows before the data
+    declared: Declared
+
+
+def orange_header(rows: Sequence[Sequence[str]], used: list[int]) -> Header | None:
+    """`used` lists the rows that are not blank. A blank one may be stray, or declare no roles."""
+    names = [cell.strip() for cell in rows[used[0]]]
+    if len(used) > 2 and len(rows[used[1]]) == len(names) > 1:
+        kinds = [cell.strip() for cell in rows[used[1]]]
+        for last in used[2], used[1] + 1:
+            roles = [cell.strip() for cell in rows[last]]
+            if _are_kinds(kinds) and _are_roles(roles, len(names)):
+                return Header(names, last + 1, _declared(kinds, roles))
     flagged = [FLAGGED.fullmatch(name) for name in names]
     if not any(match and match[2] for match in flagged):
         return None
     kinds = [match[2].lower() if match else "" for match in flagged]
     roles = [match[1] + match[3] if match else "" for match in flagged]
     names = [match[4] if match else name for match, name in zip(flagged, names, strict=True)]
-    return names, 1, _declared(kinds, roles)
+    return Header(names, used[0] + 1, _declared(kinds, roles))
+
+
+def _are_kinds(cells: list[str]) -> bool:
+    """A type may also be a list of the column's values, or be left open."""
+    are_mostly_named = 2 * sum(cell in KINDS for cell in cells) >= len(cells)
+    return are_mostly_named and all(cell in KINDS or " " in cell or not cell for cell in cells)
+
+
+def _are_roles(cells: list[str], width: int) -> bool:
+    is_unlike_data = "" in cells or len(cells) < width or "class" in cells
+    return is_unlike_data and all(ROLE.fullmatch(word) for cell in cells for word in cell.split())
 
 
 def _declared(kinds: list[str], roles: list[str]) -> Declared:

@@ -128,6 +128,17 @@ def test_arrays_with_a_test_part_and_one_hot_labels():
     assert data.n_test == 30
 
 
+@pytest.mark.parametrize("blank_at", range(4))
+def test_a_blank_line_does_not_hide_oranges_header(kbench, blank_at):
+    lines = ["kind\tsize\tcode", "d\tc\td", "class\t\t"]
+    lines.insert(blank_at, " ")
+    lines += [f"{'ab'[at % 2]}\t{at * 0.37:.2f}\t{at % 3}" for at in range(30)]
+    Path("data.tab").write_text("\n".join(lines))
+    found = json.loads(kbench("inspect", "data.tab", "--format", "json").out)
+    assert (found["label"], found["n_rows"]) == ("kind", 30)
+    assert found["columns"][2]["type"] == "verbatim"
+
+
 def test_oranges_flags_in_one_row():
     frame = FRAME.assign(note="x").set_axis(
         ["C#x1", "x2", "x3", "x4", "cD#kind", "mS#note"], axis=1
