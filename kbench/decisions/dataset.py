@@ -24,7 +24,7 @@ from kbench.parallel import blocks, pmap
 from kbench.readers.cells import parse_numbers
 from kbench.readers.limits import check_size
 from kbench.readers.table import Decision, Kind, Table
-from kbench.text import some
+from kbench.text import counted, some
 
 MOST_NOTES = 12
 
@@ -95,14 +95,16 @@ class Reading:
             before = sum(map(len, tables))
             tables = [table.take(self._weights(table, column) > 0) for table in tables]
             if dropped := before - sum(map(len, tables)):
-                self.notes.append(f"{dropped} rows of weight 0 were dropped")
+                self.notes.append(f"dropped {counted(dropped, 'row')} of weight 0")
         return tables
 
     def _asked_times(self, column: int) -> np.ndarray:
         numbers, spellings, *_ = self.values[column]
         name = f"{self.train.path}: the time column {self.train.name(column)}"
         if missing := np.isnan(numbers).sum():
-            raise InputError(f"{name} is empty in {missing} rows; fill them or remove them")
+            raise InputError(
+                f"{name} is empty in {counted(missing, 'row')}; fill them or remove them"
+            )
         try:
             return numbers if spellings is None else read_times(numbers, spellings)
         except ValueError as error:
@@ -209,10 +211,11 @@ def _notes_on_cells(X: np.ndarray, columns: list[Column]) -> Iterator[str]:
         yield f"text columns, encoded as indicators: {some(text)}"
     if np.isnan(X.sum()):
         missing = np.isnan(X)
-        yield (
-            f"{missing.sum()} missing cells in {missing.any(axis=1).sum()} rows: numbers get the "
-            "training median, text its own category"
+        cells, rows = (
+            counted(missing.sum(), "missing cell"),
+            counted(missing.any(axis=1).sum(), "row"),
         )
+        yield f"{cells} in {rows}: numbers get the training median, text its own category"
 
 
 def _stack(columns: list[np.ndarray]) -> np.ndarray:

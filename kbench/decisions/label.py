@@ -9,7 +9,7 @@ from kbench.decisions.values import read_labels
 from kbench.errors import InputError
 from kbench.readers.cells import is_number, parse_text
 from kbench.readers.table import Decision, Kind, Table
-from kbench.text import some
+from kbench.text import counted, some
 
 LABEL_NAMES = ("label", "class", "target")
 MOST_CLASSES, MOST_FRACTIONAL_CLASSES = 5000, 20
@@ -52,7 +52,7 @@ def read_classes(
     codes, classes, *_ = read_labels(tables, target, kind, notes)
     known = ~np.isnan(codes)
     if not known.all():
-        notes.append(f"{np.count_nonzero(~known)} rows without a label were dropped")
+        notes.append(f"dropped {counted(np.sum(~known), 'row')} without a label")
     masks = np.split(known, [len(tables[0])])
     tables = [table.take(mask) for table, mask in zip(tables, masks, strict=False)]
     for table in tables:

@@ -17,7 +17,7 @@ from kbench.data.wild import describe_wild_cells
 from kbench.errors import InputError
 from kbench.evaluation.spec import USUAL_TUNING_FOLDS
 from kbench.results.manifest import DatasetInfo
-from kbench.text import some
+from kbench.text import counted, some
 
 MOST_NAMED = 5
 TREATMENTS_OF_WILD_CELLS = {"robust": "clips them", "rank": "keeps only their order"}
@@ -121,15 +121,15 @@ def _with_usable_times(data: Dataset, spec: DatasetSpec, protocol: SplitProtocol
 
 
 def _with_copies(data: Dataset, copies: Copies, may_group: bool) -> Dataset:
-    notes = list(data.notes)
+    notes, repeated = list(data.notes), counted(copies.repeated, "repeated row")
     if copies.groups is not None and may_group:
-        notes.append(f"{copies.repeated} repeated rows; copies stay together in every fold")
+        notes.append(f"{repeated}; copies stay together in every fold")
         data = replace(data, groups=merge_groups(data.groups, copies.groups))
     elif copies.repeated:
         why = ", as few discrete values make likely" if copies.groups is None else ""
-        notes.append(f"{copies.repeated} repeated rows, split like any others{why}")
+        notes.append(f"{repeated}, split like any others{why}")
     if copies.conflicting:
-        notes.append(f"{copies.conflicting} repeated points have conflicting labels")
+        notes.append(f"{counted(copies.conflicting, 'repeated point')} with conflicting labels")
     return replace(data, notes=notes)
 
 
@@ -147,7 +147,7 @@ def _tuning_notes(config: Config, protocol: SplitProtocol, data: Dataset) -> Ite
         protocol.folds if "folds" in protocol.keys else config.tuning.folds or USUAL_TUNING_FOLDS
     )
     for c in np.flatnonzero((counts > 0) & (counts < folds))[:MOST_NAMED]:
-        yield f"class {data.classes[c]} has {counts[c]} rows, fewer than the {folds} folds"
+        yield f"class {data.classes[c]} has {counted(counts[c], 'row')}, fewer than the {folds} folds"
     scores_all_folds = protocol.is_optimistic or config.tuning.folds is not None
     if protocol.n_train(data) > thresholds.FEWER_FOLDS_ROWS and not scores_all_folds:
         yield f"large data, so the default search scores fewer than its {USUAL_TUNING_FOLDS} folds"

@@ -16,6 +16,7 @@ from kbench.models.kernel import KernelModel
 from kbench.report.document import show
 from kbench.results.measures import MODEL_BYTES, VECTORS
 from kbench.results.summary import Result, Run
+from kbench.text import counted
 
 FEWEST_FLOAT32_STEPS = 50  # across a column
 NOT_MODELS = (
@@ -89,7 +90,7 @@ def _check_float32(model: ExportedModel) -> None:
 
 def _write(model: ExportedModel, path: Path) -> Iterator[str]:
     suffix = path.suffix.lower()
-    about = f"{model.n_vectors_:,} vectors, fitted on {model.about['rows']:,} rows"
+    about = f"{counted(model.n_vectors_, 'vector')}, fitted on {model.about['rows']:,} rows"
     if suffix in (".c", ".onnx"):
         if isinstance(model.core, KernelModel) and not model.core.kernel.form:
             raise InputError(

@@ -126,7 +126,7 @@ def show(measure: Measure, value: float, uncertainty: float | None = None) -> st
         case "seconds":
             return scaled(value, [(1, "s"), (1e-3, "ms")], 2)
         case "bytes":
-            return scaled(value, [(1e9, "GB"), (1e6, "MB"), (1e3, "kB")], 2)
+            return scaled(value, [(1e9, "GB"), (1e6, "MB"), (1e3, "kB"), (1, "B")], 2)
         case "count":
             return f"{value:,.0f}"
     return f"{value:.{decimals(uncertainty, 4)}f}"

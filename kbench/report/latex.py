@@ -41,6 +41,7 @@ SHRINK = (
     r"\ifdim\wd0>\linewidth\ifdefined\resizebox\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi\fi"
     r"\usebox0"
 )
+TINY_UNLESS_SCALED = r"\ifdefined\resizebox\scriptsize\else\tiny\fi"
 MOST_FLOATS = 16  # that LaTeX can hold back
 
 
@@ -132,12 +133,12 @@ def _table(table: Table, label: str) -> str:
         *rows,
         "\\bottomrule\n\\end{tabular}",
     ]
-    size, padding = "small", 4
+    size, padding = r"\small", 4
     if table.is_whole and spare < 0:
-        size, padding = "scriptsize" if spare > -SCRIPT_SIZE_GAIN else "tiny", 2
+        size, padding = r"\scriptsize" if spare > -SCRIPT_SIZE_GAIN else TINY_UNLESS_SCALED, 2
         tabular = ["\\sbox0{%", *tabular[:-1], f"{tabular[-1]}}}", SHRINK]
     lines = [
-        f"\\begin{{table}}[htbp]\n\\centering\\{size}\\setlength{{\\tabcolsep}}{{{padding}pt}}",
+        f"\\begin{{table}}[htbp]\n\\centering{size}\\setlength{{\\tabcolsep}}{{{padding}pt}}",
         f"\\caption{{{caption}.}}\\label{{tab:{label}}}",
         *tabular,
         "\\end{table}",
