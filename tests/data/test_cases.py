@@ -77,7 +77,7 @@ def test_reads_as_the_clean_file(file, keys, note):
         (
             "missing_labels/data.csv",
             "missing_labels/ref.csv",
-            "3 rows without a label were dropped",
+            "dropped 3 rows without a label",
         ),
     ],
 )
@@ -150,7 +150,7 @@ def test_error_stays_near_the_clean_files(run, file, within, note):
             102,
             0,
             0.5,
-            "12 repeated points have conflicting labels",
+            "12 repeated points with conflicting labels",
         ),
         (["rows_tripled/data.csv"], 270, 0.04, 0.3, "180 repeated rows; copies stay together"),
         (["wide_collinear/data.csv"], 30, 0, 0.5, "120 features"),

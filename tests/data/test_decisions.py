@@ -189,7 +189,7 @@ def test_weights_reach_the_fit_and_the_metrics(kbench):
     weights = np.where(y, 30, 1) * (np.arange(400) > 1)
     pd.DataFrame({"x": x, "w": weights, "label": y}).to_csv("data.csv", index=False)
     notes = kbench("run", "data.csv", "--weight", "w", "--methods", "klr,knn").err
-    assert "2 rows of weight 0 were dropped" in notes
+    assert "dropped 2 rows of weight 0" in notes
     klr = kbench.results()[0]
     assert (klr["n_features"], klr["n_rows"]) == (1, 398)
     assert klr["error"] < 0.05  # about 0.25 if every row counted alike
