@@ -38,7 +38,7 @@ class Progress:
                 text,
             )
             self._bar = progress.Progress(*columns, console=Console(stderr=True), transient=True)
-            self._task = self._bar.add_task("starting (a first run also compiles)")
+            self._task = self._bar.add_task("starting")
             self._bar.start()
 
     def advance(self, text: str, weight: float, problem: str | None = None) -> None:

@@ -55,5 +55,19 @@ class Clock(event.Listener):
         return result, self.now() - start
 
 
+class OnCompiling(event.Listener):
+    """Calls back when Numba starts on a function that it has not cached."""
+
+    def __init__(self, callback: Callable[[], None]) -> None:
+        self.callback = callback
+        event.register("numba:compile", self)
+
+    def on_start(self, _: Any) -> None:
+        self.callback()
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
 CLOCK = Clock()
 event.register("numba:compiler_lock", CLOCK)

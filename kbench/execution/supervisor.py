@@ -11,6 +11,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from typing import IO, Any, ClassVar
 
 import psutil
@@ -19,6 +20,7 @@ from kbench.bundled import PACKAGE
 from kbench.data.dataset import Dataset
 from kbench.execution.machine import memory_limit_gb, processor
 from kbench.execution.task import Reply, Task
+from kbench.progress import note
 from kbench.records import Conditions, Failure
 
 SERIAL = {
@@ -104,6 +106,9 @@ class Supervisor:
             if kind == "paused":
                 paused = content
                 continue
+            if kind == "compiling":
+                _say_that_it_compiles()
+                continue
             if kind == "closed" or process.poll() is not None:
                 failure = Failure("failed", _cause_of_death(process.wait()))
             elif task.seconds and spent > task.seconds * max(1, len(task.keys)):
@@ -118,6 +123,11 @@ class Supervisor:
                 continue
             self.stop()
             return Reply(failure)
+
+
+@cache
+def _say_that_it_compiles() -> None:
+    note("compiling the solvers that this run uses; later runs start at once")
 
 
 def _refusal(task: Task, limit: float) -> Reply | None:

@@ -30,7 +30,7 @@ def main() -> None:
         replies.write(pickle.dumps(message))
         replies.flush()
 
-    from kbench.evaluation.clock import CLOCK
+    from kbench.evaluation.clock import CLOCK, OnCompiling
     from kbench.execution.key import versions
     from kbench.execution.task import Reply, perform
     from kbench.methods.code import stray_imports
@@ -38,6 +38,7 @@ def main() -> None:
 
     threading.Thread(target=listen, daemon=True).start()
     CLOCK.on_pause = lambda paused: send("paused", paused)
+    OnCompiling(lambda: send("compiling", None))
     data: Any = None
     while True:
         task, fresh = inbox.get()

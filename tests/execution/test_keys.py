@@ -57,3 +57,12 @@ def test_editing_a_compiled_function_recompiles_its_callers(copy):
     before = float(output(copy, GRAM))
     edit(copy / "kbench/compiled.py", "total * scale", "2 * total * scale")
     assert float(output(copy, GRAM)) == pytest.approx(2 * before)
+
+
+def test_only_a_first_run_says_that_it_compiles(tmp_path):
+    (tmp_path / "c.yaml").write_text("{datasets: [iris], methods: [{method: sgf, grid: {}}]}")
+    command = [sys.executable, "-m", "kbench", "run", "c.yaml", "--fresh", "--jobs", "1"]
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    for expected in 1, 0:
+        run = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+        assert (run.returncode, run.stderr.count("compiling")) == (0, expected), run.stderr
