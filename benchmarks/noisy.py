@@ -2,6 +2,7 @@
 
 liquidSVM is `liquidsvm` on PyPI. Building it and importing it need setuptools below 80, and a value for
 sysconfig's `SO`. torchkm needs PyTorch, and tunes only C, so it is given kbench's best width.
+On a CPU it is too slow for the larger sizes.
 """
 
 import sysconfig
@@ -42,7 +43,8 @@ def liquid_svm(p: Problem, gamma: float) -> Any:
 def torch_svm(p: Problem, gamma: float) -> Any:
     from torchkm.estimators import TorchKMSVC
 
-    return TorchKMSVC(nC=10, rbf_sigma=gamma / 2, device="cpu").fit(p.X, p.y)
+    # With its usual 1,000 iterations it does not converge, and chooses the largest C.
+    return TorchKMSVC(nC=10, max_iter=100_000, rbf_sigma=gamma / 2, device="cpu").fit(p.X, p.y)
 
 
 def error(model: Any, p: Problem) -> str:
@@ -52,10 +54,11 @@ def error(model: Any, p: Problem) -> str:
 
 def main() -> None:
     row("work", "rows", "kbench, s", "peer, s", "ratio", "errors", header=True)
-    for n_rows, peers in (6000, [liquid_svm, torch_svm]), (20_000, [liquid_svm]):
+    for n_rows, peers in (2000, [torch_svm]), (6000, [liquid_svm]), (20_000, [liquid_svm]):
         p = generate(n_rows)
-        seconds, theirs, agreement = tuning.svm(p)
-        row("a full grid", n_rows, seconds, theirs, theirs / seconds, agreement)
+        if torch_svm not in peers:
+            seconds, theirs, agreement = tuning.svm(p)
+            row("a full grid", n_rows, seconds, theirs, theirs / seconds, agreement)
         model, seconds = ours(lambda p=p: kbench_svm(p))
         for peer in peers:
             try:

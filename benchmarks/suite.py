@@ -65,6 +65,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--methods", default=",".join(ENTRIES))
+    parser.add_argument("--scale", help="in place of the default")
     parser.add_argument("--develop", action="store_true", help="only every other data set")
     parser.add_argument("--out", type=Path, default=Path("results/suite"))
     arguments = parser.parse_args()
@@ -74,6 +75,7 @@ def main() -> None:
     config = {
         "datasets": list(map(entry, paths[::2] if arguments.develop else paths)),
         "methods": [ENTRIES[name] | {"name": name} for name in arguments.methods.split(",")],
+        "scale": arguments.scale,
         "probabilities": False,
     }
     report(kbench.run(config, out=arguments.out), [path.stem for path in paths[::2]])
