@@ -8,8 +8,12 @@ from dataclasses import is_dataclass
 from pathlib import Path
 
 import pytest
+from scipy.spatial.distance import cdist
 
 import kbench as package
+from kbench import kernels, methods, metrics
+from kbench.data import protocols
+from kbench.results.measures import MEASURES
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -63,3 +67,24 @@ def test_each_public_name_has_an_example_that_runs(kbench, name):
     if name != "MethodContract" and not is_dataclass(documented):
         parameters = inspect.signature(documented).parameters
         assert [each for each in parameters if f"{each} :" not in documented.__doc__] == []
+
+
+def test_the_architecture_pages_additions_work_with_one_registry_line_each(kbench, monkeypatch):
+    page = (ROOT / "docs/architecture.md").read_text(encoding="utf-8")
+    kernel, metric, protocol, method = re.findall(r"^```py\n(.*?)^```", page, re.S | re.M)
+    names = vars(kernels) | vars(metrics) | vars(protocols) | vars(methods) | {"cdist": cdist}
+    exec(kernel + protocol, names)
+    monkeypatch.setitem(kernels.KERNELS, "cauchy", names["Cauchy"]())
+    monkeypatch.setitem(protocols.PROTOCOLS, "file-order", names["FileOrder"])
+    for registry in metrics.METRICS, MEASURES:  # the second is filled from the first on import
+        monkeypatch.setitem(registry, "distance", eval(metric, names))
+    monkeypatch.setitem(methods.REGISTRY, *eval(f"{{{method}}}", names).popitem())
+    Path("cauchy.py").write_text(blocks(ROOT / "docs/first-paper.md")[0][1])
+    monkeypatch.setattr(methods, "__path__", [*methods.__path__, str(Path.cwd())])
+
+    entries = ["cauchy-ridge", {"method": "svm", "params": {"kernel": "cauchy"}}]
+    config = {"datasets": ["vowel"], "methods": entries, "tuning": {"metric": "distance"}}
+    kbench.run(config | {"evaluation": {"protocol": "file-order", "folds": 2}})
+    for result in kbench.results():
+        assert result["protocol"] == "file-order"
+        assert 0 < result["error"] < min(0.6, result["distance"])

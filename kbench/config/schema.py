@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Collection
+from itertools import chain
 from pathlib import PureWindowsPath
 from typing import Annotated, Any, Literal, Self
 
@@ -88,9 +89,9 @@ def _folder_name(name: str) -> str:
     return name
 
 
-def _one_of(kind: str, names: Collection[str]) -> AfterValidator:
+def _one_of(kind: str, *registries: Collection[str]) -> AfterValidator:
     def check(name: str) -> str:
-        if name not in names:
+        if name not in (names := list(chain(*registries))):
             raise ValueError(unknown(kind, name, names))
         return name
 
@@ -108,7 +109,7 @@ Scale = Annotated[str, _one_of("scale", SCALINGS)]
 
 
 class Evaluation(Strict):
-    protocol: Annotated[str, _one_of("protocol", ["auto", *PROTOCOLS])] = "auto"
+    protocol: Annotated[str, _one_of("protocol", ["auto"], PROTOCOLS)] = "auto"
     folds: Folds = 5
     repeats: Annotated[Count, Field(le=10_000)] = 1
     train_size: Annotated[list[Positive], BeforeValidator(_choices)] | None = None
