@@ -31,7 +31,8 @@ JITTER = 200  # units of rounding on the diagonal
 
 def missed_by_factor(kernel: Kernel, points: Points) -> float:
     """The mean of what a factor of the usual rank misses of k(x, x), judged on a sample."""
-    sample = points.take(slice(None, None, max(1, len(points.X) // (4 * thresholds.DEFAULT_RANK))))
+    n_rows = len(points.X)
+    sample = points.take(np.arange(0, n_rows, max(1, n_rows // (4 * thresholds.DEFAULT_RANK))))
     return float(factorise(kernel, sample, thresholds.DEFAULT_RANK).residual.clip(0).mean())
 
 
