@@ -1,3 +1,4 @@
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -114,7 +115,7 @@ def test_every_registered_method_runs_and_has_a_size(kbench):
             "datasets": ["iris"],
             "evaluation": HOLDOUT,
             "tuning": {"folds": 2},
-            "methods": list(REGISTRY),
+            "methods": [n for n, entry in REGISTRY.items() if all(map(find_spec, entry.packages))],
         }
     )
     for result in kbench.results():
