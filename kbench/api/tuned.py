@@ -120,6 +120,7 @@ class Tuned(ClassifierMixin, BaseEstimator):
         return self
 
     def predict(self, X: Any) -> np.ndarray:
+        """Each row's class. The rows are raw, as in `fit`."""
         rows = self._rows(X)
         return self.classes_[self._tuned.final.labels(rows)]
 

@@ -130,10 +130,8 @@ class Evaluation(Strict):
     @property
     def protocol_keys(self) -> set[str]:
         """Those given that only some protocols use."""
-        return {key for key in self.model_fields_set if getattr(self, key)} - {
-            "protocol",
-            "repeats",
-        }
+        given = {key for key in self.model_fields_set if getattr(self, key)}
+        return given - {"protocol", "repeats"}
 
     def _protocols_with(self, keys: set[str]) -> list[str]:
         named = PROTOCOLS if self.protocol == "auto" else [self.protocol]
@@ -143,13 +141,14 @@ class Evaluation(Strict):
         """A data set's keys over the top level's. They win, even if that changes the protocol."""
         own, inherited = (each.model_dump(exclude_unset=True) for each in (self, general))
         possible = self._protocols_with(self.protocol_keys)
-        possible = possible or self._protocols_with(self.protocol_keys - {"folds"})
-        if len(possible) == len(PROTOCOLS):
+        if not possible:  # a template's `folds` stands beside a protocol that has none
+            possible = self._protocols_with(self.protocol_keys - {"folds"})
+        leaves_protocol_open = len(possible) == len(PROTOCOLS)
+        if leaves_protocol_open:
             return Evaluation(**inherited | own)
         protocol = general.protocol if general.protocol in possible else possible[0]
-        usable = {
-            key: inherited[key] for key in {"repeats", *PROTOCOLS[protocol].keys} & {*inherited}
-        }
+        usable_keys = ("repeats", *PROTOCOLS[protocol].keys)
+        usable = {key: value for key, value in inherited.items() if key in usable_keys}
         return Evaluation.model_validate(usable | own | {"protocol": protocol})
 
 

@@ -175,9 +175,8 @@ class Plan:
             blank = ResultInfo(
                 dataset, name, entry, cell.sweep, per_class, cells=[], train_size=size
             )
-            results.setdefault(
-                (dataset, entry, repr(cell.sweep), per_class, size), blank
-            ).cells.append(key)
+            identity = dataset, entry, repr(cell.sweep), per_class, size
+            results.setdefault(identity, blank).cells.append(key)
         gaps = [
             ResultInfo(name, config.methods[entry].name, entry, sweep, None, cells=[])
             for name in self.unreadable

@@ -56,7 +56,7 @@ def write_c(model: ExportedModel, path: Path) -> Footprint:
     context = {
         "model": model,
         "kind": type(model.core).__name__,
-        "name": re.sub(r"\W", "_", path.stem if path.stem[0].isalpha() else f"model_{path.stem}"),
+        "name": _identifier(path.stem),
         "header": path.with_suffix(".h").name,
         "signature": SIGNATURE,
         "real": C_TYPES[np.dtype(real).name],
@@ -91,6 +91,10 @@ def c_string(text: str) -> str:
     is_plain = re.compile(rb"[^\x00-\x1f\x7f-\xff\"\\?*]").fullmatch
     pieces = (chr(byte) if is_plain(bytes([byte])) else f"\\{byte:03o}" for byte in text.encode())
     return f'"{"".join(pieces)}"'
+
+
+def _identifier(stem: str) -> str:
+    return re.sub(r"\W", "_", stem if stem[0].isalpha() else f"model_{stem}")
 
 
 def _collapsed(model: ExportedModel) -> ExportedModel:

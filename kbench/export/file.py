@@ -46,6 +46,7 @@ class ExportedModel:
 
     @property
     def classes_(self) -> np.ndarray:
+        """The labels, in the order of the probabilities."""
         return typed(self.classes)
 
     @property
@@ -53,9 +54,11 @@ class ExportedModel:
         return count_distinct(self.core.vectors)
 
     def predict(self, X: Any) -> np.ndarray:
+        """Each row's class, by the threshold if the model has one."""
         return self.classes_[self.choose(self._encode(X))]
 
     def predict_proba(self, X: Any) -> np.ndarray:
+        """Shaped (n_rows, n_classes)."""
         return self.probabilities(self._encode(X))
 
     def choose(self, encoded: np.ndarray) -> np.ndarray:

@@ -159,9 +159,8 @@ def factor_rank(
 
 def harmless_rank(kernel: Kernel, points: Points, C: float) -> int | None:
     """The usual rank, if what a factor of that rank misses could hardly move a score."""
-    return (
-        thresholds.DEFAULT_RANK if C * missed_by_factor(kernel, points) < HARMLESS_SCORE else None
-    )
+    is_harmless = C * missed_by_factor(kernel, points) < HARMLESS_SCORE
+    return thresholds.DEFAULT_RANK if is_harmless else None
 
 
 def _extremes(kernel: Kernel, points: Points) -> tuple[float, float]:

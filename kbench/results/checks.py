@@ -65,6 +65,10 @@ def _only_guesses(result: Result) -> bool:
     return bool(result[ERROR] >= guessing - 1e-12)
 
 
+def _lacked_centres(result: Result) -> bool:
+    return any(split.fit.diagnostics.get("rank_is_limiting") for _, split in result.splits)
+
+
 def _missed_trace(result: Result) -> float:
     return max(split.fit.diagnostics.get("rank_tolerance", 0) for _, split in result.splits)
 
@@ -81,9 +85,7 @@ def _fits(results: Sequence[Result]) -> Iterator[str]:
     ]
     if found := [result for result in misleading if not _only_guesses(result)]:
         yield f"Probabilities worse than a uniform guess: {_where(found)}."
-    if found := [
-        r for r in results if any(s.fit.diagnostics.get("rank_is_limiting") for _, s in r.splits)
-    ]:
+    if found := list(filter(_lacked_centres, results)):
         yield f"More centres than memory allows would have fitted better: {_where(found)}."
     if found := [result for result in results if _missed_trace(result) > NEGLIGIBLE_TRACE]:
         places = _where(found, lambda result: f" ({_missed_trace(result):.2%} of its trace missed)")

@@ -11,6 +11,7 @@ def fields(result: Result) -> dict[str, Any]:
     data, searches = result.data, result.searches
     values = {name: result.split_values(measure) for name, measure in MEASURES.items()}
     validation_errors = [search.validation_error for search in searches]
+    geometry = "learned" if result.has_learnt_geometry else "plain"
     return {
         "dataset": result.dataset,
         "method": result.method,
@@ -18,9 +19,7 @@ def fields(result: Result) -> dict[str, Any]:
         "per_class": result.per_class,
         "train_size": result.train_size,
         "protocol": data.protocol or None,
-        "geometry": ("learned" if result.has_learnt_geometry else "plain")
-        if result.splits
-        else None,
+        "geometry": geometry if result.splits else None,
         "status": result.status,
         "message": result.message,
         "n_rows": data.n_rows or None,

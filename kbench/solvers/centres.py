@@ -54,9 +54,8 @@ class Centres:
     def values(self, coefficients: np.ndarray) -> np.ndarray:
         """Of the functions with these coefficients, on all rows."""
         narrow = coefficients.astype(self.K.dtype).T
-        return np.vstack(pmap(lambda part: self._block(part) @ narrow, self._parts)).T.astype(
-            float, "C"
-        )
+        parts = pmap(lambda part: self._block(part) @ narrow, self._parts)
+        return np.vstack(parts).T.astype(float, "C")
 
     def values_on_centres(self, coefficients: np.ndarray) -> np.ndarray:
         return row_products(self.K, np.arange(len(self.K)), coefficients)
@@ -141,10 +140,11 @@ def grow(
     held_out_losses: list[float] = []
     while True:
         chances = _raised(chances, (needs + EVEN_NEED * needs.mean()) * ~is_held_out, count)
-        rows = np.flatnonzero(draws < chances) if count < n_rows else np.arange(n_rows)
-        centres = Centres(
-            kernel, points, rows, 1 / chances[rows] if count < n_rows else np.ones(n_rows)
-        )
+        if count < n_rows:
+            rows = np.flatnonzero(draws < chances)
+            centres = Centres(kernel, points, rows, 1 / chances[rows])
+        else:
+            centres = Centres(kernel, points, np.arange(n_rows), np.ones(n_rows))
         scores, losses, needs = fit(centres, weights * ~is_held_out, scores)
         held_out_losses.append(losses @ (weights * is_held_out) + 1e-12)
         has_settled = _next_gain(held_out_losses) < WORTH_DOUBLING

@@ -24,6 +24,8 @@ from kbench.solvers.spaces import FeatureSpace
 
 GROWTH = 0.2  # each round adds this share of the rows already chosen
 JUDGING_ROWS = 2000, 12_000  # the least and the most that candidates are judged on
+MISFIT_POWER = 0.6  # below 1, so that rows that are nearly right are drawn too
+LEAST_CURVATURE = 0.3  # of a row's slope
 THREADED_ENTRIES = 200_000
 
 
@@ -116,18 +118,20 @@ def _shortlist(
     slope = loss.slope(fit.probabilities)
     misfit = np.abs(slope).max(axis=0) + 1e-12
     residual = np.sqrt(basis.residual.clip(0)) * (basis.residual > 2 * basis.floor)
-    candidates = draw(misfit**0.6 * residual, 64 + 6 * count, rng)
+    n_drawn, n_kept = 64 + 6 * count, 12 + 3 * count
+    candidates = draw(misfit**MISFIT_POWER * residual, n_drawn, rng)
     rows, factors = importance_sample(misfit, int(np.clip(len(misfit) // 2, *JUDGING_ROWS)))
     slope = slope[:, rows] * factors
     # A row that is confidently wrong has no curvature, and would promise a boundless gain.
-    curvatures = np.maximum(loss.curvature(fit.probabilities)[:, rows] * factors, 0.3 * abs(slope))
+    curvatures = loss.curvature(fit.probabilities)[:, rows] * factors
+    curvatures = np.maximum(curvatures, LEAST_CURVATURE * abs(slope))
 
     old = submatrix(basis.features, np.arange(len(basis.features)), rows)
     new = basis.gram(candidates, rows)
     new -= basis.features[1:, candidates].T @ old[1:]
     by_new = slope.astype(new.dtype) @ new.T
     own_curvature = curvatures.astype(new.dtype) @ (new * new).T + basis.residual[candidates] / C
-    best = np.argsort(-(by_new**2 / own_curvature).sum(axis=0), kind="stable")[: 12 + 3 * count]
+    best = np.argsort(-(by_new**2 / own_curvature).sum(axis=0), kind="stable")[:n_kept]
 
     gradients = np.hstack([slope.astype(old.dtype) @ old.T, by_new[:, best]], dtype=float)
     gradients[:, 1 : len(old)] += fit.point.parameters[:, 1:] / C
