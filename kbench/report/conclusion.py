@@ -84,10 +84,13 @@ def per_dataset(results: Sequence[Result], measure: Measure, baseline: str | Non
 def _lead(row: Sequence[Result], best: Result, metric: Metric, baseline: str | None) -> str:
     """From the same tests as the table: against the baseline if there is one."""
     reference, tests = reference_and_tests(row, metric, baseline)
-    if reference and reference is not best:
-        tests = {reference.column: tests[best.column]} if best.column in tests else {}
+    side = "above" if metric.greater_is_better else "below"
+    if reference and reference is not best:  # only the gap to the baseline was tested
+        if best.column not in tests:
+            return ""
+        how = "significantly" if tests[best.column].is_significant else "but not significantly"
+        return f", {how} {side} {reference.column}"
     if beaten := [column for column, test in tests.items() if test.is_significant]:
-        side = "above" if metric.greater_is_better else "below"
         return f", significantly {side} {', '.join(beaten)}"
     return ", but no gap is significant" if tests else ""
 

@@ -224,3 +224,12 @@ def test_a_failure_names_the_line_in_the_users_file(kbench):
     Path("mine.py").write_text(source)
     outcome = kbench.run({"datasets": ["iris"], "methods": ["mine.py:Mine"]}, status=1)
     assert "'nope' (mine.py, line 3)" in outcome.err
+
+
+def test_a_baseline_limits_the_claim_to_the_gap_that_was_tested(kbench):
+    kbench.run(
+        {"datasets": ["vowel"], "methods": [svm("best", 4), svm("near", 4), svm("far", 1e-3)]}
+    )
+    conclusion = json.loads(kbench("compare", "--baseline", "near", "--format", "json").out)
+    (sentence,) = [each for each in conclusion["conclusion"] if each.startswith("vowel")]
+    assert "but not significantly below near" in sentence
