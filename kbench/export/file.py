@@ -96,7 +96,8 @@ class ExportedModel:
             ),
             is_index(steps.source, len(self.columns)),
             all(is_array(each, n_inputs) for each in (steps.fill, steps.shift, steps.factor)),
-            all(each.shape == (n_inputs,) for each in (steps.source, steps.level, steps.low)),
+            all(each.shape == (n_inputs,) for each in (steps.source, steps.level)),
+            steps.low.shape == steps.high.shape == (n_inputs,),
             np.isnan(steps.level[: steps.n_numeric]).all() and (steps.low <= steps.high).all(),
         )
         require(not steps.knots.size or is_array(steps.knots, steps.n_numeric, KNOTS))
