@@ -79,8 +79,10 @@ def paper_table(
 
 
 def _marks(row: Sequence[Result], metric: Metric, baseline: str | None) -> dict[str, str]:
+    if baseline and not find_baseline(row, baseline):
+        return {}
     reference, tests = reference_and_tests(row, metric, baseline)
-    if reference is None or (baseline and not find_baseline(row, baseline)):
+    if reference is None:
         return {}
     return {
         result.column: WORSE if result.loss(metric) > reference.loss(metric) else BETTER

@@ -117,15 +117,16 @@ class GramSeparator(Separator):
         rows, places, signs = self._layout(pairs)
         K = gram_among(self.kernel, self.points, self.measures, rows)
         softness, least = 1 / self.weights[rows], 1e-8 * K.diagonal().max()
+        hull_ridges = [] if self.conic else [ridge for ridge in self.ridges if ridge > least]
         iteration = None
-        if len(rows) > thresholds.DIRECT_SOLVE_ROWS and not self.conic:
+        if hull_ridges and len(rows) > thresholds.DIRECT_SOLVE_ROWS:
             iteration = IteratedHulls(self.kernel, self.points.take(rows), K)
 
         def solve(ridge: float) -> list[Plane]:
             ridges = ridge * softness
             hulls: Sequence[Plane | None] = [None] * len(pairs)
             # With a ridge the balls seldom bind, and the hulls' plane is then the answer.
-            if ridge > least and not self.conic:
+            if ridge in hull_ridges:
                 with suppress(np.linalg.LinAlgError):
                     hulls = _hulls(K, ridges, signs, iteration)
             return [
