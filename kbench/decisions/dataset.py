@@ -211,10 +211,8 @@ def _notes_on_cells(X: np.ndarray, columns: list[Column]) -> Iterator[str]:
         yield f"text columns, encoded as indicators: {some(text)}"
     if np.isnan(X.sum()):
         missing = np.isnan(X)
-        cells, rows = (
-            counted(missing.sum(), "missing cell"),
-            counted(missing.any(axis=1).sum(), "row"),
-        )
+        cells = counted(missing.sum(), "missing cell")
+        rows = counted(missing.any(axis=1).sum(), "row")
         yield f"{cells} in {rows}: numbers get the training median, text its own category"
 
 

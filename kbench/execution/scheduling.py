@@ -77,11 +77,8 @@ class Scheduler:
     def _check_method(self, dataset: str, entry: int) -> Demands:
         """Refuse bad parameters, each at its own line of the config."""
         spec, prepared = self.plan.config.methods[entry], self.plan.datasets[dataset]
-        ref, data, pointing_at = (
-            self.plan.methods[entry],
-            prepared.data,
-            self.plan.source.pointing_at,
-        )
+        ref, data = self.plan.methods[entry], prepared.data
+        pointing_at = self.plan.source.pointing_at
         with pointing_at("methods", entry):
             method = Method(
                 ref._replace(params=dict(required_params(ref.code, spec.params))), data.classes

@@ -215,11 +215,8 @@ class CompactKernelMachine(Classifier):
         )
         noise = float(self.noise)
         if self.taught:
-            rows, noise, effort = (
-                training.teacher.labelled_mixtures(noise, rng),
-                0.0,
-                effort * TAUGHT_EFFORT,
-            )
+            rows = training.teacher.labelled_mixtures(noise, rng)
+            noise, effort = 0.0, effort * TAUGHT_EFFORT
         prototypes.train(rows, learnt, noise, *prototypes.schedule(n_rows, effort), rng)
         learnt.projection[np.ptp(training.rows.X, axis=0) == 0] = 0  # only noise has moved these
         return _rounded(learnt, training.mean, training.unit)

@@ -85,9 +85,8 @@ class Forest(Trees):
         }
 
     def memory_bytes(self, n_rows: int, class_rows: np.ndarray) -> int:
-        n_nodes = min(n_rows, ROWS_PER_TREE) // (
-            3 * max(1, self.min_samples_leaf)
-        )  # on middling data
+        rows_per_node = 3 * max(1, self.min_samples_leaf)  # on middling data
+        n_nodes = min(n_rows, ROWS_PER_TREE) // rows_per_node
         n_nodes = min(n_nodes, 2 * (self.max_leaf_nodes or n_nodes), 2 ** (self.max_depth or 30))
         return int(self.n_estimators * n_nodes * (NODE_BYTES + 8 * len(class_rows)))
 

@@ -43,12 +43,8 @@ class _OnWholeMatrix:
 
 class _OnCentres:
     def __init__(self, grown: Grown, signs: np.ndarray, weights: np.ndarray) -> None:
-        self.centres, self.start, self.signs, self.weights = (
-            grown.centres,
-            grown.scores,
-            signs,
-            weights,
-        )
+        self.centres, self.start = grown.centres, grown.scores
+        self.signs, self.weights = signs, weights
 
     def solve(self, ridge: float) -> tuple[Hulls, np.ndarray]:
         signs, weights = self.signs, self.weights
