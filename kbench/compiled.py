@@ -16,6 +16,9 @@ OPTIONS: dict[str, Any] = {
     "fastmath": {"reassoc", "contract", "nsz", "arcp"},
     "error_model": "numpy",
     "no_cfunc_wrapper": True,
+    # Each caller optimises its own copy of a function. Were the copies linked by name, the first to
+    # be loaded would serve all, and results would depend on what the process ran before.
+    "forceinline": True,
 }
 
 
