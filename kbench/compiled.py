@@ -1,14 +1,20 @@
 """The one way that loops are compiled, and the arithmetic that lets them vectorise."""
 
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numpy as np
+from filelock import FileLock
 from numba import njit
+from numba.core.caching import FunctionCache
 
 from kbench.sources import source_digest
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+LOCK_SECONDS = 10
 
 # Sums may be reordered, but infinities keep their meaning.
 OPTIONS: dict[str, Any] = {
@@ -22,14 +28,31 @@ OPTIONS: dict[str, Any] = {
 }
 
 
+class _ForgivingCache(FunctionCache):
+    """Whatever goes wrong in loading or saving costs only a compilation."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except Exception:
+            with suppress(OSError):
+                self.flush()  # a damaged index would stop the next save too
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        # Numba numbers its files with no lock, so two processes could give two versions one file.
+        lock = FileLock(Path(self.cache_path, "kbench.lock"), timeout=LOCK_SECONDS)
+        with suppress(Exception), lock:
+            super().save_overload(sig, data)
+
+
 def jit(function: Function) -> Function:
     """Compile on first use; cache beside the source, or else in the user's cache folder."""
     # Numba's cache watches only the function's own file, but holds the code of all that it calls.
     function.__qualname__ += f"_{source_digest(function.__module__)[:12]}"
-    try:
-        compiled = njit(cache=True, **OPTIONS)(function)
-    except RuntimeError:  # neither place can be written
-        compiled = njit(**OPTIONS)(function)
+    compiled = njit(**OPTIONS)(function)
+    with suppress(RuntimeError):  # neither place can be written
+        compiled._cache = _ForgivingCache(function)
     return cast(Function, compiled)
 
 
