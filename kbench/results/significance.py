@@ -2,14 +2,15 @@
 
 import math
 from collections.abc import Sequence
-from itertools import product
 
 import numpy as np
 from scipy import special
 
 ALPHA = 0.05
 NORMAL_QUANTILE = float(special.ndtri(1 - ALPHA / 2))
-EXACT_FLIPS = 12  # units, of which every pattern of signs is tried
+EXACT_WILCOXON = 12  # data sets, up to which the test is one of sign flips
+EXACT_SUMS = 2**18  # the most outcomes of a sign-flip test that are listed one by one
+DRAWN_FLIPS, DRAWN_GAPS = 40_000, 64
 PERMUTED_DATASETS, PERMUTATIONS = 10, 20_000
 DIGITS = 12  # figures that differ only beyond these are ties
 
@@ -48,7 +49,9 @@ def wilcoxon(differences: np.ndarray) -> float:
     from scipy import stats
 
     signed = signed_ranks(differences)
-    return sign_flip(signed) if len(signed) <= EXACT_FLIPS else float(stats.wilcoxon(signed).pvalue)
+    if len(signed) <= EXACT_WILCOXON:
+        return sign_flip(signed)
+    return float(stats.wilcoxon(signed).pvalue)
 
 
 def signed_ranks(differences: np.ndarray) -> np.ndarray:
@@ -77,21 +80,39 @@ def are_of_one_size(gaps: np.ndarray) -> bool:
 def sign_flip(gaps: np.ndarray) -> float:
     """How often independent gaps would sum as far from zero if each were as likely to go either way.
 
-    For gaps of one size this is the sign test, and so McNemar's exact test.
+    For gaps of one size this is the sign test, and so McNemar's exact test. It is exact wherever the
+    gaps have few sizes, and is otherwise estimated from seeded flips.
     """
-    from scipy import stats
-
     gaps = gaps[np.round(gaps, DIGITS) != 0]
     if not len(gaps):
         return 1.0
-    if are_of_one_size(gaps):
-        return float(stats.binomtest(int((gaps > 0).sum()), len(gaps)).pvalue)
-    total = abs(gaps.sum())
-    if len(gaps) <= EXACT_FLIPS:
-        sums = np.array(list(product((-1, 1), repeat=len(gaps)))) @ gaps
-        return float(np.mean(np.abs(sums) >= total * (1 - 1e-9)))
-    continuous = max(0.0, total - np.abs(gaps).min())
-    return float(2 * special.ndtr(-continuous / np.linalg.norm(gaps)))
+    gaps = gaps / np.abs(gaps).max()
+    sizes, counts = np.unique(np.abs(gaps).round(DIGITS), return_counts=True)
+    least = abs(gaps.sum()) - 1e-7  # so that rounding breaks no tie
+    if np.log(counts + 1).sum() <= math.log(EXACT_SUMS):
+        sums, chances = _all_sums(sizes, counts)
+        return min(1.0, float(chances[np.abs(sums) >= least].sum()))
+    return (1 + np.count_nonzero(np.abs(_drawn_sums(np.abs(gaps))) >= least)) / (1 + DRAWN_FLIPS)
+
+
+def _all_sums(sizes: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Every outcome of flipping so many gaps of each size, and its chance."""
+    from scipy import stats
+
+    sums, chances = np.zeros(1), np.ones(1)
+    for size, count in zip(sizes, counts, strict=True):
+        heads = np.arange(count + 1)
+        sums = np.add.outer(sums, size * (2 * heads - count)).ravel()
+        chances = np.outer(chances, stats.binom.pmf(heads, count, 0.5)).ravel()
+    return sums, chances
+
+
+def _drawn_sums(sizes: np.ndarray) -> np.ndarray:
+    """The largest gaps are flipped one by one. The rest dominate nothing, so their sum is normal."""
+    rng, ordered = np.random.default_rng(0), np.sort(sizes)
+    small, large = ordered[:-DRAWN_GAPS], ordered[-DRAWN_GAPS:]
+    heads = rng.integers(2, size=(DRAWN_FLIPS, len(large)), dtype=bool)
+    return 2 * (heads @ large) - large.sum() + rng.normal(0, np.linalg.norm(small), DRAWN_FLIPS)
 
 
 def t_test(mean: float, standard_error: float, n: int) -> float:

@@ -43,6 +43,20 @@ def test_tests_within_a_data_set_match_scipy():
     assert significance.wilson_interval(7 / 90, 90) == pytest.approx(tuple(wilson))
 
 
+@pytest.mark.parametrize("common", [(5, 5), (7, 3)])
+def test_a_few_large_gaps_among_small_ones_get_the_exact_p_value(common):
+    gaps = np.repeat([1 / 20, 1 / 1980, -1 / 1980], [4, *common])
+    exact = stats.permutation_test([gaps], np.sum, permutation_type="samples", n_resamples=np.inf)
+    assert significance.sign_flip(gaps) == pytest.approx(exact.pvalue)
+
+
+@pytest.mark.parametrize("n_gaps", [30, 300])
+def test_gaps_of_many_sizes_match_random_flips(n_gaps):
+    gaps = np.append([50, 60, 70, 80], np.random.default_rng(0).normal(size=n_gaps))
+    drawn = stats.permutation_test([gaps], np.sum, permutation_type="samples", rng=0)
+    assert significance.sign_flip(gaps) == pytest.approx(drawn.pvalue, abs=0.012)
+
+
 @pytest.mark.parametrize("pairs", [1, 3, 10])
 def test_the_number_of_data_sets_needed_is_the_least(pairs):
     needed = significance.datasets_needed(pairs)
