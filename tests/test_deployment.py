@@ -186,3 +186,26 @@ def test_a_column_that_was_constant_has_no_effect_on_compact():
     model, _ = exported("compact", data)
     changed = data.X * [1, 1, 1, 50]
     np.testing.assert_array_equal(model.probabilities(changed), model.probabilities(data.X))
+
+
+def test_a_suffix_in_capitals_overwrites_no_file_of_the_users(kbench):
+    kbench("run", "iris", "--methods", "logistic")
+    Path("m.c").write_text("int mine;")
+    assert "m.c was not written by kbench" in kbench("export", "-o", "m.C", status=2).err
+    assert Path("m.c").read_text() == "int mine;"
+    assert "wrote n.c and n.h" in kbench("export", "-o", "n.C").out
+
+
+def test_a_failed_export_replaces_neither_the_c_file_nor_its_header(tmp_path, monkeypatch):
+    write_c(exported("logistic", table(2))[0], tmp_path / "pair.c")
+    before, write = {path: path.read_text() for path in tmp_path.iterdir()}, Path.write_text
+
+    def write_until_full(path, text, **options):
+        if "_predict(const float *row, float *probabilities)\n{" in text:
+            raise OSError("the disk is full")
+        write(path, text, **options)
+
+    monkeypatch.setattr(Path, "write_text", write_until_full)
+    with pytest.raises(OSError, match="full"):
+        write_c(exported("logistic", table(4))[0], tmp_path / "pair.c")
+    assert {path: path.read_text() for path in tmp_path.iterdir()} == before

@@ -67,10 +67,9 @@ def write_c(model: ExportedModel, path: Path) -> Footprint:
         "forms": forms,
         "lowest_score": LOWEST_SCORE,
     }
-    for suffix in ".h", ".c":
-        text = environment.get_template(f"model{suffix}.jinja").render(context)
-        with replacing(path.with_suffix(suffix)) as partial:
-            partial.write_text(text, encoding="ascii")
+    with replacing(path) as source, replacing(path.with_suffix(".h")) as header:  # both or neither
+        for partial, template in (header, "model.h.jinja"), (source, "model.c.jinja"):
+            partial.write_text(environment.get_template(template).render(context), encoding="ascii")
     return Footprint(table_bytes(tables), np.dtype(real).itemsize * _stack_numbers(model, sizes))
 
 

@@ -42,6 +42,8 @@ def export(
     goal: Goal | None,
 ) -> Iterator[str]:
     """Yields what the user should know."""
+    if path.suffix == ".C":  # which compilers would take for C++
+        path = path.with_suffix(".c")
     _check_path(path)
     limits = [
         Limit(cost, most)
