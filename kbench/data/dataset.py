@@ -102,19 +102,37 @@ class Dataset:
             n_test=0,
         )
 
+    @property
+    def training_totals(self) -> np.ndarray:
+        """Each class's training rows, or the sum of their weights."""
+        weights = None if self.weights is None else self.weights[: self.n_train]
+        return np.bincount(self.y[: self.n_train], weights, len(self.classes))
+
     @cached_property
     def checksum(self) -> str:
-        """Of all that can change a result, apart from the scaling and the class of interest."""
+        """The data's identity, for the cache, the workers, the splits and `export`.
+
+        It covers all of the data that can change a result. Names and notes cannot.
+        """
         levels = [column.categories for column in self.columns]
         digest = sha256(json.dumps([self.X.shape, self.n_test, self.classes, levels]).encode())
-        for array in (self.X, self.y, self.groups, self.weights, self.times):
-            digest.update(b"" if array is None else np.ascontiguousarray(array).data)
+        for array in self.X, self.y:
+            digest.update(np.ascontiguousarray(array).data)
+        is_usual = self.positive == rarer_class(self.training_totals)  # so the rows imply it
+        optional = {
+            "groups": self.groups,
+            "weights": self.weights,
+            "times": self.times,
+            "positive": None if is_usual else self.positive,
+        }
+        for name, values in optional.items():
+            if values is not None:
+                digest.update(name.encode() + np.asarray(values).tobytes())
         return digest.hexdigest()
 
 
-def rarer_class(y: np.ndarray, n_classes: int) -> int | None:
+def rarer_class(totals: np.ndarray) -> int | None:
     """The class of interest where none is named: of two the rarer, or else the second."""
-    if n_classes != 2:
+    if len(totals) != 2:
         return None
-    first, second = np.bincount(y, minlength=2)
-    return 0 if first < second else 1
+    return 0 if totals[0] < totals[1] else 1

@@ -4,8 +4,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from kbench.config import check
 from kbench.config.schema import Config
 from kbench.config.source import Source
@@ -43,8 +41,8 @@ def plan_for_file(dataset: dict[str, Any], asked: Asked) -> Plan:
     data = load(config.datasets[0], Path())
     config.name = data.name
 
-    counts = np.bincount(data.y[: data.n_train])
-    if metric is None and counts.max() >= SKEWED * counts[counts > 0].min():
+    totals = data.training_totals
+    if metric is None and totals.max() >= SKEWED * totals[totals > 0].min():
         config.tuning.metric = "balanced_error"
         note = "the classes are skewed, so tuning is for balanced error, with class weights"
         data = replace(data, notes=[*data.notes, f"{note} (--metric error turns that off)"])

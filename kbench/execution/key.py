@@ -36,7 +36,7 @@ def family_key(cell: Cell, data: Dataset) -> str:
     """Of all but the cell's place, so it serves every split. The checksum stands for the readers."""
     method = cell.method
     recipe = [
-        [data.checksum, data.positive, repr(cell.protocol), cell.seed, cell.scale],
+        [data.checksum, repr(cell.protocol), cell.seed, cell.scale],
         [cell.tuning, cell.wants_probabilities, cell.geometry_scales],
         [method.code.module, method.code.class_name, method.params | cell.sweep, method.grid],
         _code_versions(method, {*method.params, *cell.sweep, *(method.grid or ())}),

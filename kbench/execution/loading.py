@@ -27,7 +27,7 @@ def load(spec: DatasetSpec, folder: Path) -> Dataset:
 
 def class_of_interest(name: str | None, data: Dataset) -> int | None:
     if name is None:
-        return rarer_class(data.y[: data.n_train], len(data.classes))
+        return rarer_class(data.training_totals)
     # YAML turns TRUE into a boolean, whose spelling is then lost.
     by_name = {each.casefold(): c for c, each in enumerate(data.classes)}
     by_name |= {each: c for c, each in enumerate(data.classes)}

@@ -49,8 +49,9 @@ class PreparedDataset(NamedTuple):
         shape = f"{len(data.columns)} features, {len(data.classes)} classes"
         yield f"{data.name}: {len(data.y)} rows{test}, {shape}{label}"
         if data.label:
-            sizes = zip(data.classes, np.bincount(data.y), strict=False)
-            yield "  classes: " + some([f"{name} ({size})" for name, size in sizes])
+            totals = zip(data.classes, np.bincount(data.y, data.weights), strict=False)
+            title = "classes" if data.weights is None else "classes, by weight"
+            yield f"  {title}: " + some([f"{name} ({total:.7g})" for name, total in totals])
         yield from (f"  {note}" for note in data.notes)
 
     def info(self) -> DatasetInfo:

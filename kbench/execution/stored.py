@@ -18,6 +18,7 @@ from kbench.evaluation.preparation import Preparation
 from kbench.evaluation.spec import USUAL_TUNING_FOLDS, find_method
 from kbench.execution.loading import load
 from kbench.records import CellResult, Geometry
+from kbench.results import format_2
 from kbench.results.summary import Result, Run
 
 
@@ -72,7 +73,9 @@ def reload(run: Run, result: Result) -> Dataset:
             continue
         moved = dict(zip(files, map(str, places), strict=True))
         data = load(DatasetSpec.model_validate(spec | moved), Path())
-        if data.checksum == result.data.checksum:
+        if result.data.positive is not None:
+            data = replace(data, positive=result.data.positive)
+        if result.data.checksum in (data.checksum, format_2.checksum(data)):
             return data
         problems.insert(0, f"the data of {result.dataset} has changed since this run; run it again")
     raise InputError(problems[0])

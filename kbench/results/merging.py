@@ -32,6 +32,7 @@ def merged(runs: Sequence[Run]) -> Run:
 
 def side_by_side(runs: Sequence[Run]) -> list[Result]:
     """A copy of a stored result counts once; methods that still clash carry their runs' names."""
+    _require_one_class_of_interest(runs)
     names = [run.folder.resolve().name for run in runs]
     names = names if len(set(names)) == len(runs) else [f"run {at + 1}" for at in range(len(runs))]
     kept: list[tuple[str, Result]] = []
@@ -42,6 +43,23 @@ def side_by_side(runs: Sequence[Run]) -> list[Result]:
     held = Counter(pair[1:] for pair in {(name, r.dataset, r.method) for name, r in kept})
     clashing = {method for (_, method), count in held.items() if count > 1}
     return [replace(r, prefix=f"{name}: " if r.method in clashing else "") for name, r in kept]
+
+
+def _require_one_class_of_interest(runs: Sequence[Run]) -> None:
+    """Otherwise one class's F1 would stand against another's."""
+    first: dict[str, tuple[Run, str]] = {}
+    for run in runs:
+        for data in run.manifest.datasets:
+            if data.positive is None and len(data.classes) <= 2:  # unreadable, or of format 1
+                continue
+            own = "all classes" if data.positive is None else data.classes[data.positive]
+            other_run, other = first.setdefault(data.name, (run, own))
+            if other != own:
+                raise InputError(
+                    f"{other_run.folder} scores {data.name} for {other}, and {run.folder} for {own}, "
+                    "so their results cannot be paired; give them the same class of interest "
+                    "(--positive)"
+                )
 
 
 def _is_copy(a: Result, b: Result) -> bool:

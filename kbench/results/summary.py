@@ -96,7 +96,7 @@ class Result(ResultInfo):
             part for key, cell in cells for part in self.store.predictions(key, cell, self.data)
         ]
         if parts and self.data.positive is None:  # a run of format 1 names none
-            positive = rarer_class(parts[0].labels, parts[0].n_classes)
+            positive = rarer_class(parts[0].class_totals)
             parts = [replace(part, positive=positive) for part in parts]
         return parts
 

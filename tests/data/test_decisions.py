@@ -188,7 +188,8 @@ def test_weights_reach_the_fit_and_the_metrics(kbench):
     y = x + RNG.normal(size=400) > 0
     weights = np.where(y, 30, 1) * (np.arange(400) > 1)
     pd.DataFrame({"x": x, "w": weights, "label": y}).to_csv("data.csv", index=False)
-    notes = kbench("run", "data.csv", "--weight", "w", "--methods", "klr,knn").err
+    options = "--weight", "w", "--metric", "error", "--methods", "klr,knn"
+    notes = kbench("run", "data.csv", *options).err
     assert "dropped 2 rows of weight 0" in notes
     klr = kbench.results()[0]
     assert (klr["n_features"], klr["n_rows"]) == (1, 398)

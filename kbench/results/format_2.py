@@ -1,0 +1,17 @@
+"""Runs of format 2, in the shape of today's. The files themselves are never changed."""
+
+import json
+from hashlib import sha256
+
+import numpy as np
+
+from kbench.data.dataset import Dataset
+
+
+def checksum(data: Dataset) -> str:
+    """What a run of format 1 or 2 recorded of this data."""
+    levels = [column.categories for column in data.columns]
+    digest = sha256(json.dumps([data.X.shape, data.n_test, data.classes, levels]).encode())
+    for array in data.X, data.y, data.groups, data.weights, data.times:
+        digest.update(b"" if array is None else np.ascontiguousarray(array).data)
+    return digest.hexdigest()
