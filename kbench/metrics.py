@@ -1,9 +1,9 @@
 """How good a set of predictions is. To add a metric, write its function and list it in `METRICS`."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -24,6 +24,23 @@ class Predictions:
     positive: int | None  # the class of interest; None averages over the classes
     predicted: np.ndarray  # while tuning, several settings' may be stacked on a first axis
     scores: np.ndarray | None = None  # (rows, classes); probabilities, unless only ranks matter
+
+    @classmethod
+    def pooled(cls, parts: Sequence["Predictions"]) -> "Predictions":
+        """Several splits' rows, end to end."""
+        names = ["rows", "labels", "weights", "groups", "predicted"]
+        names += [] if parts[0].scores is None else ["scores"]
+        joined: dict[str, Any] = {
+            name: np.concatenate([getattr(part, name) for part in parts]) for name in names
+        }
+        return replace(parts[0], **joined)
+
+    @classmethod
+    def of_confusion(cls, confusion: np.ndarray, positive: int | None) -> "Predictions":
+        """A weighted row for each entry, which is all that a metric of labels needs."""
+        labels, predicted = np.nonzero(confusion > 0)
+        rows, weights = np.arange(len(labels)), confusion[labels, predicted]
+        return cls(rows, labels, weights, rows, len(confusion), positive, predicted)
 
     @property
     def class_totals(self) -> np.ndarray:
@@ -77,6 +94,11 @@ class Metric(Measure):
     function: Callable[[Predictions], float] | None = None
     is_proportion: bool = False  # it lies between 0 and 1
     balances_classes: bool = False  # each class counts alike, however few its rows
+
+    @property
+    def is_mean_over_rows(self) -> bool:
+        """Whether each row has a loss that no other row changes."""
+        return self.row_losses is not None and not self.balances_classes
 
     def score(self, predictions: Predictions) -> float:
         """NaN if these rows do not define it, as when they lack the class of interest."""
@@ -191,13 +213,16 @@ def average_precision(p: Predictions) -> float:
 
 def f1(p: Predictions) -> float:
     confusion = p.confusion
-    sizes = confusion.sum(axis=0) + confusion.sum(axis=1)
-    return _mean([2 * confusion[c, c] / sizes[c] for c in p.classes_of_interest if sizes[c]])
+    given, actual = confusion.sum(axis=0), confusion.sum(axis=1)
+    held = [c for c in p.classes_of_interest if actual[c]]  # which no method has a say in
+    return _mean([2 * confusion[c, c] / (given[c] + actual[c]) for c in held])
 
 
 def mcc(p: Predictions) -> float:
     shares = p.confusion / p.weights.sum()
     given, actual = shares.sum(axis=0), shares.sum(axis=1)
+    if np.count_nonzero(actual) < 2:
+        return math.nan
     spread = (1 - given @ given) * (1 - actual @ actual)
     return (shares.trace() - given @ actual) / math.sqrt(spread) if spread > 1e-14 else 0.0
 

@@ -56,12 +56,13 @@ def _searches(results: Sequence[Result]) -> Iterator[str]:
 
 
 def _only_guesses(result: Result) -> bool:
-    """Judged on both errors: a weighted model gives up plain error on purpose."""
-    if result.finished[0].params.get("class_weight"):
-        chance = 1 - 1 / np.count_nonzero(result.predictions[0].class_totals)
+    """A model that is after a rare class gives up plain error on purpose."""
+    if result.metric is not ERROR or result.finished[0].params.get("class_weight"):
+        chance = 1 - 1 / np.count_nonzero(result.confusion.sum(axis=1))
         if result[BALANCED_ERROR] < chance - 1e-12:
             return False
-    guessing = np.mean([split.majority_error for _, split in result.splits])
+    guesses = [split.majority_error for _, split in result.splits]
+    guessing = np.average(guesses, weights=[part.weights.sum() for part in result.predictions])
     return bool(result[ERROR] >= guessing - 1e-12)
 
 

@@ -101,10 +101,10 @@ def difference(a: Result, b: Result, measure: Measure) -> Test | None:
 
 def _tests(a: Result, b: Result, measure: Measure) -> Iterator[tuple[str, float]]:
     """The first names the whole."""
-    gaps = np.subtract(a.scores(measure), b.scores(measure))
+    gap, gaps = a[measure] - b[measure], np.subtract(a.scores(measure), b.scores(measure))
     if not a.has_one_test_set and len(gaps) > 1:
         error = significance.resampled_error(gaps.tolist(), a.test_share)
-        yield "corrected t", significance.t_test(gaps.mean(), error, len(gaps))
+        yield "corrected t", significance.t_test(gap, error, len(gaps))
         if not isinstance(measure, Metric) and np.ptp(gaps) == 0:  # a cost has no rows to go by
             yield "sign", significance.sign_flip(gaps)
     if not isinstance(measure, Metric):
@@ -120,7 +120,7 @@ def _tests(a: Result, b: Result, measure: Measure) -> Iterator[tuple[str, float]
         extra = variance * max(0.0, split.n_test / split.n_train - 1)
         extra += gaps.var(ddof=1) / len(gaps) if len(gaps) > 1 else 0.0
         if extra > 1e-24:
-            yield "t", significance.t_test(gaps.mean(), math.sqrt(variance + extra), len(by_unit))
+            yield "t", significance.t_test(gap, math.sqrt(variance + extra), len(by_unit))
 
 
 def tests_against(row: Sequence[Result], baseline: Result, measure: Measure) -> dict[str, Test]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeGuard, TypeVar
 
 import numpy as np
 
@@ -30,6 +30,7 @@ class Result(ResultInfo):
     data: DatasetInfo
     spec: MethodInfo
     store: Store
+    metric: Metric  # the run's
     prefix: str = ""  # the run's name, where runs stand side by side
 
     @property
@@ -100,7 +101,7 @@ class Result(ResultInfo):
             parts = [replace(part, positive=positive) for part in parts]
         return parts
 
-    @property
+    @cached_property
     def confusion(self) -> np.ndarray:
         """Summed over the splits; zeros if it has not finished."""
         blank = np.zeros((len(self.data.classes),) * 2)
@@ -143,15 +144,47 @@ class Result(ResultInfo):
         return [defined_score(measure, predictions) for predictions in self.predictions]
 
     def scores(self, measure: Measure) -> list[float]:
-        """Of the splits that define it. Which do depends on their rows, not on the method."""
+        """What each split says of the figure, for spreads and tests.
+
+        Only splits whose rows define a measure have a say, and they are the same for every method.
+        """
+        if self._is_pooled(measure) and not measure.is_mean_over_rows:
+            return self._pseudo_values(measure)
         return [value for value in self.split_values(measure) if value is not None]
 
     def mean(self, measure: Measure) -> float | None:
+        """A metric of labels is taken over all tested rows at once, and the rest over the splits."""
+        if self._is_pooled(measure):
+            return defined_score(measure, self._counted(self.confusion))
         return statistics.fmean(scores) if (scores := self.scores(measure)) else None
 
     def __getitem__(self, measure: Measure) -> float:
-        """The mean of a measure that this result is known to have."""
-        return statistics.fmean(self.scores(measure))
+        """The figure for a measure that this result is known to have."""
+        mean = self.mean(measure)
+        assert mean is not None
+        return mean
+
+    def _is_pooled(self, measure: Measure) -> TypeGuard[Metric]:
+        return isinstance(measure, Metric) and measure.needs == "labels" and len(self.splits) > 1
+
+    def _counted(self, confusion: np.ndarray) -> Predictions:
+        return Predictions.of_confusion(confusion, self.predictions[0].positive)
+
+    def _pseudo_values(self, metric: Metric) -> list[float]:
+        """The jackknife's, since a split's own score means something else if it lacks a class."""
+        if (whole := self.mean(metric)) is None:
+            return []
+        if metric not in self._jackknives:
+            confusions = [part.confusion for part in self.predictions]
+            total = np.sum(confusions, axis=0)
+            without = [metric.score(self._counted(total - own)) for own in confusions]
+            changes = np.nan_to_num(whole - np.array(without))
+            self._jackknives[metric] = (whole + (len(confusions) - 1) * changes).tolist()
+        return self._jackknives[metric]
+
+    @cached_property
+    def _jackknives(self) -> dict[Metric, list[float]]:
+        return {}
 
     def loss(self, measure: Measure) -> float:
         """The mean, turned so that lower is better, and rounded so that ties are ties."""
@@ -164,7 +197,10 @@ class Result(ResultInfo):
         """What each group of rows adds to the mean, in however many splits it was tested."""
         if metric not in self._contributions:
             scored = zip(self.predictions, self.split_values(metric), strict=True)
-            parts = [metric.contributions(part) for part, score in scored if score is not None]
+            tested = [part for part, score in scored if score is not None]
+            if self._is_pooled(metric):
+                tested = [Predictions.pooled(self.predictions)]
+            parts = list(map(metric.contributions, tested))
             units, *sums = map(np.concatenate, zip(*parts, strict=True))
             units, member = np.unique(units, return_inverse=True)
             means = (np.bincount(member, each) / len(parts) for each in sums)
@@ -202,6 +238,7 @@ class Run:
                 data=datasets[info.dataset],
                 spec=manifest.methods[info.entry],
                 store=store,
+                metric=METRICS[manifest.metric],
             )
             for info in manifest.results
         ]

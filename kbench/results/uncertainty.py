@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbench.metrics import Measure, Metric
+from kbench.metrics import Measure, Metric, Predictions
 from kbench.results import significance
 from kbench.results.measures import MODEL_BYTES, Cost
 from kbench.results.summary import Result, best_of, having
@@ -64,13 +64,10 @@ def effective_rows(result: Result, metric: Metric) -> float:
 
     Rows of a group that share a class may well share their errors too.
     """
-    rows, labels, groups, weights = (
-        np.concatenate([getattr(part, name) for part in result.predictions])
-        for name in ("rows", "labels", "groups", "weights")
-    )
-    once = np.unique(rows, return_index=True)[1]
-    labels, weights = labels[once], weights[once]
-    member = np.unique(groups[once], return_inverse=True)[1]
+    tested = Predictions.pooled(result.predictions)
+    once = np.unique(tested.rows, return_index=True)[1]
+    labels, weights = tested.labels[once], tested.weights[once]
+    member = np.unique(tested.groups[once], return_inverse=True)[1]
     if metric.balances_classes or metric.row_losses is None:  # a rare class then decides much
         weights = weights / np.bincount(labels, weights)[labels]
     weights = weights / weights.sum()

@@ -82,7 +82,8 @@ def test_best_cv_matches_grid_search_on_the_same_folds(kbench):
     theirs = GridSearchCV(pipeline, space, cv=folds(data.y, None, 5, [0, 0])).fit(
         data.X_train, data.y
     )
-    assert result["error"] == pytest.approx(1 - theirs.best_score_)
+    errors = [split["error"] for split in result["splits"]]
+    assert np.mean(errors) == pytest.approx(1 - theirs.best_score_)
     assert {f"svc__{k}": v for k, v in result["params"][0].items()} == theirs.best_params_
     assert result["splits"][0]["tried"] == 6
     assert "optimistic" in kbench("report", "--tables", "size").out

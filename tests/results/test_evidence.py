@@ -19,6 +19,8 @@ from kbench.report.conclusion import across
 from kbench.report.ranks import bars
 from kbench.results import significance
 from kbench.results.comparison import Ranking, difference
+from kbench.results.comparison import tests_against_best as against_best
+from kbench.results.manifest import ResultInfo
 from kbench.results.summary import Result, Run
 from kbench.results.uncertainty import interval, rows_tested
 
@@ -58,9 +60,13 @@ def nearest_mean(data, protocol, column):
         parts.append(replace(truth(data, test), predicted=(p > 0.5) * 1, scores=np.c_[1 - p, p]))
         fit, name = FitInfo(1, 1, True, True), str(hash(test.tobytes()))
         records.append(SplitResult(name, len(train), len(test), {}, 0.5, fit, Timing(1, 1)))
-    info = SimpleNamespace(problem=None)
     result = Result(
-        "", str(column), 0, {}, None, [""], [CellResult({}, 0, None, records)], info, None, None
+        **vars(ResultInfo("data", str(column), entry=0, sweep={}, per_class=None, cells=[""])),
+        outcomes=[CellResult(params={}, seed=0, search=None, splits=records)],
+        data=SimpleNamespace(problem=None, classes=data.classes),
+        spec=None,
+        store=None,
+        metric=ERROR,
     )
     vars(result)["predictions"] = parts
     return result
@@ -103,6 +109,14 @@ def test_the_same_holds_for_metrics_that_are_no_sum_over_rows(name):
 def test_a_real_gap_between_groups_is_found():
     tests = [difference(a, b, ERROR) for a, b in simulate("repeated cv", 5, 10, second=4.0)]
     assert sum(test.is_significant for test in tests) >= 9
+
+
+def test_tests_against_the_best_are_corrected_for_all_pairs():
+    best, worse = sorted(next(simulate("holdout", 1, 1, second=4.0)), key=lambda r: r[ERROR])
+    twin = replace(worse, method="twin")
+    vars(twin)["predictions"] = worse.predictions
+    test = against_best([best, worse, twin], ERROR)[worse.column]
+    assert test.p == pytest.approx(3 * test.raw_p) and test.p < 1
 
 
 @pytest.mark.parametrize("size", [1, 20], ids=["rows", "groups"])
