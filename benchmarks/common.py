@@ -15,12 +15,13 @@ from sklearn.datasets import make_classification
 
 from kbench import load_dataset
 from kbench.data.dataset import Dataset
+from kbench.data.sample import Sample
 from kbench.data.splits import Split
 from kbench.evaluation.folds import Fold, Folds
 from kbench.evaluation.method import Method
 from kbench.evaluation.preparation import Preparation
 from kbench.evaluation.spec import find_method
-from kbench.evaluation.tuning import Choice, Tuner
+from kbench.evaluation.tuning import Searched, Tuner
 from kbench.kernels import Gaussian
 from kbench.metrics import ERROR
 
@@ -61,7 +62,7 @@ def problem(name: str) -> Problem:
         X, y = make_classification(n + TEST_ROWS, n_informative=10, random_state=1, **recipe)
         data = Dataset.of_arrays(name, X, y, TEST_ROWS, "standard")
     official = Split.of_mask(np.arange(len(data.y)) < data.n_train)
-    train, X_test, truth = Fold.of(data, official, Preparation.plain(data.scale))
+    train, X_test, truth = Fold.of(Sample.of(data), official, Preparation.plain(data.scale))
     setting = PUBLISHED.get(name, (4, Gaussian().natural_gamma(train.X)))
     return Problem(train.X, train.y, X_test, truth.labels, *setting)
 
@@ -83,11 +84,10 @@ def ours(work: Callable[[], Any]) -> tuple[Any, float]:
 
 def tune(
     name: str, grid: dict | None, data: Dataset, splits: list[Split], all_folds: bool = True
-) -> Choice:
-    method = Method(find_method(name, {}, None, {}, Path()), data.classes)
-    plain = Preparation.plain(data.scale)
-    train = plain.fit(data, np.union1d(*splits[0]))
-    return Tuner(method, grid, ERROR, train, Folds(data, splits, plain), all_folds).tune([{}])[0]
+) -> Searched:
+    method = Method(find_method(name, {}, grid, {}, Path()), data.classes)
+    folds = Folds(Sample.of(data), splits, Preparation.plain(data.scale))
+    return Tuner(method, ERROR, folds, all_folds).tune([{}])[0]
 
 
 def kbench(*words: object, folder: str) -> str:

@@ -12,6 +12,7 @@ import kbench as package
 from benchmarks.common import kbench, ours, row, timed
 from kbench.config.schema import DatasetSpec
 from kbench.data.dataset import Dataset
+from kbench.data.sample import Sample
 from kbench.data.splits import folds
 from kbench.evaluation import calibration
 from kbench.evaluation.folds import Folds
@@ -55,7 +56,7 @@ def fits() -> None:
         data = Dataset.of_arrays("", X, y, 0, "none")
         method = Method(find_method("svm", {}, None, {}, Path()), data.classes)
         calibration.calibrate(
-            method, {}, Folds(data, folds(y, None, 5, [0]), Preparation.plain("none"))
+            method, {}, Folds(Sample.of(data), folds(y, None, 5, [0]), Preparation.plain("none"))
         )
 
     row("SVM calibration", *(timed(lambda d=data: calibrate(*d))[1] for data in (small, large)))

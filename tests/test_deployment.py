@@ -12,15 +12,15 @@ import pytest
 
 from kbench import load_model
 from kbench.data.dataset import Column, Dataset
-from kbench.data.splits import folds
-from kbench.evaluation.final import fit_final
-from kbench.evaluation.folds import Folds
-from kbench.evaluation.method import Method
+from kbench.data.sample import Sample
+from kbench.evaluation.choice import choose
+from kbench.evaluation.geometry import LearntGeometry
+from kbench.evaluation.pipeline import fit_pipeline
 from kbench.evaluation.preparation import Preparation
-from kbench.evaluation.spec import find_method
+from kbench.evaluation.spec import Recipe, TuningSpec, find_method
+from kbench.export import refit
 from kbench.export.c import write_c
 from kbench.export.onnx_model import write_onnx
-from kbench.export.refit import _exported
 from kbench.export.threshold import Threshold
 from kbench.records import Geometry
 
@@ -76,10 +76,11 @@ def table(n_classes, n_rows=400):
 
 def exported(case, data):
     name, params, geometry = CASES[case]
-    method = Method(find_method(name, params, {}, {}, Path()), data.classes)
-    inner = Folds(data, folds(data.y[:200], None, 3, [0]), method.own(Preparation(geometry)))
-    final = fit_final(method, {}, np.arange(200), inner)
-    return _exported(final, data, {"method": name}), final.fitted.info(True)
+    ref, rows = find_method(name, params, {}, {}, Path()), Sample.of(data).take(np.arange(200))
+    recipe = Recipe(ref, {}, geometry.scale, (geometry.scale,), TuningSpec(folds=3), seed=0)
+    (choice,) = choose([recipe], rows, LearntGeometry(Preparation(geometry), 0.0))
+    pipeline = fit_pipeline(recipe, rows, choice)
+    return refit.exported(pipeline, data, name), pipeline.fitted.info(True)
 
 
 def run_c(folder, X):

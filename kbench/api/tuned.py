@@ -1,11 +1,14 @@
 """A run's preparation, tuning and calibration, as a scikit-learn classifier."""
 
+import warnings
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import (
@@ -17,22 +20,21 @@ from sklearn.utils.validation import (
 
 from kbench.api.inputs import frame_of
 from kbench.api.stored import search_frame
-from kbench.config import check
+from kbench.config.schema import MethodSpec, Settings
 from kbench.config.source import Source
+from kbench.data.copies import with_copies_together
 from kbench.data.dataset import Dataset
-from kbench.data.protocols import Holdout
+from kbench.data.preprocess import PRECOMPUTED
+from kbench.data.sample import Sample
 from kbench.decisions.dataset import Options, Reading
-from kbench.evaluation.cell import fit_tuned
-from kbench.evaluation.spec import Cell
-from kbench.execution.adhoc import weigh_classes
+from kbench.evaluation.pipeline import fit_pipeline
+from kbench.evaluation.spec import Recipe, find_method, named_kernels
 from kbench.execution.loading import class_of_interest
-from kbench.execution.plan import Plan
+from kbench.execution.recipe import recipe_for
 from kbench.export.matching import encode
+from kbench.methods import check_name
 from kbench.methods.base import checked_weights
-from kbench.methods.code import Code
 from kbench.readers.parquet import read_frame
-
-STAND_IN = "svm"  # holds an estimator's place in the config
 
 
 class Tuned(ClassifierMixin, BaseEstimator):
@@ -104,37 +106,47 @@ class Tuned(ClassifierMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
+        own = {"kernel": getattr(self.method, "kernel", None), **(self.params or {})}
+        tags.input_tags.pairwise = PRECOMPUTED in named_kernels(own, self.grid, {})
         return tags
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Rows of one of `groups` stay together in the folds, as repeated rows do."""
         data = self._dataset(X, y, sample_weight, groups)
         self._layout = data.columns, data.label, data.file_width
-        self._tuned = fit_tuned(*self._cell(data))
-        result, table = self._tuned.result, self._tuned.search_table
-        self.best_params_, self.geometry_ = result.params, result.geometry
-        self.best_estimator_ = self._tuned.final.fitted.estimator
-        self.search_ = (
-            search_frame(result.search, table) if result.search and table else pd.DataFrame()
-        )
+        recipe, sample = self._recipe(data), Sample.of(with_copies_together(data))
+        if sample.weights is not None:
+            sample = sample.take(np.flatnonzero(sample.weights))
+        self._pipeline = fit_pipeline(recipe, sample)
+        choice = self._pipeline.choice
+        self.best_params_, self.geometry_ = choice.params, choice.learnt_geometry
+        self.best_estimator_ = self._pipeline.fitted.estimator
+        self.search_ = pd.DataFrame()
+        if choice.search and choice.table:
+            self.search_ = search_frame(choice.search, choice.table)
+        if not self._pipeline.converged:
+            warnings.warn("the fit at the chosen setting did not converge", ConvergenceWarning, 2)
         return self
+
+    def _has_scores(self) -> bool:
+        return not hasattr(self, "_pipeline") or self._pipeline.choice.method.has_scores
 
     def predict(self, X: Any) -> np.ndarray:
         """Each row's class. The rows are raw, as in `fit`."""
         rows = self._rows(X)
-        return self.classes_[self._tuned.final.labels(rows)]
+        return self.classes_[self._pipeline.labels(rows)]
 
-    @available_if(lambda self: not hasattr(self, "_tuned") or self._tuned.method.has_scores)
+    @available_if(_has_scores)
     def predict_proba(self, X: Any) -> np.ndarray:
         """Those of the real class shares, even where the labels are chosen for balanced error."""
         rows = self._rows(X)
-        return self._tuned.final.probabilities(rows)
+        return self._pipeline.probabilities(rows)
 
-    @available_if(lambda self: not hasattr(self, "_tuned") or self._tuned.method.has_scores)
+    @available_if(_has_scores)
     def decision_function(self, X: Any) -> np.ndarray:
         """The method's own scores; for two classes, one for each row, positive for the second."""
-        rows, (preprocessor, fitted, _) = self._rows(X), self._tuned.final
-        scores = fitted.scores(preprocessor.transform(rows))
+        rows = self._rows(X)
+        scores = self._pipeline.fitted.scores(self._pipeline.preprocessor.transform(rows))
         return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
 
     def _dataset(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Dataset:
@@ -142,48 +154,39 @@ class Tuned(ClassifierMixin, BaseEstimator):
         check_classification_targets(y)
         check_consistent_length(X, y, groups)
         weights = checked_weights(sample_weight, len(y))
-        kept = np.ones(len(y), bool) if weights is None else weights > 0
-        self.classes_, codes = np.unique(y[kept], return_inverse=True)
+        self.classes_ = np.unique(y if weights is None else y[weights > 0])
         if len(self.classes_) < 2:
             raise ValueError("the training rows hold one class; at least 2 are needed")
+        codes = np.searchsorted(self.classes_[:-1], y)  # any will do for a row of no weight
         if isinstance(X, pd.DataFrame):
-            table = read_frame(frame_of(X[kept], codes))
+            table = read_frame(frame_of(X, codes))
             data = Reading(table, None, Options(label=table.names[-1], as_is=True)).dataset("data")
         else:
-            data = Dataset.of_arrays("data", X[kept], codes, 0, "robust")
-        data = replace(data, y=codes, classes=list(map(str, self.classes_)))
-        if weights is not None:
-            data = replace(data, weights=weights[kept])
+            data = Dataset.of_arrays("data", X, codes, 0, "robust")
+        data = replace(data, y=codes, classes=list(map(str, self.classes_)), weights=weights)
         if groups is not None:
-            members, _ = pd.factorize(np.ravel(groups)[kept], use_na_sentinel=False)
+            members, _ = pd.factorize(np.ravel(groups), use_na_sentinel=False)
             data = replace(data, groups=members)
         positive = None if self.positive is None else str(self.positive)
         return replace(data, positive=class_of_interest(positive, data))
 
-    def _cell(self, data: Dataset) -> tuple[Cell, Dataset]:
-        """Planned as a run's would be, but training on all rows."""
-        is_named = isinstance(self.method, str)
-        entry = {
-            "method": self.method if is_named else STAND_IN,
-            "grid": self.grid,
-            "params": self.params or {},
-        }
+    def _recipe(self, data: Dataset) -> Recipe:
+        """From the keys that a config would have."""
         keys = {
-            "datasets": [{"name": data.name, "path": data.name}],
-            "methods": [entry],
             "seed": self.random_state,
             "scale": self.scale,
             "geometry": self.geometry,
             "tuning": {"metric": self.metric, "folds": self.folds},
         }
-        config = check(source := Source(keys))
-        weigh_classes(config)
-        plan = Plan(config, source, {data.name: data})
-        cell = plan.cells[0].cell._replace(protocol=Holdout())
-        if not is_named:
-            code = Code("", type(self.method).__name__, "", given=self.method)
-            cell = cell._replace(method=cell.method._replace(code=code))
-        return cell, plan.datasets[data.name].data
+        if is_named := isinstance(self.method, str):
+            check_name(self.method)
+        name = self.method if is_named else type(self.method).__name__
+        entry = {"method": name, "grid": self.grid, "params": self.params or {}}
+        spec = Source(entry).parse(MethodSpec)
+        if self.metric == "balanced_error" and "class_weight" not in (spec.grid or ()):
+            spec.params = {"class_weight": "balanced", **spec.params}
+        ref = find_method(self.method, spec.params, spec.grid, {}, Path())
+        return recipe_for(Source(keys).parse(Settings), spec, ref, data)
 
     def _validated(self, X: Any, reset: bool) -> Any:
         """Numbers as an array, and a DataFrame that holds anything else as it is."""

@@ -1,7 +1,6 @@
 """kbench export, kbench explain and kbench predict"""
 
 import sys
-import warnings
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -84,10 +83,9 @@ def explain(
     output: Output = None,
 ) -> None:
     """Show which columns matter, and which rows are most confidently wrong."""
-    import numpy as np
-
+    from kbench.data.sample import Sample
     from kbench.evaluation import importance
-    from kbench.execution.stored import best_validated, folds_of, method_of, reload
+    from kbench.execution.stored import all_rows, recipe_of
     from kbench.metrics import METRICS
     from kbench.report.answer import recommended, usable_metric
     from kbench.report.explanation import build_explanation
@@ -99,18 +97,11 @@ def explain(
     results = stored.finished_on(dataset, method)
     usual = usable_metric(results, stored.metric)
     result = recommended(results, usual, stored.manifest.max_bytes) or results[0]
-    data, measure = reload(stored, result), METRICS[metric] if metric else usual
-    chosen, preparation = method_of(stored, result, best_validated(result), data)
-    folds = folds_of(stored, result, data, np.arange(len(data.y)), preparation)
-    if not len(folds) or (measure.needs != "labels" and not chosen.has_scores):
-        raise InputError(
-            f"{result.column} has too few rows, or no scores, to measure {measure.title}"
-        )
+    data, measure = all_rows(stored, result), METRICS[metric] if metric else usual
     try:
-        with warnings.catch_warnings(action="ignore"):
-            found = importance.explain(chosen, folds, measure)
+        found = importance.explain(recipe_of(stored, result), Sample.of(data), measure)
     except FitError as error:
-        raise InputError(f"{result.column} cannot be fitted again: {error}") from error
+        raise InputError(f"{result.column} cannot be explained: {error}") from error
     is_for_programs = format in (Format.csv, Format.json)
     document = build_explanation(
         result.column, data, found, measure, None if is_for_programs else top

@@ -7,7 +7,7 @@ from kbench.config.schema import Config, DatasetSpec
 from kbench.config.source import Source
 from kbench.config.suites import members
 from kbench.errors import InputError, unknown
-from kbench.methods import REGISTRY
+from kbench.methods import check_name
 
 
 def locate(name: str | Path) -> Path:
@@ -42,11 +42,8 @@ def check(source: Source) -> Config:
     config.datasets, names = list(datasets.values()), list(datasets)
     taken: set[tuple[str, str]] = set()
     for at, method in enumerate(config.methods):
-        if ":" not in method.method and method.method not in REGISTRY:
-            message = unknown("method", method.method, REGISTRY)
-            if "." in method.method.strip("."):
-                message = f"'{method.method}' names no class; write file.py:Class or module:Class"
-            raise source.error(("methods", at, "method"), message)
+        with source.pointing_at("methods", at, "method"):
+            check_name(method.method)
         for name in method.datasets or names:
             if name not in names:
                 raise source.error(("methods", at, "datasets"), unknown("data set", name, names))

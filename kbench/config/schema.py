@@ -198,6 +198,10 @@ class DatasetSpec(Strict):
         spec._is_in_suite = True
         return spec
 
+    def settings_under(self, general: "Settings") -> "Settings":
+        own = {"scale": self.scale, "geometry": self.geometry}
+        return general.model_copy(update={key: value for key, value in own.items() if value})
+
     def splits_under(self, general: Evaluation) -> str | None:
         splits = self.evaluation_under(general).splits
         return splits and splits.replace("{name}", self.name)
@@ -267,18 +271,31 @@ class MethodSpec(Strict):
         return self
 
 
-class Config(Strict):
-    name: Annotated[str, AfterValidator(_folder_name)] = "run"
+class Settings(Strict):
+    """The keys that say how any method is fitted, in a run and in `Tuned` alike."""
+
     seed: Annotated[Whole, Field(ge=0)] = 0
-    datasets: list[DatasetSpec] = Field(min_length=1)
     scale: Scale | None = None
     geometry: GeometryName = "plain"
-    evaluation: Evaluation = Field(default_factory=Evaluation)
     tuning: Tuning = Field(default_factory=Tuning)
+    probabilities: bool = True
+
+    @model_validator(mode="before")
+    @classmethod
+    def _empty_is_default(cls, given: Any) -> Any:
+        """Commenting out a section's lines leaves its key with no value."""
+        if not isinstance(given, dict):
+            return given
+        return {key: value for key, value in given.items() if value is not None}
+
+
+class Config(Settings):
+    name: Annotated[str, AfterValidator(_folder_name)] = "run"
+    datasets: list[DatasetSpec] = Field(min_length=1)
+    evaluation: Evaluation = Field(default_factory=Evaluation)
     limits: Limits = Field(default_factory=Limits)
     methods: list[MethodSpec] = Field([MethodSpec(method=name) for name in MAIN], min_length=1)
     max_bytes: Annotated[Count, BeforeValidator(parse_bytes)] | None = None
-    probabilities: bool = True
     published: Names = Field(default_factory=list)
 
     _lists = field_validator("datasets", "methods", mode="before")(_listed)
@@ -290,11 +307,3 @@ class Config(Strict):
             if self.max_bytes and method.method == "compact" and not has_own:
                 method.params["max_bytes"] = self.max_bytes
         return self
-
-    @model_validator(mode="before")
-    @classmethod
-    def _empty_is_default(cls, given: Any) -> Any:
-        """Commenting out a section's lines leaves its key with no value."""
-        if not isinstance(given, dict):
-            return given
-        return {key: value for key, value in given.items() if value is not None}

@@ -1,5 +1,6 @@
 """Rows that repeat: counted, and grouped so that no split tests a row that it trained on."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -31,6 +32,13 @@ def find_copies(data: Dataset) -> Copies:
         return Copies(None, repeated, conflicting, shared)
     first_seen = np.unique(point, return_index=True)[1]
     return Copies(first_seen[point], repeated, conflicting, shared)
+
+
+def with_copies_together(data: Dataset) -> Dataset:
+    """For fitting on all rows. A time order keeps its own splits."""
+    if data.times is not None:
+        return data
+    return replace(data, groups=merge_groups(data.groups, find_copies(data).groups))
 
 
 def merge_groups(*labellings: np.ndarray | None) -> np.ndarray | None:

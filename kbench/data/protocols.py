@@ -16,7 +16,6 @@ from kbench.data.splits import Split
 from kbench.errors import InputError
 
 USUAL_TRAIN_SHARE = 0.8
-FIRST_PERIOD = 0.5  # the share of the rows, in time order, that is only ever trained on
 
 
 class SplitOptions(NamedTuple):
@@ -62,16 +61,6 @@ class SplitProtocol:
     def outer(self, data: Dataset, place: Place, seed: int) -> list[Split]:
         """What a cell is scored on: one split, unless the protocol is optimistic."""
         raise NotImplementedError
-
-    @staticmethod
-    def inner(data: Dataset, rows: np.ndarray, count: int, seed: list[int]) -> list[Split]:
-        """Folds of some training rows, for tuning and calibration; the most telling first."""
-        groups = None if data.groups is None else data.groups[rows]
-        if data.times is None:
-            folds = splits.folds(data.y[rows], groups, count, seed)
-        else:
-            folds = splits.forward(data.times[rows], groups, FIRST_PERIOD, count)[::-1]
-        return [Split(rows[train], rows[test]) for train, test in folds]
 
     def n_train(self, data: Dataset) -> int:
         """The most rows that a split trains on, roughly."""
@@ -257,7 +246,7 @@ class Forward(SplitProtocol):
     def of(cls, options: SplitOptions, data: Dataset) -> SplitProtocol:
         if data.times is None:
             raise InputError("the forward protocol needs a time column: give time, or --time")
-        share, count = FIRST_PERIOD, options.folds
+        share, count = splits.FIRST_PERIOD, options.folds
         if options.train_size or len(data.y) > thresholds.ONE_SPLIT_ROWS:
             share, count = _train_share(options, data), 1
         periods = splits.forward(data.times, data.groups, share, count)

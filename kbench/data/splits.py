@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+FIRST_PERIOD = 0.5  # the share of the rows, in time order, that is only ever trained on
+
 
 class Split(NamedTuple):
     train: np.ndarray

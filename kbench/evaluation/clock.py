@@ -36,12 +36,16 @@ class Clock(event.Listener):
                 self._lost += time.perf_counter() - self._paused_at
                 self.on_pause(False)
 
-    def measure(self, prepare: Callable[[], Callable[[], Result]]) -> tuple[Result, float]:
+    def measure(
+        self, prepare: Callable[[], Callable[[], Result]], may_repeat: bool = True
+    ) -> tuple[Result, float]:
         """The first run's result, and the best time of several runs if they are short.
 
         `prepare` is not timed, and returns the work for one run.
         """
         result, seconds = self._run(prepare())
+        if not may_repeat:
+            return result, seconds
         times = [seconds]
         if seconds < WORTH_A_SECOND_RUN:
             times.append(self._run(prepare())[1])

@@ -7,9 +7,12 @@ import numpy as np
 
 from kbench import thresholds
 from kbench.data.preprocess import mapped
+from kbench.data.sample import Sample
 from kbench.data.splits import Split, sample_for_all_classes
+from kbench.evaluation.clock import CLOCK
 from kbench.evaluation.folds import Fold, Folds
 from kbench.evaluation.preparation import Preparation, mapping_for, sampled, targets_and_weights
+from kbench.evaluation.spec import Recipe
 from kbench.kernels import KERNELS
 from kbench.parallel import pmap, serial_blas
 from kbench.records import Geometry
@@ -24,6 +27,25 @@ WORTH_A_CHANGE = 1.0  # standard errors ahead of the plain geometry
 class _Candidate(NamedTuple):
     geometry: Geometry
     width: float
+
+
+class LearntGeometry(NamedTuple):
+    preparation: Preparation
+    seconds: float
+
+
+def learn_geometry(
+    recipe: Recipe, sample: Sample, splits: Sequence[Split] | None = None
+) -> LearntGeometry:
+    """For all methods that train on these rows: the choice, and the maps of the folds that they use."""
+    start = CLOCK.now()
+    folds = Folds(sample, splits or recipe.splits(sample), Preparation.plain(recipe.scale))
+    preparation = Preparation(choose_geometry(folds, recipe.geometry_scales))
+    if preparation.geometry.mapping != "none":
+        preparation.fit(sample)
+        for split in folds.splits:
+            preparation.fit(sample.take(split.train))
+    return LearntGeometry(preparation, CLOCK.now() - start)
 
 
 def choose_geometry(folds: Folds, scales: Sequence[str]) -> Geometry:
@@ -50,7 +72,7 @@ def choose_geometry(folds: Folds, scales: Sequence[str]) -> Geometry:
             break
         in_use = dict.fromkeys(candidate.geometry.scale for candidate in candidates)
         small = _sampled_split(folds, split)
-        scaled = {scale: Fold.of(folds.data, small, Preparation.plain(scale)) for scale in in_use}
+        scaled = {scale: Fold.of(folds.sample, small, Preparation.plain(scale)) for scale in in_use}
         groups.append(next(iter(scaled.values())).truth.groups)
         with serial_blas():
             scored = pmap(_row_losses, [(each, scaled[each.geometry.scale]) for each in candidates])
@@ -84,7 +106,7 @@ def _candidates(scales: Sequence[str]) -> list[_Candidate]:
 
 
 def _sampled_split(folds: Folds, split: Split) -> Split:
-    y, size = folds.data.y, sample_size(len(folds.data.columns))
+    y, size = folds.sample.y, sample_size(len(folds.sample.columns))
     return Split(*(rows[sample_for_all_classes(y[rows], size)] for rows in split))
 
 

@@ -1,15 +1,18 @@
 """Which columns a model relies on, and which rows it is surest to get wrong, on held-out rows."""
 
+import warnings
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from kbench import thresholds
-from kbench.evaluation.calibration import calibrate
-from kbench.evaluation.final import FinalModel
-from kbench.evaluation.folds import Folds, truth
-from kbench.evaluation.method import Method
+from kbench.data.sample import Sample
+from kbench.errors import FitError
+from kbench.evaluation.choice import choose, method_of
+from kbench.evaluation.folds import is_usable
+from kbench.evaluation.pipeline import Pipeline, fit_pipeline
+from kbench.evaluation.spec import Recipe
 from kbench.metrics import Metric, Predictions
 from kbench.parallel import pmap
 
@@ -22,42 +25,40 @@ class Explanation(NamedTuple):
     held_out: list[Predictions]  # of each fold
 
 
-def explain(method: Method, folds: Folds, metric: Metric) -> Explanation:
-    """A column is shuffled as the user has it, so all of a category's indicators move together."""
-    calibrator = calibrate(method, {}, folds) if method.needs_calibration({}) else None
-    data, losses, held_out = folds.data, [], []
-    for at, split in enumerate(folds.splits):
-        train = folds[at].train
-        model = FinalModel(train.preprocessor, method.fit({}, train), calibrator)
-        held_out.append(
-            _predict(model, data.X[split.test], truth(data, split.test), method.has_scores)
-        )
-        most = max(FEWEST_ROWS, thresholds.PERMUTED_CELLS // len(data.columns))
-        rows = np.random.default_rng(at).permutation(split.test)[:most]
-        losses.append(
-            _losses(model, data.X[rows], truth(data, rows), metric, method.is_thread_safe)
-        )
+def explain(recipe: Recipe, sample: Sample, metric: Metric) -> Explanation:
+    """Of the setting that `export` would choose, fitted again without each fold.
+
+    A column is shuffled as the user has it, so all of a category's indicators move together.
+    """
+    if method_of(recipe, sample.classes).takes_kernel_matrix:
+        sample = sample.take(np.arange(len(sample.columns)))  # a test file's rows have no column
+    (choice,) = choose([recipe], sample)
+    splits = [split for split in recipe.splits(sample) if is_usable(split, sample.y)]
+    if not splits or (metric.needs != "labels" and not choice.method.has_scores):
+        raise FitError(f"it has too few rows, or no scores, to measure {metric.title}")
+    most = max(FEWEST_ROWS, thresholds.PERMUTED_CELLS // len(sample.columns))
+    losses, held_out = [], []
+    for at, (train, test) in enumerate(splits):
+        pipeline = fit_pipeline(recipe, sample.take(train), choice)
+        some = np.random.default_rng(at).permutation(test)[:most]
+        with warnings.catch_warnings(action="ignore"):
+            held_out.append(pipeline.predict(sample.take(test), with_probabilities=True))
+            losses.append(_losses(pipeline, sample.take(some), metric))
     return Explanation(np.array(losses), held_out)
 
 
-def _predict(model: FinalModel, X: np.ndarray, rows: Predictions, with_scores: bool) -> Predictions:
-    return replace(
-        rows, predicted=model.labels(X), scores=model.probabilities(X) if with_scores else None
-    )
-
-
-def _losses(
-    model: FinalModel, X: np.ndarray, rows: Predictions, metric: Metric, on_threads: bool
-) -> list[float]:
+def _losses(pipeline: Pipeline, rows: Sample, metric: Metric) -> list[float]:
     def loss(X: np.ndarray) -> float:
-        return metric.as_loss(metric.score(_predict(model, X, rows, metric.needs != "labels")))
+        predictions = pipeline.predict(replace(rows, X=X), metric.needs != "labels")
+        return metric.as_loss(metric.score(predictions))
 
     def without(column: int) -> float:
-        shuffled, losses = X.copy(), []
+        shuffled, losses = rows.X.copy(), []
         for seed in range(n_shuffles):
-            shuffled[:, column] = np.random.default_rng(seed).permutation(X[:, column])
+            shuffled[:, column] = np.random.default_rng(seed).permutation(rows.X[:, column])
             losses.append(loss(shuffled) - usual)
         return float(np.mean(losses))
 
-    usual, n_shuffles = loss(X), min(SHUFFLES, max(1, thresholds.PERMUTED_CELLS // X.size))
-    return pmap(without, range(X.shape[1]), on_threads)
+    usual = loss(rows.X)
+    n_shuffles = min(SHUFFLES, max(1, thresholds.PERMUTED_CELLS // rows.X.size))
+    return pmap(without, range(len(rows.columns)), pipeline.choice.method.is_thread_safe)

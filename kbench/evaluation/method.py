@@ -3,18 +3,21 @@
 import inspect
 import random
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from numbers import Real
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone, is_regressor
 from sklearn.utils.validation import has_fit_parameter
 
+from kbench.data.preprocess import PRECOMPUTED
 from kbench.data.storage import input_tables, table_bytes
 from kbench.errors import FitError, InputError, describe, unknown
 from kbench.evaluation.fitted import Fitted, offers, pad_classes
-from kbench.evaluation.preparation import Preparation, TrainingRows
-from kbench.evaluation.spec import MethodRef
+from kbench.evaluation.preparation import TrainingRows
+from kbench.evaluation.spec import MethodRef, find_method
 from kbench.kernels import Gaussian
 from kbench.methods.code import Code, load_class
 from kbench.methods.parameters import check_values
@@ -33,7 +36,7 @@ class Method:
 
     def __init__(self, ref: MethodRef, classes: Sequence[str], seed: int = 0) -> None:
         code, params = ref.code, ref.params
-        self.classes, self.fixed, self.seed = list(classes), params, seed
+        self.classes, self.fixed, self.grid, self.seed = list(classes), params, ref.grid, seed
         self._kernels = {name: load_class(each) for name, each in ref.kernels}
         cls = load_class(code)
         try:
@@ -55,6 +58,16 @@ class Method:
         known = {name: value for name, value in params.items() if name in self.parameters}
         self.template.set_params(**self._resolved(seeds | known))
         self.takes_weights = has_fit_parameter(self.template, "sample_weight")
+
+    @property
+    def is_tuned(self) -> bool:
+        return hasattr(self.template, "search_space") if self.grid is None else bool(self.grid)
+
+    @property
+    def takes_kernel_matrix(self) -> bool:
+        """In place of rows. A grid may not mix that with other kernels."""
+        kernels = (self.grid or {}).get("kernel") or [self.template.get_params().get("kernel")]
+        return PRECOMPUTED in kernels
 
     @property
     def has_probabilities(self) -> bool:
@@ -81,12 +94,8 @@ class Method:
     def guide(self, setting: Setting) -> "Method | None":
         if not hasattr(self.template, "guide"):
             return None
-        code = Code("", "guide", "", given=self.make(setting).guide())
-        return Method(MethodRef(code, {}, None), self.classes, self.seed)
-
-    def own(self, preparation: Preparation) -> Preparation:
-        """The preparation as this method gets it."""
-        return preparation.rounded() if self.has_byte_budget else preparation
+        ref = find_method(self.make(setting).guide(), {}, None, {}, Path())
+        return Method(ref, self.classes, self.seed)
 
     def reservation(self, setting: Setting, train: TrainingRows) -> dict[str, int]:
         """Tells a method with a byte budget what the scaling and the calibrator take of it."""
@@ -271,6 +280,17 @@ class Method:
         named = {str(name): weight for name, weight in weights.items()}
         by_position = {c: named.get(name, 1.0) for c, name in enumerate(self.classes)}
         return {**setting, "class_weight": by_position}
+
+
+@contextmanager
+def global_generators_kept() -> Iterator[None]:
+    """`Method.reseed` must not reach the program that called kbench."""
+    numpy_state, python_state = np.random.get_state(), random.getstate()
+    try:
+        yield
+    finally:
+        np.random.set_state(numpy_state)
+        random.setstate(python_state)
 
 
 def required_params(code: Code, params: Setting) -> Setting:

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from kbench import thresholds
-from kbench.data.dataset import Dataset
 from kbench.data.preprocess import PRECOMPUTED, Preprocessor, mapped
+from kbench.data.sample import Sample
 from kbench.data.splits import sample_for_all_classes
 from kbench.data.storage import rounded
 from kbench.kernels import KERNELS
@@ -38,20 +38,18 @@ class Preparation:
     def rounded(self) -> "Preparation":
         return Preparation(self.geometry, is_rounded=True)
 
-    def fit(self, data: Dataset, rows: np.ndarray) -> TrainingRows:
-        raw, weights = data.X[rows], None
+    def fit(self, sample: Sample) -> TrainingRows:
         if self.geometry.scale == PRECOMPUTED:
-            preprocessor = Preprocessor.selecting(rows)
+            preprocessor = Preprocessor.selecting(sample.rows)
         else:
-            preprocessor = Preprocessor.fit(raw, data.columns, self.geometry.scale)
+            preprocessor = Preprocessor.fit(sample.X, sample.columns, self.geometry.scale)
         if self.is_rounded:
-            preprocessor = rounded(preprocessor, raw)
-        if data.weights is not None:
-            weights = data.weights[rows] / data.weights[rows].mean()
-        train = TrainingRows(preprocessor.transform(raw), data.y[rows], weights, preprocessor)
+            preprocessor = rounded(preprocessor, sample.X)
+        weights = None if sample.weights is None else sample.weights / sample.weights.mean()
+        train = TrainingRows(preprocessor.transform(sample.X), sample.y, weights, preprocessor)
         if self.geometry.mapping == "none":
             return train
-        if (key := sha256(rows.tobytes()).digest()) not in self._mappings:
+        if (key := sha256(sample.rows.tobytes()).digest()) not in self._mappings:
             self._mappings[key] = mapping_for(self.geometry, sampled(train))
         mapping = self._mappings[key]
         return train._replace(

@@ -5,11 +5,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from kbench.data.dataset import Dataset
 from kbench.data.protocols import Place, SplitProtocol
+from kbench.data.sample import Sample
+from kbench.data.splits import Split
 from kbench.methods.code import Code, find_code
 from kbench.space import Grid
 
 USUAL_TUNING_FOLDS = 5
+FIRST_PLACE = Place(repeat=0, fold=0)
 
 
 class MethodRef(NamedTuple):
@@ -22,32 +26,54 @@ class MethodRef(NamedTuple):
     def codes(self) -> list[Code]:
         return [self.code, *(code for _, code in self.kernels)]
 
+    @property
+    def fingerprint(self) -> str:
+        """The identity of all its code that is not kbench's, for the cache and for `export`."""
+        return "".join(code.fingerprint for code in self.codes)
+
 
 class TuningSpec(NamedTuple):
     metric: str = "error"
     folds: int | None = None  # None: five, of which the default search on large data scores fewer
 
 
+class Recipe(NamedTuple):
+    """How a pipeline is made. With its training rows, this is all that it depends on."""
+
+    method: MethodRef
+    sweep: dict[str, Any]  # one more fixed parameter, or none
+    scale: str
+    geometry_scales: tuple[str, ...]  # for a learnt geometry to choose from; none if it is plain
+    tuning: TuningSpec
+    seed: int
+    wants_probabilities: bool = True
+    place: Place = FIRST_PLACE  # each split of a run has seeds of its own
+
+    @property
+    def method_seed(self) -> int:
+        return int(np.random.SeedSequence(self._seeds).generate_state(1)[0] >> 1)
+
+    def splits(self, sample: Sample) -> list[Split]:
+        """The folds of these training rows."""
+        return sample.folds(self.tuning.folds or USUAL_TUNING_FOLDS, [*self._seeds, 1])
+
+    @property
+    def _seeds(self) -> list[int]:
+        return [self.seed, self.place.repeat, self.place.fold]
+
+
 class Cell(NamedTuple):
     """One method on one split. With the data, this is all that its result depends on."""
 
     protocol: SplitProtocol
-    place: Place
-    seed: int
-    scale: str
-    tuning: TuningSpec
-    method: MethodRef
-    sweep: dict[str, Any]  # one more fixed parameter, or none
-    wants_probabilities: bool
-    geometry_scales: tuple[str, ...] = ()  # for a learnt geometry to choose from; none if plain
+    recipe: Recipe
 
     @property
-    def seeds(self) -> list[int]:
-        return [self.seed, self.place.repeat, self.place.fold]
+    def place(self) -> Place:
+        return self.recipe.place
 
-    @property
-    def method_seed(self) -> int:
-        return int(np.random.SeedSequence(self.seeds).generate_state(1)[0] >> 1)
+    def splits(self, data: Dataset) -> list[Split]:
+        return self.protocol.outer(data, self.place, self.recipe.seed)
 
 
 def named_kernels(params: dict[str, Any], grid: Grid | None, sweep: Grid) -> set[str]:
@@ -56,9 +82,15 @@ def named_kernels(params: dict[str, Any], grid: Grid | None, sweep: Grid) -> set
 
 
 def find_method(
-    name: str, params: dict[str, Any], grid: dict[str, list[Any]] | None, sweep: Grid, folder: Path
+    method: Any,
+    params: dict[str, Any],
+    grid: dict[str, list[Any]] | None,
+    sweep: Grid,
+    folder: Path,
 ) -> MethodRef:
-    """Reads the files of the user's that the method or its kernels are in."""
+    """Reads the files of the user's that a named method or its kernels are in."""
     named = sorted(kernel for kernel in named_kernels(params, grid, sweep) if ":" in kernel)
     functions = tuple((kernel, find_code(kernel, folder)) for kernel in named)
-    return MethodRef(find_code(name, folder), params, grid, functions)
+    if isinstance(method, str):
+        return MethodRef(find_code(method, folder), params, grid, functions)
+    return MethodRef(Code("", type(method).__name__, "", given=method), params, grid, functions)

@@ -1,5 +1,6 @@
 """Tuning one method on one training set."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -11,25 +12,24 @@ from kbench.errors import FitError
 from kbench.evaluation.clock import CLOCK
 from kbench.evaluation.folds import Folds
 from kbench.evaluation.method import Method
-from kbench.evaluation.preparation import TrainingRows
 from kbench.evaluation.scoring import score_settings
 from kbench.metrics import Metric
 from kbench.parallel import pmap
 from kbench.records import SearchResult, SearchTable
 from kbench.search import FoldLoss, Point, Scorer, Search
-from kbench.space import Grid, Setting, Space
+from kbench.space import Setting, Space
 
 FEWEST_FINALISTS = 4
 FAR_BEHIND_GUIDE = 2.5  # times its loss
 
 
-class Choice(NamedTuple):
+class Searched(NamedTuple):
     setting: dict[str, Any]
     search: SearchResult | None = None  # None if there was nothing to choose, or nothing to go by
     table: SearchTable | None = None
 
 
-class _Searched(NamedTuple):
+class _Found(NamedTuple):
     setting: Setting
     result: SearchResult
     table: SearchTable
@@ -41,22 +41,15 @@ class _Guided(NamedTuple):
 
 
 class Tuner:
-    """Chooses settings on `folds`, which are splits of the rows of `train`.
+    """Chooses settings on `folds`.
 
     A grid without an `auto` is searched in full. Otherwise the default search races, and on large
     data scores only some folds, unless `all_folds` is set.
     """
 
-    def __init__(
-        self,
-        method: Method,
-        grid: Grid | None,
-        metric: Metric,
-        train: TrainingRows,
-        folds: Folds,
-        all_folds: bool,
-    ) -> None:
-        self.method, self.metric, self.train, self.folds = method, metric, train, folds
+    def __init__(self, method: Method, metric: Metric, folds: Folds, all_folds: bool) -> None:
+        self.method, self.metric, self.folds = method, metric, folds
+        grid, train = method.grid, folds.whole
         self.is_exhaustive = grid is not None and ["auto"] not in grid.values()
         self.is_guided = grid is None
         self.spaces = method.spaces(grid, train.X, train.y, method.reservation({}, train))
@@ -70,7 +63,7 @@ class Tuner:
             self.screening_folds = folds.subsample()
         self._known: dict[tuple[int, int, str, str], FoldLoss | Exception] = {}
 
-    def tune(self, variants: list[Setting]) -> list[Choice]:
+    def tune(self, variants: Sequence[Setting]) -> list[Searched]:
         """One search for each variant, such as each size of a sweep. They share fits and time."""
         start = CLOCK.now()
         choices = [self._tune(variants[at:]) for at in range(len(variants))]
@@ -80,11 +73,11 @@ class Tuner:
             for choice in choices
         ]
 
-    def _tune(self, variants: list[Setting]) -> Choice:
+    def _tune(self, variants: Sequence[Setting]) -> Searched:
         """For the first variant. Every path also scores the others, which come later."""
         has_choice = any(len(axis.values) > 1 for axis in self.spaces[0].values())
         if not (self.n_folds and has_choice):
-            return Choice({**variants[0], **self._without_validation()})
+            return Searched({**variants[0], **self._without_validation()})
         choices, failures = [], []
         for space in self.spaces:
             try:
@@ -95,9 +88,9 @@ class Tuner:
             raise failures[0]
         setting, search, table = min(choices, key=lambda choice: choice.result.validation_loss)
         tried = sum(choice.result.tried for choice in choices)
-        return Choice({**variants[0], **setting}, replace(search, tried=tried), table)
+        return Searched({**variants[0], **setting}, replace(search, tried=tried), table)
 
-    def _search(self, space: Space, variants: list[Setting]) -> _Searched:
+    def _search(self, space: Space, variants: Sequence[Setting]) -> _Found:
         scorer = self._scorer(self.folds, variants)
         search = Search(space, scorer, self.n_folds, self.method.is_costly)
         best = search.exhaust() if self.is_exhaustive else self._default_search(search, variants)
@@ -113,9 +106,9 @@ class Tuner:
             is_flat=search.is_flat(),
             axes={name: list(axis.values) for name, axis in space.items()},
         )
-        return _Searched(search.setting(best), result, search.table())
+        return _Found(search.setting(best), result, search.table())
 
-    def _default_search(self, search: Search, variants: list[Setting]) -> Point:
+    def _default_search(self, search: Search, variants: Sequence[Setting]) -> Point:
         """From a guide's best width if there is one, and from all widths if that goes badly."""
         if (guided := self._guided(search.space, variants[0])) is None:
             return self._race(search, search.coarse(), variants)
@@ -136,7 +129,7 @@ class Tuner:
         if (guide := self.method.guide({**variant, **single})) is None:
             return None
         try:
-            (choice,) = Tuner(guide, None, self.metric, self.train, self.folds, False).tune([{}])
+            (choice,) = Tuner(guide, self.metric, self.folds, False).tune([{}])
         except FitError:
             return None
         if choice.search is None or "gamma" not in choice.setting:
@@ -152,14 +145,14 @@ class Tuner:
             if self.is_exhaustive or len(values) == 1
         }
 
-    def _race(self, search: Search, points: list[Point], variants: list[Setting]) -> Point:
+    def _race(self, search: Search, points: list[Point], variants: Sequence[Setting]) -> Point:
         """Explore from the winner among these. On large data, a subsample picks the finalists."""
         if self.screening_folds and len(points) > 2 * FEWEST_FINALISTS:
             screening = Search(search.space, self._scorer(self.screening_folds, variants), 2)
             points = screening.finalists(points, max(FEWEST_FINALISTS, len(points) // 5))
         return search.local_search(search.race(points))
 
-    def _scorer(self, folds: Folds, variants: list[Setting]) -> Scorer:
+    def _scorer(self, folds: Folds, variants: Sequence[Setting]) -> Scorer:
         is_middling = len(folds.splits[0].train) in thresholds.THREADED_FOLDS_ROWS
         on_threads = self.method.is_thread_safe and is_middling
 
@@ -169,7 +162,7 @@ class Tuner:
         return score
 
     def _score(
-        self, folds: Folds, at: int, variants: list[Setting], settings: list[Setting]
+        self, folds: Folds, at: int, variants: Sequence[Setting], settings: list[Setting]
     ) -> list[FoldLoss | Exception]:
         """The first variant's losses on one fold. The other variants' are kept for their turn."""
         if len(variants) == 1 and not self._known:

@@ -34,14 +34,15 @@ def versions() -> dict[str, str | None]:
 
 def family_key(cell: Cell, data: Dataset) -> str:
     """Of all but the cell's place, so it serves every split. The checksum stands for the readers."""
-    method = cell.method
-    recipe = [
-        [data.checksum, repr(cell.protocol), cell.seed, cell.scale],
-        [cell.tuning, cell.wants_probabilities, cell.geometry_scales],
-        [method.code.module, method.code.class_name, method.params | cell.sweep, method.grid],
-        _code_versions(method, {*method.params, *cell.sweep, *(method.grid or ())}),
+    recipe, method = cell.recipe, cell.recipe.method
+    params = method.params | recipe.sweep
+    parts = [
+        [data.checksum, repr(cell.protocol)],
+        recipe._asdict() | {"method": None, "sweep": None, "place": None},
+        [method.code.module, method.code.class_name, params, method.grid],
+        _code_versions(method, {*params, *(method.grid or ())}),
     ]
-    return sha256(to_json(recipe, sort_keys=True).encode()).hexdigest()
+    return sha256(to_json(parts, sort_keys=True).encode()).hexdigest()
 
 
 def cell_key(family: str, cell: Cell) -> str:
@@ -56,4 +57,4 @@ def _code_versions(method: MethodRef, parameters: set[str]) -> list[str | None]:
     if parameters & CONIC_PARAMETERS or code.files:
         libraries += CONIC_LIBRARIES
     source = source_digest("kbench.evaluation.cell", *modules)
-    return [source, *(each.fingerprint for each in method.codes), *map(version, libraries)]
+    return [source, method.fingerprint, *map(version, libraries)]

@@ -11,19 +11,16 @@ from kbench.config.published import published_figures
 from kbench.config.schema import Config, DatasetSpec
 from kbench.config.source import Source
 from kbench.data.dataset import Dataset
-from kbench.data.preprocess import PRECOMPUTED
 from kbench.errors import InputError
-from kbench.evaluation.spec import Cell, MethodRef, TuningSpec, find_method, named_kernels
+from kbench.evaluation.spec import Cell, MethodRef, find_method
 from kbench.execution.key import cell_key, family_key, versions
 from kbench.execution.loading import load
 from kbench.execution.machine import describe_machine
 from kbench.execution.prepared import PreparedDataset, prepare
-from kbench.methods import REGISTRY
+from kbench.execution.recipe import recipe_for
 from kbench.results.manifest import DatasetInfo, Manifest, MethodInfo, ResultInfo
-from kbench.space import Setting
 
 MAX_CELLS = 1_000_000
-KERNELS_OF_RAW_ROWS = {PRECOMPUTED, "chi2"}  # which no map may come before
 
 
 class PlannedCell(NamedTuple):
@@ -85,44 +82,14 @@ class Plan:
         places, sweeps = prepared.by_size[size].places(), self._sweeps(entry)
         if len(self.cells) + len(places) * len(sweeps) > MAX_CELLS:
             raise self.source.error(("methods", entry), f"over the limit of {MAX_CELLS:,} cells")
+        settings = prepared.spec.settings_under(config)
+        recipe = recipe_for(settings, config.methods[entry], self.methods[entry], prepared.data)
+        protocol = prepared.by_size[size]
         for sweep in sweeps:
-            first = Cell(
-                protocol=prepared.by_size[size],
-                place=places[0],
-                seed=config.seed,
-                scale=self._scale(prepared, entry, sweep),
-                tuning=TuningSpec(config.tuning.metric, config.tuning.folds),
-                method=self.methods[entry],
-                sweep=sweep,
-                wants_probabilities=config.probabilities,
-                geometry_scales=self._geometry_scales(prepared, entry),
-            )
-            family = family_key(first, prepared.data)
-            for cell in (first._replace(place=place) for place in places):
+            family = family_key(Cell(protocol, recipe._replace(sweep=sweep)), prepared.data)
+            for place in places:
+                cell = Cell(protocol, recipe._replace(sweep=sweep, place=place))
                 yield PlannedCell(cell_key(family, cell), name, entry, cell, size)
-
-    def _scale(self, prepared: PreparedDataset, entry: int, sweep: Setting) -> str:
-        if {**self.methods[entry].params, **sweep}.get("kernel") != PRECOMPUTED:
-            return prepared.scale
-        data = prepared.data
-        if len(data.columns) not in (len(data.y), data.n_train):
-            problem = f"{data.name} has {len(data.y)} rows and {len(data.columns)} columns"
-            advice = "a precomputed kernel needs a column for each row (as_is keeps them all)"
-            raise self.source.error(("methods", entry), f"{problem}, but {advice}")
-        return PRECOMPUTED
-
-    def _geometry_scales(self, prepared: PreparedDataset, entry: int) -> tuple[str, ...]:
-        """None if the geometry is plain. A scaling that the user asked for is the only choice."""
-        config, method = self.config, self.config.methods[entry]
-        general = prepared.spec.geometry or config.geometry
-        if method.method in REGISTRY and not REGISTRY[method.method].takes_geometry:
-            general = "plain"
-        kernels = named_kernels(method.params, method.grid, method.sweep)
-        if (method.geometry or general) == "plain" or kernels & KERNELS_OF_RAW_ROWS:
-            return ()
-        if prepared.spec.scale or config.scale:
-            return (prepared.scale,)
-        return prepared.scale, "rank"
 
     def notes(self) -> Iterator[str]:
         for prepared in self.datasets.values():
@@ -137,7 +104,7 @@ class Plan:
     def describe(self, planned: PlannedCell) -> str:
         cell = planned.cell
         parts = [planned.dataset, self.config.methods[planned.entry].name]
-        parts += [f"{name}={value}" for name, value in cell.sweep.items()]
+        parts += [f"{name}={value}" for name, value in cell.recipe.sweep.items()]
         parts += [f"train_size={planned.train_size:g}"] if planned.train_size else []
         return ", ".join(parts + cell.protocol.describe_place(cell.place))
 
@@ -173,9 +140,9 @@ class Plan:
         for key, dataset, entry, cell, size in self.cells:
             per_class, name = cell.place.per_class, config.methods[entry].name
             blank = ResultInfo(
-                dataset, name, entry, cell.sweep, per_class, cells=[], train_size=size
+                dataset, name, entry, cell.recipe.sweep, per_class, cells=[], train_size=size
             )
-            identity = dataset, entry, repr(cell.sweep), per_class, size
+            identity = dataset, entry, repr(cell.recipe.sweep), per_class, size
             results.setdefault(identity, blank).cells.append(key)
         gaps = [
             ResultInfo(name, config.methods[entry].name, entry, sweep, None, cells=[])
@@ -199,7 +166,7 @@ class Plan:
             versions=versions(),
             machine=describe_machine(),
             methods=[
-                MethodInfo(m.name, m.method, m.params, m.grid, m.sweep, ref.code.fingerprint)
+                MethodInfo(m.name, m.method, m.params, m.grid, m.sweep, ref.fingerprint)
                 for m, ref in zip(config.methods, self.methods, strict=True)
             ],
             datasets=list(map(self._info, config.datasets)),

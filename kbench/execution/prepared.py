@@ -12,10 +12,12 @@ from kbench import thresholds
 from kbench.config.schema import Config, DatasetSpec
 from kbench.data.copies import Copies, find_copies, merge_groups
 from kbench.data.dataset import Dataset
+from kbench.data.preprocess import PRECOMPUTED
 from kbench.data.protocols import SplitOptions, SplitProtocol, resolve_protocol
 from kbench.data.wild import describe_wild_cells
 from kbench.errors import InputError
-from kbench.evaluation.spec import USUAL_TUNING_FOLDS
+from kbench.evaluation.spec import USUAL_TUNING_FOLDS, named_kernels
+from kbench.execution.recipe import scales_for
 from kbench.results.manifest import DatasetInfo
 from kbench.text import counted, some
 
@@ -27,7 +29,7 @@ class PreparedDataset(NamedTuple):
     spec: DatasetSpec
     data: Dataset
     protocol: SplitProtocol
-    scale: str
+    scales: tuple[str, ...]  # the plain one first
     shared_rows: int  # test rows that are also training rows
     checksum: str  # as loaded, before copies were grouped
     by_size: dict[float | None, SplitProtocol]  # of a learning curve; or `protocol` under None
@@ -67,7 +69,8 @@ class PreparedDataset(NamedTuple):
             n_features=len(data.columns),
             classes=data.classes,
             positive=data.positive,
-            scale=self.scale,
+            scale=self.scales[0],
+            other_scales=list(self.scales[1:]),
             protocol=protocol.name,
             is_optimistic=protocol.is_optimistic,
             description=protocol.describe() + curve + repeated,
@@ -87,7 +90,7 @@ def prepare(config: Config, spec: DatasetSpec, data: Dataset, folder: Path) -> P
         splits=folder / splits if splits else None,
     )
     checksum, protocol = data.checksum, resolve_protocol(asked.protocol, options, data)
-    copies, scale = find_copies(data), spec.scale or config.scale or data.scale
+    copies, scales = find_copies(data), scales_for(spec.settings_under(config), data)
     data = _with_usable_times(data, spec, protocol)
     may_group = protocol.keeps_copies_together and data.times is None and not spec.as_is
     data = _with_copies(data, copies, may_group)
@@ -99,7 +102,8 @@ def prepare(config: Config, spec: DatasetSpec, data: Dataset, folder: Path) -> P
     notes += [*_tuning_notes(config, protocol, data), *protocol.notes(data)]
     for key in sorted(asked.protocol_keys - set(protocol.keys)):
         notes.append(f"the key {key} does not apply, as it is scored on {protocol.describe()}")
-    wild = _wild_notes(data, scale)
+    kernels = [named_kernels(each.params, each.grid, each.sweep) for each in config.methods]
+    wild = [] if {PRECOMPUTED} in kernels else _wild_notes(data, scales[0])
     data = replace(data, notes=[*data.notes, *notes, *wild], cautions=[*data.cautions, *wild])
 
     by_size: dict[float | None, SplitProtocol] = {None: protocol}
@@ -108,7 +112,7 @@ def prepare(config: Config, spec: DatasetSpec, data: Dataset, folder: Path) -> P
             size: resolve_protocol(asked.protocol, options._replace(train_size=size), data)
             for size in sizes
         }
-    return PreparedDataset(spec, data, protocol, scale, shared, checksum, by_size)
+    return PreparedDataset(spec, data, protocol, scales, shared, checksum, by_size)
 
 
 def _with_usable_times(data: Dataset, spec: DatasetSpec, protocol: SplitProtocol) -> Dataset:

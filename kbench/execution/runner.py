@@ -9,7 +9,7 @@ from kbench.execution.local import run_locally
 from kbench.execution.machine import memory_limit_gb
 from kbench.execution.plan import Plan, PlannedCell
 from kbench.execution.task import Handler, Reply, Task
-from kbench.methods.code import file_digest
+from kbench.methods.code import changed_files
 from kbench.parallel import usable_cores
 from kbench.progress import Progress, note
 from kbench.records import CellResult, Failure, Finished, Outcome
@@ -23,8 +23,7 @@ if TYPE_CHECKING:
 def is_settled(plan: Plan, stored: CellResult | Failure | None) -> bool:
     """Whether running the cell again would give nothing new."""
     if isinstance(stored, CellResult):
-        # A file that only a cluster's workers have cannot be checked from here.
-        return all(file_digest(path) in (known, None) for path, known in stored.imports.items())
+        return not changed_files(stored.imports)
     if stored is None or stored.limit is None:
         return False
     limits = plan.config.limits
@@ -124,7 +123,7 @@ class Runner:
         if isinstance(reply.answers, Failure):
             return reply.answers
         finished: Finished = reply.answers[at]
-        is_built_in = all(code.is_built_in for code in self.cells[key].cell.method.codes)
+        is_built_in = all(code.is_built_in for code in self.cells[key].cell.recipe.method.codes)
         result = replace(
             finished.result,
             conditions=reply.conditions,

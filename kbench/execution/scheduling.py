@@ -6,11 +6,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from kbench.config.schema import MethodSpec
 from kbench.data.dataset import Dataset
+from kbench.data.preprocess import PRECOMPUTED
+from kbench.data.sample import Sample
 from kbench.errors import InputError
-from kbench.evaluation.cell import learn_geometry, retime_cell, run_cells
+from kbench.evaluation.cell import retime_cell, run_cells, shared_geometry
+from kbench.evaluation.choice import preparation_for
 from kbench.evaluation.method import Method, required_params
 from kbench.evaluation.preparation import Preparation
+from kbench.evaluation.spec import named_kernels
 from kbench.execution.key import versions
 from kbench.execution.plan import Plan, PlannedCell
 from kbench.execution.prepared import PreparedDataset
@@ -44,7 +49,7 @@ class Scheduler:
         return tasks
 
     def geometry_task(self, planned: PlannedCell) -> Task:
-        task = self._task([planned], partial(learn_geometry, planned.cell))
+        task = self._task([planned], partial(shared_geometry, planned.cell))
         return task._replace(keys=[], fit_bytes=0)
 
     def timing_task(self, planned: PlannedCell, result: CellResult) -> Task:
@@ -61,12 +66,12 @@ class Scheduler:
             n_rows=self.plan.datasets[first.dataset].n_train,
             fit_bytes=self._demands(first.dataset, first.entry).fit_bytes,
             versions=versions(),
-            geometry=first.split if first.cell.geometry_scales else None,
+            geometry=first.split if first.cell.recipe.geometry_scales else None,
         )
 
     def _nested_size(self, planned: PlannedCell) -> int | None:
         name = self._demands(planned.dataset, planned.entry).nested_parameter
-        size = planned.cell.sweep.get(name or "")
+        size = planned.cell.recipe.sweep.get(name or "")
         return size if isinstance(size, int) else None
 
     def _order(self, planned: PlannedCell) -> tuple[float, str, tuple[int, int], int]:
@@ -92,6 +97,8 @@ class Scheduler:
             for name, values in choices.items():
                 with pointing_at("methods", entry, section, name):
                     method.check_choices(name, values, may_be_auto=section == "grid")
+        with pointing_at("methods", entry):
+            _check_kernel_matrix(method, spec, prepared)
         if method.has_byte_budget:
             with pointing_at("methods", entry):
                 _check_budgets(method, spec.sweep.get("max_bytes", []), prepared)
@@ -101,12 +108,26 @@ class Scheduler:
         )
 
 
+def _check_kernel_matrix(method: Method, spec: MethodSpec, prepared: PreparedDataset) -> None:
+    kernels, data = named_kernels(spec.params, spec.grid, spec.sweep), prepared.data
+    if PRECOMPUTED in kernels and len(kernels) > 1:
+        raise InputError("the data is a kernel matrix or it is not, so precomputed stands alone")
+    n_columns = len(data.columns)
+    fits_test_set = prepared.protocol.uses_test_set and n_columns == data.n_train
+    if method.takes_kernel_matrix and not (n_columns == len(data.y) or fits_test_set):
+        raise InputError(
+            f"{data.name} has {len(data.y)} rows and {n_columns} columns, but a precomputed kernel "
+            "needs a column for each row that is ever trained on (as_is keeps them all)"
+        )
+
+
 def _check_budgets(method: Method, swept: list[int], prepared: PreparedDataset) -> None:
     """In a suite, a budget that is too small for one data set leaves just a gap."""
     if prepared.spec.is_in_suite or not hasattr(method.template, "check_size"):
         return
     data = prepared.data
-    train = method.own(Preparation.plain(prepared.scale)).fit(data, np.arange(data.n_train))
+    rows = Sample.of(data).take(np.arange(data.n_train))
+    train = preparation_for(method, Preparation.plain(prepared.scales[0])).fit(rows)
     setting = method.reservation({}, train) | ({"max_bytes": min(swept)} if swept else {})
     try:
         method.make(setting).check_size(train.X.shape[1], len(data.classes))

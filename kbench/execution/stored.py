@@ -1,52 +1,43 @@
-"""A stored result's data and method, as the run had them."""
+"""A stored result's data and recipe, as the run had them."""
 
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
-import numpy as np
-
 from kbench.config.schema import DatasetSpec
-from kbench.data.copies import find_copies, merge_groups
+from kbench.data.copies import with_copies_together
 from kbench.data.dataset import Dataset
-from kbench.data.preprocess import PRECOMPUTED
-from kbench.data.protocols import PROTOCOLS
 from kbench.errors import InputError
-from kbench.evaluation.folds import Folds
-from kbench.evaluation.method import Method
-from kbench.evaluation.preparation import Preparation
-from kbench.evaluation.spec import USUAL_TUNING_FOLDS, find_method
+from kbench.evaluation.spec import Recipe, TuningSpec, find_method
 from kbench.execution.loading import load
-from kbench.records import CellResult, Geometry
+from kbench.methods.code import changed_files
 from kbench.results import format_2
 from kbench.results.summary import Result, Run
 
 
-def best_validated(result: Result) -> CellResult:
-    """Among the splits' settings, the one to use again. Test rows play no part in it."""
-    return min(result.finished, key=lambda cell: cell.search.validation_loss if cell.search else 0)
-
-
-def method_of(
-    run: Run, result: Result, cell: CellResult, data: Dataset
-) -> tuple[Method, Preparation]:
-    """With the setting and the geometry that this cell chose."""
-    name = result.spec.method
-    method = Method(
-        find_method(name, cell.params, {}, {}, _project_folder(run)), data.classes, cell.seed
+def recipe_of(run: Run, result: Result) -> Recipe:
+    """It is refused if the user's code has changed, since the run's figures then say nothing of it."""
+    spec, manifest, data = result.spec, run.manifest, result.data
+    ref = find_method(spec.method, spec.params, spec.grid, spec.sweep, _project_folder(run))
+    is_same = spec.code in (ref.fingerprint, ref.code.fingerprint)  # format 2 left kernels out
+    if not is_same or any(changed_files(cell.imports) for cell in result.finished):
+        raise InputError(f"the code of {result.method} has changed since this run; run it again")
+    return Recipe(
+        method=ref,
+        sweep=result.sweep,
+        scale=data.scale,
+        geometry_scales=(data.scale, *data.other_scales) if result.has_learnt_geometry else (),
+        tuning=TuningSpec(manifest.metric, manifest.tuning_folds),
+        seed=manifest.seed,
     )
-    scale = PRECOMPUTED if cell.params.get("kernel") == PRECOMPUTED else result.data.scale
-    return method, method.own(Preparation(cell.geometry or Geometry(scale)))
 
 
-def folds_of(
-    run: Run, result: Result, data: Dataset, rows: np.ndarray, preparation: Preparation
-) -> Folds:
-    """Of these rows, split as the run's tuning was."""
+def all_rows(run: Run, result: Result) -> Dataset:
+    """With the groups and the time order that the run's splits kept to."""
+    data = _reload(run, result)
     if not result.data.in_time_order:
-        data = replace(data, groups=merge_groups(data.groups, find_copies(data).groups), times=None)
-    inner = PROTOCOLS[result.data.protocol].inner
-    return Folds(data, inner(data, rows, USUAL_TUNING_FOLDS, [run.manifest.seed]), preparation)
+        data = replace(data, times=None)
+    return data if result.data.spec.get("as_is") else with_copies_together(data)
 
 
 def _project_folder(run: Run) -> Path:
@@ -59,7 +50,7 @@ def _project_folder(run: Run) -> Path:
     return manifest.locations(".", run.folder)[0 if has_moved else -1]
 
 
-def reload(run: Run, result: Result) -> Dataset:
+def _reload(run: Run, result: Result) -> Dataset:
     """The data as the run had it, whether its files moved with the run or stayed."""
     spec, problems = result.data.spec, []
     files = {

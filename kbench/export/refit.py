@@ -1,4 +1,4 @@
-"""Fitting one of a run's models again, on all rows."""
+"""Tuning and fitting one of a run's methods again, on all rows."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -6,11 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from kbench.data.dataset import Column, Dataset
+from kbench.data.sample import Sample
 from kbench.errors import InputError
-from kbench.evaluation.final import FinalModel, fit_final, held_out_predictions
-from kbench.execution.stored import best_validated, folds_of, method_of, reload
+from kbench.evaluation.choice import method_of
+from kbench.evaluation.folds import Folds
+from kbench.evaluation.pipeline import Pipeline, fit_pipeline
+from kbench.evaluation.spec import Recipe
+from kbench.execution.stored import all_rows, recipe_of
 from kbench.export.file import ExportedModel
 from kbench.export.threshold import Goal, choose_threshold, describe_threshold
+from kbench.metrics import Predictions
 from kbench.results.summary import Result, Run
 
 
@@ -22,38 +27,50 @@ class Refit(NamedTuple):
 def refit(
     run: Run, result: Result, max_vectors: int | None, max_bytes: int | None, goal: Goal | None
 ) -> Refit:
-    data = _without_empty_classes(reload(run, result))
+    data, recipe = _without_empty_classes(all_rows(run, result)), recipe_of(run, result)
     if goal and data.positive is None:
         raise InputError(f"--{goal.measure} needs a class of interest: run again with --positive")
-    cell = best_validated(result)
-    method, preparation = method_of(run, result, cell, data)
-    rows = np.arange(len(data.y))
-    folds = folds_of(run, result, data, rows, preparation)
-    setting: dict[str, int] = {}
+    sample, method = Sample.of(data), method_of(recipe, data.classes)
     if max_bytes and method.has_byte_budget:  # more rows would give it more prototypes
-        setting = {"max_bytes": min(max_bytes, cell.params.get("max_bytes") or max_bytes)}
-    final = fit_final(method, setting, rows, folds)
-    if max_vectors and (kept := final.fitted.estimator.n_vectors_) > max_vectors:
+        recipe = _capped(recipe, "max_bytes", max_bytes)
+    pipeline = fit_pipeline(recipe, sample)
+    if max_vectors and (kept := pipeline.fitted.estimator.n_vectors_) > max_vectors:
         if "max_vectors" not in method.parameters:  # more rows gave it more vectors
             raise InputError(
                 f"on all rows {result.column} keeps {kept} vectors, over {max_vectors}"
             )
-        setting |= {"max_vectors": max_vectors}
-        final = fit_final(method, setting, rows, folds)
-    model = _exported(final, data, {"method": result.spec.method, "params": cell.params | setting})
+        pipeline = fit_pipeline(_capped(recipe, "max_vectors", max_vectors), sample)
+    model = exported(pipeline, data, result.spec.method)
     if goal is None:
         return Refit(model, [])
 
+    choice = pipeline.choice
+    folds = Folds(sample, recipe.splits(sample), choice.preparation)
     if not len(folds):
         raise InputError("there are too few rows to set a threshold on")
     calibrator = model.calibrator and model.calibrator._replace(follows_label=False)
-    held_out = held_out_predictions(method, setting, calibrator, folds)
+    parts = []
+    for fold in map(folds.__getitem__, range(len(folds))):
+        fitted = choice.method.fit(choice.params, fold.train)
+        refitted = replace(pipeline, fitted=fitted, calibrator=calibrator)
+        parts.append(replace(fold.truth, scores=refitted.probabilities_of_prepared(fold.X_test)))
+    held_out = Predictions.pooled(parts)
     threshold = choose_threshold(held_out, goal)
     positive = data.classes[threshold.positive]
     rule = f"a row is {positive} from a probability of {threshold.probability:.3g}"
     notes = [f"{rule}; out of fold, on {len(held_out.rows):,} rows, that gives"]
     notes += [f"  {line}" for line in describe_threshold(held_out, threshold)]
     return Refit(replace(model, calibrator=calibrator, threshold=threshold), notes)
+
+
+def _capped(recipe: Recipe, size: str, most: int) -> Recipe:
+    """With this size parameter fixed, at no more than the run allowed it."""
+    ref = recipe.method
+    params, grid = ref.params | recipe.sweep, ref.grid and dict(ref.grid)
+    allowed = grid.pop(size) if grid and size in grid else [params.get(size)]
+    largest = max(each if isinstance(each, int) else most for each in allowed)
+    ref = ref._replace(params=params | {size: min(most, largest)}, grid=grid)
+    return recipe._replace(method=ref, sweep={})
 
 
 def _without_empty_classes(data: Dataset) -> Dataset:
@@ -63,10 +80,16 @@ def _without_empty_classes(data: Dataset) -> Dataset:
     return replace(data, y=y, classes=[data.classes[c] for c in seen], positive=positive)
 
 
-def _exported(final: FinalModel, data: Dataset, about: dict[str, object]) -> ExportedModel:
-    core = final.fitted.portable()
+def exported(pipeline: Pipeline, data: Dataset, method: str) -> ExportedModel:
+    core = pipeline.fitted.portable()
     assert core is not None
-    converged = bool(core.diagnostics.get("converged", True))
+    about = {
+        "dataset": data.name,
+        "method": method,
+        "params": pipeline.choice.params,
+        "rows": len(data.y),
+        "converged": pipeline.converged,
+    }
     spans = np.transpose([np.fmin.reduce(data.X), np.fmax.reduce(data.X)]).tolist()
     columns = [
         column if column.categories else column._replace(span=span)
@@ -74,12 +97,12 @@ def _exported(final: FinalModel, data: Dataset, about: dict[str, object]) -> Exp
     ]
     return ExportedModel(
         core=core,
-        preprocessor=final.preprocessor,
-        calibrator=final.calibrator,
+        preprocessor=pipeline.preprocessor,
+        calibrator=pipeline.calibrator,
         columns=columns,
         classes=data.classes,
         label=(data.label or Column("label", len(columns)))._replace(categories=data.classes),
         file_width=data.file_width,
         decimal=data.decimal,
-        about={"dataset": data.name, **about, "rows": len(data.y), "converged": converged},
+        about=about,
     )

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from kbench.errors import InputError, unknown
+
 
 class Entry(NamedTuple):
     target: str  # module:Class, within this package
@@ -42,3 +44,11 @@ REGISTRY = {
 }
 MAIN = ("ivm", "klr", "sgf", "hyperdisk", "svm")
 YARDSTICKS = ("forest", "boosting", "logistic")
+
+
+def check_name(method: str) -> None:
+    if ":" in method or method in REGISTRY:
+        return
+    if "." in method.strip("."):
+        raise InputError(f"'{method}' names no class; write file.py:Class or module:Class")
+    raise InputError(unknown("method", method, REGISTRY))

@@ -5,6 +5,7 @@ The user's files are read once and travel as text, so every worker runs what the
 
 import ast
 import sys
+from collections.abc import Mapping
 from functools import cache
 from hashlib import sha256
 from importlib import import_module
@@ -141,6 +142,11 @@ def load_class(code: Code) -> Any:
 
 def file_digest(path: str) -> str | None:
     return folder_digest(Path(path)) if Path(path).is_file() else None
+
+
+def changed_files(digests: Mapping[str, str | None]) -> list[str]:
+    """A file that only a cluster's workers have cannot be checked from here."""
+    return [path for path, known in digests.items() if file_digest(path) not in (known, None)]
 
 
 @cache

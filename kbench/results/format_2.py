@@ -6,6 +6,15 @@ from hashlib import sha256
 import numpy as np
 
 from kbench.data.dataset import Dataset
+from kbench.results.format_1 import Json
+
+
+def upgrade_manifest(old: Json) -> Json:
+    def other_scales(data: Json) -> list[str]:
+        return [] if old["config"].get("scale") or data["spec"].get("scale") else ["rank"]
+
+    datasets = [data | {"other_scales": other_scales(data)} for data in old["datasets"]]
+    return old | {"datasets": datasets}
 
 
 def checksum(data: Dataset) -> str:

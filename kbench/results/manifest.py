@@ -23,6 +23,7 @@ class DatasetInfo:
     shared_rows: int  # test rows that are also training rows
     notes: list[str]
     in_time_order: bool = False
+    other_scales: list[str] = field(default_factory=list)  # that a learnt geometry may choose
     cautions: list[str] = field(default_factory=list)  # the notes that a user should check
     problem: str | None = None  # why a file of a suite could not be read
 

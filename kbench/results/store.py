@@ -17,13 +17,13 @@ from kbench.errors import InputError
 from kbench.files import DAMAGE, replacing, to_json, write_archive
 from kbench.metrics import Predictions
 from kbench.records import CellResult, DecisionMap, Failure, Finished, Outcome, SearchTable
-from kbench.results import format_1
+from kbench.results import format_1, format_2
 from kbench.results.lock import exclusive
 from kbench.results.manifest import DatasetInfo, Manifest
 
 Record = TypeVar("Record")
 
-FORMAT = 2
+FORMAT = 3
 MANIFEST = "kbench-run.json"
 OWN_FILE = re.compile(r"\.?[0-9a-f]{32}\.npz(\.\d+\.partial)?")
 SEARCH_ARRAYS = ("search_points", "search_scores", "search_folds")
@@ -68,7 +68,9 @@ class Store:
         try:
             content = json.loads((self.folder / MANIFEST).read_bytes())
             if content["format"] == 1:
-                return _checked(Manifest, format_1.upgrade_manifest(content))
+                content = format_1.upgrade_manifest(content)
+            if content["format"] <= 2:
+                content = format_2.upgrade_manifest(content)
             if content["format"] <= FORMAT:
                 return _checked(Manifest, content)
         except (*DAMAGE, TypeError, AttributeError):

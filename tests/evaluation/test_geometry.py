@@ -9,7 +9,7 @@ from scipy.optimize import approx_fprime
 from scipy.spatial.distance import cdist
 
 from kbench import load_model, thresholds
-from kbench.evaluation import cell
+from kbench.evaluation import geometry
 from kbench.kernels import KERNELS
 from kbench.methods import MAIN
 from kbench.solvers.relevance import GRADIENT_RIDGE, RidgeRegression
@@ -33,8 +33,10 @@ def run(kbench, frame, **keys):
 
 
 def test_every_method_gains_from_one_shared_geometry(kbench, monkeypatch):
-    choose, calls = cell.choose_geometry, []
-    monkeypatch.setattr(cell, "choose_geometry", lambda *given: calls.append(1) or choose(*given))
+    choose, calls = geometry.choose_geometry, []
+    monkeypatch.setattr(
+        geometry, "choose_geometry", lambda *given: calls.append(1) or choose(*given)
+    )
     names = [*MAIN, "sklearn.neighbors:KNeighborsClassifier"]
     plain = [
         {"method": name, "name": f"plain {at}", "geometry": "plain"}

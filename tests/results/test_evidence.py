@@ -12,7 +12,7 @@ import pytest
 
 from kbench.data.dataset import Dataset
 from kbench.data.protocols import SplitOptions, resolve_protocol
-from kbench.evaluation.folds import truth
+from kbench.data.sample import Sample
 from kbench.metrics import ERROR, METRICS
 from kbench.records import CellResult, FitInfo, SplitResult, Timing
 from kbench.report.conclusion import across
@@ -57,7 +57,9 @@ def nearest_mean(data, protocol, column):
     for train, test in splits:
         low, high = (x[train][data.y[train] == c].mean() for c in (0, 1))
         p = 1 / (1 + np.exp((low - high) * (x[test] - (low + high) / 2)))
-        parts.append(replace(truth(data, test), predicted=(p > 0.5) * 1, scores=np.c_[1 - p, p]))
+        parts.append(
+            replace(Sample.of(data).truth(test), predicted=(p > 0.5) * 1, scores=np.c_[1 - p, p])
+        )
         fit, name = FitInfo(1, 1, True, True), str(hash(test.tobytes()))
         records.append(SplitResult(name, len(train), len(test), {}, 0.5, fit, Timing(1, 1)))
     result = Result(

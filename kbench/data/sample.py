@@ -1,0 +1,64 @@
+"""Some rows of a data set, and nothing of the others. All fitting starts from one of these."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from kbench.data import splits
+from kbench.data.dataset import Column, Dataset
+from kbench.data.splits import Split
+from kbench.metrics import Predictions
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The fields are those of `Dataset`. A split of a sample holds positions in the sample."""
+
+    rows: np.ndarray  # their places in the data set
+    X: np.ndarray
+    y: np.ndarray
+    weights: np.ndarray | None
+    groups: np.ndarray | None
+    times: np.ndarray | None
+    columns: list[Column]
+    classes: list[str]
+    positive: int | None
+
+    @classmethod
+    def of(cls, data: Dataset) -> "Sample":
+        """All of its rows."""
+        by_row = np.arange(len(data.y)), data.X, data.y, data.weights, data.groups, data.times
+        return cls(*by_row, data.columns, data.classes, data.positive)
+
+    def take(self, positions: np.ndarray) -> "Sample":
+        def taken(values: np.ndarray | None) -> np.ndarray | None:
+            return None if values is None else values[positions]
+
+        return replace(
+            self,
+            rows=self.rows[positions],
+            X=self.X[positions],
+            y=self.y[positions],
+            weights=taken(self.weights),
+            groups=taken(self.groups),
+            times=taken(self.times),
+        )
+
+    def folds(self, count: int, seed: list[int]) -> list[Split]:
+        """No fold divides a group or trains on the future. The latest period comes first."""
+        if self.times is None:
+            return splits.folds(self.y, self.groups, count, seed)
+        return splits.forward(self.times, self.groups, splits.FIRST_PERIOD, count)[::-1]
+
+    def truth(self, positions: np.ndarray | slice = slice(None)) -> Predictions:
+        """What these rows are, with nothing predicted yet."""
+        rows = self.rows[positions]
+        return Predictions(
+            rows=rows,
+            labels=self.y[positions],
+            weights=np.ones(len(rows)) if self.weights is None else self.weights[positions],
+            groups=rows if self.groups is None else self.groups[positions],
+            n_classes=len(self.classes),
+            positive=self.positive,
+            predicted=np.empty(0, int),
+        )

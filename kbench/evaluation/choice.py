@@ -1,0 +1,83 @@
+"""What tuning settles on some training rows: a geometry, and a setting of the method."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from kbench.data.preprocess import PRECOMPUTED
+from kbench.data.sample import Sample
+from kbench.data.splits import Split
+from kbench.evaluation.folds import Folds
+from kbench.evaluation.geometry import LearntGeometry, learn_geometry
+from kbench.evaluation.method import Method
+from kbench.evaluation.preparation import Preparation
+from kbench.evaluation.spec import Recipe
+from kbench.evaluation.tuning import Searched, Tuner
+from kbench.metrics import METRICS
+from kbench.records import Geometry, SearchResult, SearchTable
+
+
+class Choice(NamedTuple):
+    method: Method
+    preparation: Preparation
+    params: dict[str, Any]  # fixed and chosen
+    search: SearchResult | None = None  # None if there was nothing to choose, or nothing to go by
+    table: SearchTable | None = None
+    geometry_seconds: float | None = None  # if one was learnt
+
+    @property
+    def learnt_geometry(self) -> Geometry | None:
+        return None if self.geometry_seconds is None else self.preparation.geometry
+
+
+def choose(
+    recipes: Sequence[Recipe],
+    sample: Sample,
+    learnt: LearntGeometry | None = None,
+    splits: Sequence[Split] | None = None,
+) -> list[Choice]:
+    """For one recipe, or for several that differ only in their sweep's value and so share fits.
+
+    A geometry that was `learnt` on these rows is not learnt again. `splits` replace the recipe's folds.
+    """
+    recipe = recipes[0]
+    method, seconds = method_of(recipe, sample.classes), None
+    preparation = Preparation.plain(recipe.scale)
+    if recipe.geometry_scales and not method.takes_kernel_matrix:
+        preparation, seconds = learnt or learn_geometry(recipe, sample, splits)
+        recipe = _with_kernel(recipe, method, preparation.geometry.kernel)
+        method = method_of(recipe, sample.classes)
+    preparation, sweeps = preparation_for(method, preparation), [each.sweep for each in recipes]
+
+    found = [Searched(sweep) for sweep in sweeps]
+    if method.is_tuned:
+        folds = Folds(sample, splits or recipe.splits(sample), preparation)
+        all_folds = splits is not None or recipe.tuning.folds is not None
+        with warnings.catch_warnings(action="ignore"):
+            found = Tuner(method, METRICS[recipe.tuning.metric], folds, all_folds).tune(sweeps)
+    return [
+        Choice(method, preparation, recipe.method.params | setting, search, table, seconds)
+        for setting, search, table in found
+    ]
+
+
+def method_of(recipe: Recipe, classes: Sequence[str]) -> Method:
+    ref = recipe.method._replace(params=recipe.method.params | recipe.sweep)
+    return Method(ref, classes, recipe.method_seed)
+
+
+def preparation_for(method: Method, preparation: Preparation) -> Preparation:
+    """As this method gets it."""
+    if method.takes_kernel_matrix:
+        return Preparation.plain(PRECOMPUTED)
+    return preparation.rounded() if method.has_byte_budget else preparation
+
+
+def _with_kernel(recipe: Recipe, method: Method, kernel: str) -> Recipe:
+    """Unless the method lacks it, or the user chose a kernel or widths that are meant for one."""
+    ref = recipe.method
+    searched = [name for name, values in (ref.grid or {}).items() if values != ["auto"]]
+    is_free = not {"kernel", "gamma"} & {*method.fixed, *searched}
+    if is_free and kernel in getattr(method.template, "kernel_names", ()):
+        return recipe._replace(method=ref._replace(params=ref.params | {"kernel": kernel}))
+    return recipe
