@@ -2,12 +2,15 @@
 
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from hashlib import sha256
 from typing import NamedTuple
 
 import numpy as np
+
+from kbench.errors import InputError, unknown
 
 
 class Column(NamedTuple):
@@ -25,6 +28,22 @@ def typed(classes: list[str]) -> np.ndarray:
     if {name.lower() for name in classes} == {"true", "false"}:
         return np.array([name.lower() == "true" for name in classes])
     return np.array(classes)
+
+
+def find_class(name: object, classes: Sequence[str]) -> int:
+    """Its position. YAML and Python lose spellings, so TRUE also names true, and 1 names 1.0."""
+
+    def meaning(text: str) -> str | float:
+        try:
+            return float({"true": "1", "false": "0"}.get(text.casefold(), text))
+        except ValueError:
+            return text.casefold()
+
+    if (text := str(name)) in classes:
+        return classes.index(text)
+    if meaning(text) in (meanings := list(map(meaning, classes))):
+        return meanings.index(meaning(text))
+    raise InputError(unknown("class", name, classes))
 
 
 @dataclass(frozen=True)

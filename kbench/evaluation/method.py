@@ -12,6 +12,7 @@ import numpy as np
 from sklearn.base import clone, is_regressor
 from sklearn.utils.validation import has_fit_parameter
 
+from kbench.data.dataset import find_class
 from kbench.data.preprocess import PRECOMPUTED
 from kbench.data.storage import input_tables, table_bytes
 from kbench.errors import FitError, InputError, describe, unknown
@@ -55,7 +56,11 @@ class Method:
             for name in self.parameters
             if name.endswith("random_state") and name not in self.fixed
         }
-        known = {name: value for name, value in params.items() if name in self.parameters}
+        known = {
+            name: value
+            for name, value in self.fixed.items()
+            if name in self.parameters and (name in params or _is_class_weight(name))
+        }
         self.template.set_params(**self._resolved(seeds | known))
         self.takes_weights = has_fit_parameter(self.template, "sample_weight")
 
@@ -95,7 +100,8 @@ class Method:
         if not hasattr(self.template, "guide"):
             return None
         ref = find_method(self.make(setting).guide(), {}, None, {}, Path())
-        return Method(ref, self.classes, self.seed)
+        positions = list(map(str, range(len(self.classes))))  # which its class weights now go by
+        return Method(ref, positions, self.seed)
 
     def reservation(self, setting: Setting, train: TrainingRows) -> dict[str, int]:
         """Tells a method with a byte budget what the scaling and the calibrator take of it."""
@@ -114,7 +120,7 @@ class Method:
 
     def weighs_classes(self, setting: Setting) -> bool:
         params = {**self.fixed, **setting}
-        return any(params[name] for name in params if name.endswith("class_weight"))
+        return any(params[name] for name in params if _is_class_weight(name))
 
     def needs_calibration(self, setting: Setting) -> bool:
         """Class weights shift a model's own probabilities away from the real shares."""
@@ -273,13 +279,19 @@ class Method:
         """A config gives functions and classes by name; classifiers see callables and positions."""
         if isinstance(kernel := setting.get("kernel"), str) and kernel in self._kernels:
             setting = {**setting, "kernel": self._kernels[kernel]}
-        if not isinstance(weights := setting.get("class_weight"), dict):
-            return setting
-        if unknown_names := [name for name in weights if str(name) not in self.classes]:
-            raise InputError("class_weight: " + unknown("class", unknown_names[0], self.classes))
-        named = {str(name): weight for name, weight in weights.items()}
-        by_position = {c: named.get(name, 1.0) for c, name in enumerate(self.classes)}
-        return {**setting, "class_weight": by_position}
+        return {
+            name: self._by_position(name, value) if _is_class_weight(name) else value
+            for name, value in setting.items()
+        }
+
+    def _by_position(self, name: str, weights: Any) -> Any:
+        if not isinstance(weights, Mapping):
+            return weights
+        try:
+            named = {find_class(label, self.classes): weight for label, weight in weights.items()}
+        except InputError as error:
+            raise InputError(f"{name}: {error}") from error
+        return {c: named.get(c, 1.0) for c in range(len(self.classes))}
 
 
 @contextmanager
@@ -302,13 +314,20 @@ def required_params(code: Code, params: Setting) -> Setting:
 
 
 def _own_params(estimator: Any) -> dict[str, Any]:
-    """Those that differ from its class's defaults."""
+    """Those that were set on it, as far as that can be told, and its steps' class weights."""
     defaults = inspect.signature(type(estimator)).parameters
-    return {
+    named = getattr(estimator, "_named_params", ())
+    own = {
         name: value
         for name, value in estimator.get_params(deep=False).items()
-        if name not in defaults or repr(value) != repr(defaults[name].default)
+        if name in named or name not in defaults or repr(value) != repr(defaults[name].default)
     }
+    nested = estimator.get_params().items()
+    return own | {name: value for name, value in nested if _is_class_weight(name) and value}
+
+
+def _is_class_weight(parameter: str) -> bool:
+    return parameter.rpartition("__")[2] == "class_weight"
 
 
 def _accepted(function: Callable[..., Any], arguments: Mapping[str, Any]) -> dict[str, Any]:

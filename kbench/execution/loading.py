@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from kbench.config.schema import DatasetSpec
 from kbench.data.catalogue import load_dataset
-from kbench.data.dataset import Dataset, rarer_class
-from kbench.errors import InputError, unknown
+from kbench.data.dataset import Dataset, find_class, rarer_class
+from kbench.errors import InputError
 
 if TYPE_CHECKING:
     from kbench.decisions.dataset import Reading
@@ -28,12 +28,10 @@ def load(spec: DatasetSpec, folder: Path) -> Dataset:
 def class_of_interest(name: str | None, data: Dataset) -> int | None:
     if name is None:
         return rarer_class(data.training_totals)
-    # YAML turns TRUE into a boolean, whose spelling is then lost.
-    by_name = {each.casefold(): c for c, each in enumerate(data.classes)}
-    by_name |= {each: c for c, each in enumerate(data.classes)}
-    if name in by_name or name.casefold() in by_name:
-        return by_name.get(name, by_name.get(name.casefold()))
-    raise InputError(f"positive: {unknown('class', name, data.classes)}")
+    try:
+        return find_class(name, data.classes)
+    except InputError as error:
+        raise InputError(f"positive: {error}") from error
 
 
 def read(spec: DatasetSpec, folder: Path) -> "Reading":

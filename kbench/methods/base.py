@@ -1,6 +1,7 @@
 """What the built-in classifiers share: scikit-learn's protocol, on top of per-class scores."""
 
 import copy
+import inspect
 import warnings
 from collections import defaultdict
 from collections.abc import Sequence
@@ -27,6 +28,23 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     thread_safe = True
     _scores_are_logits: ClassVar[bool] = False
+    _named_params: frozenset[str]  # tuning leaves them alone, even if they were set to the default
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        self = super().__new__(cls)
+        positional = list(inspect.signature(cls.__init__).parameters)[1:] if args else []
+        self._named_params = frozenset([*positional[: len(args)], *kwargs])
+        return self
+
+    def set_params(self, **params: Any) -> Self:
+        super().set_params(**params)
+        self._named_params |= frozenset(params)
+        return self
+
+    def __sklearn_clone__(self) -> Self:
+        twin = super().__sklearn_clone__()  # which names every parameter
+        twin._named_params = self._named_params
+        return twin
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit the model.

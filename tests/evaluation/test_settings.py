@@ -1,0 +1,68 @@
+"""What the user set stands, and means what it means without kbench."""
+
+import numpy as np
+import pytest
+from sklearn.base import clone
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import kbench as package
+from kbench import KernelLogisticRegression, SupportVectorMachine, Tuned
+
+RNG = np.random.default_rng(0)
+IS_FIRST = RNG.random(300) < 0.5
+X = StandardScaler().fit_transform(RNG.normal(size=(300, 2)) + 0.7 * IS_FIRST[:, None])
+
+
+def needle():
+    """Two of twelve columns matter, so a learnt geometry leaves the Gaussian kernel."""
+    rows = np.random.default_rng(0).normal(size=(300, 12))
+    return rows, np.hypot(rows[:, 0], rows[:, 1]) > 1.18
+
+
+@pytest.mark.parametrize("labels", [(1, 2), (1.0, 0.0), ("no", "yes"), (-1, 1), (True, False)])
+@pytest.mark.parametrize("metric", ["error"])
+def test_an_estimators_class_weights_go_to_the_classes_that_they_name(labels, metric):
+    y, weights = np.where(IS_FIRST, *labels), {labels[0]: 10}
+    bare = LogisticRegression(class_weight=weights)
+    expected, options = clone(bare).fit(X, y).predict(X), {"metric": metric, "geometry": "plain"}
+    for model in [
+        Tuned(bare, **options),
+        Tuned(make_pipeline(StandardScaler(), bare), **options),
+        Tuned(
+            make_pipeline(StandardScaler(), LogisticRegression()),
+            params={"logisticregression__class_weight": weights},
+            **options,
+        ),
+    ]:
+        np.testing.assert_array_equal(model.fit(X, y).predict(X), expected)
+
+
+def test_they_do_so_in_a_run_and_in_a_guided_search(kbench):
+    y, model = np.where(IS_FIRST, 1, 2), KernelLogisticRegression(class_weight={1: 30})
+    package.run(X, y, methods=[model], geometry="plain", out="run")
+    predicted = package.load_run("run").predictions()["prediction"]
+    assert np.mean(predicted == 1) > 0.6
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        SupportVectorMachine(C=1.0, kernel="rbf"),
+        SupportVectorMachine(1.0, kernel="rbf"),
+        SupportVectorMachine().set_params(C=1.0, kernel="rbf"),
+    ],
+)
+def test_a_value_that_was_set_stands_even_if_it_is_the_default(model):
+    tuned = clone(Tuned(model)).fit(*needle())
+    assert (tuned.best_estimator_.C, tuned.best_estimator_.kernel) == (1.0, "rbf")
+    assert list(tuned.best_params_) == ["gamma"]
+
+
+def test_what_was_not_set_is_tuned_in_a_clone_too():
+    assert set(clone(Tuned(SupportVectorMachine())).fit(*needle()).best_params_) == {
+        "C",
+        "gamma",
+        "kernel",
+    }
