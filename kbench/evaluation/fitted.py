@@ -14,10 +14,12 @@ BEHAVIOUR = {"fit", "predict", "decision_function", "predict_proba", "path"}
 
 
 def offers(estimator: Any, shortcut: str) -> bool:
-    """Whether it has this member, and no subclass has changed the behaviour that it stands for."""
+    """Whether it has this member, and no user's subclass has changed what it stands for."""
     for cls in type(estimator).__mro__:
         if shortcut in vars(cls):
             return True
+        if cls.__module__.startswith("kbench."):
+            continue
         overridden = BEHAVIOUR & vars(cls).keys()
         # A path of its own changes how a class is tuned, not what it predicts.
         if overridden and (overridden != {"path"} or shortcut == "label_path"):

@@ -82,7 +82,6 @@ class WeightedBaseline(Baseline):
     """One whose library takes a weight for each row."""
 
     class_weight: Any
-    thread_safe = True
     _weight_argument = "sample_weight"
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:

@@ -1,5 +1,7 @@
 """What the user set stands, and means what it means without kbench."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from sklearn.base import clone
@@ -9,6 +11,9 @@ from sklearn.preprocessing import StandardScaler
 
 import kbench as package
 from kbench import KernelLogisticRegression, SupportVectorMachine, Tuned
+from kbench.evaluation.method import Method
+from kbench.evaluation.spec import find_method
+from kbench.methods import REGISTRY
 
 RNG = np.random.default_rng(0)
 IS_FIRST = RNG.random(300) < 0.5
@@ -66,3 +71,8 @@ def test_what_was_not_set_is_tuned_in_a_clone_too():
         "gamma",
         "kernel",
     }
+
+
+@pytest.mark.parametrize("name", REGISTRY)
+def test_every_built_in_method_tunes_on_threads(name):
+    assert Method(find_method(name, {}, None, {}, Path()), ["a", "b"]).is_thread_safe
