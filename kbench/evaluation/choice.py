@@ -78,6 +78,6 @@ def _with_kernel(recipe: Recipe, method: Method, kernel: str) -> Recipe:
     ref = recipe.method
     searched = [name for name, values in (ref.grid or {}).items() if values != ["auto"]]
     is_free = not {"kernel", "gamma"} & {*method.fixed, *searched}
-    if is_free and kernel in getattr(method.template, "kernel_names", ()):
+    if is_free and method.takes_kernel(kernel):
         return recipe._replace(method=ref._replace(params=ref.params | {"kernel": kernel}))
     return recipe

@@ -74,6 +74,17 @@ class Method:
         kernels = (self.grid or {}).get("kernel") or [self.template.get_params().get("kernel")]
         return PRECOMPUTED in kernels
 
+    def takes_kernel(self, name: str) -> bool:
+        """Whatever else its grid sets."""
+        if not hasattr(self.template, "kernel_names"):
+            return False
+        listed = [
+            {parameter: value}
+            for parameter, values in (self.grid or {}).items()
+            for value in values[:CHECKED_VALUES]
+        ]
+        return all(name in self.make(setting).kernel_names for setting in [{}, *listed])
+
     @property
     def has_probabilities(self) -> bool:
         return hasattr(self.template, "predict_proba")

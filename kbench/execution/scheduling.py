@@ -93,6 +93,8 @@ class Scheduler:
             with pointing_at("methods", entry, "params", name):
                 method.check({name: value})
         method = Method(ref, data.classes)
+        with pointing_at("methods", entry, "params"):
+            method.check({})  # all of them together
         for section, choices in ("grid", spec.grid or {}), ("sweep", spec.sweep):
             for name, values in choices.items():
                 with pointing_at("methods", entry, section, name):

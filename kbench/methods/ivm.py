@@ -44,7 +44,8 @@ class ImportVectorMachine(GuidedBySVM):
         It stops growing when a vector lowers the objective by less than this share; 0 never stops.
         By default the share is 0.001, but a gain of 1 in the log likelihood is always enough.
     refine : bool, default=False
-        Then move the vectors freely down the same objective. This is not in the paper.
+        Then move the vectors freely down the same objective. This is not in the paper, and needs
+        the "rbf", "linear" or "poly" kernel.
     random_state : int, RandomState or None, default=0
         Seeds the sampling of candidates.
 
@@ -96,6 +97,15 @@ class ImportVectorMachine(GuidedBySVM):
         self.refine = refine
         self.random_state = random_state
 
+    @property
+    def _refines(self) -> bool:
+        return self.refine
+
+    def check_params(self) -> None:
+        super().check_params()
+        if self.refine and not self._kernel.is_differentiable:
+            raise ValueError("refine moves the vectors, which needs the rbf, linear or poly kernel")
+
     def search_space(self, X: np.ndarray, y: np.ndarray) -> Space:
         Cs = penalties(self._kernel.typical_size(X), slice(3, 7, 3))
         space = {"C": Cs, **self._kernel.search_space(X)}
@@ -119,7 +129,7 @@ class ImportVectorMachine(GuidedBySVM):
             else Stop(self.tol)
         )
         selections = select(kernel, points, loss, C, sizes, stop, rng)
-        if self.refine and kernel.is_differentiable:
+        if self.refine:
             return [refined(training, kernel, points, loss, C, chosen) for chosen in selections]
         return [
             training.model(kernel, coefficients, intercept, rows, converged=converged)

@@ -38,7 +38,6 @@ class KernelClassifier(Classifier):
     max_vectors: int | None
 
     nested_parameter = "max_vectors"
-    kernel_names = tuple(KERNELS)
     _path_parameter: ClassVar[str] = "C"
     _holds_kernel_matrix: ClassVar[bool] = False
 
@@ -47,6 +46,20 @@ class KernelClassifier(Classifier):
     ) -> Sequence[KernelModel | FitError]:
         """One model for each value. A model `for_tuning` need only predict as the exact one would."""
         raise NotImplementedError
+
+    @property
+    def kernel_names(self) -> tuple[str, ...]:
+        """Those that a learnt geometry may give it."""
+        return tuple(
+            name
+            for name, kernel in KERNELS.items()
+            if kernel.is_differentiable or not self._refines
+        )
+
+    @property
+    def _refines(self) -> bool:
+        """Whether its vectors move freely, as a distilled model's do."""
+        return self.max_vectors is not None
 
     @property
     def support_(self) -> np.ndarray:

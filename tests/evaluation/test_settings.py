@@ -76,3 +76,21 @@ def test_what_was_not_set_is_tuned_in_a_clone_too():
 @pytest.mark.parametrize("name", REGISTRY)
 def test_every_built_in_method_tunes_on_threads(name):
     assert Method(find_method(name, {}, None, {}, Path()), ["a", "b"]).is_thread_safe
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        Tuned("ivm", params={"refine": True, "max_vectors": 8}),
+        Tuned("ivm", params={"max_vectors": 8}, grid={"refine": [True], "C": "auto"}),
+        Tuned("svm", params={"max_vectors": 8}, grid={"C": [10]}),
+    ],
+)
+def test_a_learnt_geometry_never_stops_vectors_from_being_refined(model):
+    model.fit(*needle())
+    assert model.geometry_.kernel != "rbf" and model.best_estimator_.model_.support is None
+
+
+def test_a_kernel_that_cannot_be_refined_is_refused(kbench):
+    entry = {"method": "ivm", "params": {"refine": True, "kernel": "laplacian"}}
+    assert "needs the rbf" in kbench.run({"datasets": ["iris"], "methods": [entry]}, status=2).err
