@@ -28,6 +28,10 @@ DEFAULT_RANK = 1024
 CENTRES_BYTES = 2**30
 """The largest kernel matrix among centres. A fit holds about three of that size."""
 
+HELD_OUT_SHARE = 0.15
+MOST_HELD_OUT_ROWS = 15_000
+"""The rows that tell whether more centres would help."""
+
 KEPT_KERNEL_BYTES = 2**30
 """How much of the kernel between rows and centres is kept; the rest is computed each time."""
 

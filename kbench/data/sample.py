@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from kbench import thresholds
 from kbench.data import splits
 from kbench.data.dataset import Column, Dataset
 from kbench.data.splits import Split
@@ -49,6 +50,20 @@ class Sample:
         if self.times is None:
             return splits.folds(self.y, self.groups, count, seed)
         return splits.forward(self.times, self.groups, splits.FIRST_PERIOD, count)[::-1]
+
+    def held_out(self) -> np.ndarray | None:
+        """Marks the latest rows, or random whole groups. None if random rows would do as well."""
+        if self.times is None and self.groups is None:
+            return None
+        groups = self.rows if self.groups is None else self.groups
+        member = np.unique(groups, return_inverse=True)[1]
+        order = self.times
+        if order is None:
+            order = np.random.default_rng(0).permutation(len(member))[member]
+        share = min(thresholds.HELD_OUT_SHARE, thresholds.MOST_HELD_OUT_ROWS / len(member))
+        is_late = order >= np.quantile(order, 1 - share, method="higher")
+        is_held_out = np.isin(member, member[is_late])
+        return is_held_out & np.isin(self.y, self.y[~is_held_out])  # each class must be learnt
 
     def truth(self, positions: np.ndarray | slice = slice(None)) -> Predictions:
         """What these rows are, with nothing predicted yet."""

@@ -62,6 +62,15 @@ class Method:
             if name in self.parameters and (name in params or _is_class_weight(name))
         }
         self.template.set_params(**self._resolved(seeds | known))
+        # What it would tune inside `fit` is searched outside, on folds that keep to groups and time.
+        self.left_open = [
+            name
+            for name in getattr(self.template, "tunes_itself", ())
+            if getattr(self.template, name) == "auto"
+        ]
+        self.fixed = {name: each for name, each in self.fixed.items() if name not in self.left_open}
+        if self.grid is not None:
+            self.grid = {name: ["auto"] for name in self.left_open} | self.grid
         self.takes_weights = has_fit_parameter(self.template, "sample_weight")
 
     @property
@@ -226,6 +235,7 @@ class Method:
         extra = {} if weights is None or ignored else {"sample_weight": weights.copy()}
         if factors is not None and not self.has_probabilities:
             factors, ignored = None, True
+        extra |= _held_out(estimator.fit, train)
         X, y = train.X.copy(), train.y.copy()  # a class may write to its input
         self.reseed()
 
@@ -256,8 +266,9 @@ class Method:
             return
         seen, reservation = np.unique(train.y), self.reservation(settings[0], train)
         coded = [{**self._resolved(setting), **reservation} for setting in settings]
+        extra = weights | _held_out(path, train)
         self.reseed()
-        for at, answer in path(train.X.copy(), train.y.copy(), X_valid.copy(), coded, **weights):
+        for at, answer in path(train.X.copy(), train.y.copy(), X_valid.copy(), coded, **extra):
             positions = np.atleast_1d(at).tolist()
             if isinstance(answer, Exception):
                 yield positions, answer
@@ -345,6 +356,12 @@ def _accepted(function: Callable[..., Any], arguments: Mapping[str, Any]) -> dic
     """The arguments that the function names."""
     names = inspect.signature(function).parameters if arguments else ()
     return {name: value for name, value in arguments.items() if name in names}
+
+
+def _held_out(function: Callable[..., Any], train: TrainingRows) -> dict[str, Any]:
+    return (
+        {} if train.held_out is None else _accepted(function, {"held_out": train.held_out.copy()})
+    )
 
 
 def _simplest_first(name: str, values: list[Any]) -> list[Any]:

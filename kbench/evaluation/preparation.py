@@ -21,6 +21,7 @@ class TrainingRows(NamedTuple):
     y: np.ndarray
     weights: np.ndarray | None  # with a mean of 1, so that their unit does not act as a penalty
     preprocessor: Preprocessor
+    held_out: np.ndarray | None  # for a method's own choices, if random rows would not do
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,8 @@ class Preparation:
         if self.is_rounded:
             preprocessor = rounded(preprocessor, sample.X)
         weights = None if sample.weights is None else sample.weights / sample.weights.mean()
-        train = TrainingRows(preprocessor.transform(sample.X), sample.y, weights, preprocessor)
+        X, held_out = preprocessor.transform(sample.X), sample.held_out()
+        train = TrainingRows(X, sample.y, weights, preprocessor, held_out)
         if self.geometry.mapping == "none":
             return train
         if (key := sha256(sample.rows.tobytes()).digest()) not in self._mappings:
@@ -60,7 +62,7 @@ class Preparation:
 def sampled(train: TrainingRows) -> TrainingRows:
     rows = sample_for_all_classes(train.y, sample_size(train.X.shape[1]))
     weights = None if train.weights is None else train.weights[rows]
-    return train._replace(X=train.X[rows], y=train.y[rows], weights=weights)
+    return train._replace(X=train.X[rows], y=train.y[rows], weights=weights, held_out=None)
 
 
 def targets_and_weights(train: TrainingRows, n_classes: int) -> tuple[np.ndarray, np.ndarray]:

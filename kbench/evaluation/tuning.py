@@ -142,7 +142,7 @@ class Tuner:
         return {
             name: values[len(values) // 2]
             for name, (values, *_) in self.spaces[0].items()
-            if self.is_exhaustive or len(values) == 1
+            if self.is_exhaustive or len(values) == 1 or name in self.method.left_open
         }
 
     def _race(self, search: Search, points: list[Point], variants: Sequence[Setting]) -> Point:

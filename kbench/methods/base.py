@@ -46,7 +46,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         twin._named_params = self._named_params
         return twin
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, held_out: Any = None) -> Self:
         """Fit the model.
 
         Parameters
@@ -56,6 +56,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
         y : array-like of shape (n_rows,)
         sample_weight : array-like of shape (n_rows,), optional
             How much each row counts. A row of weight 0 is left out.
+        held_out : array-like of shape (n_rows,), optional
+            Marks the rows that judge how many centres a very large fit needs; by default random ones.
+            The final model is fitted on them too.
 
         Returns
         -------
@@ -64,7 +67,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         self.check_params()
         X, y = validate_data(self, X, y, dtype=np.float64, order="C")
         check_classification_targets(y)
-        training = self._training_set(X, y, checked_weights(sample_weight, len(y)))
+        training = self._training_set(X, y, checked_weights(sample_weight, len(y)), held_out)
         with serial_blas():
             self.model_ = self._fit(training)
         self.classes_ = training.classes
@@ -75,9 +78,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return self
 
     def _training_set(
-        self, X: np.ndarray, y: np.ndarray, weights: np.ndarray | None
+        self, X: np.ndarray, y: np.ndarray, weights: np.ndarray | None, held_out: Any
     ) -> TrainingSet:
-        return TrainingSet(X, y, weights)
+        return TrainingSet(X, y, weights, held_out=held_out)
 
     def _fit(self, training: TrainingSet) -> Any:
         raise NotImplementedError

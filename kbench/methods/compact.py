@@ -22,7 +22,6 @@ from kbench.space import Axis, Setting, Space
 
 NOISES = Axis([1.5, 1.0, 0.7, 0.45, 0.3, 0.2, 0.12, 0.07, 0.03], slice(1, 8, 3))
 SPREADS = Axis([0.25, 1.0, 4.0, 16.0, 64.0], slice(2, 3))
-SEARCHED = ("noise", "spread", "n_components", "taught")
 COMPONENTS = (3, 6, 10, 16, 24, 36, 54)
 USUAL_COMPONENTS = 16
 PROJECTION_SHARE = 0.75  # of the budget, at most
@@ -80,6 +79,7 @@ class CompactKernelMachine(Classifier):
 
     _scores_are_logits = True
     is_costly = True
+    tunes_itself = ("noise", "spread", "n_components", "taught")
 
     def __init__(
         self,
@@ -167,7 +167,7 @@ class CompactKernelMachine(Classifier):
     def _fit(self, training: TrainingSet) -> CompactModel:
         self.check_size(training.X.shape[1], training.n_classes)
         tuned = self._tuned(training)
-        self.best_params_ = {name: vars(tuned)[name] for name in SEARCHED}
+        self.best_params_ = {name: vars(tuned)[name] for name in self.tunes_itself}
         return tuned._train(_Standardised(training, self.class_weight), effort=1.0)
 
     def _tuned(self, training: TrainingSet) -> Self:

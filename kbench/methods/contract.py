@@ -35,6 +35,9 @@ class MethodContract(Protocol):
         The kernels of kbench's that its `kernel` takes. Learnt geometry then sets that parameter.
     is_costly : bool, default=False
         Each setting is a long fit of its own. The default search then tries fewer, on fewer folds.
+    tunes_itself : tuple of str
+        Parameters that `fit` would tune on folds of its own if they are "auto". kbench searches them
+        over `search_space` instead, since only its folds keep to groups and time.
     reserved_bytes : int
         A parameter of a class with a byte budget. It is set to what the scaling takes of that.
     thread_safe : bool, default=False
@@ -56,10 +59,15 @@ class MethodContract(Protocol):
     nested_parameter: str
     kernel_names: tuple[str, ...]
     is_costly: bool
+    tunes_itself: tuple[str, ...]
     thread_safe: bool
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """`sample_weight` is optional, and is passed only if the rows have weights."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, held_out: Any = None) -> Self:
+        """The last two are optional, here and in `path`. The rows may have no weights.
+
+        A class that holds rows out to make a choice should take those that `held_out` marks. It is
+        passed where groups or a time order would make random rows too easy.
+        """
 
     def predict(self, X: Any) -> np.ndarray: ...
 

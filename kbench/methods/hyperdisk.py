@@ -169,8 +169,10 @@ class AffineHullClassifier(GuidedBySVM):
             rank = harmless_rank(kernel, points, largest_C)
         if rank:
             return FactorSeparator(factorise(kernel, points, rank), disks)
-        kind = LargeSeparator if is_large else GramSeparator
-        return kind(kernel, points, training.measures(kernel, points), disks)
+        measures = training.measures(kernel, points)
+        if is_large:
+            return LargeSeparator(kernel, points, measures, disks, training.held_out)
+        return GramSeparator(kernel, points, measures, disks)
 
 
 class HyperdiskClassifier(AffineHullClassifier):

@@ -77,13 +77,13 @@ class KernelClassifier(Classifier):
         return self.model_ if self._kernel.is_portable else None
 
     def _training_set(
-        self, X: np.ndarray, y: np.ndarray, weights: np.ndarray | None
+        self, X: np.ndarray, y: np.ndarray, weights: np.ndarray | None, held_out: Any
     ) -> TrainingSet:
         if self.kernel != "precomputed":
-            return TrainingSet(X, y, weights)
+            return TrainingSet(X, y, weights, held_out=held_out)
         if X.shape[0] != X.shape[1]:
             raise FitError(f"a precomputed kernel must be a square matrix, not {X.shape}")
-        return TrainingSet(row_numbers(0, len(X)), y, weights, matrix=X)
+        return TrainingSet(row_numbers(0, len(X)), y, weights, matrix=X, held_out=held_out)
 
     def _fit(self, training: TrainingSet) -> KernelModel | PrecomputedModel:
         (model,) = self._models(training, [self], for_tuning=False)
@@ -98,6 +98,7 @@ class KernelClassifier(Classifier):
         X_valid: np.ndarray,
         settings: Sequence[Setting],
         sample_weight: np.ndarray | None = None,
+        held_out: np.ndarray | None = None,
     ) -> Iterator[PathStep]:
         """The validation scores of every setting, from shared work. See `MethodContract.path`."""
         variants = [self._variant(setting) for setting in settings]
@@ -107,7 +108,8 @@ class KernelClassifier(Classifier):
         if variants[0].kernel == "precomputed":
             matrix = np.hstack([X, X_valid.T])
             X, X_valid = row_numbers(0, len(X)), row_numbers(len(X), len(X_valid))
-        training = TrainingSet(X, y, sample_weight, len(groups) > 1 and not has_sizes, matrix)
+        is_reused = len(groups) > 1 and not has_sizes
+        training = TrainingSet(X, y, sample_weight, is_reused, matrix, held_out)
 
         def score(group: list[int]) -> list[PathStep]:
             alike = [variants[at] for at in group]

@@ -144,7 +144,7 @@ class KernelLogisticRegression(GuidedBySVM):
             )
         points = training.points(kernel, Cs[-1] * USUAL_RESIDUAL)
         if is_large:
-            grown = grow_logistic(kernel, points, loss, Cs[-1])
+            grown = grow_logistic(kernel, points, loss, Cs[-1], training.held_out)
             some = CentreSpace(grown.centres)
             start = some.start(loss, grown.scores)
             return _Formulation(some, start, grown.centres.rows, np.transpose, grown.diagnostics)

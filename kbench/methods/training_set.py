@@ -47,6 +47,7 @@ class TrainingSet:
         sample_weight: np.ndarray | None = None,
         reused: bool = False,
         matrix: np.ndarray | None = None,
+        held_out: np.ndarray | None = None,
     ) -> None:
         used = np.arange(len(X)) if sample_weight is None else np.flatnonzero(sample_weight)
         self.classes, y = np.unique(labels[used], return_inverse=True)
@@ -57,6 +58,7 @@ class TrainingSet:
         self.order = used[by_class]
         self.X, self.y = X[self.order], y[by_class]
         self.sample_weight = None if sample_weight is None else sample_weight[self.order]
+        self.held_out = None if held_out is None else np.asarray(held_out, bool)[self.order]
         self.starts = np.searchsorted(self.y, np.arange(self.n_classes + 1))
         self._reused, self.matrix = reused, matrix
         self._rows = np.split(np.arange(len(y)), self.starts[1:-1])

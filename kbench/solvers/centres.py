@@ -21,7 +21,6 @@ from kbench.parallel import blocks, pmap
 from kbench.solvers.basis import factorise
 from kbench.solvers.linalg import cholesky_solve, row_products
 
-HELD_OUT_SHARE, MOST_HELD_OUT = 0.15, 15_000
 WORTH_DOUBLING = 0.03  # of the held-out loss
 EVEN_NEED = 0.1  # of the mean, which every row has
 WELL_CONDITIONED = 0.01  # if a factor misses more of the trace, float32 does for the centres
@@ -126,11 +125,18 @@ def grow(
     kernel: Kernel,
     points: Points,
     weights: np.ndarray,
+    held_out: np.ndarray | None,
     fit: Callable[[Centres, np.ndarray, np.ndarray | None], Trial],
 ) -> Grown:
-    """`fit(centres, weights, scores)` starts from the last scores; a held-out row weighs nothing."""
+    """`fit(centres, weights, scores)` starts from the last scores; a held-out row weighs nothing.
+
+    Rows are held out at random, unless `held_out` marks some.
+    """
     n_rows, rng = len(weights), np.random.default_rng(0)
-    is_held_out = rng.random(n_rows) < min(HELD_OUT_SHARE, MOST_HELD_OUT / n_rows)
+    share = min(thresholds.HELD_OUT_SHARE, thresholds.MOST_HELD_OUT_ROWS / n_rows)
+    is_held_out = rng.random(n_rows) < share
+    if are_unlike := held_out is not None and 0 < held_out.mean() < 0.5:
+        is_held_out = np.asarray(held_out)
     is_narrow = missed_by_factor(kernel, points) > WELL_CONDITIONED * kernel.diagonal(points).mean()
     points = Points.of(points.X, points.X.dtype if is_narrow else np.float64)
     most = min(n_rows, math.isqrt(thresholds.CENTRES_BYTES // points.X.itemsize))
@@ -138,20 +144,28 @@ def grow(
     draws, chances = rng.random(n_rows), np.zeros(n_rows)
     count, needs, scores = min(thresholds.DEFAULT_RANK, most), weights, None
     held_out_losses: list[float] = []
+
+    def drawn(chances: np.ndarray) -> Centres:
+        if count >= n_rows:
+            return Centres(kernel, points, np.arange(n_rows), np.ones(n_rows))
+        rows = np.flatnonzero(draws < chances)
+        return Centres(kernel, points, rows, 1 / chances[rows])
+
     while True:
         chances = _raised(chances, (needs + EVEN_NEED * needs.mean()) * ~is_held_out, count)
-        if count < n_rows:
-            rows = np.flatnonzero(draws < chances)
-            centres = Centres(kernel, points, rows, 1 / chances[rows])
-        else:
-            centres = Centres(kernel, points, np.arange(n_rows), np.ones(n_rows))
+        centres = drawn(chances)
         scores, losses, needs = fit(centres, weights * ~is_held_out, scores)
         held_out_losses.append(losses @ (weights * is_held_out) + 1e-12)
         has_settled = _next_gain(held_out_losses) < WORTH_DOUBLING
         if has_settled or count >= most:
-            return Grown(centres, scores, has_settled or count >= n_rows)
+            break
         count, needs = min(2 * count, most), needs * weights + 1e-12
         del centres  # before the next are made
+    if are_unlike:  # other groups, or later rows, need centres of their own
+        del centres
+        chances = np.where(is_held_out, chances[~is_held_out].mean(), chances)
+        centres = drawn(chances * min(1, most / chances.sum()))
+    return Grown(centres, scores, has_settled or count >= n_rows)
 
 
 def _raised(chances: np.ndarray, needs: np.ndarray, total: int) -> np.ndarray:

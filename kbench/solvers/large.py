@@ -42,14 +42,16 @@ class CentreSpace:
         return Point.of(self, prior.parameters)
 
 
-def grow_logistic(kernel: Kernel, points: Points, loss: Loss, C: float) -> Grown:
+def grow_logistic(
+    kernel: Kernel, points: Points, loss: Loss, C: float, held_out: np.ndarray | None
+) -> Grown:
     """New centres go where rows are misfitted."""
 
     def fit(centres: Centres, weights: np.ndarray, scores: np.ndarray | None) -> Trial:
         space, part = CentreSpace(centres), loss._replace(weights=weights)
         return _trial(minimise(space, part, C, space.start(part, scores), ROUGH), loss.targets)
 
-    return grow(kernel, points, loss.weights, fit)
+    return grow(kernel, points, loss.weights, held_out, fit)
 
 
 def _trial(fit: Fit, targets: np.ndarray) -> Trial:
@@ -65,7 +67,12 @@ class RidgeFit(NamedTuple):
 
 
 def grow_ridge(
-    kernel: Kernel, points: Points, signs: np.ndarray, weights: np.ndarray, ridge: float
+    kernel: Kernel,
+    points: Points,
+    signs: np.ndarray,
+    weights: np.ndarray,
+    ridge: float,
+    held_out: np.ndarray | None,
 ) -> Grown:
     """New centres are drawn evenly, since every row bears on a squared loss."""
 
@@ -75,7 +82,7 @@ def grow_ridge(
             scores, np.square(scores.clip(-1, 1) - signs).sum(axis=0), np.ones(len(weights))
         )
 
-    return grow(kernel, points, weights, fit)
+    return grow(kernel, points, weights, held_out, fit)
 
 
 def fit_ridge(

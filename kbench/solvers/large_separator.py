@@ -13,7 +13,7 @@ from kbench.solvers.disks import Plane
 from kbench.solvers.iterated_hulls import Hulls, IteratedHulls
 from kbench.solvers.large import fit_ridge, grow_ridge
 from kbench.solvers.rows import kernel_rows
-from kbench.solvers.separators import GramSeparator, Pair, Side
+from kbench.solvers.separators import DiskProblem, GramSeparator, Pair, Side
 
 LEAST_RIDGE, LEAST_ITERATED_RIDGE = 1e-6, 1e-4  # of k(x, x)
 TOLERANCE_ON_CENTRES = 1e-3
@@ -65,6 +65,17 @@ class LargeSeparator(GramSeparator):
     Such a plane counts as converged only if it is also the disks', as far as a sample can tell.
     """
 
+    def __init__(
+        self,
+        kernel: Kernel,
+        points: Points,
+        measures: np.ndarray | None,
+        problem: DiskProblem,
+        held_out: np.ndarray | None,
+    ) -> None:
+        super().__init__(kernel, points, measures, problem)
+        self.held_out = held_out
+
     @property
     def suits_threads(self) -> bool:
         return False  # one problem already fills the memory and the cores
@@ -80,7 +91,7 @@ class LargeSeparator(GramSeparator):
             return super()._solver(pairs)
         points, weights = self.points.take(rows), self.weights[rows]
         size = float(self.kernel.diagonal(points).max())
-        least, system = LEAST_RIDGE * size, self._system(points, signs, weights, size)
+        least, system = LEAST_RIDGE * size, self._system(rows, points, signs, size)
 
         def solve(ridge: float) -> list[Plane]:
             ridge = max(least, ridge)
@@ -97,12 +108,14 @@ class LargeSeparator(GramSeparator):
         return solve
 
     def _system(
-        self, points: Points, signs: np.ndarray, weights: np.ndarray, size: float
+        self, rows: np.ndarray, points: Points, signs: np.ndarray, size: float
     ) -> _OnWholeMatrix | _OnCentres:
-        ridge = min(self.ridges)
+        ridge, weights = min(self.ridges), self.weights[rows]
         if len(weights) <= thresholds.DENSE_ROWS and ridge >= LEAST_ITERATED_RIDGE * size:
             return _OnWholeMatrix(self.kernel, points, signs, weights)
-        grown = grow_ridge(self.kernel, points, signs, weights, max(LEAST_RIDGE * size, ridge))
+        ridge = max(LEAST_RIDGE * size, ridge)
+        held_out = None if self.held_out is None else self.held_out[rows]
+        grown = grow_ridge(self.kernel, points, signs, weights, ridge, held_out)
         if not grown.is_enough:
             self.diagnostics["rank_is_limiting"] = True
         return _OnCentres(grown, signs, weights)
