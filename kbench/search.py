@@ -10,38 +10,43 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kbench.errors import FitError
+from kbench.parallel import blocks
 from kbench.records import SearchTable
 from kbench.space import ENDS_AT_ONE, Setting, Space
 
 
-class FoldLoss(NamedTuple):
-    """Weighted sums over a fold's validation rows."""
+class Loss(NamedTuple):
+    """Of one setting, on the validation rows of some folds together."""
 
-    loss: float
-    variance: float  # of that sum, with the group as the unit
-    errors: float
-    weight: float
+    mean: float
+    variance: float  # of that mean, with the group as the unit
+    error: float
 
 
 Point = tuple[int, ...]  # a position on each axis; the smaller tuple is the simpler model
-Scorer = Callable[[list[int], list[Setting]], list[list[FoldLoss | Exception]]]
+Answerer = Callable[[list[int], list[Setting]], list[list[np.ndarray | Exception]]]
+"""For each of these folds, what each setting says of its validation rows, or why it failed."""
+Judge = Callable[[list[list[np.ndarray]]], list[Loss]]
+"""Each setting's loss, from its answers on the first so many folds."""
 
 PRUNING_MARGIN = 2.0  # standard errors behind the leader
 PRUNING_MARGIN_IF_COSTLY = 1.0
 WORTH_A_MOVE = 0.2  # standard errors gained by the last move
 WORTH_A_LARGER_MODEL = 1.5
 MAX_MOVES = 12
+FAILED = Loss(math.nan, math.nan, math.nan)
 
 
 class Search:
-    """`score(folds, settings)` gives, for each fold, each setting's loss or its failure.
+    """Where each setting `is_costly`, a move changes only one parameter, and races are harsher."""
 
-    Where each setting `is_costly`, a move changes only one parameter, and races are harsher.
-    """
-
-    def __init__(self, space: Space, score: Scorer, n_folds: int, is_costly: bool = False) -> None:
-        self.space, self.score, self.n_folds, self.is_costly = space, score, n_folds, is_costly
-        self.losses: dict[Point, list[FoldLoss]] = {}
+    def __init__(
+        self, space: Space, answer: Answerer, judge: Judge, n_folds: int, is_costly: bool = False
+    ) -> None:
+        self.space, self.answer, self.judge = space, answer, judge
+        self.n_folds, self.is_costly = n_folds, is_costly
+        self.answers: dict[Point, list[np.ndarray]] = {}
+        self.losses: dict[Point, dict[int, Loss]] = {}  # by the number of folds
         self.failures: dict[Point, Exception] = {}
 
     def setting(self, point: Point) -> dict[str, Any]:
@@ -50,9 +55,12 @@ class Search:
             for (name, axis), at in zip(self.space.items(), point, strict=True)
         }
 
-    def exhaust(self) -> Point:
+    def exhaust(self, most_at_once: int) -> Point:
+        """Answers take memory, so each batch's are dropped once they are judged."""
         points = list(product(*(range(len(axis.values)) for axis in self.space.values())))
-        self._evaluate(points, list(range(self.n_folds)))
+        for batch in blocks(len(points), most_at_once):
+            self._evaluate(points[batch], list(range(self.n_folds)))
+            self.answers.clear()
         self._require_a_success()
         return self._leader(points, self.n_folds)
 
@@ -69,13 +77,13 @@ class Search:
         return self._leader([a, b], self.n_folds)
 
     def is_clearly_above(self, point: Point, mean_loss: float) -> bool:
-        loss, variance, _, weight = map(sum, zip(*self.losses[point], strict=True))
-        return loss - mean_loss * weight > PRUNING_MARGIN * math.sqrt(variance)
+        loss = self.final(point)
+        return loss.mean - mean_loss > PRUNING_MARGIN * math.sqrt(loss.variance)
 
     def race(self, points: list[Point]) -> Point:
         """Score fold by fold, dropping settings that can no longer plausibly win."""
         for fold in range(self.n_folds):
-            self._evaluate([p for p in points if len(self.losses.get(p, ())) == fold], [fold])
+            self._evaluate([p for p in points if self._n_scored(p) == fold], [fold])
             if all(point in self.failures for point in points):
                 points = self._revived(fold + 1)
             leader = self._leader(points, fold + 1)
@@ -108,7 +116,7 @@ class Search:
         for at, axis in enumerate(self.space.values()):
             while axis.is_size and best[at] + 1 < len(axis.values):
                 larger = (*best[:at], best[at] + 1, *best[at + 1 :])
-                if self.race([best, larger]) == best or len(self.losses[larger]) < self.n_folds:
+                if self.race([best, larger]) == best or self._n_scored(larger) < self.n_folds:
                     break
                 gain = self._loss(best, self.n_folds) - self._loss(larger, self.n_folds)
                 if gain <= WORTH_A_LARGER_MODEL * self._noise(larger, best, self.n_folds):
@@ -116,10 +124,9 @@ class Search:
                 best = larger
         return best
 
-    def means(self, point: Point) -> tuple[float, float]:
-        """The loss and the error over the folds scored."""
-        loss, _, errors, weight = map(sum, zip(*self.losses[point], strict=True))
-        return (loss / weight, errors / weight) if weight else (0.0, 0.0)
+    def final(self, point: Point) -> Loss:
+        """On all the folds that it was scored on."""
+        return self.losses[point][self._n_scored(point)]
 
     def open_edges(self, best: Point) -> list[str]:
         """Parameters whose best value ends its axis while the score is still improving."""
@@ -131,22 +138,25 @@ class Search:
                 continue
             inner = (*best[:axis], 1 if at == 0 else at - 1, *best[axis + 1 :])
             nothing_beyond = is_complete or value == 0 or (value == 1 and name in ENDS_AT_ONE)
-            folds = len(self.losses.get(inner, ()))
+            folds = 0 if inner in self.failures else self._n_scored(inner)
             if folds and not nothing_beyond and self._loss(inner, folds) > self._loss(best, folds):
                 names.append(name)
         return names
 
     def is_flat(self) -> bool:
         """Whether several settings erred, and all exactly alike."""
-        scored = [losses for point, losses in self.losses.items() if point not in self.failures]
-        errs = any(fold.loss for losses in scored for fold in losses)
-        return len(scored) > 1 and errs and all(losses == scored[0] for losses in scored)
+        scored = [own for point, own in self.losses.items() if point not in self.failures]
+        errs = any(loss.mean for own in scored for loss in own.values())
+        return len(scored) > 1 and errs and all(own == scored[0] for own in scored)
 
     def table(self) -> SearchTable:
         points = sorted(self.losses)
-        means = [(math.nan,) * 2 if p in self.failures else self.means(p) for p in points]
-        folds = [len(self.losses[point]) for point in points]
-        return SearchTable(np.array(points, np.int32), np.array(means), np.array(folds, np.int32))
+        losses = [FAILED if point in self.failures else self.final(point) for point in points]
+        return SearchTable(
+            np.array(points, np.int32),
+            np.array([(loss.mean, loss.error) for loss in losses]),
+            np.array(list(map(self._n_scored, points)), np.int32),
+        )
 
     def _around(self, centre: Point) -> Iterable[Point]:
         ranges = [
@@ -157,18 +167,26 @@ class Search:
         return (p for p in product(*ranges) if sum(map(ne, p, centre)) <= most_changes)
 
     def _evaluate(self, points: list[Point], folds: list[int]) -> None:
-        if not points:
+        """On the folds that come next for these points."""
+        if not (points := [point for point in points if point not in self.failures]):
             return
-        for results in self.score(folds, [self.setting(point) for point in points]):
-            for point, result in zip(points, results, strict=True):
-                losses = self.losses.setdefault(point, [])
-                if isinstance(result, Exception):
-                    self.failures[point] = result
+        for answers in self.answer(folds, list(map(self.setting, points))):
+            for point, answer in zip(points, answers, strict=True):
+                self.losses.setdefault(point, {})
+                if isinstance(answer, Exception):
+                    self.failures[point] = answer
                 else:
-                    losses.append(result)
+                    self.answers.setdefault(point, []).append(answer)
+        if alive := [point for point in points if point not in self.failures]:
+            losses = self.judge([self.answers[point] for point in alive])
+            for point, loss in zip(alive, losses, strict=True):
+                self.losses[point][folds[-1] + 1] = loss
+
+    def _n_scored(self, point: Point) -> int:
+        return max(self.losses.get(point, ()), default=0)
 
     def _loss(self, point: Point, folds: int) -> float:
-        return round(sum(fold.loss for fold in self.losses[point][:folds]), 9)
+        return round(self.losses[point][folds].mean, 12)
 
     def _leader(self, points: list[Point], folds: int) -> Point:
         alive = [point for point in points if point not in self.failures]
@@ -177,8 +195,9 @@ class Search:
     def _revived(self, folds: int) -> list[Point]:
         """Once all that beat them have failed, the pruned settings catch up on this many folds."""
         for fold in range(folds):
-            alive = [point for point in self.losses if point not in self.failures]
-            self._evaluate([point for point in alive if len(self.losses[point]) == fold], [fold])
+            self._evaluate(
+                [point for point in self.losses if self._n_scored(point) == fold], [fold]
+            )
         self._require_a_success()
         return [point for point in self.losses if point not in self.failures]
 
@@ -196,6 +215,5 @@ class Search:
         return self._loss(point, folds) - self._loss(leader, folds) <= allowance
 
     def _noise(self, a: Point, b: Point, folds: int) -> float:
-        """The standard error of one summed loss: about that of the gap between two alike settings."""
-        both = self.losses[a][:folds] + self.losses[b][:folds]
-        return math.sqrt(sum(fold.variance for fold in both) / 2)
+        """The standard error of one loss: about that of the gap between two alike settings."""
+        return math.sqrt((self.losses[a][folds].variance + self.losses[b][folds].variance) / 2)

@@ -100,6 +100,9 @@ COSTLY_VALIDATION_ROWS = 1200
 THREADED_FOLDS_ROWS = range(501, 5001)
 """Smaller folds are over before a thread starts; larger ones keep every thread busy alone."""
 
+ANSWERS_BYTES = 2**29
+"""A full grid is searched in batches whose answers on all validation rows take no more."""
+
 CALIBRATION_ROWS = 2500
 """The calibrator has few parameters, and needs no more out-of-fold rows than this."""
 

@@ -31,6 +31,10 @@ class Folds:
     def __init__(self, sample: Sample, splits: Sequence[Split], preparation: Preparation) -> None:
         self.sample, self.preparation = sample, preparation
         self.splits = [split for split in splits if is_usable(split, sample.y)]
+        # A race drops settings after its first fold, so that must test all the classes that it can.
+        self.splits.sort(
+            key=lambda split: -len(np.intersect1d(*(sample.y[rows] for rows in split)))
+        )
         self._kept: dict[int, Fold] = {}
 
     def __len__(self) -> int:

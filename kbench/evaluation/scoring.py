@@ -1,110 +1,116 @@
-"""Scoring many settings on one validation fold."""
+"""Scoring settings: their answers on each validation fold, and the loss of those answers together."""
 
 import math
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import softmax
 
+from kbench import thresholds
 from kbench.evaluation.calibration import fit_calibrator
-from kbench.evaluation.folds import Fold
+from kbench.evaluation.folds import Fold, Folds
 from kbench.evaluation.method import Method
-from kbench.metrics import Metric, Predictions
+from kbench.metrics import ERROR, Metric, Predictions
 from kbench.models.calibrator import Scores
-from kbench.search import FoldLoss
+from kbench.parallel import blocks
+from kbench.search import Loss
 from kbench.space import Setting
 
 
-def score_settings(
-    method: Method, fold: Fold, settings: list[Setting], metric: Metric
-) -> list[FoldLoss | Exception]:
-    results: list[FoldLoss | Exception] = [ValueError("path gave no scores")] * len(settings)
-    scorer = _Scorer(metric, fold.truth)
-    with_scores = metric.needs != "labels"
-    for positions, answers in method.path(fold.train, fold.X_test, settings, with_scores):
-        if isinstance(answers, Exception):
+def answers_on(
+    fold: Fold, method: Method, settings: list[Setting], metric: Metric
+) -> list[np.ndarray | Exception]:
+    """Each setting's labels if the metric needs no more, and otherwise its scores."""
+    answers: list[np.ndarray | Exception] = [ValueError("path gave no scores")] * len(settings)
+    with_scores, label_type = metric.needs != "labels", np.min_scalar_type(-len(method.classes))
+    for positions, given in method.path(fold.train, fold.X_test, settings, with_scores):
+        if isinstance(given, Exception):
             for at in positions:
-                results[at] = answers
+                answers[at] = given
             continue
-        if with_scores:
-            losses = [
-                scorer.of_scores(scores, _are_logits(method, settings[at]))
-                for at, scores in zip(positions, answers, strict=True)
-            ]
-        else:
-            losses = scorer.of_labels(answers.argmax(axis=2) if answers.ndim == 3 else answers)
-        for at, answer, loss in zip(positions, answers, losses, strict=True):
-            has_nan = answer.ndim == 2 and np.isnan(answer).any()
-            results[at] = ValueError("NaN scores") if has_nan else loss
-    if scorer.best is None:
-        return results
-    variance = scorer.variance_of_best()
-    return [r._replace(variance=variance) if isinstance(r, FoldLoss) else r for r in results]
+        has_scores = given.ndim == 3
+        has_nan = np.isnan(given.reshape(len(given), -1)).any(axis=1).tolist()
+        if not with_scores:
+            given = (given.argmax(axis=2) if has_scores else given).astype(label_type)
+        for at, answer, is_broken in zip(positions, given, has_nan, strict=True):
+            answers[at] = ValueError("NaN scores") if is_broken else answer
+    return answers
 
 
-def _are_logits(method: Method, setting: Setting) -> bool:
-    return method.has_probabilities and not method.needs_calibration(setting)
+class PooledJudge:
+    """Scores the folds' rows together, so that a fold which lacks a class changes nothing.
 
+    Only a ranking metric is a mean over folds, of those on which it exists. Scores that the pipeline
+    `calibrates` are calibrated here too, by one calibrator for all the folds.
+    """
 
-class _Scorer:
-    """A metric that is no mean over rows is slow to resample: the best setting's noise serves all."""
+    def __init__(self, metric: Metric, folds: Folds, calibrates: bool) -> None:
+        self.metric, self.calibrates = metric, calibrates
+        self.truths = [folds.sample.truth(split.test) for split in folds.splits]
+        self._pooled_truth = cache(lambda n_folds: Predictions.pooled(self.truths[:n_folds]))
 
-    def __init__(self, metric: Metric, truth: Predictions) -> None:
-        self.metric, self.truth, self.weight = metric, truth, float(truth.weights.sum())
-        self.best: tuple[float, Predictions] | None = None
-        groups, member = np.unique(truth.groups, return_inverse=True)
-        self._sum_by_group = None
-        if len(groups) < len(member):
-            self._sum_by_group = csr_array((truth.weights, (np.arange(len(member)), member)))
-
-    def of_labels(self, predicted: np.ndarray) -> list[FoldLoss]:
-        """For several settings, stacked."""
+    def __call__(self, answers: list[list[np.ndarray]]) -> list[Loss]:
+        truth = self._pooled_truth(len(answers[0]))
         if self.metric.row_losses is None:
-            return [self._of_whole(replace(self.truth, predicted=own)) for own in predicted]
-        losses = self.metric.row_losses(replace(self.truth, predicted=predicted))
-        return self._of_rows(losses, predicted)
+            return self._of_whole(answers, truth)
+        parts = blocks(len(answers), 1 + thresholds.BLOCK_ENTRIES // len(truth.rows))
+        return [loss for part in parts for loss in self._of_rows(answers[part], truth)]
 
-    def of_scores(self, scores: np.ndarray, are_logits: bool) -> FoldLoss:
-        scores = np.nan_to_num(scores, posinf=np.inf, neginf=-np.inf)  # the caller refuses NaN
-        predicted = scores.argmax(axis=1)
+    def _predictions(self, answers: list[np.ndarray], truth: Predictions) -> Predictions:
+        joined = np.concatenate(answers)
+        if self.metric.needs == "labels":
+            return replace(truth, predicted=joined.astype(int))
         if self.metric.needs == "scores":
-            scores = _leads(scores)
-        elif are_logits:
-            scores = softmax(scores, axis=1)
+            scores = _leads(joined)
+        elif self.calibrates:
+            calibrator = fit_calibrator([Scores(joined)], truth.labels, truth.weights)
+            scores = calibrator.probabilities(Scores(joined))
         else:
-            calibrator = fit_calibrator([Scores(scores)], self.truth.labels, self.truth.weights)
-            scores = calibrator.probabilities(Scores(scores))
-        predictions = replace(self.truth, predicted=predicted, scores=scores)
-        if self.metric.row_losses is None:
-            return self._of_whole(predictions)
-        return self._of_rows(self.metric.row_losses(predictions)[None], predicted[None])[0]
+            scores = softmax(joined, axis=1)
+        return replace(truth, predicted=scores.argmax(axis=1), scores=scores)
 
-    def _of_rows(self, losses: np.ndarray, predicted: np.ndarray) -> list[FoldLoss]:
-        weights = self.truth.weights
-        totals, errors = losses @ weights, (predicted != self.truth.labels) @ weights
-        deviations = losses - totals[:, None] / self.weight
-        if self._sum_by_group is None:
-            deviations *= weights
+    def _of_rows(self, answers: list[list[np.ndarray]], truth: Predictions) -> list[Loss]:
+        """For a metric that is a mean over rows, many settings at once."""
+        assert self.metric.row_losses is not None
+        if self.metric.needs == "labels":
+            predicted = np.array(list(map(np.concatenate, answers)), int)
+            losses = self.metric.row_losses(replace(truth, predicted=predicted))
         else:
-            deviations = deviations @ self._sum_by_group
-        variances = np.einsum("sg,sg->s", deviations, deviations)
-        sums = totals, variances, errors, np.full(len(totals), self.weight)
-        return list(map(FoldLoss._make, np.transpose(sums).tolist()))
+            predicted, losses = np.empty((2, len(answers), len(truth.rows)))
+            for at, own in enumerate(answers):
+                predictions = self._predictions(own, truth)
+                predicted[at], losses[at] = (
+                    predictions.predicted,
+                    self.metric.row_losses(predictions),
+                )
+        shares = truth.weights / truth.weights.sum()
+        means, errors = losses @ shares, (predicted != truth.labels) @ shares
+        member = np.unique(truth.groups, return_inverse=True)[1]
+        by_group = csr_array((shares, (np.arange(len(member)), member)))
+        variances = np.square((losses - means[:, None]) @ by_group).sum(axis=1)
+        return list(map(Loss._make, np.transpose([means, variances, errors]).tolist()))
 
-    def _of_whole(self, predictions: Predictions) -> FoldLoss:
-        loss = self.metric.as_loss(self.metric.score(predictions))
-        if math.isnan(loss):  # these rows do not define the metric, so they favour no setting
-            return FoldLoss(0.0, 0.0, 0.0, 0.0)
-        if self.best is None or loss < self.best[0]:
-            self.best = loss, predictions
-        errors = float((predictions.predicted != predictions.labels) @ predictions.weights)
-        return FoldLoss(loss * self.weight, math.nan, errors, self.weight)
+    def _of_whole(self, answers: list[list[np.ndarray]], truth: Predictions) -> list[Loss]:
+        """Such a metric is slow to resample, so the best setting's noise serves all."""
+        means, errors = [], []
+        for own in answers:
+            parts = self._parts(own, truth)
+            scores = [score for score in map(self.metric.score, parts) if not math.isnan(score)]
+            # Rows that do not define the metric favour no setting.
+            means.append(self.metric.as_loss(sum(scores) / len(scores)) if scores else 0.0)
+            errors.append(ERROR.score(Predictions.pooled(parts)))
+        parts = self._parts(answers[int(np.argmin(means))], truth)
+        parts = [part for part in parts if not math.isnan(self.metric.score(part))]
+        deviations = [self.metric.contributions(part).deviations / len(parts) for part in parts]
+        variance = float(sum(own @ own for own in deviations))
+        return [Loss(mean, variance, error) for mean, error in zip(means, errors, strict=True)]
 
-    def variance_of_best(self) -> float:
-        assert self.best is not None
-        deviations = self.metric.contributions(self.best[1]).deviations
-        return float(deviations @ deviations) * self.weight**2
+    def _parts(self, answers: list[np.ndarray], truth: Predictions) -> list[Predictions]:
+        if self.metric.needs != "scores":
+            return [self._predictions(answers, truth)]
+        return [self._predictions([own], self.truths[at]) for at, own in enumerate(answers)]
 
 
 def _leads(scores: np.ndarray) -> np.ndarray:

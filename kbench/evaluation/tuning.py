@@ -12,11 +12,11 @@ from kbench.errors import FitError
 from kbench.evaluation.clock import CLOCK
 from kbench.evaluation.folds import Folds
 from kbench.evaluation.method import Method
-from kbench.evaluation.scoring import score_settings
+from kbench.evaluation.scoring import PooledJudge, answers_on
 from kbench.metrics import Metric
 from kbench.parallel import pmap
 from kbench.records import SearchResult, SearchTable
-from kbench.search import FoldLoss, Point, Scorer, Search
+from kbench.search import Point, Search
 from kbench.space import Setting, Space
 
 FEWEST_FINALISTS = 4
@@ -61,7 +61,7 @@ class Tuner:
             self.n_folds = folds_that_test(folds.splits, thresholds.ENOUGH_VALIDATION_ROWS)
         if is_race and n_rows > 2 * thresholds.SCREENING_ROWS:
             self.screening_folds = folds.subsample()
-        self._known: dict[tuple[int, int, str, str], FoldLoss | Exception] = {}
+        self._known: dict[tuple[int, int, str, str], np.ndarray | Exception] = {}
 
     def tune(self, variants: Sequence[Setting]) -> list[Searched]:
         """One search for each variant, such as each size of a sweep. They share fits and time."""
@@ -91,10 +91,15 @@ class Tuner:
         return Searched({**variants[0], **setting}, replace(search, tried=tried), table)
 
     def _search(self, space: Space, variants: Sequence[Setting]) -> _Found:
-        scorer = self._scorer(self.folds, variants)
-        search = Search(space, scorer, self.n_folds, self.method.is_costly)
-        best = search.exhaust() if self.is_exhaustive else self._default_search(search, variants)
-        loss, error = search.means(best)
+        search = self._new_search(space, self.folds, variants, self.n_folds, self.method.is_costly)
+        if self.is_exhaustive:
+            width = 1 if self.metric.needs == "labels" else 8 * len(self.method.classes)
+            best = search.exhaust(
+                1 + thresholds.ANSWERS_BYTES // (width * len(self.folds.sample.y))
+            )
+        else:
+            best = self._default_search(search, variants)
+        loss, _, error = search.final(best)
         result = SearchResult(
             seconds=0.0,
             tried=len(search.losses),
@@ -148,26 +153,29 @@ class Tuner:
     def _race(self, search: Search, points: list[Point], variants: Sequence[Setting]) -> Point:
         """Explore from the winner among these. On large data, a subsample picks the finalists."""
         if self.screening_folds and len(points) > 2 * FEWEST_FINALISTS:
-            screening = Search(search.space, self._scorer(self.screening_folds, variants), 2)
+            screening = self._new_search(search.space, self.screening_folds, variants, 2, False)
             points = screening.finalists(points, max(FEWEST_FINALISTS, len(points) // 5))
         return search.local_search(search.race(points))
 
-    def _scorer(self, folds: Folds, variants: Sequence[Setting]) -> Scorer:
+    def _new_search(
+        self, space: Space, folds: Folds, variants: Sequence[Setting], n_folds: int, is_costly: bool
+    ) -> Search:
         is_middling = len(folds.splits[0].train) in thresholds.THREADED_FOLDS_ROWS
         on_threads = self.method.is_thread_safe and is_middling
 
-        def score(which: list[int], settings: list[Setting]) -> list[list[FoldLoss | Exception]]:
-            return pmap(lambda at: self._score(folds, at, variants, settings), which, on_threads)
+        def answer(which: list[int], settings: list[Setting]) -> list[list[np.ndarray | Exception]]:
+            return pmap(lambda at: self._answers(folds, at, variants, settings), which, on_threads)
 
-        return score
+        judge = PooledJudge(self.metric, folds, self.method.needs_calibration({}))
+        return Search(space, answer, judge, n_folds, is_costly)
 
-    def _score(
+    def _answers(
         self, folds: Folds, at: int, variants: Sequence[Setting], settings: list[Setting]
-    ) -> list[FoldLoss | Exception]:
-        """The first variant's losses on one fold. The other variants' are kept for their turn."""
+    ) -> list[np.ndarray | Exception]:
+        """The first variant's answers on one fold. The other variants' are kept for their turn."""
         if len(variants) == 1 and not self._known:
             merged: list[Setting] = [{**variants[0], **setting} for setting in settings]
-            return score_settings(self.method, folds[at], merged, self.metric)
+            return answers_on(folds[at], self.method, merged, self.metric)
 
         def key(variant: Setting, setting: Setting) -> tuple[int, int, str, str]:
             return id(folds), at, repr(variant), repr(setting)
@@ -175,6 +183,6 @@ class Tuner:
         fresh = [setting for setting in settings if key(variants[0], setting) not in self._known]
         if pairs := [(variant, setting) for setting in fresh for variant in variants]:
             merged = [{**variant, **setting} for variant, setting in pairs]
-            losses = score_settings(self.method, folds[at], merged, self.metric)
-            self._known |= {key(*pair): loss for pair, loss in zip(pairs, losses, strict=True)}
+            answers = answers_on(folds[at], self.method, merged, self.metric)
+            self._known |= {key(*pair): each for pair, each in zip(pairs, answers, strict=True)}
         return [self._known[key(variants[0], setting)] for setting in settings]

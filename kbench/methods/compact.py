@@ -15,7 +15,7 @@ from kbench.methods.contract import PathStep
 from kbench.methods.training_set import TrainingSet
 from kbench.models.compact import CompactModel, compact_bytes, n_outputs
 from kbench.parallel import pmap, serial_blas
-from kbench.search import FoldLoss, Search
+from kbench.search import Loss, Search
 from kbench.solvers import prototypes
 from kbench.solvers.teacher import Teacher
 from kbench.space import Axis, Setting, Space
@@ -184,18 +184,24 @@ class CompactKernelMachine(Classifier):
         unweighted = self._variant({"class_weight": None})  # `weights` has the classes' too
         folds = [fold for fold in splits.folds(y, None, TUNING_FOLDS, [0]) if np.ptp(y[fold.train])]
 
-        def on_fold(fold: splits.Split, settings: list[Setting]) -> list[FoldLoss | Exception]:
+        def mistakes(fold: splits.Split, settings: list[Setting]) -> list[np.ndarray | Exception]:
             train, test = fold
             steps = unweighted.path(X[train], y[train], X[test], settings, weights[train])
+            seen = np.unique(y[train])
             return [
-                _errors(answer, np.unique(y[train]), y[test], weights[test]) for _, answer in steps
+                scores if isinstance(scores, Exception) else seen[scores.argmax(axis=1)] != y[test]
+                for _, scores in steps
             ]
 
-        n_folds = splits.folds_that_test(folds, thresholds.COSTLY_VALIDATION_ROWS)
+        def judge(answers: list[list[np.ndarray]]) -> list[Loss]:
+            tested = np.concatenate([fold.test for fold in folds[: len(answers[0])]])
+            return [_error(np.concatenate(own), weights[tested]) for own in answers]
+
         search = Search(
             space,
-            lambda which, settings: [on_fold(folds[at], settings) for at in which],
-            n_folds,
+            lambda which, settings: [mistakes(folds[at], settings) for at in which],
+            judge,
+            splits.folds_that_test(folds, thresholds.COSTLY_VALIDATION_ROWS),
             is_costly=True,
         )
         coarse = search.coarse()
@@ -241,14 +247,10 @@ class _Standardised:
         return Teacher(self.rows)
 
 
-def _errors(
-    scores: np.ndarray | Exception, classes: np.ndarray, y: np.ndarray, weights: np.ndarray
-) -> FoldLoss | Exception:
-    if isinstance(scores, Exception):
-        return scores
-    is_wrong, total = classes[scores.argmax(axis=1)] != y, weights.sum()
-    errors = is_wrong @ weights
-    return FoldLoss(errors, np.square((is_wrong - errors / total) * weights).sum(), errors, total)
+def _error(is_wrong: np.ndarray, weights: np.ndarray) -> Loss:
+    shares = weights / weights.sum()
+    error = float(is_wrong @ shares)
+    return Loss(error, np.square((is_wrong - error) * shares).sum(), error)
 
 
 def _rounded(learnt: prototypes.Parameters, mean: np.ndarray, unit: float) -> CompactModel:

@@ -17,7 +17,7 @@ from kbench.errors import FitError
 from kbench.methods import MAIN, REGISTRY
 from kbench.models.calibrator import Calibrator, Scores
 from kbench.results.store import Store
-from kbench.search import FoldLoss, Search
+from kbench.search import Loss, Search
 from kbench.space import Axis
 
 HOLDOUT = {"protocol": "holdout"}
@@ -41,27 +41,40 @@ def write(X, y, **columns):
     return {"path": "data.csv"}
 
 
-def search(loss):
-    def score(which, settings):
-        values = [loss(**setting) for setting in settings]
-        return [
-            [FitError("no") if v is None else FoldLoss(v, v, v, 1000) for v in values]
-            for _ in which
-        ]
+def search(errors):
+    """`errors(a, b, fold)` are those among a fold's 1,000 rows, or None for a failure."""
 
-    return Search(dict.fromkeys("ab", Axis(range(17), slice(2, None, 6))), score, 5)
+    def answer(folds, settings):
+        counts = [[errors(**setting, fold=fold) for setting in settings] for fold in folds]
+        return [[FitError("no") if n is None else np.array(n) for n in own] for own in counts]
+
+    def judge(answers):
+        rates = np.mean(answers, axis=1) / 1000
+        return [Loss(rate, rate / 1000 / len(answers[0]), rate) for rate in rates]
+
+    return Search(dict.fromkeys("ab", Axis(range(17), slice(2, None, 6))), answer, judge, 5)
 
 
 def test_the_race_finds_the_optimum_with_a_fraction_of_the_work():
-    racing = search(lambda a, b: 50 + 5 * (a - 11) ** 2 + 5 * (b - a + 7) ** 2)
+    racing = search(lambda a, b, fold: 50 + 5 * (a - 11) ** 2 + 5 * (b - a + 7) ** 2)
     assert racing.local_search(racing.race(racing.coarse())) == (11, 4)
     assert racing.table().folds.sum() < 0.1 * 17 * 17 * 5
 
 
+def test_screening_keeps_the_best_settings():
+    screening = search(lambda a, b, fold: 100 + abs(a - 8) + abs(b - 14) / 2)
+    assert screening.finalists(screening.coarse(), 2) == [(8, 8), (8, 14)]
+
+
+def test_pruned_settings_come_back_if_all_that_beat_them_fail():
+    racing = search(lambda a, b, fold: 500 + a + b if a > 2 else None if fold > 1 else 10)
+    assert racing.race(racing.coarse()) == (8, 2)
+
+
 def test_failures_never_win_and_ties_go_to_the_simpler():
-    assert search(lambda a, b: None if a < 3 else 10).exhaust() == (3, 0)
+    assert search(lambda a, b, fold: None if a < 3 else 10).exhaust(100) == (3, 0)
     with pytest.raises(FitError, match="every setting failed: no"):
-        search(lambda a, b: None).exhaust()
+        search(lambda a, b, fold: None).exhaust(100)
 
 
 def test_best_cv_matches_grid_search_on_the_same_folds(kbench):
@@ -228,15 +241,11 @@ def test_a_subclass_is_tuned_as_itself_and_inputs_are_never_spoilt(kbench):
 
 @pytest.mark.parametrize("seed", range(20))
 def test_no_fully_scored_setting_beats_the_chosen_one(seed):
-    losses = np.random.default_rng(seed).poisson(4, size=(5, 17, 17))
-
-    def score(folds, settings):
-        return [[FoldLoss(losses[f, s["a"], s["b"]], 1, 0, 30) for s in settings] for f in folds]
-
-    racing = Search(dict.fromkeys("ab", Axis(range(17), slice(2, None, 6))), score, 5)
+    errors = np.random.default_rng(seed).poisson(4, size=(5, 17, 17))
+    racing = search(lambda a, b, fold: errors[fold, a, b])
     best = racing.local_search(racing.race(racing.coarse()))
     table = racing.table()
-    assert racing.means(best)[0] == pytest.approx(table.scores[table.folds == 5, 0].min())
+    assert racing.final(best).mean == pytest.approx(table.scores[table.folds == 5, 0].min())
 
 
 def test_a_method_with_a_fixed_penalty_searches_all_widths(kbench):
