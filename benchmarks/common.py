@@ -17,6 +17,7 @@ from kbench import load_dataset
 from kbench.data.dataset import Dataset
 from kbench.data.sample import Sample
 from kbench.data.splits import Split
+from kbench.evaluation.aim import Aim
 from kbench.evaluation.folds import Fold, Folds
 from kbench.evaluation.method import Method
 from kbench.evaluation.preparation import Preparation
@@ -87,7 +88,7 @@ def tune(
 ) -> Searched:
     method = Method(find_method(name, {}, grid, {}, Path()), data.classes)
     folds = Folds(Sample.of(data), splits, Preparation.plain(data.scale))
-    return Tuner(method, ERROR, folds, all_folds).tune([{}])[0]
+    return Tuner(method, Aim(ERROR, ERROR, False, False, 0), folds, all_folds).tune([{}])[0]
 
 
 def kbench(*words: object, folder: str) -> str:

@@ -20,6 +20,8 @@ from kbench.evaluation.method import Method
 from kbench.evaluation.preparation import Preparation
 from kbench.evaluation.spec import find_method
 from kbench.execution.loading import load
+from kbench.metrics import ERROR
+from kbench.thresholds import CALIBRATION_ROWS
 
 SVM = package.SupportVectorMachine
 DISK = package.HyperdiskClassifier
@@ -55,9 +57,8 @@ def fits() -> None:
     def calibrate(X: np.ndarray, y: np.ndarray) -> None:
         data = Dataset.of_arrays("", X, y, 0, "none")
         method = Method(find_method("svm", {}, None, {}, Path()), data.classes)
-        calibration.calibrate(
-            method, {}, Folds(Sample.of(data), folds(y, None, 5, [0]), Preparation.plain("none"))
-        )
+        inner = Folds(Sample.of(data), folds(y, None, 5, [0]), Preparation.plain("none"))
+        calibration.calibrate(method, {}, inner, inner.enough_to_test(CALIBRATION_ROWS, ERROR))
 
     row("SVM calibration", *(timed(lambda d=data: calibrate(*d))[1] for data in (small, large)))
     model = IVM(10, max_vectors=100, tol=0).fit(*small)

@@ -243,6 +243,7 @@ BALANCED_ERROR = replace(
     balances_classes=True,
 )
 LOG_LOSS = Metric(name="log_loss", title="log loss", needs="probabilities", row_losses=log_losses)
+BRIER = Metric(name="brier", title="Brier score", needs="probabilities", row_losses=squared_errors)
 _PROPORTION = Metric(name="", title="", needs="scores", greater_is_better=True, is_proportion=True)
 
 METRICS = {
@@ -251,7 +252,7 @@ METRICS = {
         ERROR,
         BALANCED_ERROR,
         LOG_LOSS,
-        Metric(name="brier", title="Brier score", needs="probabilities", row_losses=squared_errors),
+        BRIER,
         Metric(
             name="calibration_error",
             title="calibration error",

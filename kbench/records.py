@@ -32,10 +32,11 @@ class SearchResult:
     failed: int
     folds: int  # that the chosen setting was scored on
     validation_error: float
-    validation_loss: float  # of the metric tuned for; lower is better
+    validation_loss: float  # of the objective; lower is better
     open_edges: list[str]  # parameters whose best value ends a range that is still improving
     is_flat: bool  # every setting scored the same
     axes: dict[str, list[Any]]
+    objective: str | None = None  # the metric tuned for; before format 3, always the run's
 
 
 @dataclass(frozen=True)

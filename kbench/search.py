@@ -1,7 +1,7 @@
 """Choosing a setting: a full grid, or one coarse-to-fine race that is the same for every method."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import product
 from numbers import Real
 from operator import ne
@@ -64,12 +64,15 @@ class Search:
         self._require_a_success()
         return self._leader(points, self.n_folds)
 
-    def coarse(self, start: Mapping[str, int] = {}) -> list[Point]:
-        """The coarse grid, or its slice through these positions."""
-        ranges = [
+    def coarse(self, start: Mapping[str, int] = {}, most: float = math.inf) -> list[Point]:
+        """The coarse grid, or its slice through these positions, thinned to at most so many points."""
+        ranges: list[Sequence[int]] = [
             [start[name]] if name in start else range(len(axis.values))[axis.coarse]
             for name, axis in self.space.items()
         ]
+        while math.prod(map(len, ranges)) > most:
+            longest = max(range(len(ranges)), key=lambda at: len(ranges[at]))
+            ranges[longest] = ranges[longest][::2]
         return sorted(product(*ranges))
 
     def better(self, a: Point, b: Point) -> Point:

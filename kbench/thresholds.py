@@ -97,6 +97,9 @@ ENOUGH_VALIDATION_ROWS = 6000
 COSTLY_VALIDATION_ROWS = 1200
 """A method whose every setting is a long fit of its own scores only as many folds as hold these."""
 
+ENOUGH_ROWS_OF_A_CLASS = 50
+"""Where the metric turns on a rare class, tuning and calibration take folds until they hold these."""
+
 THREADED_FOLDS_ROWS = range(501, 5001)
 """Smaller folds are over before a thread starts; larger ones keep every thread busy alone."""
 

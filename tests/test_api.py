@@ -42,7 +42,8 @@ def test_tuned_takes_a_raw_table_and_survives_a_pickle():
 def test_tuned_predicts_as_a_run_does(kbench):
     (X, y), (X_new, y_new) = table(), table(seed=1)
     dataset = {"X": X, "y": y, "X_test": X_new, "y_test": y_new}
-    package.run({"datasets": [dataset], "methods": ["svm"], "geometry": "learned"}, out="run")
+    keys = {"geometry": "learned", "decision": "probabilities"}
+    package.run({"datasets": [dataset], "methods": ["svm"], **keys}, out="run")
     stored, model = package.load_run("run"), Tuned("svm").fit(X, y)
     assert stored.results["params"][0] == [model.best_params_]
     np.testing.assert_allclose(

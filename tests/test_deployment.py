@@ -21,7 +21,7 @@ from kbench.evaluation.spec import Recipe, TuningSpec, find_method
 from kbench.export import refit
 from kbench.export.c import write_c
 from kbench.export.onnx_model import write_onnx
-from kbench.export.threshold import Threshold
+from kbench.models.rules import Likeliest, Threshold
 from kbench.records import Geometry
 
 NAMES = ['a"*/ \\', "ü??/", "c\n#error", "%s"]
@@ -74,13 +74,13 @@ def table(n_classes, n_rows=400):
     )
 
 
-def exported(case, data):
+def exported(case, data, metric="error", decision="method"):
     name, params, geometry = CASES[case]
     ref, rows = find_method(name, params, {}, {}, Path()), Sample.of(data).take(np.arange(200))
-    recipe = Recipe(ref, {}, geometry.scale, (geometry.scale,), TuningSpec(folds=3), seed=0)
+    recipe = Recipe(ref, {}, geometry.scale, (geometry.scale,), TuningSpec(metric, 3), 0, decision)
     (choice,) = choose([recipe], rows, LearntGeometry(Preparation(geometry), 0.0))
     pipeline = fit_pipeline(recipe, rows, choice)
-    return refit.exported(pipeline, data, name), pipeline.fitted.info(True)
+    return refit.exported(pipeline, data, name), pipeline.info()
 
 
 def run_c(folder, X):
@@ -125,13 +125,21 @@ def test_c_and_onnx_predict_as_python_does(case, n_classes, tmp_path):
 
 
 @pytest.mark.parametrize(("case", "n_classes"), [("compact", 2), ("svm", 4)])
-def test_every_format_keeps_a_threshold(case, n_classes, tmp_path):
+def test_every_format_keeps_the_decision_rule(case, n_classes, tmp_path):
     data = table(n_classes)
     model, _ = exported(case, data)
-    calibrator = model.calibrator and model.calibrator._replace(follows_label=False)
-    eager = replace(model, threshold=Threshold(1, 0.1), calibrator=calibrator)
-    assert_all_formats_agree(eager, data.X, tmp_path)
-    assert (eager.choose(data.X) == 1).sum() > (model.choose(data.X) == 1).sum()
+    for rule in Threshold(1, 0.1), Likeliest([1.0, 9.0, 2.0, 1.0][:n_classes]):
+        eager = replace(model, rule=rule)
+        assert_all_formats_agree(eager, data.X, tmp_path)
+        assert (eager.choose(data.X) == 1).sum() > (model.choose(data.X) == 1).sum()
+
+
+@pytest.mark.parametrize("metric", ["error", "balanced_error", "f1"])
+def test_a_budget_covers_the_calibrator_and_the_rule(metric, tmp_path):
+    data = replace(table(4), positive=1)
+    model, info = exported("compact", data, metric, "probabilities")
+    footprint = assert_all_formats_agree(model, data.X, tmp_path)
+    assert footprint.constant_bytes == info.model_bytes <= 400
 
 
 def rare_events(n_rows, seed):

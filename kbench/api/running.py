@@ -46,7 +46,8 @@ def run(
     scheduler : str, optional
         The address of a Dask cluster.
     keys : dict
-        With rows: `methods`, `metric`, `geometry`, `max_bytes`, and a data set's keys, such as `label`.
+        With rows: `methods`, `metric`, `decision`, `geometry`, `max_bytes`, and a data set's keys,
+        such as `label`.
 
     Returns
     -------

@@ -45,7 +45,10 @@ class Tuned(ClassifierMixin, BaseEstimator):
     method : str or estimator, default="svm"
         A name as in a config, or any scikit-learn classifier.
     metric : str, default="error"
-        What to tune for. "balanced_error" also weighs the classes.
+        What the labels, or the probabilities, will be judged by.
+    decision : {"probabilities", "method"}, default="probabilities"
+        The method is tuned for good probabilities, and the metric's rule turns those into labels.
+        With "method", or with class weights, it is tuned for the metric and gives its own labels.
     geometry : {"learned", "plain"}, default="learned"
     grid : dict of str to list, optional
         Replaces the method's own search space. An estimator that has none needs one to be tuned.
@@ -85,6 +88,7 @@ class Tuned(ClassifierMixin, BaseEstimator):
         method: Any = "svm",
         *,
         metric: str = "error",
+        decision: str = "probabilities",
         geometry: str = "learned",
         grid: dict[str, Any] | None = None,
         params: dict[str, Any] | None = None,
@@ -95,6 +99,7 @@ class Tuned(ClassifierMixin, BaseEstimator):
     ) -> None:
         self.method = method
         self.metric = metric
+        self.decision = decision
         self.geometry = geometry
         self.grid = grid
         self.params = params
@@ -144,9 +149,12 @@ class Tuned(ClassifierMixin, BaseEstimator):
 
     @available_if(_has_scores)
     def decision_function(self, X: Any) -> np.ndarray:
-        """The method's own scores; for two classes, one for each row, positive for the second."""
-        rows = self._rows(X)
-        scores = self._pipeline.fitted.scores(self._pipeline.preprocessor.transform(rows))
+        """The highest score is the label's; for two classes, one score, positive for the second."""
+        rows, pipeline = self._rows(X), self._pipeline
+        if pipeline.rule is None:
+            scores = pipeline.fitted.scores(pipeline.preprocessor.transform(rows))
+        else:
+            scores = np.log(np.maximum(pipeline.rule.scores(pipeline.probabilities(rows)), 1e-300))
         return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
 
     def _dataset(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Dataset:
@@ -176,6 +184,7 @@ class Tuned(ClassifierMixin, BaseEstimator):
             "seed": self.random_state,
             "scale": self.scale,
             "geometry": self.geometry,
+            "decision": self.decision,
             "tuning": {"metric": self.metric, "folds": self.folds},
         }
         if is_named := isinstance(self.method, str):
@@ -183,8 +192,6 @@ class Tuned(ClassifierMixin, BaseEstimator):
         name = self.method if is_named else type(self.method).__name__
         entry = {"method": name, "grid": self.grid, "params": self.params or {}}
         spec = Source(entry).parse(MethodSpec)
-        if self.metric == "balanced_error" and "class_weight" not in (spec.grid or ()):
-            spec.params = {"class_weight": "balanced", **spec.params}
         ref = find_method(self.method, spec.params, spec.grid, {}, Path())
         return recipe_for(Source(keys).parse(Settings), spec, ref, data)
 

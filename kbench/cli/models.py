@@ -53,8 +53,8 @@ def export(
 ) -> None:
     """Refit a model on all rows, and write it for Python, C or ONNX."""
     from kbench.config.schema import parse_bytes
+    from kbench.evaluation.spec import Goal
     from kbench.export import writing
-    from kbench.export.threshold import Goal
 
     asked = {"recall": recall, "precision": precision}
     goals = [Goal(name, least) for name, least in asked.items() if least is not None]
@@ -74,9 +74,7 @@ def explain(
     run: RunFolder = None,
     dataset: Dataset = None,
     method: Method = None,
-    metric: Annotated[
-        str | None, typer.Option(metavar="M", help="By default the one tuned for.")
-    ] = None,
+    metric: Annotated[str | None, typer.Option(metavar="M", help="By default the run's.")] = None,
     top: Annotated[int, typer.Option(min=1, metavar="N", help="How many to show of each.")] = 15,
     rows: Annotated[bool, typer.Option("--rows", help="Only the wrong rows, also in CSV.")] = False,
     format: FormatOption = None,

@@ -99,7 +99,7 @@ def compare(
     runs: Runs = None,
     metric: Annotated[
         str | None,
-        typer.Option(metavar="M", help="Any result field; by default the one tuned for."),
+        typer.Option(metavar="M", help="Any result field; by default the run's metric."),
     ] = None,
     baseline: Baseline = None,
     format: FormatOption = None,

@@ -75,7 +75,14 @@ def run(
     ] = None,
     metric: Annotated[
         str | None,
-        typer.Option(metavar="M", help="Data file: what to tune for, such as error or auc."),
+        typer.Option(metavar="M", help="Data file: what counts, such as error or auc."),
+    ] = None,
+    decision: Annotated[
+        str | None,
+        typer.Option(
+            metavar="probabilities|method",
+            help="Data file: where labels come from; by default calibrated probabilities.",
+        ),
     ] = None,
 ) -> None:
     """Tune, fit and measure. A rerun does only what is missing."""
@@ -98,7 +105,7 @@ def run(
         as_is=as_is,
         positive=positive,
     )
-    plan = _plan(target, keys, Asked(split_list(methods), metric, geometry, max_bytes))
+    plan = _plan(target, keys, Asked(split_list(methods), metric, geometry, max_bytes, decision))
     store = store_for(plan, out)
     if dry_run:
         _list_cells(plan, store, fresh)

@@ -277,6 +277,7 @@ class Settings(Strict):
     seed: Annotated[Whole, Field(ge=0)] = 0
     scale: Scale | None = None
     geometry: GeometryName = "plain"
+    decision: Literal["method", "probabilities"] = "method"
     tuning: Tuning = Field(default_factory=Tuning)
     probabilities: bool = True
 

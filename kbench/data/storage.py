@@ -74,6 +74,10 @@ def table_bytes(tables: Tables) -> int:
     return sum(table.nbytes for table in tables.values())
 
 
+def input_bytes(steps: Preprocessor) -> int:
+    return table_bytes(input_tables(steps, np.float32))
+
+
 def rounded(steps: Preprocessor, raw: np.ndarray) -> Preprocessor:
     """Much the same, in about five bytes a column: whole offsets, one bound, and zero for a gap."""
     n, scaled = steps.n_numeric, steps.scaled(raw)

@@ -1,64 +1,63 @@
 """Fitting a calibrator on out-of-fold scores."""
 
 from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import expit, log_softmax
+from scipy.special import expit
 
 from kbench import thresholds
 from kbench.errors import FitError
 from kbench.evaluation.folds import Folds
 from kbench.evaluation.method import Method
-from kbench.models.calibrator import SURE, Calibrator, Scores, couple, favour, leads, terms
+from kbench.metrics import Predictions
+from kbench.models.calibrator import SURE, Calibrator, Scores, couple, leads, terms
+from kbench.solvers.softmax import Problem, fit_softmax
 from kbench.space import Setting
 
-HARMLESS_SHIFT = 0.1  # of a class's mean probability
+FIRST_SLOPES, LEAST_SLOPES = np.array([1.0, 0.5]), np.array([0.0, 1e-3])
 
 
-def calibrate(method: Method, setting: Setting, folds: Folds) -> Calibrator:
-    """From as many folds as the calibrator's few parameters need."""
-    n_classes = len(method.classes)
-    scores, labels, weights = [], [np.empty(0, int)], [np.empty(0)]
-    for at in range(len(folds)):
-        train, X_test, truth = folds[at]
+class Calibration(NamedTuple):
+    calibrator: Calibrator
+    held_out: Predictions | None  # with the calibrated probabilities; None if no fold was usable
+
+
+def calibrate(method: Method, setting: Setting, folds: Folds, n_folds: int) -> Calibration:
+    n_classes, scores, truths = len(method.classes), [], []
+    for at in range(n_folds):
+        train, X_test, _ = folds[at]
         n_margins = len(X_test) * n_classes**2 // 2
         some = slice(None, None, 1 + n_margins // thresholds.CALIBRATION_MARGINS)
         with suppress(FitError):
             scores.append(method.fit(setting, train).scores_and_margins(X_test[some]))
-            labels.append(truth.labels[some])
-            weights.append(truth.weights[some])
-        if sum(map(len, labels)) >= thresholds.CALIBRATION_ROWS:
-            break
-    scores = scores or [Scores(np.empty((0, n_classes)))]
-    calibrator = fit_calibrator(scores, np.concatenate(labels), np.concatenate(weights))
-    follows_label = not method.weighs_classes(setting) and _may_follow_labels(calibrator, scores)
-    return calibrator._replace(follows_label=follows_label)
+            truths.append(folds.sample.truth(folds.splits[at].test[some]))
+    if not scores:
+        return Calibration(Calibrator.neutral(n_classes), None)
+    truth = Predictions.pooled(truths)
+    calibrator = fit_calibrator(scores, truth.labels, truth.weights)
+    probabilities = np.concatenate(list(map(calibrator.probabilities, scores)))
+    return Calibration(calibrator, replace(truth, scores=probabilities))
 
 
-def _may_follow_labels(calibrator: Calibrator, folds: list[Scores]) -> bool:
-    """Whether making each row's label its most probable class leaves the class shares as they are."""
-    free = forced = np.zeros(len(calibrator.offsets))
-    for fold in folds:
-        if len(fold.by_class):
-            p = calibrator.probabilities(fold)
-            free = free + p.sum(axis=0)
-            forced = forced + favour(p, fold.by_class.argmax(axis=1)).sum(axis=0)
-    return bool((np.abs(forced - free) <= HARMLESS_SHIFT * free).all())
+def fit_calibrator(
+    folds: list[Scores], y: np.ndarray, weights: np.ndarray, recentres: bool = True
+) -> Calibrator:
+    """`y` and `weights` belong to the folds' rows, end to end.
 
-
-def fit_calibrator(folds: list[Scores], y: np.ndarray, weights: np.ndarray) -> Calibrator:
-    """`y` and `weights` belong to the folds' rows, end to end."""
+    A model may rank rows well and yet never name some class. One that `recentres` makes use of it.
+    """
     scores, sigmoids = np.concatenate([fold.by_class for fold in folds]), None
     usable = np.isfinite(scores[np.arange(len(y)), y])  # the fold's training rows had that class
     if not usable.any():
-        return Calibrator(1.0, np.array([1.0, 0.0]), np.zeros(scores.shape[1]))
+        return Calibrator.neutral(scores.shape[1])
     weights = weights[usable] / weights[usable].mean()
     if all(fold.by_pair is not None for fold in folds):
         own = _own_margins(folds, y)
         sigmoids = _fit_sigmoids(own[usable], np.isfinite(scores[usable]), y[usable], weights)
         scores = np.concatenate([couple(fold, sigmoids) for fold in folds])
-    return Calibrator(*_fit_softmax(scores[usable], y[usable], weights), sigmoids)
+    return Calibrator(*_fit_softmax(scores[usable], y[usable], weights, recentres), sigmoids)
 
 
 def _own_margins(folds: list[Scores], y: np.ndarray) -> np.ndarray:
@@ -105,28 +104,29 @@ def _fit_sigmoids(
 
 
 def _fit_softmax(
-    scores: np.ndarray, y: np.ndarray, weights: np.ndarray
+    scores: np.ndarray, y: np.ndarray, weights: np.ndarray, recentres: bool
 ) -> tuple[float, np.ndarray, np.ndarray]:
     """The scale, slopes and offsets of a `Calibrator`."""
-    (n, k), margins, seen = scores.shape, leads(scores), np.isfinite(scores)
-    scale = float(np.quantile(margins.max(axis=1), 0.75)) or 1.0
-    (linear, tamed), unseen = terms(margins, scale), np.where(seen, 0, -1e3)
+    (n, k), margins, seen = scores.shape, leads(scores).T.copy(), np.isfinite(scores).T
+    scale = float(np.partition(margins.max(axis=0), 3 * n // 4)[3 * n // 4]) or 1.0
     # As in Platt's method, a couple of imagined errors keep the slopes finite.
-    others = seen & (np.arange(k) != y[:, None])
-    targets = others * (2 / (n + 4) / np.maximum(others.sum(axis=1, keepdims=True), 1))
-    targets[np.arange(n), y] = 1 - targets.sum(axis=1)
-    targets *= weights[:, None]
-    ridge = 1.0 if k == 2 else 4.0
+    others = seen & (np.arange(k)[:, None] != y)
+    targets = others * (2 / (n + 4) / np.maximum(others.sum(axis=0), 1))
+    targets[y, np.arange(n)] = 1 - targets.sum(axis=0)
+    at_cuts = np.array(terms(_cuts(margins, y) if recentres else np.zeros(k), scale))
+    problem = Problem(
+        np.array(terms(margins, scale)) - at_cuts[:, :, None],
+        np.ascontiguousarray(np.where(seen, 0, -1e3)),
+        np.ascontiguousarray(targets * weights),
+        ridge=1.0 if k == 2 else 4.0,
+    )
+    slopes, offsets = fit_softmax(problem, FIRST_SLOPES, LEAST_SLOPES)
+    return scale, slopes, offsets - slopes @ at_cuts
 
-    def objective(x: np.ndarray) -> tuple[float, np.ndarray]:
-        offsets = x[2:]
-        logs = log_softmax(x[0] * linear + x[1] * tamed + offsets + unseen, axis=1)
-        residuals = np.exp(logs) * weights[:, None] - targets
-        by_slopes = [np.vdot(linear, residuals), np.vdot(tamed, residuals)]
-        gradient = np.append(by_slopes, residuals.sum(axis=0) + ridge * offsets)
-        return (ridge * offsets @ offsets / 2 - np.vdot(targets, logs)) / n, gradient / n
 
-    start = np.append([1.0, 0.5], np.zeros(k))
-    bounds = [(0, None), (1e-3, None)] + [(None, None)] * k
-    x = minimize(objective, start, jac=True, bounds=bounds, method="L-BFGS-B", tol=1e-6).x
-    return scale, x[:2], x[2:]
+def _cuts(margins: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """For each class, the margin that as many rows pass as it has; about zero for a sound model."""
+    ordered, (k, n) = np.sort(margins, axis=1), margins.shape
+    counts = np.bincount(y, minlength=k)
+    below, above = (ordered[np.arange(k), (n - counts + step).clip(0, n - 1)] for step in (-1, 0))
+    return np.where((counts > 0) & (counts < n), np.clip(0, below, above), 0)

@@ -12,6 +12,7 @@ from kbench.data.dataset import Dataset
 from kbench.data.sample import Sample
 from kbench.data.splits import Split
 from kbench.errors import FitError
+from kbench.evaluation.aim import aim_of
 from kbench.evaluation.choice import Choice, choose, method_of, preparation_for
 from kbench.evaluation.clock import CLOCK
 from kbench.evaluation.decision_map import decision_map
@@ -62,7 +63,9 @@ def retime_cell(cell: Cell, result: CellResult, data: Dataset) -> list[Timing]:
     """Each split's times at a setting that was chosen before."""
     method = method_of(cell.recipe, data.classes)
     preparation = Preparation(result.geometry or Geometry(cell.recipe.scale))
-    choice = Choice(method, preparation_for(method, preparation), result.params)
+    choice = Choice(
+        method, preparation_for(method, aim_of(cell.recipe, method), preparation), result.params
+    )
     return [_score(cell, choice, data, split).result.timing for split in cell.splits(data)]
 
 
@@ -79,11 +82,10 @@ def _score(cell: Cell, choice: Choice, data: Dataset, split: Split) -> _Scored:
         raise FitError("this split has no test rows; use fewer folds or groups")
     train, test = map(Sample.of(data).take, split)
     pipeline = fit_pipeline(cell.recipe, train, choice, is_timed=True)
-    X = pipeline.preprocessor.transform(test.X)
-    predicted, predict_seconds = _timed_labels(pipeline, X)
+    predicted, predict_seconds = _timed_labels(pipeline, pipeline.preprocessor.transform(test.X))
     scores = None
     if cell.recipe.wants_probabilities and choice.method.has_scores:
-        scores = pipeline.probabilities_of_prepared(X)
+        scores = pipeline.probabilities(test.X)
         if not np.isfinite(scores).all():
             raise FitError("the model's probabilities are not finite")
 
@@ -96,7 +98,7 @@ def _score(cell: Cell, choice: Choice, data: Dataset, split: Split) -> _Scored:
         n_test=len(split.test),
         scores={name: defined_score(metric, predictions) for name, metric in METRICS.items()},
         majority_error=ERROR.score(replace(predictions, predicted=commonest)),
-        fit=pipeline.fitted.info(pipeline.converged),
+        fit=pipeline.info(),
         timing=Timing(pipeline.fit_seconds, predict_seconds),
         calibrate_seconds=pipeline.calibrate_seconds,
     )
@@ -112,7 +114,7 @@ def _timed_labels(pipeline: Pipeline, X: np.ndarray) -> tuple[np.ndarray, float]
     def prepare() -> Callable[[], np.ndarray]:
         own = X.copy()
         pipeline.choice.method.reseed()
-        return lambda: pipeline.fitted.predict(own, copy=False)
+        return lambda: pipeline.decide(own)
 
     with threads(1):
         predicted, seconds = CLOCK.measure(prepare)

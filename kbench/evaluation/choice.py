@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 from kbench.data.preprocess import PRECOMPUTED
 from kbench.data.sample import Sample
 from kbench.data.splits import Split
+from kbench.evaluation.aim import Aim, aim_of
 from kbench.evaluation.folds import Folds
 from kbench.evaluation.geometry import LearntGeometry, learn_geometry
 from kbench.evaluation.method import Method
 from kbench.evaluation.preparation import Preparation
 from kbench.evaluation.spec import Recipe
 from kbench.evaluation.tuning import Searched, Tuner
-from kbench.metrics import METRICS
+from kbench.models.compact import FLOAT_BYTES
 from kbench.records import Geometry, SearchResult, SearchTable
 
 
@@ -47,14 +48,18 @@ def choose(
         preparation, seconds = learnt or learn_geometry(recipe, sample, splits)
         recipe = _with_kernel(recipe, method, preparation.geometry.kernel)
         method = method_of(recipe, sample.classes)
-    preparation, sweeps = preparation_for(method, preparation), [each.sweep for each in recipes]
+    aim = aim_of(recipe, method)
+    preparation, sweeps = (
+        preparation_for(method, aim, preparation),
+        [each.sweep for each in recipes],
+    )
 
     found = [Searched(sweep) for sweep in sweeps]
     if method.is_tuned:
         folds = Folds(sample, splits or recipe.splits(sample), preparation)
         all_folds = splits is not None or recipe.tuning.folds is not None
         with warnings.catch_warnings(action="ignore"):
-            found = Tuner(method, METRICS[recipe.tuning.metric], folds, all_folds).tune(sweeps)
+            found = Tuner(method, aim, folds, all_folds).tune(sweeps)
     return [
         Choice(method, preparation, recipe.method.params | setting, search, table, seconds)
         for setting, search, table in found
@@ -66,11 +71,13 @@ def method_of(recipe: Recipe, classes: Sequence[str]) -> Method:
     return Method(ref, classes, recipe.method_seed)
 
 
-def preparation_for(method: Method, preparation: Preparation) -> Preparation:
+def preparation_for(method: Method, aim: Aim, preparation: Preparation) -> Preparation:
     """As this method gets it."""
     if method.takes_kernel_matrix:
         return Preparation.plain(PRECOMPUTED)
-    return preparation.rounded() if method.has_byte_budget else preparation
+    if method.has_byte_budget:
+        return preparation.on_a_budget(FLOAT_BYTES * aim.n_constants)
+    return preparation
 
 
 def _with_kernel(recipe: Recipe, method: Method, kernel: str) -> Recipe:

@@ -11,6 +11,7 @@ from kbench.models.calibrator import Scores
 from kbench.records import FitInfo
 
 BEHAVIOUR = {"fit", "predict", "decision_function", "predict_proba", "path"}
+LEAST_PROBABILITY = 1e-4  # the logarithm of a tree's hard zero would dwarf every other score
 
 
 def offers(estimator: Any, shortcut: str) -> bool:
@@ -47,7 +48,6 @@ class Fitted:
     n_classes: int
     class_factors: np.ndarray | None = None  # class weights that its fit could not take
     ignored_weights: bool = False
-    extra_bytes: int = 0  # of preprocessing, as far as that counts in its size
 
     def predict(self, X: np.ndarray, copy: bool = True) -> np.ndarray:
         if self.class_factors is not None:
@@ -67,13 +67,21 @@ class Fitted:
         """Logits if it has probabilities, else its decision function."""
         if offers(self.estimator, "class_scores"):
             scores = self.estimator.class_scores(X.copy())
+        elif model := self.portable():  # so that a calibrator suits the exported model
+            scores = model.scores(X)
         elif hasattr(self.estimator, "predict_proba"):
-            scores = np.log(np.maximum(self.estimator.predict_proba(X.copy()), 1e-300))
+            scores = np.log(self.estimator.predict_proba(X.copy()) + LEAST_PROBABILITY, dtype=float)
         else:
             scores = np.reshape(self.estimator.decision_function(X.copy()), (len(X), -1))
         if self.class_factors is not None:
             scores = scores + np.log(self.class_factors)
         return pad_classes(scores, self.seen, self.n_classes)
+
+    def probabilities(self, X: np.ndarray) -> np.ndarray:
+        """Its own."""
+        p = np.zeros((len(X), self.n_classes))
+        p[:, self.seen] = self.estimator.predict_proba(X.copy())
+        return p
 
     def scores_and_margins(self, X: np.ndarray) -> Scores:
         has_margins = offers(self.estimator, "pair_margins")
@@ -86,12 +94,12 @@ class Fitted:
             return self.estimator.portable()
         return None
 
-    def info(self, converged: bool) -> FitInfo:
+    def info(self, converged: bool, extra_bytes: int) -> FitInfo:
         own_bytes = self._bytes()
         diagnostics = getattr(self.estimator, "diagnostics_", {})
         return FitInfo(
             vectors=self._vectors(),
-            model_bytes=None if own_bytes is None else own_bytes + self.extra_bytes,
+            model_bytes=None if own_bytes is None else own_bytes + extra_bytes,
             converged=converged,
             is_portable=self.portable() is not None,
             diagnostics={str(name): float(value) for name, value in diagnostics.items()},

@@ -8,9 +8,9 @@ import numpy as np
 
 from kbench import thresholds
 from kbench.data.sample import Sample
-from kbench.data.splits import Split
+from kbench.data.splits import Split, folds_that_test
 from kbench.evaluation.preparation import Preparation, TrainingRows
-from kbench.metrics import Predictions
+from kbench.metrics import Metric, Predictions
 
 
 class Fold(NamedTuple):
@@ -45,6 +45,18 @@ class Folds:
         if fold.train.X.nbytes * len(self) < thresholds.KEPT_FOLDS_BYTES:
             self._kept[at] = fold
         return fold
+
+    def enough_to_test(self, n_rows: int, metric: Metric) -> int:
+        """How many of the first folds hold this many rows, and enough of any class that matters."""
+        count = folds_that_test(self.splits, n_rows)
+        if metric.is_mean_over_rows or not count:
+            return count
+        y, n_classes = self.sample.y, len(self.sample.classes)
+        tested = np.cumsum(
+            [np.bincount(y[test], minlength=n_classes) for _, test in self.splits], 0
+        )
+        has_all = (tested >= np.minimum(tested[-1], thresholds.ENOUGH_ROWS_OF_A_CLASS)).all(axis=1)
+        return max(count, 1 + int(has_all.argmax()))
 
     @cached_property
     def whole(self) -> TrainingRows:

@@ -14,7 +14,6 @@ from sklearn.utils.validation import has_fit_parameter
 
 from kbench.data.dataset import find_class
 from kbench.data.preprocess import PRECOMPUTED
-from kbench.data.storage import input_tables, table_bytes
 from kbench.errors import FitError, InputError, describe, unknown
 from kbench.evaluation.fitted import Fitted, offers, pad_classes
 from kbench.evaluation.preparation import TrainingRows
@@ -23,7 +22,6 @@ from kbench.kernels import Gaussian
 from kbench.methods.code import Code, load_class
 from kbench.methods.parameters import check_values
 from kbench.methods.training_set import class_weights
-from kbench.models.calibrator import Calibrator
 from kbench.parallel import blocks, pmap
 from kbench.space import LARGER_IS_SIMPLER, Axis, Grid, Setting, Space, penalties
 
@@ -123,28 +121,17 @@ class Method:
         positions = list(map(str, range(len(self.classes))))  # which its class weights now go by
         return Method(ref, positions, self.seed)
 
-    def reservation(self, setting: Setting, train: TrainingRows) -> dict[str, int]:
-        """Tells a method with a byte budget what the scaling and the calibrator take of it."""
-        if not self.has_byte_budget:
-            return {}
-        size = table_bytes(input_tables(train.preprocessor, np.float32))
-        if self.needs_calibration(setting):
-            size += Calibrator.float32_bytes(len(self.classes))
-        return {"reserved_bytes": size}
-
     @property
     def nested_parameter(self) -> str | None:
         if not offers(self.template, "path"):
             return None
         return getattr(self.template, "nested_parameter", None)
 
-    def weighs_classes(self, setting: Setting) -> bool:
-        params = {**self.fixed, **setting}
-        return any(params[name] for name in params if _is_class_weight(name))
-
-    def needs_calibration(self, setting: Setting) -> bool:
-        """Class weights shift a model's own probabilities away from the real shares."""
-        return self.has_scores and (not self.has_probabilities or self.weighs_classes(setting))
+    @property
+    def weighs_classes(self) -> bool:
+        """At any setting of its grid."""
+        choices = {name: [value] for name, value in self.fixed.items()} | (self.grid or {})
+        return any(any(values) for name, values in choices.items() if _is_class_weight(name))
 
     def check(self, setting: Setting) -> None:
         """Refuse unknown parameters, and values that the classifier says are out of range."""
@@ -222,9 +209,8 @@ class Method:
         Class weights reach it as `class_weight`, else as `sample_weight`, else as factors on its
         probabilities. The result says so if any weights could not be used.
         """
-        reservation = self.reservation(setting, train)
-        extra_bytes = reservation.get("reserved_bytes", train.preprocessor.geometry_bytes)
-        estimator, weights, factors = self.make({**setting, **reservation}), train.weights, None
+        estimator = self.make({**setting, **train.reservation})
+        weights, factors = train.weights, None
         seen, codes = np.unique(train.y, return_inverse=True)
         if self._weighs_for_it(setting):
             wanted = self._resolved({**self.fixed, **setting})["class_weight"]
@@ -241,7 +227,7 @@ class Method:
 
         def fit() -> Fitted:
             estimator.fit(X, y, **extra)
-            return Fitted(estimator, seen, len(self.classes), factors, ignored, extra_bytes)
+            return Fitted(estimator, seen, len(self.classes), factors, ignored)
 
         return fit
 
@@ -264,7 +250,7 @@ class Method:
         if not path or lacks_weights or any(map(self._weighs_for_it, settings)):
             yield from self._fit_each(train, X_valid, settings, with_scores)
             return
-        seen, reservation = np.unique(train.y), self.reservation(settings[0], train)
+        seen, reservation = np.unique(train.y), train.reservation
         coded = [{**self._resolved(setting), **reservation} for setting in settings]
         extra = weights | _held_out(path, train)
         self.reseed()

@@ -5,22 +5,28 @@ from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import softmax
 from sklearn.exceptions import ConvergenceWarning
 
+from kbench import thresholds
 from kbench.data.preprocess import Preprocessor
 from kbench.data.sample import Sample
+from kbench.data.storage import input_bytes
 from kbench.errors import FitError
+from kbench.evaluation.aim import aim_of
 from kbench.evaluation.calibration import calibrate
 from kbench.evaluation.choice import Choice, choose
 from kbench.evaluation.clock import CLOCK
+from kbench.evaluation.deciding import rule_for, threshold_for
 from kbench.evaluation.fitted import Fitted
 from kbench.evaluation.folds import Folds
 from kbench.evaluation.method import global_generators_kept
 from kbench.evaluation.spec import Recipe
 from kbench.metrics import Predictions
 from kbench.models.calibrator import Calibrator
+from kbench.models.compact import FLOAT_BYTES
+from kbench.models.rules import Rule
 from kbench.parallel import threads
+from kbench.records import FitInfo
 
 
 @dataclass(frozen=True)
@@ -33,18 +39,35 @@ class Pipeline:
     converged: bool
     fit_seconds: float
     calibrator: Calibrator | None = None  # None where the model's own probabilities stand
+    rule: Rule | None = None  # None where its own labels do
+    held_out: Predictions | None = None  # what the calibrator was fitted on
     calibrate_seconds: float | None = None
 
     def labels(self, raw: np.ndarray) -> np.ndarray:
-        return self.fitted.labels(self.preprocessor.transform(raw))
+        return self.fitted.checked(self.decide(self.preprocessor.transform(raw)), len(raw))
 
     def probabilities(self, raw: np.ndarray) -> np.ndarray:
-        return self.probabilities_of_prepared(self.preprocessor.transform(raw))
+        return self._probabilities(self.preprocessor.transform(raw))
 
-    def probabilities_of_prepared(self, X: np.ndarray) -> np.ndarray:
+    def decide(self, X: np.ndarray) -> np.ndarray:
+        """The labels of prepared rows, which the method may write to."""
+        if self.rule is None:
+            return self.fitted.predict(X, copy=False)
+        return self.rule.labels(self._probabilities(X))
+
+    def _probabilities(self, X: np.ndarray) -> np.ndarray:
         if self.calibrator is None:
-            return softmax(self.fitted.scores(X), axis=1)
+            return self.fitted.probabilities(X)
         return self.calibrator.apply(self.fitted.scores_and_margins, X)
+
+    def info(self) -> FitInfo:
+        """A method with a byte budget pays for every constant, and the others for their geometry."""
+        if not self.choice.method.has_byte_budget:
+            return self.fitted.info(self.converged, self.preprocessor.geometry_bytes)
+        n_constants = Calibrator.n_constants(self.fitted.n_classes) if self.calibrator else 0
+        n_constants += len(self.rule.constants) if self.rule else 0
+        extra_bytes = input_bytes(self.preprocessor) + FLOAT_BYTES * n_constants
+        return self.fitted.info(self.converged, extra_bytes)
 
     def predict(self, sample: Sample, with_probabilities: bool) -> Predictions:
         has_scores = with_probabilities and self.choice.method.has_scores
@@ -56,7 +79,7 @@ class Pipeline:
 def fit_pipeline(
     recipe: Recipe, sample: Sample, choice: Choice | None = None, is_timed: bool = False
 ) -> Pipeline:
-    """Prepare the rows, learn a geometry, search, fit and calibrate.
+    """Prepare the rows, learn a geometry, search, fit, calibrate, and choose the decision rule.
 
     Pipelines that share one search pass its `choice`. A fit that `is_timed` has one thread, so that
     all methods are timed alike, and is repeated if it is short.
@@ -70,10 +93,27 @@ def fit_pipeline(
         fitted, seconds = CLOCK.measure(lambda: method.prepare_fit(choice.params, train), is_timed)
     converged = not any(issubclass(warning.category, ConvergenceWarning) for warning in caught)
     pipeline = Pipeline(choice, train.preprocessor, fitted, converged, seconds)
-    if not (recipe.wants_probabilities and method.needs_calibration(choice.params)):
-        return pipeline
-
-    start, folds = CLOCK.now(), Folds(sample, recipe.splits(sample), choice.preparation)
     with warnings.catch_warnings(action="ignore"):
-        calibrator = calibrate(method, choice.params, folds)
-    return replace(pipeline, calibrator=calibrator, calibrate_seconds=CLOCK.now() - start)
+        return _calibrated(pipeline, recipe, sample)
+
+
+def _calibrated(pipeline: Pipeline, recipe: Recipe, sample: Sample) -> Pipeline:
+    """With its calibrator and its rule, both from one pass over the folds."""
+    method, preparation, params, *_ = pipeline.choice
+    aim, start = aim_of(recipe, method), CLOCK.now()
+    if aim.calibrates and (aim.has_rule or recipe.wants_probabilities):
+        folds = Folds(sample, recipe.splits(sample), preparation)
+        enough = folds.enough_to_test(thresholds.CALIBRATION_ROWS, aim.metric)
+        calibrator, held_out = calibrate(
+            method, params, folds, len(folds) if recipe.goal else enough
+        )
+        seconds = CLOCK.now() - start
+        pipeline = replace(
+            pipeline, calibrator=calibrator, held_out=held_out, calibrate_seconds=seconds
+        )
+    if recipe.goal:
+        return replace(pipeline, rule=threshold_for(recipe.goal, pipeline.held_out))
+    if aim.has_rule:
+        rule = rule_for(aim.metric, pipeline.held_out, sample.truth().class_totals)
+        return replace(pipeline, rule=rule)
+    return pipeline

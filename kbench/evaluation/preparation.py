@@ -10,7 +10,7 @@ from kbench import thresholds
 from kbench.data.preprocess import PRECOMPUTED, Preprocessor, mapped
 from kbench.data.sample import Sample
 from kbench.data.splits import sample_for_all_classes
-from kbench.data.storage import rounded
+from kbench.data.storage import input_bytes, rounded
 from kbench.kernels import KERNELS
 from kbench.records import Geometry
 from kbench.solvers.relevance import learn_mapping, sample_size
@@ -22,6 +22,14 @@ class TrainingRows(NamedTuple):
     weights: np.ndarray | None  # with a mean of 1, so that their unit does not act as a penalty
     preprocessor: Preprocessor
     held_out: np.ndarray | None  # for a method's own choices, if random rows would not do
+    later_bytes: int | None
+
+    @property
+    def reservation(self) -> dict[str, int]:
+        """Tells a method with a byte budget what the rest of its pipeline takes of that."""
+        if self.later_bytes is None:
+            return {}
+        return {"reserved_bytes": input_bytes(self.preprocessor) + self.later_bytes}
 
 
 @dataclass(frozen=True)
@@ -29,26 +37,29 @@ class Preparation:
     """A map has seen labels, so each set of training rows gets its own. All methods share them."""
 
     geometry: Geometry
-    is_rounded: bool = False  # for a method with a byte budget, which pays for all of it
+    later_bytes: int | None = (
+        None  # that the steps after a method take of its budget, if it has one
+    )
     _mappings: dict[bytes, np.ndarray] = field(default_factory=dict)
 
     @classmethod
     def plain(cls, scale: str) -> "Preparation":
         return cls(Geometry(scale))
 
-    def rounded(self) -> "Preparation":
-        return Preparation(self.geometry, is_rounded=True)
+    def on_a_budget(self, later_bytes: int) -> "Preparation":
+        """Rounded, since the method pays for all of it."""
+        return Preparation(self.geometry, later_bytes)
 
     def fit(self, sample: Sample) -> TrainingRows:
         if self.geometry.scale == PRECOMPUTED:
             preprocessor = Preprocessor.selecting(sample.rows)
         else:
             preprocessor = Preprocessor.fit(sample.X, sample.columns, self.geometry.scale)
-        if self.is_rounded:
+        if self.later_bytes is not None:
             preprocessor = rounded(preprocessor, sample.X)
         weights = None if sample.weights is None else sample.weights / sample.weights.mean()
         X, held_out = preprocessor.transform(sample.X), sample.held_out()
-        train = TrainingRows(X, sample.y, weights, preprocessor, held_out)
+        train = TrainingRows(X, sample.y, weights, preprocessor, held_out, self.later_bytes)
         if self.geometry.mapping == "none":
             return train
         if (key := sha256(sample.rows.tobytes()).digest()) not in self._mappings:

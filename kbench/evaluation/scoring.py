@@ -31,7 +31,7 @@ def answers_on(
                 answers[at] = given
             continue
         has_scores = given.ndim == 3
-        has_nan = np.isnan(given.reshape(len(given), -1)).any(axis=1).tolist()
+        has_nan = np.ravel(np.isnan(given.reshape(len(given), -1)).any(axis=1))
         if not with_scores:
             given = (given.argmax(axis=2) if has_scores else given).astype(label_type)
         for at, answer, is_broken in zip(positions, given, has_nan, strict=True):
@@ -65,7 +65,8 @@ class PooledJudge:
         if self.metric.needs == "scores":
             scores = _leads(joined)
         elif self.calibrates:
-            calibrator = fit_calibrator([Scores(joined)], truth.labels, truth.weights)
+            # Scores that need recentring vary too little to carry over to the final fit safely.
+            calibrator = fit_calibrator([Scores(joined)], truth.labels, truth.weights, False)
             scores = calibrator.probabilities(Scores(joined))
         else:
             scores = softmax(joined, axis=1)

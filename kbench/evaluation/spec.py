@@ -37,6 +37,13 @@ class TuningSpec(NamedTuple):
     folds: int | None = None  # None: five, of which the default search on large data scores fewer
 
 
+class Goal(NamedTuple):
+    """What a threshold must reach for the class of interest."""
+
+    measure: str  # recall or precision
+    least: float
+
+
 class Recipe(NamedTuple):
     """How a pipeline is made. With its training rows, this is all that it depends on."""
 
@@ -46,6 +53,8 @@ class Recipe(NamedTuple):
     geometry_scales: tuple[str, ...]  # for a learnt geometry to choose from; none if it is plain
     tuning: TuningSpec
     seed: int
+    decision: str  # labels are the `method`'s own, or come from its `probabilities`
+    goal: Goal | None = None  # in place of the metric's rule
     wants_probabilities: bool = True
     place: Place = FIRST_PLACE  # each split of a run has seeds of its own
 

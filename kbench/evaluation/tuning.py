@@ -1,5 +1,6 @@
 """Tuning one method on one training set."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -7,19 +8,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kbench import thresholds
-from kbench.data.splits import folds_that_test
 from kbench.errors import FitError
+from kbench.evaluation.aim import Aim
 from kbench.evaluation.clock import CLOCK
 from kbench.evaluation.folds import Folds
 from kbench.evaluation.method import Method
 from kbench.evaluation.scoring import PooledJudge, answers_on
-from kbench.metrics import Metric
 from kbench.parallel import pmap
 from kbench.records import SearchResult, SearchTable
 from kbench.search import Point, Search
 from kbench.space import Setting, Space
 
 FEWEST_FINALISTS = 4
+MOST_CALIBRATED = 100  # settings of a coarse grid, where each needs a calibrator to be judged
 FAR_BEHIND_GUIDE = 2.5  # times its loss
 
 
@@ -47,18 +48,19 @@ class Tuner:
     data scores only some folds, unless `all_folds` is set.
     """
 
-    def __init__(self, method: Method, metric: Metric, folds: Folds, all_folds: bool) -> None:
-        self.method, self.metric, self.folds = method, metric, folds
+    def __init__(self, method: Method, aim: Aim, folds: Folds, all_folds: bool) -> None:
+        self.method, self.aim, self.folds = method, aim, folds
         grid, train = method.grid, folds.whole
         self.is_exhaustive = grid is not None and ["auto"] not in grid.values()
         self.is_guided = grid is None
-        self.spaces = method.spaces(grid, train.X, train.y, method.reservation({}, train))
+        self._calibrates = aim.calibrates and aim.objective.needs == "probabilities"
+        self.spaces = method.spaces(grid, train.X, train.y, train.reservation)
         self.n_folds, self.screening_folds = len(folds), None
         n_rows, is_race = len(train.y), len(folds) and not self.is_exhaustive
         if is_race and method.is_costly and not all_folds:
-            self.n_folds = folds_that_test(folds.splits, thresholds.COSTLY_VALIDATION_ROWS)
+            self.n_folds = folds.enough_to_test(thresholds.COSTLY_VALIDATION_ROWS, aim.metric)
         elif is_race and n_rows > thresholds.FEWER_FOLDS_ROWS and not all_folds:
-            self.n_folds = folds_that_test(folds.splits, thresholds.ENOUGH_VALIDATION_ROWS)
+            self.n_folds = folds.enough_to_test(thresholds.ENOUGH_VALIDATION_ROWS, aim.metric)
         if is_race and n_rows > 2 * thresholds.SCREENING_ROWS:
             self.screening_folds = folds.subsample()
         self._known: dict[tuple[int, int, str, str], np.ndarray | Exception] = {}
@@ -91,9 +93,10 @@ class Tuner:
         return Searched({**variants[0], **setting}, replace(search, tried=tried), table)
 
     def _search(self, space: Space, variants: Sequence[Setting]) -> _Found:
-        search = self._new_search(space, self.folds, variants, self.n_folds, self.method.is_costly)
+        is_costly = self.method.is_costly or self._is_slow_to_judge(space)
+        search = self._new_search(space, self.folds, variants, self.n_folds, is_costly)
         if self.is_exhaustive:
-            width = 1 if self.metric.needs == "labels" else 8 * len(self.method.classes)
+            width = 1 if self.aim.objective.needs == "labels" else 8 * len(self.method.classes)
             best = search.exhaust(
                 1 + thresholds.ANSWERS_BYTES // (width * len(self.folds.sample.y))
             )
@@ -110,13 +113,20 @@ class Tuner:
             open_edges=search.open_edges(best),
             is_flat=search.is_flat(),
             axes={name: list(axis.values) for name, axis in space.items()},
+            objective=self.aim.objective.name,
         )
         return _Found(search.setting(best), result, search.table())
+
+    def _is_slow_to_judge(self, space: Space) -> bool:
+        """However quick its settings are to fit, as the SGF network's hundreds are."""
+        n_coarse = math.prod(len(axis.values[axis.coarse]) for axis in space.values())
+        return self.is_guided and self._calibrates and n_coarse > MOST_CALIBRATED
 
     def _default_search(self, search: Search, variants: Sequence[Setting]) -> Point:
         """From a guide's best width if there is one, and from all widths if that goes badly."""
         if (guided := self._guided(search.space, variants[0])) is None:
-            return self._race(search, search.coarse(), variants)
+            most = MOST_CALIBRATED if self._is_slow_to_judge(search.space) else math.inf
+            return self._race(search, search.coarse(most=most), variants)
         try:
             best = self._race(search, search.coarse(guided.start), variants)
         except FitError:
@@ -134,7 +144,9 @@ class Tuner:
         if (guide := self.method.guide({**variant, **single})) is None:
             return None
         try:
-            (choice,) = Tuner(guide, self.metric, self.folds, False).tune([{}])
+            (choice,) = Tuner(guide, self.aim._replace(calibrates=True), self.folds, False).tune(
+                [{}]
+            )
         except FitError:
             return None
         if choice.search is None or "gamma" not in choice.setting:
@@ -166,7 +178,7 @@ class Tuner:
         def answer(which: list[int], settings: list[Setting]) -> list[list[np.ndarray | Exception]]:
             return pmap(lambda at: self._answers(folds, at, variants, settings), which, on_threads)
 
-        judge = PooledJudge(self.metric, folds, self.method.needs_calibration({}))
+        judge = PooledJudge(self.aim.objective, folds, self._calibrates)
         return Search(space, answer, judge, n_folds, is_costly)
 
     def _answers(
@@ -175,7 +187,7 @@ class Tuner:
         """The first variant's answers on one fold. The other variants' are kept for their turn."""
         if len(variants) == 1 and not self._known:
             merged: list[Setting] = [{**variants[0], **setting} for setting in settings]
-            return answers_on(folds[at], self.method, merged, self.metric)
+            return answers_on(folds[at], self.method, merged, self.aim.objective)
 
         def key(variant: Setting, setting: Setting) -> tuple[int, int, str, str]:
             return id(folds), at, repr(variant), repr(setting)
@@ -183,6 +195,6 @@ class Tuner:
         fresh = [setting for setting in settings if key(variants[0], setting) not in self._known]
         if pairs := [(variant, setting) for setting in fresh for variant in variants]:
             merged = [{**variant, **setting} for variant, setting in pairs]
-            answers = answers_on(folds[at], self.method, merged, self.metric)
+            answers = answers_on(folds[at], self.method, merged, self.aim.objective)
             self._known |= {key(*pair): each for pair, each in zip(pairs, answers, strict=True)}
         return [self._known[key(variants[0], setting)] for setting in settings]

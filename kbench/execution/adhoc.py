@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from kbench.config import check
-from kbench.config.schema import Config
 from kbench.config.source import Source
 from kbench.execution.loading import load
 from kbench.execution.plan import Plan
 from kbench.methods import MAIN, YARDSTICKS
 
 SKEWED = 4  # the commonest class over the rarest
+OF_ONE_CLASS = ("f1", "average_precision")
 REFINED = {"method": "ivm", "params": {"refine": True, "max_vectors": 100}}
 
 
@@ -22,6 +22,7 @@ class Asked(NamedTuple):
     metric: str | None = None
     geometry: str | None = None
     max_bytes: str | None = None
+    decision: str | None = None
 
 
 def plan_for_file(dataset: dict[str, Any], asked: Asked) -> Plan:
@@ -33,6 +34,7 @@ def plan_for_file(dataset: dict[str, Any], asked: Asked) -> Plan:
             "datasets": [dataset],
             "methods": entries,
             "geometry": asked.geometry or "learned",
+            "decision": asked.decision or "probabilities",
             "max_bytes": asked.max_bytes,
             "tuning": {"metric": metric or "error"},
         }
@@ -41,17 +43,14 @@ def plan_for_file(dataset: dict[str, Any], asked: Asked) -> Plan:
     data = load(config.datasets[0], Path())
     config.name = data.name
 
-    totals = data.training_totals
+    totals, notes = data.training_totals, list(data.notes)
     if metric is None and totals.max() >= SKEWED * totals[totals > 0].min():
         config.tuning.metric = "balanced_error"
-        note = "the classes are skewed, so tuning is for balanced error, with class weights"
-        data = replace(data, notes=[*data.notes, f"{note} (--metric error turns that off)"])
-    weigh_classes(config)
-    return Plan(config, source, {data.name: data})
-
-
-def weigh_classes(config: Config) -> None:
-    if config.tuning.metric == "balanced_error":
-        for method in config.methods:
-            if "class_weight" not in (method.grid or ()):
-                method.params = {"class_weight": "balanced", **method.params}
+        notes.append(
+            "the classes are skewed, so the metric is balanced error (--metric error turns that off)"
+        )
+    if metric in OF_ONE_CLASS and data.positive is not None and "positive" not in dataset:
+        notes.append(
+            f"the class of interest is {data.classes[data.positive]} (--positive names another)"
+        )
+    return Plan(config, source, {data.name: replace(data, notes=notes)})

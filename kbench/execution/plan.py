@@ -173,4 +173,5 @@ class Plan:
             published=self.published,
             results=[*results.values(), *gaps],
             max_bytes=config.max_bytes,
+            decision=config.decision,
         )

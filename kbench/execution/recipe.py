@@ -18,6 +18,7 @@ def recipe_for(settings: Settings, spec: MethodSpec, ref: MethodRef, data: Datas
         geometry_scales=scales if _learns_geometry(settings, spec) else (),
         tuning=TuningSpec(settings.tuning.metric, settings.tuning.folds),
         seed=settings.seed,
+        decision=settings.decision,
         wants_probabilities=settings.probabilities,
     )
 

@@ -11,6 +11,7 @@ from kbench.data.dataset import Dataset
 from kbench.data.preprocess import PRECOMPUTED
 from kbench.data.sample import Sample
 from kbench.errors import InputError
+from kbench.evaluation.aim import Aim, aim_of
 from kbench.evaluation.cell import retime_cell, run_cells, shared_geometry
 from kbench.evaluation.choice import preparation_for
 from kbench.evaluation.method import Method, required_params
@@ -19,6 +20,7 @@ from kbench.evaluation.spec import named_kernels
 from kbench.execution.key import versions
 from kbench.execution.plan import Plan, PlannedCell
 from kbench.execution.prepared import PreparedDataset
+from kbench.execution.recipe import recipe_for
 from kbench.execution.task import Task
 from kbench.records import CellResult
 
@@ -102,8 +104,11 @@ class Scheduler:
         with pointing_at("methods", entry):
             _check_kernel_matrix(method, spec, prepared)
         if method.has_byte_budget:
+            recipe = recipe_for(self.plan.config, spec, ref, data)
             with pointing_at("methods", entry):
-                _check_budgets(method, spec.sweep.get("max_bytes", []), prepared)
+                _check_budgets(
+                    method, aim_of(recipe, method), spec.sweep.get("max_bytes", []), prepared
+                )
         class_rows = np.rint(np.bincount(data.y) * prepared.n_train / len(data.y))
         return Demands(
             method.memory_bytes({}, class_rows, data.X.shape[1]), method.nested_parameter
@@ -123,14 +128,14 @@ def _check_kernel_matrix(method: Method, spec: MethodSpec, prepared: PreparedDat
         )
 
 
-def _check_budgets(method: Method, swept: list[int], prepared: PreparedDataset) -> None:
+def _check_budgets(method: Method, aim: Aim, swept: list[int], prepared: PreparedDataset) -> None:
     """In a suite, a budget that is too small for one data set leaves just a gap."""
     if prepared.spec.is_in_suite or not hasattr(method.template, "check_size"):
         return
     data = prepared.data
     rows = Sample.of(data).take(np.arange(data.n_train))
-    train = preparation_for(method, Preparation.plain(prepared.scales[0])).fit(rows)
-    setting = method.reservation({}, train) | ({"max_bytes": min(swept)} if swept else {})
+    train = preparation_for(method, aim, Preparation.plain(prepared.scales[0])).fit(rows)
+    setting = train.reservation | ({"max_bytes": min(swept)} if swept else {})
     try:
         method.make(setting).check_size(train.X.shape[1], len(data.classes))
     except ValueError as error:

@@ -29,6 +29,7 @@ def recipe_of(run: Run, result: Result) -> Recipe:
         geometry_scales=(data.scale, *data.other_scales) if result.has_learnt_geometry else (),
         tuning=TuningSpec(manifest.metric, manifest.tuning_folds),
         seed=manifest.seed,
+        decision=manifest.decision,
     )
 
 

@@ -24,6 +24,7 @@ from kbench.kernels import Points, forms
 from kbench.models.compact import CompactModel
 from kbench.models.kernel import KernelModel
 from kbench.models.rbf_network import RBFModel
+from kbench.models.rules import Threshold
 from kbench.models.sgf import LOWEST_SCORE, SGFModel
 
 SIGNATURE = "Written by kbench"
@@ -127,6 +128,9 @@ def _tables(model: ExportedModel, real: type) -> Tables:
         }
         if calibrator.sigmoids is not None:
             constants["pair_slopes"], constants["pair_offsets"] = calibrator.sigmoids
+    if model.rule and model.rule.constants:
+        name = "threshold" if isinstance(model.rule, Threshold) else "class_factors"
+        constants[name] = np.squeeze(model.rule.constants)
     tables = {
         name: narrowest(values, real)
         if np.asarray(values).dtype.kind == "i"

@@ -12,15 +12,16 @@ from scipy.special import softmax
 
 from kbench import __version__
 from kbench.data.dataset import Column, typed
-from kbench.data.preprocess import KNOTS, NOTHING, Preprocessor
+from kbench.data.preprocess import KNOTS, Preprocessor
 from kbench.errors import InputError
-from kbench.export.threshold import Threshold
+from kbench.export import format_3
 from kbench.files import DAMAGE, write_archive
 from kbench.kernels import KERNELS, name_of
 from kbench.models import count_distinct, is_array, is_index, require
 from kbench.models.calibrator import Calibrator, Scores
+from kbench.models.rules import Likeliest, Rule, Threshold
 
-FORMAT = 3
+FORMAT = 4
 KINDS_OF_MODEL = {
     "kernel": ("kbench.models.kernel", "KernelModel"),
     "compact": ("kbench.models.compact", "CompactModel"),
@@ -42,7 +43,7 @@ class ExportedModel:
     file_width: int
     decimal: str
     about: dict[str, Any]
-    threshold: Threshold | None = None
+    rule: Rule | None = None  # None where the label is the class that scores highest
 
     @property
     def classes_(self) -> np.ndarray:
@@ -54,7 +55,7 @@ class ExportedModel:
         return count_distinct(self.core.vectors)
 
     def predict(self, X: Any) -> np.ndarray:
-        """Each row's class, by the threshold if the model has one."""
+        """Each row's class, by the model's decision rule."""
         return self.classes_[self.choose(self._encode(X))]
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -62,8 +63,8 @@ class ExportedModel:
         return self.probabilities(self._encode(X))
 
     def choose(self, encoded: np.ndarray) -> np.ndarray:
-        if self.threshold:
-            return self.threshold.labels(self.probabilities(encoded))
+        if self.rule is not None:
+            return self.rule.labels(self.probabilities(encoded))
         return self.core.scores(self.preprocessor.transform(encoded)).argmax(axis=1)
 
     def probabilities(self, encoded: np.ndarray) -> np.ndarray:
@@ -104,10 +105,12 @@ class ExportedModel:
         mapping = steps.mapping
         require(not mapping.size or is_array(mapping, n_inputs, *mapping.shape[1:2]))
         self.core.check(steps.n_outputs, k)
-        if self.threshold:
-            require(self.threshold.positive in range(k), 0 <= self.threshold.probability <= 1)
+        if isinstance(self.rule, Threshold):
+            require(self.rule.positive in range(k), 0 <= self.rule.probability <= 1)
+        elif self.rule and self.rule.factors is not None:
+            require(is_array(np.array(self.rule.factors), k))
         if self.calibrator:
-            scale, slopes, offsets, sigmoids, _ = self.calibrator
+            scale, slopes, offsets, sigmoids = self.calibrator
             require(scale > 0, is_array(slopes, 2), is_array(offsets, k))
             require(sigmoids is None or (is_array(sigmoids, 2, k, k) and self.core.pairwise))
 
@@ -127,7 +130,7 @@ class ExportedModel:
             "kind": kinds[type(self.core).__name__],
             "model": {name: value for name, value in stored.items() if name not in arrays},
             "calibrator": self.calibrator and self.calibrator._asdict(),
-            "threshold": self.threshold and self.threshold._asdict(),
+            "rule": self.rule and self.rule._asdict(),
             "columns": [column._asdict() for column in self.columns],
             "classes": self.classes,
             "label": self.label._asdict(),
@@ -175,20 +178,17 @@ def load_model(path: str | Path) -> ExportedModel:
 
 
 def _assemble(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> ExportedModel:
-    unbounded = np.full(len(arrays["source"]), np.inf)
-    # Formats 1 and 2 have none of these.
-    arrays = {"low": -unbounded, "high": unbounded, "knots": NOTHING, "mapping": NOTHING} | arrays
+    kind = format_3.upgrade(header, arrays) if header["format"] <= 3 else Calibrator
     preprocessor = Preprocessor(*(arrays.pop(name) for name in Preprocessor._fields))
     module, name = KINDS_OF_MODEL[header["kind"]]
     scalars = header["model"]
     if kernel := scalars.get("kernel"):
         scalars["kernel"] = replace(KERNELS[kernel.pop("kind")], **kernel)
     if calibrator := header["calibrator"]:
-        calibrator.setdefault("follows_label", True)  # as it always did in formats 1 and 2
         lists = {name: each for name, each in calibrator.items() if isinstance(each, list)}
-        calibrator = Calibrator(
-            **calibrator | {name: np.array(each) for name, each in lists.items()}
-        )
+        calibrator = kind(**calibrator | {name: np.array(each) for name, each in lists.items()})
+    if rule := header["rule"]:
+        rule = TypeAdapter(Threshold if "positive" in rule else Likeliest).validate_python(rule)
     return ExportedModel(
         getattr(import_module(module), name)(**scalars, **arrays),
         preprocessor,
@@ -197,7 +197,7 @@ def _assemble(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Exported
         TypeAdapter(list[str]).validate_python(header["classes"]),
         TypeAdapter(Column).validate_python(header["label"]),
         header["file_width"],
-        header.get("decimal", "."),  # format 1 lacks this, and a column's percent and span
+        header["decimal"],
         header["about"],
-        TypeAdapter(Threshold | None).validate_python(header.get("threshold")),
+        rule,
     )

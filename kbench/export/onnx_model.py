@@ -18,6 +18,7 @@ from kbench.models.calibrator import SURE, Calibrator
 from kbench.models.compact import CompactModel
 from kbench.models.kernel import KernelModel
 from kbench.models.rbf_network import RBFModel
+from kbench.models.rules import Rule, Threshold
 from kbench.models.sgf import LOWEST_SCORE, SGFModel
 
 
@@ -83,13 +84,15 @@ def _predictions(model: ExportedModel, X: Value) -> tuple[Value, Value]:
     if calibrator and calibrator.sigmoids is not None:
         scores = _coupled(margins, calibrator.sigmoids)
     p = (_logits(scores, calibrator) if calibrator else scores).op("Softmax", axis=1)
-    if calibrator and calibrator.follows_label:
-        p = _favoured(p, label.one_hot(n_classes).real())
-    if model.threshold:
-        is_positive = np.arange(n_classes) == model.threshold.positive
-        is_reached = p.take([model.threshold.positive]) >= model.threshold.probability
-        label = (p + (is_reached.real() * 4.0 - 2.0) * is_positive.astype(float)).argmax()
-    return label, p
+    return (_ruled(p, model.rule, n_classes) if model.rule else label), p
+
+
+def _ruled(p: Value, rule: Rule, n_classes: int) -> Value:
+    if not isinstance(rule, Threshold):
+        return (p * np.array(rule.factors or 1.0)).argmax()
+    is_positive = np.arange(n_classes) == rule.positive
+    is_reached = p.take([rule.positive]) >= rule.probability
+    return (p + (is_reached.real() * 4.0 - 2.0) * is_positive.astype(float)).argmax()
 
 
 def _outputs(core: Any, X: Value) -> Value:
@@ -216,11 +219,3 @@ def _logits(scores: Value, calibrator: Calibrator) -> Value:
     )
     arcsinh = (lead * 4.0 + (lead * lead * 16.0 + 1.0).op("Sqrt")).op("Log")
     return lead * calibrator.slopes[0] + arcsinh * calibrator.slopes[1] + calibrator.offsets
-
-
-def _favoured(p: Value, is_label: Value) -> Value:
-    rivals = p >= (p * is_label).sum(keepdims=True) * (1 - 1e-5)
-    count = rivals.real().sum(keepdims=True)
-    p = rivals.where((p * rivals.real()).sum(keepdims=True) / count, p)
-    p = p * (is_label * (count > 1.0).real() * 1e-4 + 1.0)
-    return p / p.sum(keepdims=True)

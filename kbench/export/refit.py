@@ -9,13 +9,11 @@ from kbench.data.dataset import Column, Dataset
 from kbench.data.sample import Sample
 from kbench.errors import InputError
 from kbench.evaluation.choice import method_of
-from kbench.evaluation.folds import Folds
 from kbench.evaluation.pipeline import Pipeline, fit_pipeline
-from kbench.evaluation.spec import Recipe
+from kbench.evaluation.spec import Goal, Recipe
 from kbench.execution.stored import all_rows, recipe_of
 from kbench.export.file import ExportedModel
-from kbench.export.threshold import Goal, choose_threshold, describe_threshold
-from kbench.metrics import Predictions
+from kbench.export.threshold import describe_rule
 from kbench.results.summary import Result, Run
 
 
@@ -27,7 +25,8 @@ class Refit(NamedTuple):
 def refit(
     run: Run, result: Result, max_vectors: int | None, max_bytes: int | None, goal: Goal | None
 ) -> Refit:
-    data, recipe = _without_empty_classes(all_rows(run, result)), recipe_of(run, result)
+    data = _without_empty_classes(all_rows(run, result))
+    recipe = recipe_of(run, result)._replace(goal=goal)
     if goal and data.positive is None:
         raise InputError(f"--{goal.measure} needs a class of interest: run again with --positive")
     sample, method = Sample.of(data), method_of(recipe, data.classes)
@@ -41,26 +40,7 @@ def refit(
             )
         pipeline = fit_pipeline(_capped(recipe, "max_vectors", max_vectors), sample)
     model = exported(pipeline, data, result.spec.method)
-    if goal is None:
-        return Refit(model, [])
-
-    choice = pipeline.choice
-    folds = Folds(sample, recipe.splits(sample), choice.preparation)
-    if not len(folds):
-        raise InputError("there are too few rows to set a threshold on")
-    calibrator = model.calibrator and model.calibrator._replace(follows_label=False)
-    parts = []
-    for fold in map(folds.__getitem__, range(len(folds))):
-        fitted = choice.method.fit(choice.params, fold.train)
-        refitted = replace(pipeline, fitted=fitted, calibrator=calibrator)
-        parts.append(replace(fold.truth, scores=refitted.probabilities_of_prepared(fold.X_test)))
-    held_out = Predictions.pooled(parts)
-    threshold = choose_threshold(held_out, goal)
-    positive = data.classes[threshold.positive]
-    rule = f"a row is {positive} from a probability of {threshold.probability:.3g}"
-    notes = [f"{rule}; out of fold, on {len(held_out.rows):,} rows, that gives"]
-    notes += [f"  {line}" for line in describe_threshold(held_out, threshold)]
-    return Refit(replace(model, calibrator=calibrator, threshold=threshold), notes)
+    return Refit(model, list(describe_rule(pipeline.rule, pipeline.held_out, data.classes)))
 
 
 def _capped(recipe: Recipe, size: str, most: int) -> Recipe:
@@ -105,4 +85,5 @@ def exported(pipeline: Pipeline, data: Dataset, method: str) -> ExportedModel:
         file_width=data.file_width,
         decimal=data.decimal,
         about=about,
+        rule=pipeline.rule,
     )

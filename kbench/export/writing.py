@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from kbench.errors import FitError, InputError
+from kbench.evaluation.spec import Goal
 from kbench.export.c import check_c_path, constant_bytes, write_c
 from kbench.export.choice import Limit, Pick, picks
 from kbench.export.file import ExportedModel
 from kbench.export.refit import Refit, refit
-from kbench.export.threshold import Goal
 from kbench.models.kernel import KernelModel
 from kbench.report.document import show
 from kbench.results.measures import MODEL_BYTES, VECTORS

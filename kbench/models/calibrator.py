@@ -51,12 +51,16 @@ class Calibrator(NamedTuple):
     slopes: np.ndarray
     offsets: np.ndarray
     sigmoids: np.ndarray | None = None  # (2, class, opponent): slopes and intercepts
-    follows_label: bool = False  # the best-scoring class is made the most probable
+
+    @classmethod
+    def neutral(cls, n_classes: int) -> "Calibrator":
+        """Takes the scores for logits."""
+        return cls(1.0, np.array([1.0, 0.0]), np.zeros(n_classes))
 
     @staticmethod
-    def float32_bytes(n_classes: int) -> int:
+    def n_constants(n_classes: int) -> int:
         """Without sigmoids."""
-        return 4 * (3 + n_classes)
+        return 3 + n_classes
 
     def apply(self, score: Callable[[np.ndarray], Scores], X: np.ndarray) -> np.ndarray:
         """The probabilities of these rows, in pieces: pairs grow with the square of the classes."""
@@ -64,24 +68,10 @@ class Calibrator(NamedTuple):
         return np.concatenate([self.probabilities(score(X[part])) for part in parts])
 
     def probabilities(self, scores: Scores) -> np.ndarray:
-        p = self.softmax(
-            scores.by_class if self.sigmoids is None else couple(scores, self.sigmoids)
-        )
-        return favour(p, scores.by_class.argmax(axis=1)) if self.follows_label else p
-
-    def softmax(self, by_class: np.ndarray) -> np.ndarray:
+        by_class = scores.by_class if self.sigmoids is None else couple(scores, self.sigmoids)
         linear, tamed = terms(leads(by_class), self.scale)
         logits = self.slopes[0] * linear + self.slopes[1] * tamed + self.offsets
         return softmax(np.where(np.isfinite(by_class), logits, -np.inf), axis=1)
-
-
-def favour(p: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Where a label is not the most probable class, it shares evenly with those that passed it."""
-    rows = np.arange(len(p))
-    rivals = p >= p[rows, labels][:, None] * (1 - 1e-5)
-    p = np.where(rivals, np.mean(p, axis=1, where=rivals, keepdims=True), p)
-    p[rows, labels] *= np.where(rivals.sum(axis=1) > 1, 1 + 1e-4, 1)
-    return p / p.sum(axis=1, keepdims=True)
 
 
 def couple(scores: Scores, sigmoids: np.ndarray) -> np.ndarray:

@@ -45,7 +45,8 @@ def _describe(run: Run) -> dict[str, object]:
         **{f"the version of {name}": str(v)[:12] for name, v in manifest.versions.items()},
         "the processor": manifest.machine.processor,
         "the seed": manifest.seed,
-        "the metric tuned for": manifest.metric,
+        "the metric": manifest.metric,
+        "the source of the labels": manifest.decision,
         "the number of tuning folds": manifest.tuning_folds or "the default",
     }
     for data in manifest.datasets:

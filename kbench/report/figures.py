@@ -108,7 +108,7 @@ class RunFigures:
                 )
             if searched := [result for result in row if len(varied(result)) > 1]:
                 title = f"Tuning on {name}, first split; a cross was dropped early or failed"
-                yield f"tuning-{name}", title, heat_maps(searched, self.metric)
+                yield f"tuning-{name}", title, heat_maps(searched)
             if mapped := [result for result in row if has_map(result)]:
                 title = f"Decision boundaries on {name}; rings are the vectors"
                 yield f"boundary-{name}", title, boundaries(mapped)

@@ -8,7 +8,6 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
-from kbench.metrics import Metric
 from kbench.records import DecisionMap
 from kbench.report.canvas import COLOURS, axis_unit, panelled
 from kbench.report.document import heading
@@ -24,11 +23,12 @@ def varied(result: Result) -> list[str]:
     return [name for name, values in search.axes.items() if len(values) > 1] if search else []
 
 
-def heat_maps(results: Sequence[Result], metric: Metric) -> Figure:
+def heat_maps(results: Sequence[Result]) -> Figure:
     figure, panels = panelled([result.column for result in results])
-    label = heading(metric).replace("Test", "Validation")
-    label = f"1 - {label}" if metric.greater_is_better else label
     for axes, result in zip(panels, results, strict=True):
+        metric = result.objective
+        label = heading(metric).replace("Test", "Validation")
+        label = f"1 - {label}" if metric.greater_is_better else label
         _heat_map(axes, result, axis_unit(metric))
         figure.colorbar(axes.images[0], ax=axes, extend="max", label=label)
     return figure

@@ -169,6 +169,11 @@ def _protocol(run: Run, view: View) -> Parts:
         for how, alike in grouped(run.results, lambda result: result.data.description).items()
     ]
     sentences += _tuning(run)
+    if manifest.decision == "probabilities":
+        sentences.append(
+            "Labels come from calibrated probabilities, by the rule that suits "
+            f"{run.metric.title}. A method with class weights or no scores gives its own."
+        )
     sentences += [
         f"All methods have the same splits, each scaled on its own; the seed is {manifest.seed}.",
         "Fit and predict times are of a cold fit at the chosen setting on one thread, kernel "
@@ -180,7 +185,6 @@ def _protocol(run: Run, view: View) -> Parts:
 
 def _tuning(run: Run) -> Iterator[str]:
     """What the searches really did, which small or large data may have cut short."""
-    title = run.metric.title.removeprefix("test ")
 
     def how(row: list[Result]) -> str:
         counts = sorted({search.folds for result in row for search in result.searches})
@@ -188,6 +192,8 @@ def _tuning(run: Run) -> Iterator[str]:
             return "no setting was tuned"
         folds = str(counts[0]) if len(counts) == 1 else f"{counts[0]} to {counts[-1]}"
         rows = "all rows" if row[0].data.is_optimistic else "the training rows"
+        title = " or ".join(distinct(r.objective.title for r in row if r.searches))
+        title = title.replace(ERROR.title, "error")
         return f"settings were chosen for {title} on {folds} validation folds of {rows}"
 
     finished = by_row(result for result in run.results if result.splits)

@@ -107,6 +107,7 @@ class Manifest:
     published: list[PublishedFigure]
     results: list[ResultInfo]
     max_bytes: int | None = None  # the largest model that may be recommended
+    decision: str = "method"  # as the config's key; before format 3 there was no other
 
     def locations(self, path: str, run_folder: Path) -> list[Path]:
         """Where a file that it names may be, now that the run is here: moved along, or left behind."""

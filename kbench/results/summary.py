@@ -89,6 +89,11 @@ class Result(ResultInfo):
     def searches(self) -> list[SearchResult]:
         return [cell.search for cell in self.finished if cell.search]
 
+    @property
+    def objective(self) -> Metric:
+        """What its settings were chosen for."""
+        return METRICS[next((s.objective for s in self.searches if s.objective), self.metric.name)]
+
     @cached_property
     def predictions(self) -> list[Predictions]:
         """One for each split."""
@@ -252,7 +257,7 @@ class Run:
 
     @property
     def metric(self) -> Metric:
-        """The one that was tuned for."""
+        """The one that the methods are judged by."""
         return METRICS[self.manifest.metric]
 
     def finished_on(self, dataset: str | None, method: str | None) -> list[Result]:

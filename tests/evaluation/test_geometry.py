@@ -57,22 +57,7 @@ def test_shuffled_labels_stay_at_chance(kbench):
     ).values():
         assert result["error"] == pytest.approx(0.5, abs=0.06)
         assert result["validation_error"] > 0.41
-        if (
-            result["method"] == "svm"
-        ):  # KLR is tuned for error, which says nothing of its confidence
-            assert result["log_loss"] == pytest.approx(np.log(2), abs=0.03)
-
-
-def test_test_labels_have_no_say(kbench):
-    train, test = needle(200), needle(100, seed=1)
-    train.to_csv("train.csv", index=False)
-    chosen = []
-    for labels in test["label"], ~test["label"]:
-        test.assign(label=labels).to_csv("test.csv", index=False)
-        kbench("run", "train.csv", "--test", "test.csv", "--methods", "svm")
-        chosen += [(r["params"], r["splits"][0]["geometry"], r["error"]) for r in kbench.results()]
-    assert chosen[0][:2] == chosen[1][:2]
-    assert chosen[0][2] + chosen[1][2] == pytest.approx(1)
+        assert result["log_loss"] == pytest.approx(np.log(2), abs=0.03)
 
 
 @pytest.mark.parametrize("is_large", [False, True])

@@ -48,12 +48,16 @@ def ring(seed=0):
     return replace(Dataset.of_arrays("data", X, y, 0, "robust"), positive=1)
 
 
+@pytest.mark.parametrize("decision", ["method", "probabilities"])
 @pytest.mark.parametrize("protocol", PROTOCOLS)
-def test_test_rows_change_no_bit_of_the_search_or_the_model(kbench, monkeypatch, protocol):
+def test_test_rows_change_no_bit_of_the_search_or_the_model(
+    kbench, monkeypatch, protocol, decision
+):
     evaluation, fields = PROTOCOLS[protocol]
     Path("splits.txt").write_text(" ".join(map(str, range(0, N_ROWS, 2))))
     keys = {"datasets": [{"name": "data", "path": "data"}], "evaluation": evaluation}
     keys |= {"methods": ["svm"], "geometry": "learned", "tuning": {"metric": "f1"}}
+    keys["decision"] = decision
     if protocol == "best-cv":  # whose search sees the test rows by design, and says so
         keys |= {"methods": [{"method": "svm", "grid": {}}], "geometry": "plain"}
     plan = Plan(check(source := Source(keys)), source, {"data": replace(ring(), **fields)})
@@ -75,7 +79,7 @@ def test_test_rows_change_no_bit_of_the_search_or_the_model(kbench, monkeypatch,
         model = made[-1]
         answers = model.labels(ring(2).X), model.probabilities(ring(2).X)
         parts = model.preprocessor, model.fitted.portable().coefficients, model.calibrator
-        outcomes.append(pickle.dumps([finished.search_table, parts, answers]))
+        outcomes.append(pickle.dumps([finished.search_table, parts, model.rule, answers]))
     assert outcomes[0] == outcomes[1]
     assert protocol == "best-cv" or len(finished.search_table.points) > 1
 
@@ -127,10 +131,10 @@ class Spy(SupportVectorMachine):
         self.seen_ = X[:, 0].copy()
         return super().fit(X, y, sample_weight)
 
-    def decision_function(self, X):
+    def class_scores(self, X):
         with open("spied.txt", "a") as file:
             print(np.isin(X[:, 0], self.seen_).any(), X[:, 0].min() > self.seen_.max(), file=file)
-        return super().decision_function(X)
+        return super().class_scores(X)
 
     def portable(self):
         return self.model_

@@ -27,7 +27,7 @@ def needle():
 
 
 @pytest.mark.parametrize("labels", [(1, 2), (1.0, 0.0), ("no", "yes"), (-1, 1), (True, False)])
-@pytest.mark.parametrize("metric", ["error"])
+@pytest.mark.parametrize("metric", ["error", "balanced_error"])
 def test_an_estimators_class_weights_go_to_the_classes_that_they_name(labels, metric):
     y, weights = np.where(IS_FIRST, *labels), {labels[0]: 10}
     bare = LogisticRegression(class_weight=weights)

@@ -15,7 +15,6 @@ import kbench as package
 from kbench.data.splits import folds
 from kbench.errors import FitError
 from kbench.methods import MAIN, REGISTRY
-from kbench.models.calibrator import Calibrator, Scores
 from kbench.results.store import Store
 from kbench.search import Loss, Search
 from kbench.space import Axis
@@ -205,17 +204,6 @@ def test_calibration_is_as_good_as_platt_scaling(kbench, classes):
     assert result["log_loss"] < 1.04 * log_loss(y[600:], platt.predict_proba(X[600:]))
     assert result["calibrate_seconds"] > 0
     assert result["tune_seconds"] is None
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_probabilities_that_follow_the_label_never_contradict_it(seed):
-    rng = np.random.default_rng(seed)
-    scores = rng.standard_cauchy(size=(500, 4)).round(seed)
-    p = Calibrator(1.0, rng.random(2), 3 * rng.normal(size=4), follows_label=True).probabilities(
-        Scores(scores)
-    )
-    np.testing.assert_array_equal(p.astype(np.float32).argmax(axis=1), scores.argmax(axis=1))
-    np.testing.assert_allclose(p.sum(axis=1), 1)
 
 
 def test_run_from_python(kbench):
