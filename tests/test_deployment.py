@@ -68,6 +68,7 @@ def table(n_classes, n_rows=400):
     X = np.column_stack([(y + rng.integers(2, size=n_rows)) % 3, numbers])
     X[rng.random(X.shape) < 0.05] = np.nan
     X[-1, 0] = -2
+    X[[5, 6, -2, -3], 1] = 400, 90, 1e4, 60  # wild cells
     columns = [Column(NAMES[0], 0, NAMES[:3]), *(Column(NAMES[j], j) for j in (1, 2, 3))]
     return Dataset(
         "*/", X.astype(np.float32).astype(float), y, NAMES[:n_classes], columns, file_width=5

@@ -10,12 +10,13 @@ from kbench.data.dataset import Column
 from kbench.data.wild import fences, medians
 
 KNOTS = 17
+FARTHEST = 1e30  # deviations beyond a bound; float32 must hold it
 NOTHING = np.empty((0, 0))
 PRECOMPUTED = "precomputed"  # in place of a scaling: each column is the kernel with one row
 
 
 class Scaling(NamedTuple):
-    """Each column is clipped to its bounds, shifted, and multiplied."""
+    """Each column is shifted and multiplied. What lies beyond its bounds is squashed."""
 
     low: np.ndarray
     high: np.ndarray
@@ -44,7 +45,7 @@ def _standard(numbers: np.ndarray) -> Scaling:
 
 
 def _robust(numbers: np.ndarray) -> Scaling:
-    """Standard scaling of the cells that are not wild. The wild ones are clipped to those."""
+    """Standard scaling of the cells that are not wild. Their range gives the bounds."""
     low, high = fences(numbers)
     _, _, shift, factor = _standard(numbers)
     for j in np.flatnonzero((numbers.min(axis=0) < low) | (numbers.max(axis=0) > high)):
@@ -104,6 +105,7 @@ class Preprocessor(NamedTuple):
     factor: np.ndarray
     knots: np.ndarray = NOTHING  # if any, a number becomes its rank among these, before the shift
     mapping: np.ndarray = NOTHING  # if any, it comes last; see `mapped`
+    squashes: bool = True  # a model of format 3 clips to its bounds instead
 
     @classmethod
     def fit(cls, X: np.ndarray, columns: Sequence[Column], scale: str) -> "Preprocessor":
@@ -120,7 +122,10 @@ class Preprocessor(NamedTuple):
             levels = np.unique(np.nan_to_num(X[:, j], nan=-1))
             missing = np.full(len(levels), -1.0)
             parts.append((np.full(len(levels), j), levels, missing, *_unscaled(levels[None])))
-        return cls(*map(np.concatenate, zip(*parts, strict=True)))._replace(knots=knots)
+        source, level, fill, low, high, shift, factor = map(
+            np.concatenate, zip(*parts, strict=True)
+        )
+        return cls(source, level, fill, low, high, shift, factor, knots)
 
     @classmethod
     def selecting(cls, source: np.ndarray) -> "Preprocessor":
@@ -153,9 +158,19 @@ class Preprocessor(NamedTuple):
         np.copyto(values, self.fill, where=np.isnan(values))
         indicators = values[:, self.n_numeric :]
         indicators[:] = indicators == self.level[self.n_numeric :]
-        np.clip(values, self.low, self.high, out=values)
+        is_beyond = (values < self.low) | (values > self.high)
+        rows, columns = np.divmod(np.flatnonzero(is_beyond), values.shape[1])
+        beyond = values[rows, columns]
+        values[rows, columns] = bounds = beyond.clip(self.low[columns], self.high[columns])
         if self.knots.size:
             values[:, : self.n_numeric] = _ranked(values[:, : self.n_numeric], self.knots)
         values -= self.shift
         values *= self.factor
+        if self.squashes:
+            values[rows, columns] += _squashed((beyond - bounds) * self.factor[columns])
         return values
+
+
+def _squashed(excess: np.ndarray) -> np.ndarray:
+    """Strictly rising, so wild cells keep their order, but too slowly for them to set the scale."""
+    return np.sign(excess) * np.log1p(np.minimum(np.abs(excess), FARTHEST))

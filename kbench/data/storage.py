@@ -30,7 +30,7 @@ def cell_precision(steps: Preprocessor, real: type) -> type:
 
 
 def input_tables(steps: Preprocessor, real: type) -> Tables:
-    """A number x becomes x * factor - offset, within low and high; a gap becomes fill.
+    """A number x becomes x * factor - offset, squashed beyond low and high; a gap becomes fill.
 
     A table whose entries are all alike is one number, and one that would change nothing is left out.
     """
@@ -80,7 +80,7 @@ def input_bytes(steps: Preprocessor) -> int:
 
 def rounded(steps: Preprocessor, raw: np.ndarray) -> Preprocessor:
     """Much the same, in about five bytes a column: whole offsets, one bound, and zero for a gap."""
-    n, scaled = steps.n_numeric, steps.scaled(raw)
+    n, scaled = steps.n_numeric, steps._replace(squashes=False).scaled(raw)
     if steps.knots.size or not n:
         return steps
     factor, shift, fill, low, high = (

@@ -22,5 +22,6 @@ def decision_map(pipeline: Pipeline, train: Sample) -> DecisionMap:
     vectors = np.empty((0, 2))
     if model and not steps.geometry_bytes:  # ranks and maps cannot be undone
         vectors = model.vectors / np.where(steps.factor == 0, 1, steps.factor) + steps.shift
+        vectors = vectors.clip(steps.low, steps.high)  # as the rows are
     classes = pipeline.labels(plane).reshape(SIDE, SIDE).astype(np.int16)
     return DecisionMap(classes, corners, raw[shown], train.y[shown], vectors)

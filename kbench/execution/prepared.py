@@ -22,7 +22,7 @@ from kbench.results.manifest import DatasetInfo
 from kbench.text import counted, some
 
 MOST_NAMED = 5
-TREATMENTS_OF_WILD_CELLS = {"robust": "clips them", "rank": "keeps only their order"}
+TREATMENTS_OF_WILD_CELLS = {"robust": "squashes them", "rank": "keeps only their order"}
 
 
 class PreparedDataset(NamedTuple):

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from kbench.data.preprocess import FARTHEST
 from kbench.data.storage import (
     HARMLESS_GAIN,
     Tables,
@@ -66,6 +67,7 @@ def write_c(model: ExportedModel, path: Path) -> Footprint:
         "tables": tables,
         "sizes": sizes,
         "forms": forms,
+        "farthest": FARTHEST,
         "lowest_score": LOWEST_SCORE,
     }
     with replacing(path) as source, replacing(path.with_suffix(".h")) as header:  # both or neither

@@ -138,7 +138,9 @@ class ExportedModel:
             "decimal": self.decimal,
             "about": self.about,
         }
-        write_archive(path, header, arrays | self.preprocessor._asdict())
+        steps = self.preprocessor._asdict()
+        header["squashes"] = steps.pop("squashes")
+        write_archive(path, header, arrays | steps)
 
 
 def load_model(path: str | Path) -> ExportedModel:
@@ -179,7 +181,8 @@ def load_model(path: str | Path) -> ExportedModel:
 
 def _assemble(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> ExportedModel:
     kind = format_3.upgrade(header, arrays) if header["format"] <= 3 else Calibrator
-    preprocessor = Preprocessor(*(arrays.pop(name) for name in Preprocessor._fields))
+    steps = [arrays.pop(name) for name in Preprocessor._fields if name != "squashes"]
+    preprocessor = Preprocessor._make([*steps, bool(header["squashes"])])
     module, name = KINDS_OF_MODEL[header["kind"]]
     scalars = header["model"]
     if kernel := scalars.get("kernel"):

@@ -27,6 +27,7 @@ def upgrade(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> type[Calib
     for name, array in lacking.items():  # in formats 1 and 2
         arrays.setdefault(name, array)
     header.setdefault("decimal", ".")  # format 1 lacks this, and a column's percent and span
+    header["squashes"] = False
     header["rule"] = header.pop("threshold", None)
     favours = (header["calibrator"] or {}).pop("follows_label", True)
     return FavouringCalibrator if favours else Calibrator

@@ -9,7 +9,7 @@ import numpy as np
 from onnx import TensorProto, helper
 
 from kbench import __version__
-from kbench.data.preprocess import Preprocessor, knot_ranks
+from kbench.data.preprocess import FARTHEST, Preprocessor, knot_ranks
 from kbench.export.file import ExportedModel
 from kbench.export.graph import IR_VERSION, OPSET, Graph, Value
 from kbench.files import replacing
@@ -54,7 +54,10 @@ def _prepared(steps: Preprocessor, rows: Value) -> Value:
     cells, n, parts = rows.take(steps.source), steps.n_numeric, []
     cells = cells.op("IsNaN").where(steps.fill, cells)
     if n:
-        numbers = cells.take(range(n)).clip(steps.low[:n], steps.high[:n])
+        raw = cells.take(range(n))
+        numbers = raw.clip(steps.low[:n], steps.high[:n])
+        excess = (raw - numbers) * steps.factor[:n]
+        squashed = excess.op("Sign") * (excess.op("Abs").op("Min", FARTHEST) + 1.0).op("Log")
         if steps.knots.size:  # a rank is a sum of ramps, one between each two knots
             ranks, starts, lengths = (
                 knot_ranks(steps.knots),
@@ -63,7 +66,7 @@ def _prepared(steps: Preprocessor, rows: Value) -> Value:
             )
             ramps = ((numbers.expand(2) - starts) / np.where(lengths, lengths, 1)).clip(0.0, 1.0)
             numbers = (ramps * np.diff(ranks)).sum() + ranks[:, 0]
-        parts.append((numbers - steps.shift[:n]) * steps.factor[:n])
+        parts.append((numbers - steps.shift[:n]) * steps.factor[:n] + squashed)
     if n < len(steps.source):
         parts.append(cells.take(range(n, len(steps.source))).op("Equal", steps.level[n:]).real())
     X = rows.graph.op("Concat", *parts, axis=1)

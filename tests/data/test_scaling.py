@@ -4,7 +4,8 @@ import pytest
 from sklearn.preprocessing import StandardScaler
 
 from kbench.data.dataset import Column
-from kbench.data.preprocess import Preprocessor
+from kbench.data.preprocess import SCALINGS, Preprocessor
+from kbench.data.storage import rounded
 
 
 def fit(X, scale):
@@ -28,8 +29,30 @@ def test_a_few_wild_cells_move_the_others_little_unless_scaling_is_literal(n_row
     X[:3, 0] = 999_999, -999, 1e30
     scaled = fit(X, "robust").transform(X)
     np.testing.assert_allclose(scaled[3:, 0], fit(clean[3:], "standard").transform(clean[3:])[:, 0])
-    assert np.abs(scaled).max() < 5
+    assert np.abs(scaled).max() < 75
     assert np.ptp(fit(X, "standard").transform(X)[3:, 0]) < 1e-9
+
+
+@pytest.mark.parametrize("scale", SCALINGS)
+@pytest.mark.parametrize("seed", range(4))
+def test_every_scaling_keeps_the_order_of_a_column(scale, seed):
+    rng = np.random.default_rng(seed)
+    X = np.sort(rng.standard_cauchy(size=(300, 2)) * [1, 1e3], axis=0)
+    steps = fit(X, scale)
+    for each in steps, rounded(steps, X):
+        assert (np.diff(each.transform(X), axis=0) > 0).all()
+
+
+def test_wild_cells_that_are_the_signal_are_learnt(kbench):
+    rng = np.random.default_rng(0)
+    y = rng.choice(["ok", "surge", "short"], 800, p=[0.96, 0.02, 0.02])
+    current = rng.normal(10, 1, 800) + np.select([y == "surge", y == "short"], [40, 400], 0)
+    frame = pd.DataFrame({"current": current, "heat": rng.normal(size=800), "label": y})
+    frame.to_csv("data.csv", index=False)
+    config = {"datasets": ["data.csv"], "methods": ["svm", "logistic", "boosting", "compact"]}
+    config |= {"evaluation": {"train_size": 0.6}, "tuning": {"metric": "balanced_error"}}
+    kbench.run(config | {"decision": "probabilities"})
+    assert [result["balanced_error"] < 0.02 for result in kbench.results()] == [True] * 4
 
 
 def test_a_gap_gets_the_median_even_if_training_had_none():
