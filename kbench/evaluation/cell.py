@@ -13,7 +13,7 @@ from kbench.data.sample import Sample
 from kbench.data.splits import Split
 from kbench.errors import FitError
 from kbench.evaluation.aim import aim_of
-from kbench.evaluation.choice import Choice, choose, method_of, preparation_for
+from kbench.evaluation.choice import Choice, choose, method_of, plain_preparation, preparation_for
 from kbench.evaluation.clock import CLOCK
 from kbench.evaluation.decision_map import decision_map
 from kbench.evaluation.geometry import LearntGeometry, learn_geometry
@@ -22,7 +22,7 @@ from kbench.evaluation.preparation import Preparation
 from kbench.evaluation.spec import Cell
 from kbench.metrics import ERROR, METRICS, Predictions, defined_score
 from kbench.parallel import threads
-from kbench.records import CellResult, DecisionMap, Finished, Geometry, SplitResult, Timing
+from kbench.records import CellResult, DecisionMap, Finished, SplitResult, Timing
 
 
 class _Scored(NamedTuple):
@@ -62,7 +62,9 @@ def run_cells(
 def retime_cell(cell: Cell, result: CellResult, data: Dataset) -> list[Timing]:
     """Each split's times at a setting that was chosen before."""
     method = method_of(cell.recipe, data.classes)
-    preparation = Preparation(result.geometry or Geometry(cell.recipe.scale))
+    preparation = plain_preparation(cell.recipe, method)
+    if result.geometry:
+        preparation = Preparation(result.geometry)
     choice = Choice(
         method, preparation_for(method, aim_of(cell.recipe, method), preparation), result.params
     )

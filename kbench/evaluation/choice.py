@@ -43,7 +43,7 @@ def choose(
     """
     recipe = recipes[0]
     method, seconds = method_of(recipe, sample.classes), None
-    preparation = Preparation.plain(recipe.scale)
+    preparation = plain_preparation(recipe, method)
     if recipe.geometry_scales and not method.takes_kernel_matrix:
         preparation, seconds = learnt or learn_geometry(recipe, sample, splits)
         recipe = _with_kernel(recipe, method, preparation.geometry.kernel)
@@ -69,6 +69,10 @@ def choose(
 def method_of(recipe: Recipe, classes: Sequence[str]) -> Method:
     ref = recipe.method._replace(params=recipe.method.params | recipe.sweep)
     return Method(ref, classes, recipe.method_seed)
+
+
+def plain_preparation(recipe: Recipe, method: Method) -> Preparation:
+    return Preparation.plain(recipe.scale if method.needs_scaling else "none")
 
 
 def preparation_for(method: Method, aim: Aim, preparation: Preparation) -> Preparation:

@@ -111,6 +111,10 @@ class Method:
         return getattr(self.template, "is_costly", False)
 
     @property
+    def needs_scaling(self) -> bool:
+        return getattr(self.template, "needs_scaling", True)
+
+    @property
     def has_byte_budget(self) -> bool:
         return "reserved_bytes" in self.parameters
 

@@ -35,6 +35,8 @@ class MethodContract(Protocol):
         The kernels of kbench's that its `kernel` takes. Learnt geometry then sets that parameter.
     is_costly : bool, default=False
         Each setting is a long fit of its own. The default search then tries fewer, on fewer folds.
+    needs_scaling : bool, default=True
+        If not, as for trees, it gets numeric columns as they are, with only their gaps filled.
     tunes_itself : tuple of str
         Parameters that `fit` would tune on folds of its own if they are "auto". kbench searches them
         over `search_space` instead, since only its folds keep to groups and time.
@@ -59,6 +61,7 @@ class MethodContract(Protocol):
     nested_parameter: str
     kernel_names: tuple[str, ...]
     is_costly: bool
+    needs_scaling: bool
     tunes_itself: tuple[str, ...]
     thread_safe: bool
 

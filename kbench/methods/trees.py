@@ -7,11 +7,13 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 
+from kbench import thresholds
 from kbench.methods.base import group_settings, row_weights
 from kbench.methods.contract import PathStep
 from kbench.methods.parameters import check_values
 from kbench.space import Axis, Setting, Space
 
+FAR_FROM_ZERO = 1000  # times the spread of a column
 TUNING_TREES = 50  # rank the settings as a whole forest would
 TREES_PER_ROW = 1.5  # at most, in boosting, where each round adds one for each class
 ROWS_PER_TREE = 100_000  # at most, in a forest, which bounds its time and memory
@@ -26,6 +28,7 @@ class Trees(ClassifierMixin, BaseEstimator):
     class_weight: Any
     thread_safe = True
     is_costly = True
+    needs_scaling = False
 
     def _build(self, n_rows: int) -> Any:
         raise NotImplementedError
@@ -37,14 +40,18 @@ class Trees(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         self.classes_, codes = np.unique(y, return_inverse=True)
         weights = row_weights(self.class_weight, self.classes_, codes, sample_weight)
-        self.estimator_ = self._build(len(codes)).fit(_in_range(X), codes, weights)
+        self.origin_, self.unit_ = _origin_and_unit(np.asarray(X, float))
+        self.estimator_ = self._build(len(codes)).fit(self._in_range(X), codes, weights)
         return self
+
+    def _in_range(self, X: Any) -> np.ndarray:
+        return np.clip((np.asarray(X, float) - self.origin_) / self.unit_, -1e38, 1e38)
 
     def predict(self, X: Any) -> np.ndarray:
         return self.classes_[self.predict_proba(X).argmax(axis=1)]
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        return self.estimator_.predict_proba(_in_range(X))
+        return self.estimator_.predict_proba(self._in_range(X))
 
 
 class Forest(Trees):
@@ -163,7 +170,7 @@ class Boosting(Trees):
             rounds = {settings[at].get("max_iter", self.max_iter): at for at in group}
             longest = clone(self).set_params(**settings[rounds[max(rounds)]])
             stages = longest.fit(X, y, sample_weight).estimator_.staged_decision_function
-            for count, scores in enumerate(stages(_in_range(X_valid)), 1):
+            for count, scores in enumerate(stages(longest._in_range(X_valid)), 1):
                 if count in rounds:
                     yield rounds[count], scores
 
@@ -174,6 +181,12 @@ class Boosting(Trees):
         return sum(SPLIT_BYTES * (count - 1) + VALUE_BYTES * count for count in leaves)
 
 
-def _in_range(X: Any) -> np.ndarray:
-    """The library works in float32."""
-    return np.clip(np.asarray(X, float), -1e38, 1e38)
+def _origin_and_unit(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The library works in float32, and cannot split values within 1e-7 of each other.
+
+    So a column that lies far from zero is moved there, and a tiny one gets a power of two as its unit.
+    """
+    low, middle, high = np.quantile(X[:: 1 + len(X) // thresholds.MEDIAN_ROWS], [0.1, 0.5, 0.9], 0)
+    spread = np.where(high > low, high - low, np.ptp(X, axis=0))
+    origin = np.where(np.abs(middle) > FAR_FROM_ZERO * spread, middle, 0)
+    return origin, np.ldexp(1.0, np.minimum(np.frexp(spread)[1], 0))

@@ -1,8 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.preprocessing import StandardScaler
 
+from kbench import Tuned
 from kbench.data.dataset import Column
 from kbench.data.preprocess import SCALINGS, Preprocessor
 from kbench.data.storage import rounded
@@ -72,3 +74,21 @@ def test_one_mistyped_number_hardly_moves_the_error_and_is_pointed_out(kbench):
         errors.append([result["error"] for result in kbench.results(name)])
     assert "column a has 1 wild cell, such as 999999 at typo.csv, line 9" in notes
     np.testing.assert_allclose(*errors, atol=0.015)
+
+
+def test_trees_get_the_columns_as_they_are():
+    rng = np.random.default_rng(0)
+    X = np.c_[rng.integers(9, size=400), rng.standard_cauchy(400) ** 3, rng.random(400) / 100]
+    y = (X[:, 0] % 3 == 0) ^ (X[:, 1] > 50) ^ (rng.random(400) < X[:, 2] * 30)
+    params = {"n_estimators": 20, "random_state": 0}
+    ours = Tuned("forest", grid={}, params=params, decision="method").fit(X[:200], y[:200])
+    theirs = RandomForestClassifier(**params).fit(X[:200], y[:200])
+    expected = (20 * theirs.predict_proba(X[200:]) + 0.5) / 21
+    np.testing.assert_allclose(ours.predict_proba(X[200:]), expected)
+
+
+@pytest.mark.parametrize(("origin", "unit"), [(1.7e9, 10), (0, 1e-12)])
+def test_a_forest_splits_columns_that_float32_cannot_hold(origin, unit):
+    x = np.random.default_rng(0).normal(size=(200, 1))
+    model = Tuned("forest", grid={}, params={"n_estimators": 5}, decision="method")
+    assert model.fit(origin + unit * x, x[:, 0] > 0).score(origin - unit * x, x[:, 0] < 0) > 0.95
