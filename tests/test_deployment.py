@@ -183,11 +183,17 @@ def test_a_column_far_from_zero_keeps_its_digits(case, tmp_path):
     assert_all_formats_agree(exported(case, data)[0], data.X, tmp_path)
 
 
-def test_a_column_that_float32_cannot_hold_is_refused(kbench):
+@pytest.mark.parametrize(("n_zeros", "scale"), [(0, "robust"), (1, "robust"), (40, "rank")])
+def test_a_column_that_float32_cannot_hold_is_refused_whatever_else_it_holds(
+    kbench, n_zeros, scale
+):
     frame = rare_events(100, 0)
-    frame.assign(a=frame["a"] + 1e9).to_csv("events.csv", index=False)
-    kbench("run", "events.csv", "--methods", "logistic")
-    assert "column a's values" in kbench("export", "-o", "model.onnx", status=2).err
+    frame["a"] = (frame["a"] + 1e9) * (frame.index >= n_zeros)
+    frame.to_csv("events.csv", index=False)
+    kbench.run({"datasets": ["events.csv"], "methods": ["logistic"], "scale": scale})
+    for output in "model.onnx", "model.c":
+        assert "column a's values" in kbench("export", "-o", output, status=2).err
+    kbench("export", "-o", "model.npz")
 
 
 def test_a_column_that_was_constant_has_no_effect_on_compact():

@@ -20,6 +20,7 @@ from kbench.results.summary import Result, Run
 class Refit(NamedTuple):
     model: ExportedModel
     notes: list[str]
+    rows: np.ndarray  # that it was fitted on, raw
 
 
 def refit(
@@ -40,7 +41,7 @@ def refit(
             )
         pipeline = fit_pipeline(_capped(recipe, "max_vectors", max_vectors), sample)
     model = exported(pipeline, data, result.spec.method)
-    return Refit(model, list(describe_rule(pipeline.rule, pipeline.held_out, data.classes)))
+    return Refit(model, list(describe_rule(pipeline.rule, pipeline.held_out, data.classes)), data.X)
 
 
 def _capped(recipe: Recipe, size: str, most: int) -> Recipe:

@@ -18,7 +18,8 @@ from kbench.results.measures import MODEL_BYTES, VECTORS
 from kbench.results.summary import Result, Run
 from kbench.text import counted
 
-FEWEST_FLOAT32_STEPS = 50  # across a column
+HARMLESS_ROUNDING = 0.02  # of a column's deviation
+CHECKED_ROWS = 5000
 NOT_MODELS = (
     ".h",
     ".cpp",
@@ -52,10 +53,10 @@ def export(
     ]
     for pick in picks(run, results, limits):
         yield f"chose {pick.why}"
-        model, notes = _refit(run, pick, max_vectors, max_bytes, goal)
+        model, notes, rows = _refit(run, pick, max_vectors, max_bytes, goal)
         if not max_bytes or (size := constant_bytes(model)) <= max_bytes:
             yield from notes
-            yield from _write(model, path)
+            yield from _write(model, rows, path)
             return
         yield f"on all rows, with its scaling, it takes {size:,} bytes"
     raise InputError(f"no model fits in {max_bytes:,} bytes; run with --max-bytes to get one")
@@ -80,17 +81,23 @@ def _refit(
         raise InputError(f"{pick.result.column} cannot be fitted on all rows: {error}") from error
 
 
-def _check_float32(model: ExportedModel) -> None:
-    for column in model.columns:
-        low, high = column.span or (0.0, 0.0)
-        if 0 < high - low < FEWEST_FLOAT32_STEPS * np.finfo(np.float32).eps * max(-low, high):
-            raise InputError(
-                f"C and ONNX take rows in float32, which cannot tell column {column.name}'s values, "
-                f"{low!r} to {high!r}, apart; subtract a constant from it, or drop it, and run again"
-            )
+def _check_float32(model: ExportedModel, raw: np.ndarray) -> None:
+    """By what rounding does to the training rows, as the model sees them."""
+    steps, raw = model.preprocessor, np.asarray(raw[:: 1 + len(raw) // CHECKED_ROWS], float)
+    with np.errstate(over="ignore"):
+        exact, rounded = steps.scaled(raw), steps.scaled(raw.astype(np.float32))
+    errors = np.sqrt(np.square(rounded - exact).mean(axis=0))
+    varies = np.ptp(exact, axis=0) > 0
+    for j in np.flatnonzero(varies & ~(errors <= HARMLESS_ROUNDING * exact.std(axis=0))):
+        column = steps.source[j]
+        raise InputError(
+            f"C and ONNX take rows in float32, which cannot tell column {model.columns[column].name}'s "
+            f"values, such as {np.nanmedian(raw[:, column]):.12g}, apart; subtract a constant from "
+            "it, or drop it, and run again"
+        )
 
 
-def _write(model: ExportedModel, path: Path) -> Iterator[str]:
+def _write(model: ExportedModel, rows: np.ndarray, path: Path) -> Iterator[str]:
     suffix = path.suffix.lower()
     about = f"{counted(model.n_vectors_, 'vector')}, fitted on {model.about['rows']:,} rows"
     if suffix in (".c", ".onnx"):
@@ -98,7 +105,7 @@ def _write(model: ExportedModel, path: Path) -> Iterator[str]:
             raise InputError(
                 f"this kernel has no compiled form, so it cannot be written as {suffix}"
             )
-        _check_float32(model)
+        _check_float32(model, rows)
     if suffix == ".c":
         constants, stack = write_c(model, path)
         yield f"wrote {path} and {path.with_suffix('.h').name}: {about}"
