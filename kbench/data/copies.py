@@ -15,7 +15,8 @@ class Copies(NamedTuple):
     shared: int  # official test rows that are also training rows
 
 
-def find_copies(data: Dataset) -> Copies:
+def find_copies(data: Dataset, keeps_test_set: bool = False) -> Copies:
+    """A test set that stays one has no say in how the training rows are grouped."""
     hashes = _row_hashes(data.X)
     ordered = np.sort(hashes)
     repeated = int(np.count_nonzero(ordered[1:] == ordered[:-1]))
@@ -25,13 +26,18 @@ def find_copies(data: Dataset) -> Copies:
     labelled = np.unique(point * len(data.classes) + data.y) // len(data.classes)
     conflicting = int(np.count_nonzero(np.bincount(labelled) > 1))
     shared = int(np.isin(point[data.n_train :], point[: data.n_train]).sum())
+    parts = np.split(np.arange(len(point)), [data.n_train] if keeps_test_set else [])
+    groups = np.concatenate([rows[_first_copies(data.X[rows], point[rows])] for rows in parts])
+    is_grouped = (groups != np.arange(len(groups))).any()
+    return Copies(groups if is_grouped else None, repeated, conflicting, shared)
+
+
+def _first_copies(X: np.ndarray, point: np.ndarray) -> np.ndarray:
+    """Each row's first copy; or the row itself, if the repeats are natural."""
+    _, first, member = np.unique(point, return_index=True, return_inverse=True)
     # Few discrete values repeat about as often once each column is shuffled on its own.
-    shuffled = np.random.default_rng(0).permuted(data.X, axis=0)
-    by_chance = len(point) - len(np.unique(_row_hashes(shuffled)))
-    if by_chance >= 0.8 * repeated:
-        return Copies(None, repeated, conflicting, shared)
-    first_seen = np.unique(point, return_index=True)[1]
-    return Copies(first_seen[point], repeated, conflicting, shared)
+    by_chance = len(X) - len(np.unique(_row_hashes(np.random.default_rng(0).permuted(X, axis=0))))
+    return np.arange(len(X)) if by_chance >= 0.8 * (len(X) - len(first)) else first[member]
 
 
 def with_copies_together(data: Dataset) -> Dataset:
