@@ -16,6 +16,12 @@ from kbench.data.splits import Split
 from kbench.errors import InputError
 
 USUAL_TRAIN_SHARE = 0.8
+NO_PAST = "all rows have the same time, so none has a past to train on"
+LASTING_GROUPS = (
+    "the same groups are in the past and the future, which leaves nothing to train on. To test on "
+    "later rows of known groups, give --time and --drop the group's column; to test on new groups, "
+    "give --group and --drop the time's column (time, group and drop in a config)"
+)
 
 
 class SplitOptions(NamedTuple):
@@ -251,9 +257,7 @@ class Forward(SplitProtocol):
             share, count = _train_share(options, data), 1
         periods = splits.forward(data.times, data.groups, share, count)
         if not all(len(train) for train, _ in periods):
-            raise InputError(
-                "a test period has no past to train on: too few times, or lasting groups"
-            )
+            raise InputError(NO_PAST if data.groups is None else LASTING_GROUPS)
         return cls(share=share, folds=len(periods), repeats=options.repeats, periods=count)
 
     def outer(self, data: Dataset, place: Place, seed: int) -> list[Split]:

@@ -48,6 +48,14 @@ def forward(times: np.ndarray, groups: np.ndarray | None, share: float, count: i
     return found
 
 
+def groups_last(times: np.ndarray, groups: np.ndarray) -> bool:
+    """Whether keeping each group to one side would cost some test period most of its past."""
+    periods = forward(times, groups, FIRST_PERIOD, 5)
+    return any(
+        2 * len(train) < np.sum(times < times[test].min()) for train, test in periods if len(test)
+    )
+
+
 def per_class(
     y: np.ndarray, groups: np.ndarray | None, size: int, classes: int | None, seed: list[int]
 ) -> Split:

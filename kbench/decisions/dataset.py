@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kbench.data.dataset import Column, Dataset
-from kbench.decisions.dates import read_times
+from kbench.decisions.dates import read_timeline
 from kbench.decisions.evidence import is_constant
 from kbench.decisions.label import choose_label, read_classes
 from kbench.decisions.roles import (
@@ -77,11 +77,12 @@ class Reading:
                 self.choices[j] = RoleChoice(role, "as it is", False)
             return
         finder = RoleFinder(self.train, values, self.y, set(map(self.train.find, options.keep)))
-        is_settled = bool(options.group or options.time)
-        gap = finder.find_groups(is_settled)
-        if not is_settled:
-            self.times = finder.find_time(gap)
+        finder.find_groups(is_settled=bool(options.group or options.time))
         self.choices |= finder.choices
+        if not options.time:
+            groups = next(map(self._groups_of, self.having(Role.GROUP)), None)
+            self.times = finder.find_time(None if groups is None else groups[: len(self.train)])
+            self.choices |= finder.choices
 
     def _weights(self, table: Table, column: int) -> np.ndarray:
         weights = parse_numbers(table.columns[column], table.decimal).values
@@ -99,20 +100,17 @@ class Reading:
         return tables
 
     def _asked_times(self, column: int) -> np.ndarray:
-        numbers, spellings, *_ = self.values[column]
-        name = f"{self.train.path}: the time column {self.train.name(column)}"
-        if missing := np.isnan(numbers).sum():
-            raise InputError(
-                f"{name} is empty in {counted(missing, 'row')}; fill them or remove them"
-            )
-        try:
-            return numbers if spellings is None else read_times(numbers, spellings)
-        except ValueError as error:
-            raise InputError(f"{name} cannot be read: {error}") from error
+        readings, problem = read_timeline(*self.values[column][:2])
+        if problem:
+            name = self.train.name(column)
+            raise InputError(f"{self.train.path}: the time column {name} {problem}")
+        return readings[0]
+
+    def _groups_of(self, column: int) -> np.ndarray:
+        return as_groups(read_categories(self.tables, column, self.kinds.get(column)).numbers)
 
     def _groups(self, column: int) -> np.ndarray:
-        name, train = self.train.name(column), self.train
-        groups = as_groups(read_categories(self.tables, column, self.kinds.get(column)).numbers)
+        name, train, groups = self.train.name(column), self.train, self._groups_of(column)
         if len(shared := np.flatnonzero(np.isin(groups[len(train) :], groups[: len(train)]))):
             raise InputError(
                 f"{self.tables[1].place(shared[0])}: this {name} is also in {train.path}, so the "
@@ -127,7 +125,7 @@ class Reading:
     def questions(self) -> Iterator[str]:
         for j in self.having(Role.UNCLEAR):
             name = self.train.name(j)
-            yield f"column {name} {self.choices[j].why}; {overriding_option(name, Role.UNCLEAR)}"
+            yield f"column {name} {self.choices[j].why}; {overriding_option(name, self.choices[j])}"
 
     def dataset(self, name: str) -> Dataset:
         train, features = self.train, {j: self.values[j] for j in self.having(Role.FEATURE)}
@@ -171,9 +169,10 @@ class Reading:
     def _notable_columns(self) -> Iterator[str]:
         train = self.train
         notable = [(j, choice) for j, choice in sorted(self.choices.items()) if choice.is_notable]
-        for j, (role, why, _) in notable[:MOST_NOTES]:
+        for j, choice in notable[:MOST_NOTES]:
+            name, role = train.name(j), choice.role
             state = {Role.LEFT_OUT: "left out", Role.FEATURE: "a feature"}.get(role, f"the {role}")
-            yield f"column {train.name(j)} is {state}: {why} ({overriding_option(train.name(j), role)})"
+            yield f"column {name} is {state}: {choice.why} ({overriding_option(name, choice)})"
         if len(notable) > MOST_NOTES:
             yield f"kbench inspect shows the decisions on {len(notable) - MOST_NOTES} more columns"
 

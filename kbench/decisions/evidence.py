@@ -5,7 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kbench.decisions import dates
 from kbench.decisions.values import Values
+from kbench.readers.table import Kind
 
 ID_NAME = re.compile(
     r"(^| )(id|uuid|guid|identifier)( |$)|^(nr|index|idx|row|rownames|unnamed)( 0)?$|"
@@ -13,8 +15,11 @@ ID_NAME = re.compile(
     r"session|speaker|writer|sample|case|record|row|serial|specimen|name|e ?mail|phone|mrn|[psu]id)"
     r" ?(id|no|nr|num|number|code|code number|name|key|address)?$"
 )
+DATE_NAME = re.compile(r"(^| )(date|datetime|timestamp|time stamp|epoch|datum|fecha)( |$)")
+TIME_NAME = re.compile(r"(^| )(time|ts|hour|day|week|month|quarter|year|period)( |$)| (at|on)$")
 SERIAL_CODE = re.compile(r"[^\W\d]+[-_ ]?\d+|\S+@\S+")
 SAMPLE_ROWS = 5000
+FEWEST_PERIODS = 3
 LARGEST_GROUP = 0.3  # of the rows
 SMALL_GROUP = 20  # rows; an ID's groups stay small as a table grows, and a category's do not
 SELDOM = 0.15  # of the changes of class that chance would give
@@ -85,9 +90,36 @@ class GroupSigns(NamedTuple):
         )
 
 
-def is_named_as_id(name: str) -> bool:
+def is_named_as(pattern: re.Pattern[str], name: str) -> bool:
     words = re.findall(r"[a-z]+|\d+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower())
-    return bool(ID_NAME.search(" ".join(words)))
+    return bool(pattern.search(" ".join(words)))
+
+
+def holds_dates(values: Values, name: str) -> bool:
+    """As text, or as numbers that can hardly be anything else."""
+    if values.categories is not None or not np.fmax.reduce(values.numbers[:100]) > 1e5:
+        return values.kind == Kind.DATE
+    if dates.are_calendar_numbers(values.numbers):
+        return True
+    is_named = is_named_as(DATE_NAME, name) or is_named_as(TIME_NAME, name)
+    return dates.are_epoch_numbers(values.numbers) and (
+        is_named or dates.is_in_order(values.numbers)
+    )
+
+
+def may_be_time(values: Values, name: str, is_feature: bool) -> bool:
+    """A feature that is named like a time may be a duration, unless the file is sorted by it."""
+    if is_named_as(DATE_NAME, name) or dates.look_like_dates(
+        values.categories or [], FEWEST_PERIODS
+    ):
+        return True
+    if not (name.lower() == "t" or is_named_as(TIME_NAME, name)):
+        return False
+    present = values.numbers[~np.isnan(values.numbers)]
+    is_sorted = dates.is_in_order(present)
+    if values.categories:
+        is_sorted = int(np.count_nonzero(np.diff(present))) < len(values.categories)
+    return is_sorted or not is_feature
 
 
 def has_serial_codes(values: Values) -> bool:

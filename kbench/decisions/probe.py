@@ -45,9 +45,9 @@ class Probe:
         distances[is_same & (distances < 1e-9)] = np.inf  # exact copies stay together anyway
         return self._gap(rows, distances, np.ones_like(is_same), ~is_same)
 
-    def of_time(self, column: int, times: np.ndarray) -> Gap:
+    def of_time(self, column: int, times: np.ndarray, groups: np.ndarray | None) -> Gap:
         """Whether the past predicts what follows worse than as many random rows would."""
-        order = np.argsort(times, kind="stable")
+        order = np.argsort(times, kind="stable")[: np.count_nonzero(~np.isnan(times))]
         # Stretches of adjacent rows, as it is adjacent rows that may be near copies.
         periods = np.array_split(order, PERIODS)
         rows = np.concatenate([period[: ROWS // PERIODS] for period in periods])
@@ -55,7 +55,10 @@ class Probe:
         is_earlier = period < period[:, None]
         mixed = np.random.default_rng(0).permuted(is_earlier, axis=1)
         is_tested = period > PERIODS // 2
-        return self._gap(rows, self._distances(rows, column), mixed, is_earlier, is_tested)
+        distances = self._distances(rows, column)
+        if groups is not None:  # which every split keeps together already
+            distances[groups[rows] == groups[rows, None]] = np.inf
+        return self._gap(rows, distances, mixed, is_earlier, is_tested)
 
     def _distances(self, rows: np.ndarray, without: int) -> np.ndarray:
         used = [values for j, values in self.features.items() if j != without]

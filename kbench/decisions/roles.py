@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kbench.data import splits
 from kbench.decisions import evidence
-from kbench.decisions.dates import read_times
+from kbench.decisions.dates import Timeline, read_timeline
 from kbench.decisions.probe import Gap, Probe
 from kbench.decisions.values import Values
 from kbench.readers.table import Kind, Table
@@ -19,6 +20,8 @@ HARD_TO_PREDICT = 0.1  # the probe's error without a column, from which that one
 MOST_CATEGORIES = 1000
 MOST_MEASURED = 12  # columns
 CONSTANT = "it is constant or empty, so it can have no effect"
+HOLDS_DATES = "it holds dates or times"
+FEWEST_TIMED_ROWS = 50
 NEARLY_PERFECT = 0.05  # of the changes of class that chance would give
 
 
@@ -36,6 +39,7 @@ class RoleChoice(NamedTuple):
     role: Role
     why: str
     is_notable: bool = True  # a run prints it; `inspect` prints all
+    advice: str | None = None  # in place of the usual options that override this role
 
 
 class GroupCandidate(NamedTuple):
@@ -46,6 +50,14 @@ class GroupCandidate(NamedTuple):
     seems_id: bool
 
 
+class TimeCandidate(NamedTuple):
+    """A column whose order matters."""
+
+    column: int
+    timeline: Timeline
+    gap: Gap
+
+
 class RoleFinder:
     """Decides the roles of `values`' columns, apart from those that the user has `kept`."""
 
@@ -54,7 +66,8 @@ class RoleFinder:
     ) -> None:
         self.table, self.values, self.y, self.n = table, values, y, len(table)
         self.profiles = evidence.Profiles.of([v.numbers for v in values.values()], y[: self.n])
-        self.at = {j: at for at, j in enumerate(values)}
+        self.dates = {j for j, own in values.items() if evidence.holds_dates(own, table.names[j])}
+        self.kept, self.at = kept, {j: at for at, j in enumerate(values)}
         self.choices = {j: self._without_probe(j) for j in values if j not in kept}
         self.choices |= {j: RoleChoice(Role.FEATURE, "asked", False) for j in values if j in kept}
         self.candidates = sorted(self._group_candidates(kept), key=self._priority)[:MOST_MEASURED]
@@ -74,8 +87,8 @@ class RoleFinder:
             is_blank = np.isnan(values.numbers[: self.n]).all()
             role = Role.LEFT_OUT if is_blank or self.table.is_padding(j) else Role.FEATURE
             return RoleChoice(role, CONSTANT, False)
-        if values.kind == Kind.DATE:
-            return RoleChoice(Role.LEFT_OUT, "it holds dates or times")
+        if j in self.dates:
+            return RoleChoice(Role.LEFT_OUT, HOLDS_DATES)
         if profiles.is_whole[at] and profiles.distinct[at] > FEWEST_GROUPS:
             present = values.numbers[: self.n][~np.isnan(values.numbers[: self.n])]
             if why := self._why_unique(j, np.unique(present), len(present)):
@@ -94,7 +107,9 @@ class RoleFinder:
             return "it numbers the rows, like an ID"
         name = self.table.names[j]
         is_index = j == 0 and not name and any(self.table.names)  # as pandas and R write it
-        if (is_index or evidence.is_named_as_id(name)) and len(distinct) > n_present / 2:
+        if (is_index or evidence.is_named_as(evidence.ID_NAME, name)) and len(
+            distinct
+        ) > n_present / 2:
             return "it is named like an ID, and its numbers seldom repeat"
         return None
 
@@ -102,14 +117,12 @@ class RoleFinder:
         profiles = self.profiles
         for j, values in self.values.items():
             at, choice = self.at[j], self.choices[j]
-            is_code = (
-                profiles.is_whole[at] and profiles.distinct[at] >= 5 and values.kind != Kind.DATE
-            )
+            is_code = profiles.is_whole[at] and profiles.distinct[at] >= 5 and j not in self.dates
             if j in kept or not is_code or choice.role == Role.UNCLEAR:
                 continue
             seems_id = (
                 choice.role == Role.LEFT_OUT
-                or evidence.is_named_as_id(self.table.names[j])
+                or evidence.is_named_as(evidence.ID_NAME, self.table.names[j])
                 or evidence.has_serial_codes(values)
             )
             # A measurement's neighbouring values share a class about as often as its equal ones do.
@@ -122,21 +135,20 @@ class RoleFinder:
     def _priority(self, candidate: GroupCandidate) -> tuple[bool, float]:
         return not candidate.seems_id, self.profiles.changes_within[self.at[candidate.column]]
 
-    def find_groups(self, is_settled: bool) -> float:
-        """Makes at most one column the group, unless that `is_settled`. Returns what that costs."""
+    def find_groups(self, is_settled: bool) -> None:
+        """Makes at most one column the group, unless that `is_settled`."""
         gaps = {}
         for candidate in self.candidates:
             gap = gaps[candidate.column] = self.probe.of_groups(candidate.column, candidate.groups)
             self.choices[candidate.column] = self._with_probe(candidate, gap)
         found = [j for j in gaps if self.choices[j].role == Role.GROUP]
         if not (found or is_settled):
-            return 0.0
+            return
         best = None if is_settled else max(found, key=lambda j: gaps[j].size)
         for j, _, seems_id in self.candidates:
             if j != best and self.choices[j].role in (Role.GROUP, Role.UNCLEAR):
                 role = Role.LEFT_OUT if seems_id else Role.FEATURE
                 self.choices[j] = RoleChoice(role, "another column gives the groups", seems_id)
-        return 0.0 if best is None else gaps[best].size
 
     def _with_probe(self, candidate: GroupCandidate, gap: Gap) -> RoleChoice:
         j, groups, seems_id = candidate
@@ -180,34 +192,59 @@ class RoleFinder:
             and is_spread
         )
 
-    def find_time(self, least_gap: float) -> np.ndarray | None:
-        """The rows' times, if a date column shows that random splits would flatter the result."""
-        found = None
-        for j, values in self.values.items():
-            if values.kind != Kind.DATE or self.choices[j].role != Role.LEFT_OUT:
-                continue
-            try:
-                times = read_times(values.numbers, values.categories or [""])
-            except ValueError as error:
-                self.choices[j] = RoleChoice(Role.LEFT_OUT, f"it holds dates or times, and {error}")
-                continue
-            train, y = times[: self.n], self.y[: self.n]
-            # Classes that were collected one after the other have no past to learn from.
-            is_known = np.isin(y, y[train <= np.median(train)]).mean() > 0.9
-            if np.isnan(times).any() or not is_known or self.n < 50:
-                continue
-            if (gap := self.probe.of_time(j, train)).size > least_gap:
-                found, least_gap = (j, times, gap), gap.size
-        if found is None:
+    def find_time(self, groups: np.ndarray | None) -> np.ndarray | None:
+        """The rows' times, if a column shows that random splits would flatter the result."""
+        found = []
+        for j in filter(self._may_be_time, self.values):
+            timeline = read_timeline(*self.values[j][:2])
+            trained = [each[: self.n] for each in timeline.readings]
+            gaps = [self.probe.of_time(j, each, groups) for each in trained if self._has_past(each)]
+            gap = max(gaps, key=lambda gap: gap.size, default=None)
+            if gap and gap.matters:
+                found.append(TimeCandidate(j, timeline, gap))
+            elif j in self.dates:
+                why = (
+                    "whose order makes no difference to a probe" if gap else "with too little past"
+                )
+                column = quoted(self.table.name(j))
+                advice = f"--time {column} tests on later rows, and --keep {column} uses it"
+                self.choices[j] = RoleChoice(Role.LEFT_OUT, f"{HOLDS_DATES}, {why}", advice=advice)
+        if not found:
             return None
-        j, times, gap = found
+        best = max(found, key=lambda each: (each.timeline.problem is None, each.gap.size))
+        self.choices[best.column] = self._as_time(best, groups)
+        return best.timeline.readings[0] if self.choices[best.column].role == Role.TIME else None
+
+    def _may_be_time(self, j: int) -> bool:
+        role, why, *_ = self.choices[j]
+        is_open = j not in self.kept and j not in self.table.declared.ignored and why != CONSTANT
+        if not is_open or role == Role.UNCLEAR:
+            return False
+        is_feature = role == Role.FEATURE
+        return j in self.dates or evidence.may_be_time(
+            self.values[j], self.table.names[j], is_feature
+        )
+
+    def _has_past(self, times: np.ndarray) -> bool:
+        """Classes that were collected one after the other have none to learn from."""
+        if np.count_nonzero(~np.isnan(times)) < FEWEST_TIMED_ROWS:
+            return False
+        y = self.y[: self.n]
+        return bool(np.isin(y, y[times <= np.nanmedian(times)]).mean() > 0.9)
+
+    def _as_time(self, candidate: TimeCandidate, groups: np.ndarray | None) -> RoleChoice:
+        """Where the order matters but cannot be kept, the user must decide."""
+        j, (readings, problem), gap = candidate
+        column = quoted(self.table.name(j))
         why = f"a probe errs on {gap.random:.0%} in random folds, but on {gap.strict:.0%} of later rows"
-        for other in [k for k, choice in self.choices.items() if choice.role == Role.GROUP]:
-            self.choices[other] = RoleChoice(
-                Role.LEFT_OUT, "it looks like an ID, and time matters more"
-            )
-        self.choices[j] = RoleChoice(Role.TIME, why)
-        return times
+        advice = f"--drop {column} (drop: in a config) ignores the order"
+        if not problem and groups is not None and splits.groups_last(readings[0][: self.n], groups):
+            problem = "has the same groups in its past and its future"
+            advice += f", and --time {column} without --group tests on later rows of known groups"
+        if problem:
+            why = f"gives a time order that matters ({why}), but {problem}"
+            return RoleChoice(Role.UNCLEAR, why, advice=advice)
+        return RoleChoice(Role.TIME, why)
 
 
 def as_groups(numbers: np.ndarray) -> np.ndarray:
@@ -215,8 +252,10 @@ def as_groups(numbers: np.ndarray) -> np.ndarray:
     return np.unique(numbers, return_inverse=True, equal_nan=False)[1]
 
 
-def overriding_option(name: str, role: Role) -> str:
-    column = quoted(name)
+def overriding_option(name: str, choice: RoleChoice) -> str:
+    column, role = quoted(name), choice.role
+    if choice.advice:
+        return choice.advice
     if role == Role.UNCLEAR:
         return (
             f"leave it out with --drop {column} (drop: in a config), use it with --keep {column}, "

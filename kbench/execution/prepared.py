@@ -90,7 +90,10 @@ def prepare(config: Config, spec: DatasetSpec, data: Dataset, folder: Path) -> P
         splits=folder / splits if splits else None,
     )
     checksum, protocol = data.checksum, resolve_protocol(asked.protocol, options, data)
-    copies, scales = find_copies(data), scales_for(spec.settings_under(config), data)
+    copies, scales = (
+        find_copies(data, protocol.uses_test_set),
+        scales_for(spec.settings_under(config), data),
+    )
     data = _with_usable_times(data, spec, protocol)
     may_group = protocol.keeps_copies_together and data.times is None and not spec.as_is
     data = _with_copies(data, copies, may_group)
@@ -116,13 +119,29 @@ def prepare(config: Config, spec: DatasetSpec, data: Dataset, folder: Path) -> P
 
 
 def _with_usable_times(data: Dataset, spec: DatasetSpec, protocol: SplitProtocol) -> Dataset:
-    """A time order that kbench found gives way to a protocol that the user asked for."""
-    if data.times is None or protocol.suits_time_order:
+    """A time order that kbench found gives way to the splits that the user asked for."""
+    if data.times is None:
         return data
+    problem = f"a time column needs the protocol forward, not {protocol.describe()}"
+    if protocol.suits_time_order:
+        if (row := _tested_too_early(data, protocol)) is None:
+            return data
+        problem = f"{data.place(row)} is tested, but is earlier than rows that are trained on"
     if spec.time:
-        raise InputError(f"a time column needs the protocol forward, not {protocol.describe()}")
-    note = f"the time order is ignored, as you asked for {protocol.describe()}"
-    return replace(data, times=None, notes=[*data.notes, note])
+        raise InputError(
+            f"{problem}; split the rows by time, or leave the time column out (--drop)"
+        )
+    note = f"the time order is ignored, though it matters: {problem}"
+    return replace(data, times=None, notes=[*data.notes, note], cautions=[*data.cautions, note])
+
+
+def _tested_too_early(data: Dataset, protocol: SplitProtocol) -> int | None:
+    assert data.times is not None
+    for place in protocol.places()[: protocol.folds]:  # repeats have the same rows
+        for train, test in protocol.outer(data, place, seed=0):
+            if len(early := test[data.times[test] < data.times[train].max()]):
+                return int(early[0])
+    return None
 
 
 def _with_copies(data: Dataset, copies: Copies, may_group: bool) -> Dataset:

@@ -57,12 +57,12 @@ def build_inspection(name: str, reading: Reading, notes: list[str]) -> Document:
 
 
 def _report(reading: Reading, j: int) -> ColumnReport:
-    name, (role, why, _) = reading.train.name(j), reading.choices[j]
+    name, (role, why, *_) = reading.train.name(j), reading.choices[j]
     if role == Role.LABEL:
         values, option = Values(reading.y, reading.classes, Kind.CATEGORY), "--label names another"
     else:
         values = reading.values.get(j) or read_categories(reading.tables, j, reading.kinds.get(j))
-        option = overriding_option(name, role)
+        option = overriding_option(name, reading.choices[j])
     missing = float(np.isnan(values.numbers).mean())
     has_range = values.categories is None and missing < 1
     span = (

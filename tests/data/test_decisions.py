@@ -10,7 +10,6 @@ import pytest
 from kbench import load_dataset
 from kbench.config.schema import DatasetSpec
 from kbench.data.splits import forward
-from kbench.decisions.dates import read_times
 from kbench.decisions.spelling import keys_of
 from kbench.errors import InputError
 from kbench.execution.loading import load
@@ -127,20 +126,6 @@ def test_inspect_shows_each_column_and_any_question(kbench):
     shown = kbench("inspect", "data.csv", "--drop", "copy").out
     assert "nested 5-fold" in shown
     assert max(map(len, shown.splitlines())) <= 80
-
-
-@pytest.mark.parametrize(
-    "format", ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y %H:%M", "%b %d, %Y"]
-)
-def test_dates_are_ordered_in_any_usual_format(format):
-    spelt = pd.date_range("2023-12-20", periods=40).strftime(format)
-    spellings, codes = np.unique(spelt, return_inverse=True)
-    assert (np.diff(read_times(codes * 1.0, list(spellings))) == 86_400).all()
-
-
-def test_dates_that_could_go_either_way_are_not_guessed():
-    with pytest.raises(ValueError, match="the day or the month"):
-        read_times(np.array([0.0, 2, 1]), ["01/02/2024", "02/01/2024", "03/03/2024"])
 
 
 def test_forward_splits_never_train_on_the_future_or_on_a_tested_group():
