@@ -49,7 +49,7 @@ class Sample:
         """No fold divides a group or trains on the future. The latest period comes first."""
         if self.times is None:
             return splits.folds(self.y, self.groups, count, seed)
-        return splits.forward(self.times, self.groups, splits.FIRST_PERIOD, count)[::-1]
+        return splits.forward_folds(self.times, self.y, self.groups, count)
 
     def held_out(self) -> np.ndarray | None:
         """Marks the latest rows, or random whole groups. None if random rows would do as well."""

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 FIRST_PERIOD = 0.5  # the share of the rows, in time order, that is only ever trained on
+LEAST_TESTED_SHARE = 0.25  # of the rows of a class
 
 
 class Split(NamedTuple):
@@ -39,13 +40,30 @@ def forward(times: np.ndarray, groups: np.ndarray | None, share: float, count: i
     shares = share + (1 - share) * np.arange(count) / count
     starts = ordered[np.minimum(np.rint(shares * len(times)).astype(int), len(times) - 1)]
     second_moment = ordered[min(np.searchsorted(ordered, ordered[0], "right"), len(times) - 1)]
-    found = []
-    for start, end in pairwise([*np.unique(np.maximum(starts, second_moment)), np.inf]):
-        is_test, is_train = (start <= times) & (times < end), times < start
-        if groups is not None:
-            is_train &= ~np.isin(groups, groups[is_test])
-        found.append(Split(np.flatnonzero(is_train), np.flatnonzero(is_test)))
-    return found
+    bounds = [*np.unique(np.maximum(starts, second_moment)), np.inf]
+    return [_period(times, groups, start, end) for start, end in pairwise(bounds)]
+
+
+def forward_folds(
+    times: np.ndarray, y: np.ndarray, groups: np.ndarray | None, count: int
+) -> list[Split]:
+    """Periods for tuning, the latest first. An earlier one is added if they hardly test some class."""
+    periods = forward(times, groups, FIRST_PERIOD, count)
+    first_tested = times[periods[0].test].min()
+    middles = []
+    for c in np.unique(y):
+        own = np.sort(times[y == c])
+        if np.mean(own >= first_tested) < LEAST_TESTED_SHARE and own[0] < own[len(own) // 2]:
+            middles.append(own[len(own) // 2])
+    earlier = [_period(times, groups, min(middles), first_tested)] if middles else []
+    return periods[::-1] + earlier
+
+
+def _period(times: np.ndarray, groups: np.ndarray | None, start: float, end: float) -> Split:
+    is_test, is_train = (start <= times) & (times < end), times < start
+    if groups is not None:
+        is_train &= ~np.isin(groups, groups[is_test])
+    return Split(np.flatnonzero(is_train), np.flatnonzero(is_test))
 
 
 def groups_last(times: np.ndarray, groups: np.ndarray) -> bool:

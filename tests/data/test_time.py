@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from kbench.config.schema import DatasetSpec
+from kbench.data.splits import forward_folds
 from kbench.decisions.dates import read_timeline
 from kbench.errors import InputError
 from kbench.execution.loading import load
@@ -140,3 +141,15 @@ def test_test_rows_must_come_after_the_training_rows(kbench):
     assert "train.csv, line 2 is tested" in kbench.run({"datasets": [dataset]}, status=2).err
     split(frame.index >= 500)
     assert "ignored" not in kbench("inspect", *options, "--time", "day").out
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_tuning_tests_a_class_that_has_not_been_seen_lately_and_never_trains_on_the_future(seed):
+    rng = np.random.default_rng(seed)
+    times, groups = rng.integers(100, size=400), rng.integers(2000, size=400)
+    y = (rng.random(400) < 0.2) * (times < 40) * 1
+    folds = forward_folds(times, y, groups, 5)
+    assert sum(y[test].sum() for _, test in folds) >= y.sum() / 2
+    for train, test in folds:
+        assert times[train].max() < times[test].min() and y[train].any()
+        assert not set(groups[train]) & set(groups[test])
