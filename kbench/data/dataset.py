@@ -12,6 +12,8 @@ import numpy as np
 
 from kbench.errors import InputError, unknown
 
+SKEWED = 4  # the commonest class over the rarest
+
 
 class Column(NamedTuple):
     name: str
@@ -155,3 +157,7 @@ def rarer_class(totals: np.ndarray) -> int | None:
     if len(totals) != 2:
         return None
     return 0 if totals[0] < totals[1] else 1
+
+
+def is_skewed(totals: np.ndarray) -> bool:
+    return bool(totals.max() >= SKEWED * totals[totals > 0].min())

@@ -115,6 +115,11 @@ class Method:
         return getattr(self.template, "needs_scaling", True)
 
     @property
+    def space_for_rare_classes(self) -> Space:
+        space = getattr(self.template, "space_for_rare_classes", {})
+        return {name: axis for name, axis in space.items() if name not in self.fixed}
+
+    @property
     def has_byte_budget(self) -> bool:
         return "reserved_bytes" in self.parameters
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kbench import thresholds
+from kbench.data.dataset import is_skewed
 from kbench.errors import FitError
 from kbench.evaluation.aim import Aim
 from kbench.evaluation.clock import CLOCK
@@ -55,6 +56,8 @@ class Tuner:
         self.is_guided = grid is None
         self._calibrates = aim.calibrates and aim.objective.needs == "probabilities"
         self.spaces = method.spaces(grid, train.X, train.y, train.reservation)
+        if self.is_guided and aim.has_rule and is_skewed(np.bincount(train.y, train.weights)):
+            self.spaces = [space | method.space_for_rare_classes for space in self.spaces]
         self.n_folds, self.screening_folds = len(folds), None
         n_rows, is_race = len(train.y), len(folds) and not self.is_exhaustive
         if is_race and method.is_costly and not all_folds:

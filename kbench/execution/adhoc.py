@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 from kbench.config import check
 from kbench.config.source import Source
+from kbench.data.dataset import is_skewed
 from kbench.execution.loading import load
 from kbench.execution.plan import Plan
 from kbench.methods import MAIN, YARDSTICKS
 
-SKEWED = 4  # the commonest class over the rarest
 OF_ONE_CLASS = ("f1", "average_precision")
 REFINED = {"method": "ivm", "params": {"refine": True, "max_vectors": 100}}
 
@@ -43,8 +43,8 @@ def plan_for_file(dataset: dict[str, Any], asked: Asked) -> Plan:
     data = load(config.datasets[0], Path())
     config.name = data.name
 
-    totals, notes = data.training_totals, list(data.notes)
-    if metric is None and totals.max() >= SKEWED * totals[totals > 0].min():
+    notes = list(data.notes)
+    if metric is None and is_skewed(data.training_totals):
         config.tuning.metric = "balanced_error"
         notes.append(
             "the classes are skewed, so the metric is balanced error (--metric error turns that off)"

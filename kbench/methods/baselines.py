@@ -19,6 +19,7 @@ from sklearn.utils.metaestimators import available_if
 from kbench.kernels import KERNELS, Gaussian, name_of
 from kbench.methods.base import row_weights
 from kbench.methods.parameters import check_values
+from kbench.methods.svm import SupportVectorMachine
 from kbench.models import count_distinct
 from kbench.models.compact import FLOAT_BYTES, n_outputs
 from kbench.models.kernel import KernelModel
@@ -86,8 +87,11 @@ class WeightedBaseline(Baseline):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         classes, codes = np.unique(y, return_inverse=True)
-        weights = row_weights(self.class_weight, classes, codes, sample_weight)
+        weights = row_weights(self._class_weight(), classes, codes, sample_weight)
         return self._fit(X, y, **{self._weight_argument: weights})
+
+    def _class_weight(self) -> Any:
+        return self.class_weight
 
 
 class NearestNeighbours(Baseline):
@@ -243,6 +247,8 @@ class RelevanceVectorMachine(Baseline):
 
 
 class LibSVM(WeightedBaseline):
+    space_for_rare_classes = SupportVectorMachine.space_for_rare_classes
+
     def __init__(
         self,
         C: float = 1.0,
@@ -251,14 +257,18 @@ class LibSVM(WeightedBaseline):
         degree: int = 3,
         coef0: float = 0.0,
         class_weight: Any = None,
+        balance: bool = False,
     ) -> None:
-        self.C, self.class_weight = C, class_weight
+        self.C, self.class_weight, self.balance = C, class_weight, balance
         self.kernel, self.gamma, self.degree, self.coef0 = kernel, gamma, degree, coef0
 
     def check_params(self) -> None:
         super().check_params()
         if callable(self.kernel) or name_of(KERNELS[self.kernel]) not in LIBSVM_KERNELS:
             raise ValueError(f"libsvm takes the kernels {', '.join(LIBSVM_KERNELS)}; use svm")
+
+    def _class_weight(self) -> Any:
+        return self.class_weight or ("balanced" if self.balance else None)
 
     def _build(self, X: np.ndarray, gamma: float) -> Any:
         kernel, cap = name_of(KERNELS[self.kernel]), max(2_000_000, 1000 * len(X))

@@ -37,6 +37,8 @@ class MethodContract(Protocol):
         Each setting is a long fit of its own. The default search then tries fewer, on fewer folds.
     needs_scaling : bool, default=True
         If not, as for trees, it gets numeric columns as they are, with only their gaps filled.
+    space_for_rare_classes : dict of str to Axis
+        More for the default search to try if the classes are skewed and a rule gives the labels.
     tunes_itself : tuple of str
         Parameters that `fit` would tune on folds of its own if they are "auto". kbench searches them
         over `search_space` instead, since only its folds keep to groups and time.
@@ -61,6 +63,7 @@ class MethodContract(Protocol):
     nested_parameter: str
     kernel_names: tuple[str, ...]
     is_costly: bool
+    space_for_rare_classes: Space
     needs_scaling: bool
     tunes_itself: tuple[str, ...]
     thread_safe: bool

@@ -30,6 +30,7 @@ class Parameters(BaseModel):
     model_config = ConfigDict(strict=True, allow_inf_nan=False, arbitrary_types_allowed=True)
 
     C: Positive = _must_be(POSITIVE)
+    balance: bool = _must_be(SWITCH)
     beta: Positive = _must_be(POSITIVE)
     bound: Positive | None = _must_be(f"{POSITIVE}, or null")
     ceiling: Annotated[Positive, Field(le=1)] = _must_be(f"{POSITIVE}, at most 1")

@@ -1,6 +1,6 @@
 """The support vector machine."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from kbench.models.kernel import KernelModel
 from kbench.parallel import pmap
 from kbench.solvers.rows import kernel_rows
 from kbench.solvers.svm import Path, svm_path
-from kbench.space import Space, penalties
+from kbench.space import Axis, Space, penalties
 
 THREADED_ROWS_PER_CLASS = 50
 ROUGH_FACTOR = 30  # on `tol`; it moves a validation error by about a tenth of its standard error
@@ -39,6 +39,9 @@ class SupportVectorMachine(KernelClassifier):
         One plane for each pair of classes, or one for each class against the rest.
     class_weight : dict or "balanced", optional
         How much the rows of each class count.
+    balance : bool, default=False
+        Weigh all classes alike, for the sake of the scores: a hinge ranks rows only near its boundary,
+        which a rare class may never reach. Unlike `class_weight`, it leaves `Tuned` its decision rule.
     max_vectors : int, optional
         The most vectors that the model may keep. The full model then teaches one of this size.
     tol : float, default=1e-3
@@ -64,6 +67,8 @@ class SupportVectorMachine(KernelClassifier):
     True
     """
 
+    space_for_rare_classes: ClassVar[Space] = {"balance": Axis([False, True])}
+
     def __init__(
         self,
         C: float = 1.0,
@@ -74,6 +79,7 @@ class SupportVectorMachine(KernelClassifier):
         coef0: float = 0.0,
         multiclass: str = "ovo",
         class_weight: Any = None,
+        balance: bool = False,
         max_vectors: int | None = None,
         tol: float = 1e-3,
     ) -> None:
@@ -84,6 +90,7 @@ class SupportVectorMachine(KernelClassifier):
         self.coef0 = coef0
         self.multiclass = multiclass
         self.class_weight = class_weight
+        self.balance = balance
         self.max_vectors = max_vectors
         self.tol = tol
 
@@ -99,7 +106,8 @@ class SupportVectorMachine(KernelClassifier):
         self, training: TrainingSet, kernel: Kernel, values: list[float], for_tuning: bool
     ) -> list[KernelModel]:
         scheme, Cs = Scheme(training, self.multiclass), np.unique(np.array(values, float))
-        points, weights = training.points(kernel), training.weights(self.class_weight)
+        points = training.points(kernel)
+        weights = training.weights(self.class_weight or ("balanced" if self.balance else None))
         measures = training.measures(kernel, points)
 
         def solve(problem: Problem) -> Path:

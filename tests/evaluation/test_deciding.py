@@ -77,6 +77,15 @@ def test_balanced_labels_need_no_class_weights_and_bend_no_probability(method):
     assert p[~is_flagged].max() < p[is_flagged].min() < 0.08
 
 
+@pytest.mark.parametrize("method", ["svm", "libsvm"])
+def test_an_svm_ranks_a_class_that_is_never_the_likelier(method):
+    model = Tuned(method, metric="auc", geometry="plain")
+    model.fit(*population(800, 0, (0.95, 0.05), 0.5)[:2])
+    X, y, truth = population(5000, 1, (0.95, 0.05), 0.5)
+    found, best = (metrics.roc_auc_score(y, p[:, 1]) for p in (model.predict_proba(X), truth))
+    assert model.best_params_["balance"] and found > best - 0.03
+
+
 @pytest.mark.parametrize("model", [KNeighborsClassifier(9), DecisionTreeClassifier(max_depth=2)])
 def test_hard_zeros_do_not_flatten_the_other_probabilities(model):
     X, y, _ = population(1000, 0, (0.5, 0.5), 1.2)
