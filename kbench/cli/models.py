@@ -51,7 +51,7 @@ def export(
         float | None, typer.Option(metavar="P", help="Be right this often in naming that class.")
     ] = None,
 ) -> None:
-    """Refit a model on all rows, and write it for Python, C or ONNX."""
+    """Tune and fit a method on all rows, and write it for Python, C or ONNX."""
     from kbench.config.schema import parse_bytes
     from kbench.evaluation.spec import Goal
     from kbench.export import writing

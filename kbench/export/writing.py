@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from kbench import __version__
 from kbench.errors import FitError, InputError
 from kbench.evaluation.spec import Goal
 from kbench.export.c import check_c_path, constant_bytes, write_c
@@ -46,6 +47,8 @@ def export(
     if path.suffix == ".C":  # which compilers would take for C++
         path = path.with_suffix(".c")
     _check_path(path)
+    if run.manifest.kbench != __version__:
+        yield f"the run is of kbench {run.manifest.kbench}, so its figures may not be this model's"
     limits = [
         Limit(cost, most)
         for cost, most in [(VECTORS, max_vectors), (MODEL_BYTES, max_bytes)]
