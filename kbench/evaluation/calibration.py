@@ -24,18 +24,32 @@ class Calibration(NamedTuple):
     held_out: Predictions | None  # with the calibrated probabilities; None if no fold was usable
 
 
-def calibrate(method: Method, setting: Setting, folds: Folds, n_folds: int) -> Calibration:
-    n_classes, scores, truths = len(method.classes), [], []
+class HeldOut(NamedTuple):
+    """What a model said of one fold's validation rows."""
+
+    scores: Scores
+    truth: Predictions
+
+
+def refit_on_folds(method: Method, setting: Setting, folds: Folds, n_folds: int) -> list[HeldOut]:
+    parts = []
     for at in range(n_folds):
         train, X_test, _ = folds[at]
-        n_margins = len(X_test) * n_classes**2 // 2
+        n_margins = len(X_test) * len(method.classes) ** 2 // 2
         some = slice(None, None, 1 + n_margins // thresholds.CALIBRATION_MARGINS)
         with suppress(FitError):
-            scores.append(method.fit(setting, train).scores_and_margins(X_test[some]))
-            truths.append(folds.sample.truth(folds.splits[at].test[some]))
-    if not scores:
+            scores = method.fit(setting, train).scores_and_margins(X_test[some])
+            parts.append(HeldOut(scores, folds.sample.truth(folds.splits[at].test[some])))
+    return parts
+
+
+def calibrate(parts: list[HeldOut], n_classes: int) -> Calibration:
+    if not parts:
         return Calibration(Calibrator.neutral(n_classes), None)
-    truth = Predictions.pooled(truths)
+    scores, truth = (
+        [part.scores for part in parts],
+        Predictions.pooled([part.truth for part in parts]),
+    )
     calibrator = fit_calibrator(scores, truth.labels, truth.weights)
     probabilities = np.concatenate(list(map(calibrator.probabilities, scores)))
     return Calibration(calibrator, replace(truth, scores=probabilities))

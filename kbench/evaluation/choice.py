@@ -4,6 +4,8 @@ import warnings
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from kbench.data.preprocess import PRECOMPUTED
 from kbench.data.sample import Sample
 from kbench.data.splits import Split
@@ -25,6 +27,7 @@ class Choice(NamedTuple):
     search: SearchResult | None = None  # None if there was nothing to choose, or nothing to go by
     table: SearchTable | None = None
     geometry_seconds: float | None = None  # if one was learnt
+    scores: Sequence[np.ndarray] = ()  # on the search's folds, if a calibrator may use them
 
     @property
     def learnt_geometry(self) -> Geometry | None:
@@ -60,9 +63,19 @@ def choose(
         all_folds = splits is not None or recipe.tuning.folds is not None
         with warnings.catch_warnings(action="ignore"):
             found = Tuner(method, aim, folds, all_folds).tune(sweeps)
+    fixed, are_scores = recipe.method.params, aim.objective.needs != "labels"
+    may_calibrate = are_scores and method.path_gives_its_scores and splits is None
     return [
-        Choice(method, preparation, recipe.method.params | setting, search, table, seconds)
-        for setting, search, table in found
+        Choice(
+            method,
+            preparation,
+            fixed | setting,
+            search,
+            table,
+            seconds,
+            kept if may_calibrate else (),
+        )
+        for setting, search, table, kept in found
     ]
 
 

@@ -32,7 +32,7 @@ def explain(recipe: Recipe, sample: Sample, metric: Metric) -> Explanation:
     """
     if method_of(recipe, sample.classes).takes_kernel_matrix:
         sample = sample.take(np.arange(len(sample.columns)))  # a test file's rows have no column
-    (choice,) = choose([recipe], sample)
+    choice = choose([recipe], sample)[0]._replace(scores=())  # which are of other folds
     splits = [split for split in recipe.splits(sample) if is_usable(split, sample.y)]
     if not splits or (metric.needs != "labels" and not choice.method.has_scores):
         raise FitError(f"it has too few rows, or no scores, to measure {metric.title}")

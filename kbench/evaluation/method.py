@@ -111,6 +111,11 @@ class Method:
         return getattr(self.template, "is_costly", False)
 
     @property
+    def path_gives_its_scores(self) -> bool:
+        """On their own scale, and not just in their order."""
+        return offers(self.template, "class_scores") or not offers(self.template, "path")
+
+    @property
     def needs_scaling(self) -> bool:
         return getattr(self.template, "needs_scaling", True)
 

@@ -13,7 +13,7 @@ from kbench.data.sample import Sample
 from kbench.data.storage import input_bytes
 from kbench.errors import FitError
 from kbench.evaluation.aim import aim_of
-from kbench.evaluation.calibration import calibrate
+from kbench.evaluation.calibration import HeldOut, calibrate, refit_on_folds
 from kbench.evaluation.choice import Choice, choose
 from kbench.evaluation.clock import CLOCK
 from kbench.evaluation.deciding import rule_for, threshold_for
@@ -21,8 +21,8 @@ from kbench.evaluation.fitted import Fitted
 from kbench.evaluation.folds import Folds
 from kbench.evaluation.method import global_generators_kept
 from kbench.evaluation.spec import Recipe
-from kbench.metrics import Predictions
-from kbench.models.calibrator import Calibrator
+from kbench.metrics import METRICS, Predictions
+from kbench.models.calibrator import Calibrator, Scores
 from kbench.models.compact import FLOAT_BYTES
 from kbench.models.rules import Rule
 from kbench.parallel import threads
@@ -98,22 +98,30 @@ def fit_pipeline(
 
 
 def _calibrated(pipeline: Pipeline, recipe: Recipe, sample: Sample) -> Pipeline:
-    """With its calibrator and its rule, both from one pass over the folds."""
-    method, preparation, params, *_ = pipeline.choice
-    aim, start = aim_of(recipe, method), CLOCK.now()
+    """With its calibrator and its rule, both from the same held-out scores."""
+    aim, start = aim_of(recipe, pipeline.choice.method), CLOCK.now()
     if aim.calibrates and (aim.has_rule or recipe.wants_probabilities):
-        folds = Folds(sample, recipe.splits(sample), preparation)
-        enough = folds.enough_to_test(thresholds.CALIBRATION_ROWS, aim.metric)
-        calibrator, held_out = calibrate(
-            method, params, folds, len(folds) if recipe.goal else enough
-        )
-        seconds = CLOCK.now() - start
-        pipeline = replace(
-            pipeline, calibrator=calibrator, held_out=held_out, calibrate_seconds=seconds
-        )
+        parts = _held_out(pipeline, recipe, sample)
+        calibrator, held_out = calibrate(parts, len(sample.classes))
+        pipeline = replace(pipeline, calibrator=calibrator, held_out=held_out)
+        pipeline = replace(pipeline, calibrate_seconds=CLOCK.now() - start)
     if recipe.goal:
         return replace(pipeline, rule=threshold_for(recipe.goal, pipeline.held_out))
     if aim.has_rule:
         rule = rule_for(aim.metric, pipeline.held_out, sample.truth().class_totals)
         return replace(pipeline, rule=rule)
     return pipeline
+
+
+def _held_out(pipeline: Pipeline, recipe: Recipe, sample: Sample) -> list[HeldOut]:
+    """The search's own scores, unless they lack pairs' margins or a goal needs every row's in full."""
+    choice = pipeline.choice
+    folds = Folds(sample, recipe.splits(sample), choice.preparation)
+    if recipe.goal:
+        return refit_on_folds(choice.method, choice.params, folds, len(folds))
+    one_row = pipeline.preprocessor.transform(sample.X[:1])
+    if choice.scores and pipeline.fitted.scores_and_margins(one_row).by_pair is None:
+        tested = (sample.truth(split.test) for split in folds.splits)
+        return list(map(HeldOut, map(Scores, choice.scores), tested))
+    n_folds = folds.enough_to_test(thresholds.CALIBRATION_ROWS, METRICS[recipe.tuning.metric])
+    return refit_on_folds(choice.method, choice.params, folds, n_folds)

@@ -29,12 +29,14 @@ class Searched(NamedTuple):
     setting: dict[str, Any]
     search: SearchResult | None = None  # None if there was nothing to choose, or nothing to go by
     table: SearchTable | None = None
+    answers: Sequence[np.ndarray] = ()  # the setting's own on the first folds, if they were kept
 
 
 class _Found(NamedTuple):
     setting: Setting
     result: SearchResult
     table: SearchTable
+    answers: Sequence[np.ndarray]
 
 
 class _Guided(NamedTuple):
@@ -91,9 +93,10 @@ class Tuner:
                 failures.append(error)
         if not choices:
             raise failures[0]
-        setting, search, table = min(choices, key=lambda choice: choice.result.validation_loss)
+        best = min(choices, key=lambda choice: choice.result.validation_loss)
         tried = sum(choice.result.tried for choice in choices)
-        return Searched({**variants[0], **setting}, replace(search, tried=tried), table)
+        search = replace(best.result, tried=tried)
+        return Searched({**variants[0], **best.setting}, search, best.table, best.answers)
 
     def _search(self, space: Space, variants: Sequence[Setting]) -> _Found:
         is_costly = self.method.is_costly or self._is_slow_to_judge(space)
@@ -118,7 +121,7 @@ class Tuner:
             axes={name: list(axis.values) for name, axis in space.items()},
             objective=self.aim.objective.name,
         )
-        return _Found(search.setting(best), result, search.table())
+        return _Found(search.setting(best), result, search.table(), search.answers.get(best, ()))
 
     def _is_slow_to_judge(self, space: Space) -> bool:
         """However quick its settings are to fit, as the SGF network's hundreds are."""

@@ -98,8 +98,10 @@ class Forest(Trees):
         return int(self.n_estimators * n_nodes * (NODE_BYTES + 8 * len(class_rows)))
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        votes = super().predict_proba(X) * self.n_estimators
-        return (votes + 1 / len(self.classes_)) / (self.n_estimators + 1)
+        return _smoothed(super().predict_proba(X), self.n_estimators)
+
+    def class_scores(self, X: Any) -> np.ndarray:
+        return np.log(self.predict_proba(X))
 
     def path(
         self,
@@ -112,7 +114,8 @@ class Forest(Trees):
         fewer = {"n_estimators": min(self.n_estimators, TUNING_TREES)}
         for at, setting in enumerate(settings):
             forest = clone(self).set_params(**{**fewer, **setting}).fit(X, y, sample_weight)
-            yield at, np.log(forest.predict_proba(X_valid))
+            shares = Trees.predict_proba(forest, X_valid)
+            yield at, np.log(_smoothed(shares, setting.get("n_estimators", self.n_estimators)))
 
     @property
     def model_bytes_(self) -> int:
@@ -148,6 +151,9 @@ class Boosting(Trees):
         params = self.get_params() | {"class_weight": None}
         return HistGradientBoostingClassifier(**params, early_stopping=False)
 
+    def class_scores(self, X: Any) -> np.ndarray:
+        return self.estimator_.decision_function(self._in_range(X)).reshape(len(X), -1)
+
     def search_space(self, X: np.ndarray, y: np.ndarray) -> Space:
         most_rounds = max(75, len(y) * TREES_PER_ROW / len(np.unique(y)))
         rounds = [count for count in (5, 12, 30, 75, 200, 500) if count <= most_rounds]
@@ -179,6 +185,10 @@ class Boosting(Trees):
         trees = (tree for each_round in self.estimator_._predictors for tree in each_round)
         leaves = [tree.get_n_leaf_nodes() for tree in trees]
         return sum(SPLIT_BYTES * (count - 1) + VALUE_BYTES * count for count in leaves)
+
+
+def _smoothed(shares: np.ndarray, n_trees: int) -> np.ndarray:
+    return (shares * n_trees + 1 / shares.shape[1]) / (n_trees + 1)
 
 
 def _origin_and_unit(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
