@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from kbench import load_model
 from kbench.files import write_archive
 
 FORMATS = Path(__file__).parent / "formats"
@@ -54,3 +55,19 @@ def test_a_model_with_a_wrong_index_or_shape_is_refused(kbench, model):
         for damaged in damages:
             write_archive(Path("bad.npz"), header, arrays | {name: damaged})
             assert "is damaged" in kbench("predict", "bad.npz", CLEAN, status=2).err, name
+
+
+def test_a_run_with_groups_and_weights_keeps_its_splits_and_can_be_exported(kbench):
+    shutil.copytree(FORMATS / "3/sites", ".", dirs_exist_ok=True)
+    expected, (now,) = json.loads(Path("results.json").read_text()), kbench.results("run")
+    assert {name: now[name] for name in expected} == expected
+    assert "the run is of kbench 0.3.0" in kbench("export", "run", "-o", "new.npz").out
+    rows = pd.read_csv("sites.csv")
+    assert np.mean(load_model("new.npz").predict(rows) == rows["label"]) > 0.85
+
+
+def test_a_format_3_model_still_clips_its_wild_cells_and_keeps_its_threshold(kbench):
+    folder = FORMATS / "3/sites"
+    said = kbench("predict", folder / "model.npz", folder / "sites.csv", "--proba").out
+    expected = pd.read_csv(folder / "model.csv")
+    pd.testing.assert_frame_equal(pd.read_csv(io.StringIO(said)), expected, atol=1e-6)
