@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn import metrics
+from sklearn.dummy import DummyClassifier
 
 from kbench import Tuned, load_run, thresholds
 from kbench.data.splits import forward
@@ -96,3 +97,21 @@ def test_the_shortcuts_for_large_data_still_find_a_narrow_kernel(monkeypatch):
     model = Tuned("svm", geometry="plain").fit(X[:1000], y[:1000])
     assert model.search_["folds"].max() == 2
     assert model.score(X[1000:], y[1000:]) > 0.92
+
+
+def test_weights_count_in_choosing_a_setting():
+    X, y = np.zeros((100, 1)), np.arange(100) < 30
+    model = Tuned(
+        DummyClassifier(strategy="constant"), grid={"constant": [0, 1]}, decision="method"
+    )
+    assert model.fit(X, y, sample_weight=np.where(y, 5, 1)).best_params_ == {"constant": 1}
+
+
+@pytest.mark.parametrize(("metric", "n_folds"), [("error", 1), ("average_precision", 3)])
+def test_a_short_search_takes_folds_until_it_has_enough_of_a_rare_class(
+    monkeypatch, metric, n_folds
+):
+    monkeypatch.setattr(thresholds, "COSTLY_VALIDATION_ROWS", 100)
+    X = np.random.default_rng(0).normal(size=(1000, 2))
+    model = Tuned("hyperdisk", metric=metric, geometry="plain").fit(X, np.arange(1000) < 100)
+    assert model.search_["folds"].max() == n_folds

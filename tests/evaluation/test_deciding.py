@@ -95,6 +95,15 @@ def test_hard_zeros_do_not_flatten_the_other_probabilities(model):
     assert metrics.brier_score_loss(labels, tuned.predict_proba(new)[:, 1]) < own + 0.003
 
 
+def test_weights_count_in_the_calibration_and_in_the_rule():
+    """Equal classes, of which one weighs a ninth, stand for a population with a rare class."""
+    X, y, _ = population(800, 0, (0.5, 0.5), 0.7)
+    model = Tuned("logistic", metric="balanced_error").fit(X, y, sample_weight=np.where(y, 1, 9))
+    new, _, truth = population(5000, 1, (0.9, 0.1), 0.7)
+    assert model.predict_proba(new)[:, 1].mean() == pytest.approx(0.1, abs=0.02)
+    assert np.mean(model.predict(new) == (truth[:, 1] > 0.1)) > 0.95
+
+
 def write(n_rows=300):
     X, y, _ = population(n_rows, 0)
     pd.DataFrame(X).add_prefix("x").assign(label=y).to_csv("data.csv", index=False)

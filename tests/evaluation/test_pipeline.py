@@ -158,6 +158,19 @@ def test_export_and_explain_split_as_the_run_did(kbench, role):
         assert is_later.all() == (role == "time")
 
 
+def test_tuned_and_export_keep_groups_and_copies_to_one_fold(kbench):
+    rng = np.random.default_rng(0)
+    who = np.arange(300) % 60
+    X, y = rng.normal(size=(60, 3))[who], rng.integers(2, size=60)[who]  # nothing to learn
+    near_copies = X + rng.normal(size=X.shape) / 100
+    tuned = Tuned("svm", geometry="plain").fit(near_copies, y, groups=who)
+    assert tuned.search_["validation_error"].min() > 0.25
+    np.savez("data.npz", X=X, y=y)
+    kbench("run", "data.npz", "--methods", "svm", "--geometry", "plain")
+    kbench("export", "-o", "model.npz")
+    assert np.median(load_model("model.npz").predict_proba(X).max(axis=1)) < 0.9
+
+
 @pytest.mark.parametrize("edited", ["mine.py", "width.py"])
 def test_export_and_explain_refuse_code_that_has_changed(kbench, edited):
     Path("width.py").write_text("GAMMA = 0.5")
