@@ -110,8 +110,7 @@ class Search:
             # A race may drop the incumbent on its early folds, though it is the best over all.
             before, winner = best, self.race(sorted({best, *fresh}))
             best = self.better(before, winner)
-            gain = self._loss(before, self.n_folds) - self._loss(best, self.n_folds)
-            if gain <= WORTH_A_MOVE * self._noise(best, before, self.n_folds):
+            if not self._gains(before, best, self.n_folds, WORTH_A_MOVE):
                 break
         return self._enlarged(best)
 
@@ -121,8 +120,7 @@ class Search:
                 larger = (*best[:at], best[at] + 1, *best[at + 1 :])
                 if self.race([best, larger]) == best or self._n_scored(larger) < self.n_folds:
                     break
-                gain = self._loss(best, self.n_folds) - self._loss(larger, self.n_folds)
-                if gain <= WORTH_A_LARGER_MODEL * self._noise(larger, best, self.n_folds):
+                if not self._gains(best, larger, self.n_folds, WORTH_A_LARGER_MODEL):
                     break
                 best = larger
         return best
@@ -142,7 +140,7 @@ class Search:
             inner = (*best[:axis], 1 if at == 0 else at - 1, *best[axis + 1 :])
             nothing_beyond = is_complete or value == 0 or (value == 1 and name in ENDS_AT_ONE)
             folds = 0 if inner in self.failures else self._n_scored(inner)
-            if folds and not nothing_beyond and self._loss(inner, folds) > self._loss(best, folds):
+            if folds and not nothing_beyond and self._gains(inner, best, folds, WORTH_A_MOVE):
                 names.append(name)
         return names
 
@@ -216,6 +214,10 @@ class Search:
         margin = PRUNING_MARGIN_IF_COSTLY if self.is_costly else PRUNING_MARGIN
         allowance = margin * self._noise(point, leader, folds) * math.sqrt(remaining)
         return self._loss(point, folds) - self._loss(leader, folds) <= allowance
+
+    def _gains(self, old: Point, new: Point, folds: int, standard_errors: float) -> bool:
+        gain = self._loss(old, folds) - self._loss(new, folds)
+        return gain > standard_errors * self._noise(old, new, folds)
 
     def _noise(self, a: Point, b: Point, folds: int) -> float:
         """The standard error of one loss: about that of the gap between two alike settings."""
