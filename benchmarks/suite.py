@@ -48,7 +48,15 @@ def report(results: pd.DataFrame, developed_on: list[str]) -> None:
     is_developed = errors.index.isin(developed_on)
     seconds = results.groupby("method")[TIMES].sum().sum(axis=1)
     ours = errors.get("svm-learned")
-    columns = "error, %", "developed on", "the rest", "seconds", "svm-learned wins, loses", "p"
+    columns = (
+        "error, %",
+        "developed on",
+        "the rest",
+        "log loss",
+        "seconds",
+        "svm-learned wins, loses",
+        "p",
+    )
     row("method", *columns, header=True)
     for method in results["method"].unique():
         own, versus = errors[method], ["", ""]
@@ -56,7 +64,8 @@ def report(results: pd.DataFrame, developed_on: list[str]) -> None:
             p = wilcoxon(ours, own, nan_policy="omit").pvalue
             versus = [f"{(ours < own).sum()}, {(ours > own).sum()}", f"{p:.2g}"]
         means = own.mean(), own[is_developed].mean(), own[~is_developed].mean()
-        row(method, *(f"{mean:.2f}" for mean in means), seconds[method], *versus)
+        log_loss = results.loc[results["method"] == method, "log_loss"].mean()
+        row(method, *(f"{mean:.2f}" for mean in means), log_loss, seconds[method], *versus)
     geometry = results.groupby("dataset")["geometry_seconds"].max().sum()
     print(f"\n{len(errors)} data sets, {errors.isna().sum().sum()} gaps; geometry {geometry:.0f} s")
 
@@ -66,6 +75,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--methods", default=",".join(ENTRIES))
     parser.add_argument("--scale", help="in place of the default")
+    parser.add_argument("--decision", default="method", help="or probabilities")
     parser.add_argument("--develop", action="store_true", help="only every other data set")
     parser.add_argument("--out", type=Path, default=Path("results/suite"))
     arguments = parser.parse_args()
@@ -76,7 +86,7 @@ def main() -> None:
         "datasets": list(map(entry, paths[::2] if arguments.develop else paths)),
         "methods": [ENTRIES[name] | {"name": name} for name in arguments.methods.split(",")],
         "scale": arguments.scale,
-        "probabilities": False,
+        "decision": arguments.decision,
     }
     report(kbench.run(config, out=arguments.out), [path.stem for path in paths[::2]])
 
