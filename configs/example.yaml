@@ -14,6 +14,7 @@ datasets:
 
 # scale: standard            # robust | standard | minmax | rank | none; left out: robust
 # geometry: learned          # learn the scaling, the distance and the columns' weights
+# decision: probabilities    # tune for log loss, and take the labels from calibrated probabilities
 
 evaluation:
   protocol: auto             # holdout where there is a test set, else nested cv

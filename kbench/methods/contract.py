@@ -15,9 +15,9 @@ PathStep = tuple[int | Sequence[int], np.ndarray | Exception]
 class MethodContract(Protocol):
     """A scikit-learn classifier. Only `fit` and `predict` are required.
 
-    It gets scaled, numeric rows, and labels numbered from 0. Its `random_state` is seeded, and its
-    `class_weight` is set when a run weighs the classes. Its `predict_proba` is used if it has one;
-    otherwise its `decision_function` is calibrated. Raising `ConvergenceWarning` marks a fit.
+    It gets scaled, numeric rows, and labels numbered from 0. Its `random_state` is seeded, and the
+    keys of its `class_weight` are turned into those numbers. Its scores come from `predict_proba`, or
+    else from `decision_function`. Raising `ConvergenceWarning` marks a fit.
 
     A subclass that overrides `fit`, `predict`, `predict_proba` or `decision_function` loses the
     shortcuts that it inherited, since they stood for the parent's behaviour.
