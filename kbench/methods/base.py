@@ -17,7 +17,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from kbench.methods.parameters import check_values
-from kbench.methods.training_set import TrainingSet, class_weights
+from kbench.methods.training_set import TrainingSet
 from kbench.models import count_distinct
 from kbench.parallel import serial_blas
 from kbench.space import Setting
@@ -162,17 +162,6 @@ def checked_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
     if weights.min() < 0 or not weights.any():
         raise ValueError("sample_weight must not be negative, and needs a non-zero weight")
     return weights
-
-
-def row_weights(
-    class_weight: Any, classes: np.ndarray, codes: np.ndarray, sample_weight: Any
-) -> np.ndarray | None:
-    """Each row's own weight times its class's, for a library's estimator; None if there are none."""
-    own = checked_weights(sample_weight, len(codes))
-    if not class_weight:
-        return own
-    weights = class_weights(class_weight, classes, np.bincount(codes, own))[codes]
-    return weights if own is None else weights * own
 
 
 def group_settings(settings: Sequence[Setting], varying: str) -> list[list[int]]:

@@ -2,10 +2,9 @@
 
 import copy
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.gaussian_process import GaussianProcessClassifier
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel
 from sklearn.kernel_approximation import Nystroem, RBFSampler
@@ -14,13 +13,10 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
-from sklearn.utils.metaestimators import available_if
 
 from kbench.kernels import KERNELS, Gaussian, name_of
-from kbench.methods.base import row_weights
-from kbench.methods.parameters import check_values
+from kbench.methods.library import LibraryClassifier
 from kbench.methods.svm import SupportVectorMachine
-from kbench.models import count_distinct
 from kbench.models.compact import FLOAT_BYTES, n_outputs
 from kbench.models.kernel import KernelModel
 from kbench.space import Axis, Space, penalties
@@ -28,73 +24,23 @@ from kbench.space import Axis, Space, penalties
 LIBSVM_KERNELS = ("rbf", "linear", "poly", "sigmoid")
 
 
-class Baseline(ClassifierMixin, BaseEstimator):
-    """A subclass builds a library's estimator, and names the points and arrays that it stores."""
+class KernelBaseline(LibraryClassifier):
+    """One with a `C` and a kernel."""
 
     kernel = "rbf"
     gamma: Any = "scale"
-    thread_safe = True
-
-    def _build(self, X: np.ndarray, gamma: float) -> Any:
-        raise NotImplementedError
-
-    def _stored(self, X: np.ndarray) -> list[np.ndarray]:
-        """The stored points, then every other array that predicting needs."""
-        raise NotImplementedError
 
     def search_space(self, X: np.ndarray, y: np.ndarray) -> Space:
         kernel = KERNELS[self.kernel]
         return {"C": penalties(kernel.typical_size(X)), **kernel.search_space(X)}
 
-    def check_params(self) -> None:
-        check_values(vars(self))
-
-    def fit(self, X: Any, y: Any) -> Self:
-        return self._fit(X, y)
-
-    def _fit(self, X: Any, y: Any, **weights: np.ndarray | None) -> Self:
-        self.check_params()
-        X, kernel = np.asarray(X, float), KERNELS[self.kernel]
-        self.classes_, codes = np.unique(y, return_inverse=True)
-        # These libraries lose their digits far from the origin.
-        self.centre_ = X.mean(axis=0) if kernel.allows_centring else np.zeros(X.shape[1])
-        gamma = kernel.natural_gamma(X) if self.gamma == "scale" else self.gamma
-        self.estimator_ = self._build(X, gamma).fit(X - self.centre_, codes, **weights)
-        self.stored_ = self._stored(X)
-        return self
-
-    @property
-    def n_vectors_(self) -> int:
-        return count_distinct(self.stored_[0])
-
-    @property
-    def model_bytes_(self) -> int:
-        return sum(np.asarray(array).nbytes for array in self.stored_)
-
-    def predict(self, X: Any) -> np.ndarray:
-        return self.classes_[self.estimator_.predict(X - self.centre_).astype(int)]
-
-    @available_if(lambda self: not isinstance(self, LibSVM))
-    def predict_proba(self, X: Any) -> np.ndarray:
-        return self.estimator_.predict_proba(X - self.centre_)
+    def _gamma(self, X: np.ndarray) -> float:
+        return KERNELS[self.kernel].natural_gamma(X) if self.gamma == "scale" else self.gamma
 
 
-class WeightedBaseline(Baseline):
-    """One whose library takes a weight for each row."""
+class NearestNeighbours(LibraryClassifier):
+    takes_weights = False
 
-    class_weight: Any
-    _weight_argument = "sample_weight"
-
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        classes, codes = np.unique(y, return_inverse=True)
-        weights = row_weights(self._class_weight(), classes, codes, sample_weight)
-        return self._fit(X, y, **{self._weight_argument: weights})
-
-    def _class_weight(self) -> Any:
-        return self.class_weight
-
-
-class NearestNeighbours(Baseline):
     def __init__(self, n_neighbors: int = 1) -> None:
         self.n_neighbors = n_neighbors
 
@@ -102,21 +48,20 @@ class NearestNeighbours(Baseline):
         counts = [k for k in (81, 55, 37, 25, 17, 11, 7, 5, 3, 1) if k <= max(1, len(X) // 3)]
         return {"n_neighbors": Axis(counts, slice(None, -8, -2))}
 
-    def _build(self, X: np.ndarray, gamma: float) -> Any:
+    def _build(self, X: np.ndarray) -> Any:
         return KNeighborsClassifier(min(self.n_neighbors, len(X)))
 
     def _stored(self, X: np.ndarray) -> list[np.ndarray]:
         return [X, np.empty(len(X), int)]
 
 
-class Logistic(WeightedBaseline):
+class Logistic(KernelBaseline):
     kernel = "linear"
 
-    def __init__(self, C: float = 1.0, class_weight: Any = None) -> None:
+    def __init__(self, C: float = 1.0) -> None:
         self.C = C
-        self.class_weight = class_weight
 
-    def _build(self, X: np.ndarray, gamma: float) -> Any:
+    def _build(self, X: np.ndarray) -> Any:
         return LogisticRegression(C=self.C, solver="newton-cg", max_iter=200)
 
     def _stored(self, X: np.ndarray) -> list[np.ndarray]:
@@ -125,7 +70,7 @@ class Logistic(WeightedBaseline):
     def portable(self) -> KernelModel | None:
         if not isinstance(linear := self.estimator_, LogisticRegression):
             return None
-        planes, centre = linear.coef_, self.centre_
+        planes, centre = linear.coef_, self.origin_
         model = KernelModel.of(planes + centre, np.eye(len(planes)), linear.intercept_, "linear")
         return replace(model, centre=centre)
 
@@ -139,10 +84,9 @@ class NystroemLogistic(Logistic):
         C: float = 1.0,
         gamma: float | str = "scale",
         n_components: int = 200,
-        class_weight: Any = None,
         random_state: int | None = 0,
     ) -> None:
-        super().__init__(C, class_weight)
+        self.C = C
         self.gamma = gamma
         self.n_components = n_components
         self.random_state = random_state
@@ -150,10 +94,10 @@ class NystroemLogistic(Logistic):
     def _features(self, X: np.ndarray) -> Any:
         return Nystroem(n_components=min(self.n_components, len(X)))
 
-    def _build(self, X: np.ndarray, gamma: float) -> Any:
+    def _build(self, X: np.ndarray) -> Any:
         features = self._features(X)
-        features.set_params(gamma=gamma, random_state=self.random_state)
-        return make_pipeline(features, super()._build(X, gamma))
+        features.set_params(gamma=self._gamma(X), random_state=self.random_state)
+        return make_pipeline(features, super()._build(X))
 
     def _stored(self, X: np.ndarray) -> list[np.ndarray]:
         # The normalisation could be folded into the weights, so it is not counted.
@@ -171,10 +115,11 @@ class FourierLogistic(NystroemLogistic):
         return [*waves, linear.coef_, linear.intercept_]
 
 
-class Perceptron(Baseline):
+class Perceptron(LibraryClassifier):
     """One hidden layer, as wide as `max_bytes` allows at four bytes a weight."""
 
     is_costly = True
+    takes_weights = False
 
     def __init__(
         self, max_bytes: int = 8000, alpha: float = 0.01, random_state: int | None = 0
@@ -186,7 +131,7 @@ class Perceptron(Baseline):
     def search_space(self, X: np.ndarray, y: np.ndarray) -> Space:
         return {"alpha": Axis([10.0, 1.0, 0.1, 0.01, 0.001, 0.0001], slice(2, 5, 2))}
 
-    def _build(self, X: np.ndarray, gamma: float) -> Any:
+    def _build(self, X: np.ndarray) -> Any:
         outputs = n_outputs(len(self.classes_))
         width = max(1, (self.max_bytes // FLOAT_BYTES - outputs) // (X.shape[1] + 1 + outputs))
         options = {"learning_rate_init": 0.005, "max_iter": 500, "random_state": self.random_state}
@@ -199,8 +144,10 @@ class Perceptron(Baseline):
         ]
 
 
-class GaussianProcess(Baseline):
+class GaussianProcess(KernelBaseline):
     """C is the variance of the prior, which plays the part that it has in KLR."""
+
+    takes_weights = False
 
     def __init__(self, C: float = 1.0, gamma: float | str = "scale") -> None:
         self.C = C
@@ -209,8 +156,8 @@ class GaussianProcess(Baseline):
     def memory_bytes(self, n_rows: int) -> int:
         return 40 * n_rows**2
 
-    def _build(self, X: np.ndarray, gamma: float) -> Any:
-        kernel = ConstantKernel(self.C) * RBF(np.sqrt(0.5 / gamma))
+    def _build(self, X: np.ndarray) -> Any:
+        kernel = ConstantKernel(self.C) * RBF(np.sqrt(0.5 / self._gamma(X)))
         return GaussianProcessClassifier(kernel, optimizer=None)
 
     def _stored(self, X: np.ndarray) -> list[np.ndarray]:
@@ -219,7 +166,9 @@ class GaussianProcess(Baseline):
         return [X, *(array for part in parts for array in (part.pi_, part.W_sr_, part.L_))]
 
 
-class RelevanceVectorMachine(Baseline):
+class RelevanceVectorMachine(KernelBaseline):
+    takes_weights = False
+
     def __init__(self, gamma: float | str = "scale") -> None:
         self.gamma = gamma
 
@@ -236,17 +185,18 @@ class RelevanceVectorMachine(Baseline):
         except ImportError as error:
             raise ValueError("rvm needs the fastrvm package: install kbench's rvm extra") from error
 
-    def _build(self, X: np.ndarray, gamma: float) -> Any:
+    def _build(self, X: np.ndarray) -> Any:
         from fastrvm import RVC
 
-        return RVC(gamma=gamma, fit_intercept=True)
+        return RVC(gamma=self._gamma(X), fit_intercept=True)
 
     def _stored(self, X: np.ndarray) -> list[np.ndarray]:
         model = self.estimator_
         return [model.relevance_vectors_, model.dual_coef_, model.intercept_]
 
 
-class LibSVM(WeightedBaseline):
+class LibSVM(KernelBaseline):
+    _has_probabilities = False
     space_for_rare_classes = SupportVectorMachine.space_for_rare_classes
 
     def __init__(
@@ -256,10 +206,9 @@ class LibSVM(WeightedBaseline):
         gamma: float | str = "scale",
         degree: int = 3,
         coef0: float = 0.0,
-        class_weight: Any = None,
         balance: bool = False,
     ) -> None:
-        self.C, self.class_weight, self.balance = C, class_weight, balance
+        self.C, self.balance = C, balance
         self.kernel, self.gamma, self.degree, self.coef0 = kernel, gamma, degree, coef0
 
     def check_params(self) -> None:
@@ -267,24 +216,23 @@ class LibSVM(WeightedBaseline):
         if callable(self.kernel) or name_of(KERNELS[self.kernel]) not in LIBSVM_KERNELS:
             raise ValueError(f"libsvm takes the kernels {', '.join(LIBSVM_KERNELS)}; use svm")
 
-    def _class_weight(self) -> Any:
-        return self.class_weight or ("balanced" if self.balance else None)
+    def _origin_and_unit(self, X: np.ndarray) -> tuple[np.ndarray, float]:
+        return X.mean(axis=0) * KERNELS[self.kernel].allows_centring, 1.0
 
-    def _build(self, X: np.ndarray, gamma: float) -> Any:
-        kernel, cap = name_of(KERNELS[self.kernel]), max(2_000_000, 1000 * len(X))
-        return SVC(
-            C=self.C, kernel=kernel, degree=self.degree, coef0=self.coef0, max_iter=cap, gamma=gamma
-        )
+    def _build(self, X: np.ndarray) -> Any:
+        kernel, weights = name_of(KERNELS[self.kernel]), "balanced" if self.balance else None
+        form = {
+            "kernel": kernel,
+            "gamma": self._gamma(X),
+            "degree": self.degree,
+            "coef0": self.coef0,
+        }
+        return SVC(C=self.C, class_weight=weights, max_iter=max(2_000_000, 1000 * len(X)), **form)
 
     def _stored(self, X: np.ndarray) -> list[np.ndarray]:
         model = self.estimator_
         return [model.support_vectors_, model.dual_coef_, model.intercept_]
 
-    def decision_function(self, X: Any) -> np.ndarray:
-        scores = self.estimator_.decision_function(X - self.centre_)
-        # Votes alone, so that a tie goes the way it does in `predict`.
-        return scores.round() if scores.ndim == 2 else scores
-
     def pair_margins(self, X: np.ndarray) -> np.ndarray | None:
         by_pairs = copy.copy(self.estimator_).set_params(decision_function_shape="ovo")
-        return by_pairs.decision_function(X - self.centre_) if len(self.classes_) > 2 else None
+        return by_pairs.decision_function(self._moved(X)) if len(self.classes_) > 2 else None

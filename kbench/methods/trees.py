@@ -1,16 +1,16 @@
 """scikit-learn's tree ensembles, as yardsticks: each adds a search space, a size and a quick path."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.base import clone
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 
 from kbench import thresholds
-from kbench.methods.base import group_settings, row_weights
+from kbench.methods.base import group_settings
 from kbench.methods.contract import PathStep
-from kbench.methods.parameters import check_values
+from kbench.methods.library import LibraryClassifier
 from kbench.space import Axis, Setting, Space
 
 FAR_FROM_ZERO = 1000  # times the spread of a column
@@ -22,36 +22,23 @@ SPLIT_BYTES = 8  # a threshold, a column and a child, packed
 VALUE_BYTES = 4  # in a leaf: a score, or a class with its share
 
 
-class Trees(ClassifierMixin, BaseEstimator):
-    """A subclass builds the library's estimator."""
-
-    class_weight: Any
-    thread_safe = True
+class Trees(LibraryClassifier):
     is_costly = True
     needs_scaling = False
 
-    def _build(self, n_rows: int) -> Any:
-        raise NotImplementedError
-
     def check_params(self) -> None:
-        check_values({"class_weight": self.class_weight})
-        self._build(1)._validate_params()
+        self._build(np.empty((1, 1)))._validate_params()
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        self.classes_, codes = np.unique(y, return_inverse=True)
-        weights = row_weights(self.class_weight, self.classes_, codes, sample_weight)
-        self.origin_, self.unit_ = _origin_and_unit(np.asarray(X, float))
-        self.estimator_ = self._build(len(codes)).fit(self._in_range(X), codes, weights)
-        return self
+    def _origin_and_unit(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The library works in float32, and cannot split values within 1e-7 of each other.
 
-    def _in_range(self, X: Any) -> np.ndarray:
-        return np.clip((np.asarray(X, float) - self.origin_) / self.unit_, -1e38, 1e38)
-
-    def predict(self, X: Any) -> np.ndarray:
-        return self.classes_[self.predict_proba(X).argmax(axis=1)]
-
-    def predict_proba(self, X: Any) -> np.ndarray:
-        return self.estimator_.predict_proba(self._in_range(X))
+        So a column far from zero is moved there, and a tiny one gets a power of two as its unit.
+        """
+        sample = X[:: 1 + len(X) // thresholds.MEDIAN_ROWS]
+        low, middle, high = np.quantile(sample, [0.1, 0.5, 0.9], axis=0)
+        spread = np.where(high > low, high - low, np.ptp(X, axis=0))
+        origin = np.where(np.abs(middle) > FAR_FROM_ZERO * spread, middle, 0)
+        return origin, np.ldexp(1.0, np.minimum(np.frexp(spread)[1], 0))
 
 
 class Forest(Trees):
@@ -64,7 +51,6 @@ class Forest(Trees):
         min_samples_leaf: int = 1,
         max_depth: int | None = None,
         max_leaf_nodes: int | None = None,
-        class_weight: Any = None,
         random_state: int | None = 0,
     ) -> None:
         self.n_estimators = n_estimators
@@ -72,14 +58,11 @@ class Forest(Trees):
         self.min_samples_leaf = min_samples_leaf
         self.max_depth = max_depth
         self.max_leaf_nodes = max_leaf_nodes
-        self.class_weight = class_weight
         self.random_state = random_state
 
-    def _build(self, n_rows: int) -> Any:
-        sample = ROWS_PER_TREE if n_rows > ROWS_PER_TREE else None
-        return RandomForestClassifier(
-            **self.get_params() | {"class_weight": None}, max_samples=sample
-        )
+    def _build(self, X: np.ndarray) -> Any:
+        sample = ROWS_PER_TREE if len(X) > ROWS_PER_TREE else None
+        return RandomForestClassifier(**self.get_params(), max_samples=sample)
 
     def search_space(self, X: np.ndarray, y: np.ndarray) -> Space:
         n_features = X.shape[1]
@@ -97,8 +80,10 @@ class Forest(Trees):
         n_nodes = min(n_nodes, 2 * (self.max_leaf_nodes or n_nodes), 2 ** (self.max_depth or 30))
         return int(self.n_estimators * n_nodes * (NODE_BYTES + 8 * len(class_rows)))
 
-    def predict_proba(self, X: Any) -> np.ndarray:
-        return _smoothed(super().predict_proba(X), self.n_estimators)
+    def _smoothed(self, probabilities: np.ndarray) -> np.ndarray:
+        return (probabilities * self.n_estimators + 1 / probabilities.shape[1]) / (
+            self.n_estimators + 1
+        )
 
     def class_scores(self, X: Any) -> np.ndarray:
         return np.log(self.predict_proba(X))
@@ -114,8 +99,9 @@ class Forest(Trees):
         fewer = {"n_estimators": min(self.n_estimators, TUNING_TREES)}
         for at, setting in enumerate(settings):
             forest = clone(self).set_params(**{**fewer, **setting}).fit(X, y, sample_weight)
-            shares = Trees.predict_proba(forest, X_valid)
-            yield at, np.log(_smoothed(shares, setting.get("n_estimators", self.n_estimators)))
+            # Smoothed as the whole forest will be, so that one calibrator suits both.
+            forest.n_estimators = setting.get("n_estimators", self.n_estimators)
+            yield at, forest.class_scores(X_valid)
 
     @property
     def model_bytes_(self) -> int:
@@ -136,7 +122,6 @@ class Boosting(Trees):
         max_leaf_nodes: int = 31,
         min_samples_leaf: int = 20,
         l2_regularization: float = 1.0,
-        class_weight: Any = None,
         random_state: int | None = 0,
     ) -> None:
         self.max_iter = max_iter
@@ -144,15 +129,13 @@ class Boosting(Trees):
         self.max_leaf_nodes = max_leaf_nodes
         self.min_samples_leaf = min_samples_leaf
         self.l2_regularization = l2_regularization
-        self.class_weight = class_weight
         self.random_state = random_state
 
-    def _build(self, n_rows: int) -> Any:
-        params = self.get_params() | {"class_weight": None}
-        return HistGradientBoostingClassifier(**params, early_stopping=False)
+    def _build(self, X: np.ndarray) -> Any:
+        return HistGradientBoostingClassifier(**self.get_params(), early_stopping=False)
 
     def class_scores(self, X: Any) -> np.ndarray:
-        return self.estimator_.decision_function(self._in_range(X)).reshape(len(X), -1)
+        return self.estimator_.decision_function(self._moved(X)).reshape(len(X), -1)
 
     def search_space(self, X: np.ndarray, y: np.ndarray) -> Space:
         most_rounds = max(75, len(y) * TREES_PER_ROW / len(np.unique(y)))
@@ -176,7 +159,7 @@ class Boosting(Trees):
             rounds = {settings[at].get("max_iter", self.max_iter): at for at in group}
             longest = clone(self).set_params(**settings[rounds[max(rounds)]])
             stages = longest.fit(X, y, sample_weight).estimator_.staged_decision_function
-            for count, scores in enumerate(stages(longest._in_range(X_valid)), 1):
+            for count, scores in enumerate(stages(longest._moved(X_valid)), 1):
                 if count in rounds:
                     yield rounds[count], scores
 
@@ -185,18 +168,3 @@ class Boosting(Trees):
         trees = (tree for each_round in self.estimator_._predictors for tree in each_round)
         leaves = [tree.get_n_leaf_nodes() for tree in trees]
         return sum(SPLIT_BYTES * (count - 1) + VALUE_BYTES * count for count in leaves)
-
-
-def _smoothed(shares: np.ndarray, n_trees: int) -> np.ndarray:
-    return (shares * n_trees + 1 / shares.shape[1]) / (n_trees + 1)
-
-
-def _origin_and_unit(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The library works in float32, and cannot split values within 1e-7 of each other.
-
-    So a column that lies far from zero is moved there, and a tiny one gets a power of two as its unit.
-    """
-    low, middle, high = np.quantile(X[:: 1 + len(X) // thresholds.MEDIAN_ROWS], [0.1, 0.5, 0.9], 0)
-    spread = np.where(high > low, high - low, np.ptp(X, axis=0))
-    origin = np.where(np.abs(middle) > FAR_FROM_ZERO * spread, middle, 0)
-    return origin, np.ldexp(1.0, np.minimum(np.frexp(spread)[1], 0))
