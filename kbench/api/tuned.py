@@ -134,7 +134,7 @@ class Tuned(ClassifierMixin, BaseEstimator):
         return self
 
     def _has_scores(self) -> bool:
-        return not hasattr(self, "_pipeline") or self._pipeline.choice.method.has_scores
+        return not hasattr(self, "_pipeline") or self._pipeline.choice.method.contract.has_scores
 
     def predict(self, X: Any) -> np.ndarray:
         """Each row's class. The rows are raw, as in `fit`."""

@@ -21,7 +21,7 @@ class Aim(NamedTuple):
 def aim_of(recipe: Recipe, method: Method) -> Aim:
     """A method with class weights has been told how to decide, and one with no scores has no choice."""
     metric, by_probabilities = METRICS[recipe.tuning.metric], recipe.decision == "probabilities"
-    may_be_ruled = method.has_scores and not method.weighs_classes
+    may_be_ruled = method.contract.has_scores and not method.weighs_classes
     # A search that never looked at the method's labels cannot vouch for them.
     has_rule = may_be_ruled and (by_probabilities or metric.needs != "labels")
     objective = metric
@@ -29,8 +29,8 @@ def aim_of(recipe: Recipe, method: Method) -> Aim:
         objective = LOG_LOSS
 
     is_distorted = method.weighs_classes or (method.is_tuned and objective not in PROPER_SCORES)
-    has_sound_probabilities = method.has_probabilities and not is_distorted
-    calibrates = method.has_scores and (by_probabilities or not has_sound_probabilities)
+    has_sound_probabilities = bool(method.contract.predict_proba) and not is_distorted
+    calibrates = method.contract.has_scores and (by_probabilities or not has_sound_probabilities)
     if recipe.goal:
         calibrates = has_rule = True
 

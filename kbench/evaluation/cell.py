@@ -86,7 +86,7 @@ def _score(cell: Cell, choice: Choice, data: Dataset, split: Split) -> _Scored:
     pipeline = fit_pipeline(cell.recipe, train, choice, is_timed=True)
     predicted, predict_seconds = _timed_labels(pipeline, pipeline.preprocessor.transform(test.X))
     scores = None
-    if cell.recipe.wants_probabilities and choice.method.has_scores:
+    if cell.recipe.wants_probabilities and choice.method.contract.has_scores:
         scores = pipeline.probabilities(test.X)
         if not np.isfinite(scores).all():
             raise FitError("the model's probabilities are not finite")

@@ -64,7 +64,8 @@ def choose(
         with warnings.catch_warnings(action="ignore"):
             found = Tuner(method, aim, folds, all_folds).tune(sweeps)
     fixed, are_scores = recipe.method.params, aim.objective.needs != "labels"
-    may_calibrate = are_scores and method.path_gives_its_scores and splits is None
+    has_own_scale = method.contract.class_scores or not method.contract.path
+    may_calibrate = are_scores and has_own_scale and splits is None
     return [
         Choice(
             method,
@@ -85,14 +86,14 @@ def method_of(recipe: Recipe, classes: Sequence[str]) -> Method:
 
 
 def plain_preparation(recipe: Recipe, method: Method) -> Preparation:
-    return Preparation.plain(recipe.scale if method.needs_scaling else "none")
+    return Preparation.plain(recipe.scale if method.contract.needs_scaling else "none")
 
 
 def preparation_for(method: Method, aim: Aim, preparation: Preparation) -> Preparation:
     """As this method gets it."""
     if method.takes_kernel_matrix:
         return Preparation.plain(PRECOMPUTED)
-    if method.has_byte_budget:
+    if method.contract.has_byte_budget:
         return preparation.on_a_budget(FLOAT_BYTES * aim.n_constants)
     return preparation
 

@@ -6,26 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from kbench.methods.contract import MethodContract
 from kbench.models import Model, count_distinct
 from kbench.models.calibrator import Scores
 from kbench.records import FitInfo
 
-BEHAVIOUR = {"fit", "predict", "decision_function", "predict_proba", "path"}
 LEAST_PROBABILITY = 1e-4  # the logarithm of a tree's hard zero would dwarf every other score
-
-
-def offers(estimator: Any, shortcut: str) -> bool:
-    """Whether it has this member, and no user's subclass has changed what it stands for."""
-    for cls in type(estimator).__mro__:
-        if shortcut in vars(cls):
-            return True
-        if cls.__module__.startswith("kbench."):
-            continue
-        overridden = BEHAVIOUR & vars(cls).keys()
-        # A path of its own changes how a class is tuned, not what it predicts.
-        if overridden and (overridden != {"path"} or shortcut == "label_path"):
-            return False
-    return False
 
 
 def pad_classes(scores: np.ndarray, seen: np.ndarray, n_classes: int) -> np.ndarray:
@@ -44,6 +30,7 @@ class Fitted:
     """Classes are positions among the data set's. Inputs are copied, as a class may write to them."""
 
     estimator: Any
+    contract: MethodContract
     seen: np.ndarray  # the classes in the training rows
     n_classes: int
     class_factors: np.ndarray | None = None  # class weights that its fit could not take
@@ -65,11 +52,11 @@ class Fitted:
 
     def scores(self, X: np.ndarray) -> np.ndarray:
         """Logits if it has probabilities, else its decision function."""
-        if offers(self.estimator, "class_scores"):
+        if self.contract.class_scores:
             scores = self.estimator.class_scores(X.copy())
         elif model := self.portable():  # so that a calibrator suits the exported model
             scores = model.scores(X)
-        elif hasattr(self.estimator, "predict_proba"):
+        elif self.contract.predict_proba:
             scores = np.log(self.estimator.predict_proba(X.copy()) + LEAST_PROBABILITY, dtype=float)
         else:
             scores = np.reshape(self.estimator.decision_function(X.copy()), (len(X), -1))
@@ -84,13 +71,11 @@ class Fitted:
         return p
 
     def scores_and_margins(self, X: np.ndarray) -> Scores:
-        has_margins = offers(self.estimator, "pair_margins")
-        return Scores(
-            self.scores(X), self.estimator.pair_margins(X.copy()) if has_margins else None
-        )
+        margins = self.estimator.pair_margins(X.copy()) if self.contract.pair_margins else None
+        return Scores(self.scores(X), margins)
 
     def portable(self) -> Model | None:
-        if self.class_factors is None and offers(self.estimator, "portable"):
+        if self.class_factors is None and self.contract.portable:
             return self.estimator.portable()
         return None
 

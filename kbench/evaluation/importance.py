@@ -34,7 +34,7 @@ def explain(recipe: Recipe, sample: Sample, metric: Metric) -> Explanation:
         sample = sample.take(np.arange(len(sample.columns)))  # a test file's rows have no column
     choice = choose([recipe], sample)[0]._replace(scores=())  # which are of other folds
     splits = [split for split in recipe.splits(sample) if is_usable(split, sample.y)]
-    if not splits or (metric.needs != "labels" and not choice.method.has_scores):
+    if not splits or (metric.needs != "labels" and not choice.method.contract.has_scores):
         raise FitError(f"it has too few rows, or no scores, to measure {metric.title}")
     most = max(FEWEST_ROWS, thresholds.PERMUTED_CELLS // len(sample.columns))
     losses, held_out = [], []
@@ -61,4 +61,4 @@ def _losses(pipeline: Pipeline, rows: Sample, metric: Metric) -> list[float]:
 
     usual = loss(rows.X)
     n_shuffles = min(SHUFFLES, max(1, thresholds.PERMUTED_CELLS // rows.X.size))
-    return pmap(without, range(len(rows.columns)), pipeline.choice.method.is_thread_safe)
+    return pmap(without, range(len(rows.columns)), pipeline.choice.method.contract.thread_safe)

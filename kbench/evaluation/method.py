@@ -10,16 +10,16 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone, is_regressor
-from sklearn.utils.validation import has_fit_parameter
 
 from kbench.data.dataset import find_class
 from kbench.data.preprocess import PRECOMPUTED
 from kbench.errors import FitError, InputError, describe, unknown
-from kbench.evaluation.fitted import Fitted, offers, pad_classes
+from kbench.evaluation.fitted import Fitted, pad_classes
 from kbench.evaluation.preparation import TrainingRows
 from kbench.evaluation.spec import MethodRef, find_method
 from kbench.kernels import Gaussian
 from kbench.methods.code import Code, load_class
+from kbench.methods.contract import MethodContract
 from kbench.methods.parameters import check_values
 from kbench.methods.training_set import class_weights
 from kbench.parallel import blocks, pmap
@@ -40,7 +40,7 @@ class Method:
         cls = load_class(code)
         try:
             if callable(cls):
-                self.template = cls(**self._resolved(_accepted(cls, params)))
+                self.template = cls(**self._resolved(_named_by(cls, params)))
             else:  # an estimator, whose own settings count as fixed
                 self.template, self.fixed = clone(cls), _own_params(cls) | params
             self.parameters = self.template.get_params()
@@ -60,20 +60,17 @@ class Method:
             if name in self.parameters and (name in params or _is_class_weight(name))
         }
         self.template.set_params(**self._resolved(seeds | known))
+        self.contract = MethodContract.of(self.template)
         # What it would tune inside `fit` is searched outside, on folds that keep to groups and time.
-        self.left_open = [
-            name
-            for name in getattr(self.template, "tunes_itself", ())
-            if getattr(self.template, name) == "auto"
-        ]
+        params = self.template.get_params()
+        self.left_open = [name for name in self.contract.tunes_itself if params[name] == "auto"]
         self.fixed = {name: each for name, each in self.fixed.items() if name not in self.left_open}
         if self.grid is not None:
             self.grid = {name: ["auto"] for name in self.left_open} | self.grid
-        self.takes_weights = has_fit_parameter(self.template, "sample_weight")
 
     @property
     def is_tuned(self) -> bool:
-        return hasattr(self.template, "search_space") if self.grid is None else bool(self.grid)
+        return bool(self.contract.search_space if self.grid is None else self.grid)
 
     @property
     def takes_kernel_matrix(self) -> bool:
@@ -83,63 +80,21 @@ class Method:
 
     def takes_kernel(self, name: str) -> bool:
         """Whatever else its grid sets."""
-        if not hasattr(self.template, "kernel_names"):
-            return False
         listed = [
             {parameter: value}
             for parameter, values in (self.grid or {}).items()
             for value in values[:CHECKED_VALUES]
         ]
-        return all(name in self.make(setting).kernel_names for setting in [{}, *listed])
-
-    @property
-    def has_probabilities(self) -> bool:
-        return hasattr(self.template, "predict_proba")
-
-    @property
-    def has_scores(self) -> bool:
-        is_by_pairs = self.parameters.get("decision_function_shape") == "ovo"
-        has_decisions = hasattr(self.template, "decision_function") and not is_by_pairs
-        return self.has_probabilities or has_decisions
-
-    @property
-    def is_thread_safe(self) -> bool:
-        return offers(self.template, "thread_safe") and self.template.thread_safe
-
-    @property
-    def is_costly(self) -> bool:
-        return getattr(self.template, "is_costly", False)
-
-    @property
-    def path_gives_its_scores(self) -> bool:
-        """On their own scale, and not just in their order."""
-        return offers(self.template, "class_scores") or not offers(self.template, "path")
-
-    @property
-    def needs_scaling(self) -> bool:
-        return getattr(self.template, "needs_scaling", True)
-
-    @property
-    def space_for_rare_classes(self) -> Space:
-        space = getattr(self.template, "space_for_rare_classes", {})
-        return {name: axis for name, axis in space.items() if name not in self.fixed}
-
-    @property
-    def has_byte_budget(self) -> bool:
-        return "reserved_bytes" in self.parameters
+        return name in self.contract.kernel_names and all(
+            name in self.make(setting).kernel_names for setting in listed
+        )
 
     def guide(self, setting: Setting) -> "Method | None":
-        if not hasattr(self.template, "guide"):
+        if not self.contract.guide:
             return None
         ref = find_method(self.make(setting).guide(), {}, None, {}, Path())
         positions = list(map(str, range(len(self.classes))))  # which its class weights now go by
         return Method(ref, positions, self.seed)
-
-    @property
-    def nested_parameter(self) -> str | None:
-        if not offers(self.template, "path"):
-            return None
-        return getattr(self.template, "nested_parameter", None)
 
     @property
     def weighs_classes(self) -> bool:
@@ -156,7 +111,7 @@ class Method:
             estimator = self.make(setting)
             if "class_weight" not in self.parameters:
                 check_values({"class_weight": setting.get("class_weight")})
-            if hasattr(estimator, "check_params"):
+            if self.contract.check_params:
                 estimator.check_params()
             elif hasattr(estimator, "_parameter_constraints"):
                 estimator._validate_params()
@@ -168,14 +123,6 @@ class Method:
             values = list(self.spaces({name: values}, np.eye(2), np.arange(2), {})[0][name].values)
         for value in values[:: 1 + len(values) // CHECKED_VALUES]:
             self.check({name: value})
-
-    def memory_bytes(self, setting: Setting, class_rows: np.ndarray, n_features: int) -> int:
-        """What a fit needs beside the data, as far as the method says."""
-        if not hasattr(self.template, "memory_bytes"):
-            return 0
-        estimate = self.make(setting).memory_bytes
-        details = _accepted(estimate, {"n_features": n_features, "class_rows": class_rows})
-        return int(estimate(int(class_rows.sum()), **details))
 
     def spaces(
         self, grid: Grid | None, X: np.ndarray, y: np.ndarray, given: Setting
@@ -200,7 +147,7 @@ class Method:
         return spaces
 
     def _own_space(self, setting: Setting, X: np.ndarray, y: np.ndarray) -> Space:
-        if not hasattr(self.template, "search_space"):
+        if not self.contract.search_space:
             return {}
         own = self.make(setting).search_space(X.copy(), y.copy())
         return {name: a if isinstance(a, Axis) else Axis(list(a)) for name, a in own.items()}
@@ -213,7 +160,7 @@ class Method:
 
     def reseed(self) -> None:
         """For classifiers that draw from a global generator, so that no fit depends on another."""
-        if not self.is_thread_safe:
+        if not self.contract.thread_safe:
             np.random.seed(self.seed)
             random.seed(self.seed)
 
@@ -223,56 +170,63 @@ class Method:
         Class weights reach it as `class_weight`, else as `sample_weight`, else as factors on its
         probabilities. The result says so if any weights could not be used.
         """
-        estimator = self.make({**setting, **train.reservation})
-        weights, factors = train.weights, None
-        seen, codes = np.unique(train.y, return_inverse=True)
-        if self._weighs_for_it(setting):
-            wanted = self._resolved({**self.fixed, **setting})["class_weight"]
-            factors = class_weights(wanted, seen, np.bincount(codes, weights))
-            if self.takes_weights:
-                weights, factors = factors[codes] * (1.0 if weights is None else weights), None
-        ignored = weights is not None and not self.takes_weights
-        extra = {} if weights is None or ignored else {"sample_weight": weights.copy()}
-        if factors is not None and not self.has_probabilities:
-            factors, ignored = None, True
-        extra |= _held_out(estimator.fit, train)
-        X, y = train.X.copy(), train.y.copy()  # a class may write to its input
+        contract, estimator = self.contract, self.make({**setting, **train.reservation})
+        weights, factors, is_ignored = self._row_weights(setting, train), None, False
+        if not contract.weighs_rows:
+            factors = self._class_factors(setting, train) if contract.predict_proba else None
+            is_ignored = (weights if factors is None else train.weights) is not None
+            weights = None
+        X, y, seen = train.X.copy(), train.y.copy(), np.unique(train.y)  # a class may write to them
         self.reseed()
 
         def fit() -> Fitted:
-            estimator.fit(X, y, **extra)
-            return Fitted(estimator, seen, len(self.classes), factors, ignored)
+            contract.fit(estimator, X, y, sample_weight=weights, held_out=train.held_out)
+            return Fitted(estimator, contract, seen, len(self.classes), factors, is_ignored)
 
         return fit
 
     def fit(self, setting: Setting, train: TrainingRows) -> Fitted:
         return self.prepare_fit(setting, train)()
 
-    def _weighs_for_it(self, setting: Setting) -> bool:
+    def _class_factors(self, setting: Setting, train: TrainingRows) -> np.ndarray | None:
+        """For the classes in these rows, if it has class weights but no parameter for them."""
         wanted = setting.get("class_weight", self.fixed.get("class_weight"))
-        return bool(wanted) and "class_weight" not in self.parameters
+        if not wanted or "class_weight" in self.parameters:
+            return None
+        seen, codes = np.unique(train.y, return_inverse=True)
+        wanted = self._by_position("class_weight", wanted)
+        return class_weights(wanted, seen, np.bincount(codes, train.weights))
+
+    def _row_weights(self, setting: Setting, train: TrainingRows) -> np.ndarray | None:
+        if (factors := self._class_factors(setting, train)) is None:
+            return None if train.weights is None else train.weights.copy()
+        by_class = factors[np.unique(train.y, return_inverse=True)[1]]
+        return by_class if train.weights is None else by_class * train.weights
 
     def path(
         self, train: TrainingRows, X_valid: np.ndarray, settings: list[Setting], with_scores: bool
     ) -> Iterator[Answers]:
         """Scores (settings, rows, classes) or, if they are not asked for, perhaps just labels."""
-        labels_only = not with_scores and offers(self.template, "label_path")
-        name = "label_path" if labels_only else "path"
-        weights = {} if train.weights is None else {"sample_weight": train.weights.copy()}
-        path = getattr(self.template, name) if offers(self.template, name) else None
-        lacks_weights = path and weights and not _accepted(path, weights)
-        if not path or lacks_weights or any(map(self._weighs_for_it, settings)):
+        contract, weights = self.contract, self._row_weights(settings[0], train)
+        path = (not with_scores and contract.label_path) or contract.path
+        needs_own_weights = "class_weight" in settings[0] and "class_weight" not in self.parameters
+        if (
+            not path
+            or needs_own_weights
+            or (weights is not None and "sample_weight" not in path.keywords)
+        ):
             yield from self._fit_each(train, X_valid, settings, with_scores)
             return
         seen, reservation = np.unique(train.y), train.reservation
         coded = [{**self._resolved(setting), **reservation} for setting in settings]
-        extra = weights | _held_out(path, train)
+        rows = train.X.copy(), train.y.copy(), X_valid.copy()
         self.reseed()
-        for at, answer in path(train.X.copy(), train.y.copy(), X_valid.copy(), coded, **extra):
+        steps = path(self.template, *rows, coded, sample_weight=weights, held_out=train.held_out)
+        for at, answer in steps:
             positions = np.atleast_1d(at).tolist()
             if isinstance(answer, Exception):
                 yield positions, answer
-            elif labels_only:
+            elif path is contract.label_path:
                 yield positions, seen[np.reshape(answer, (len(positions), len(X_valid)))]
             else:
                 scores = np.reshape(answer, (len(positions), len(X_valid), -1))
@@ -286,7 +240,7 @@ class Method:
                 fitted = self.fit(settings[at], train)
                 if not with_scores:
                     return [at], fitted.labels(X_valid)[None]
-                if self.has_scores:
+                if self.contract.has_scores:
                     return [at], fitted.scores(X_valid)[None]
                 return [at], np.eye(len(self.classes))[fitted.labels(X_valid)][None]
             except MemoryError:
@@ -295,7 +249,7 @@ class Method:
                 return [at], FitError(describe(error))
 
         for part in blocks(len(settings), FITS_AT_ONCE):
-            yield from pmap(answer, range(len(settings))[part], self.is_thread_safe)
+            yield from pmap(answer, range(len(settings))[part], self.contract.thread_safe)
 
     def _resolved(self, setting: Setting) -> Setting:
         """A config gives functions and classes by name; classifiers see callables and positions."""
@@ -335,6 +289,11 @@ def required_params(code: Code, params: Setting) -> Setting:
     return {name: value for name, value in params.items() if name in required}
 
 
+def _named_by(cls: Any, params: Setting) -> Setting:
+    names = inspect.signature(cls).parameters if params else ()
+    return {name: value for name, value in params.items() if name in names}
+
+
 def _own_params(estimator: Any) -> dict[str, Any]:
     """Those that were set on it, as far as that can be told, and its steps' class weights."""
     defaults = inspect.signature(type(estimator)).parameters
@@ -350,18 +309,6 @@ def _own_params(estimator: Any) -> dict[str, Any]:
 
 def _is_class_weight(parameter: str) -> bool:
     return parameter.rpartition("__")[2] == "class_weight"
-
-
-def _accepted(function: Callable[..., Any], arguments: Mapping[str, Any]) -> dict[str, Any]:
-    """The arguments that the function names."""
-    names = inspect.signature(function).parameters if arguments else ()
-    return {name: value for name, value in arguments.items() if name in names}
-
-
-def _held_out(function: Callable[..., Any], train: TrainingRows) -> dict[str, Any]:
-    return (
-        {} if train.held_out is None else _accepted(function, {"held_out": train.held_out.copy()})
-    )
 
 
 def _simplest_first(name: str, values: list[Any]) -> list[Any]:

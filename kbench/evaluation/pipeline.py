@@ -62,7 +62,7 @@ class Pipeline:
 
     def info(self) -> FitInfo:
         """A method with a byte budget pays for every constant, and the others for their geometry."""
-        if not self.choice.method.has_byte_budget:
+        if not self.choice.method.contract.has_byte_budget:
             return self.fitted.info(self.converged, self.preprocessor.geometry_bytes)
         n_constants = Calibrator.n_constants(self.fitted.n_classes) if self.calibrator else 0
         n_constants += len(self.rule.constants) if self.rule else 0
@@ -70,7 +70,7 @@ class Pipeline:
         return self.fitted.info(self.converged, extra_bytes)
 
     def predict(self, sample: Sample, with_probabilities: bool) -> Predictions:
-        has_scores = with_probabilities and self.choice.method.has_scores
+        has_scores = with_probabilities and self.choice.method.contract.has_scores
         scores = self.probabilities(sample.X) if has_scores else None
         return replace(sample.truth(), predicted=self.labels(sample.X), scores=scores)
 

@@ -59,10 +59,11 @@ class Tuner:
         self._calibrates = aim.calibrates and aim.objective.needs == "probabilities"
         self.spaces = method.spaces(grid, train.X, train.y, train.reservation)
         if self.is_guided and aim.has_rule and is_skewed(np.bincount(train.y, train.weights)):
-            self.spaces = [space | method.space_for_rare_classes for space in self.spaces]
+            further = method.contract.space_for_rare_classes.items()
+            self.spaces[0] |= {name: axis for name, axis in further if name not in method.fixed}
         self.n_folds, self.screening_folds = len(folds), None
         n_rows, is_race = len(train.y), len(folds) and not self.is_exhaustive
-        if is_race and method.is_costly and not all_folds:
+        if is_race and method.contract.is_costly and not all_folds:
             self.n_folds = folds.enough_to_test(thresholds.COSTLY_VALIDATION_ROWS, aim.metric)
         elif is_race and n_rows > thresholds.FEWER_FOLDS_ROWS and not all_folds:
             self.n_folds = folds.enough_to_test(thresholds.ENOUGH_VALIDATION_ROWS, aim.metric)
@@ -99,7 +100,7 @@ class Tuner:
         return Searched({**variants[0], **best.setting}, search, best.table, best.answers)
 
     def _search(self, space: Space, variants: Sequence[Setting]) -> _Found:
-        is_costly = self.method.is_costly or self._is_slow_to_judge(space)
+        is_costly = self.method.contract.is_costly or self._is_slow_to_judge(space)
         search = self._new_search(space, self.folds, variants, self.n_folds, is_costly)
         if self.is_exhaustive:
             width = 1 if self.aim.objective.needs == "labels" else 8 * len(self.method.classes)
@@ -179,7 +180,7 @@ class Tuner:
         self, space: Space, folds: Folds, variants: Sequence[Setting], n_folds: int, is_costly: bool
     ) -> Search:
         is_middling = len(folds.splits[0].train) in thresholds.THREADED_FOLDS_ROWS
-        on_threads = self.method.is_thread_safe and is_middling
+        on_threads = self.method.contract.thread_safe and is_middling
 
         def answer(which: list[int], settings: list[Setting]) -> list[list[np.ndarray | Exception]]:
             return pmap(lambda at: self._answers(folds, at, variants, settings), which, on_threads)

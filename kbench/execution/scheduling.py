@@ -103,16 +103,18 @@ class Scheduler:
                     method.check_choices(name, values, may_be_auto=section == "grid")
         with pointing_at("methods", entry):
             _check_kernel_matrix(method, spec, prepared)
-        if method.has_byte_budget:
+        if method.contract.has_byte_budget:
             recipe = recipe_for(self.plan.config, spec, ref, data)
             with pointing_at("methods", entry):
                 _check_budgets(
                     method, aim_of(recipe, method), spec.sweep.get("max_bytes", []), prepared
                 )
-        class_rows = np.rint(np.bincount(data.y) * prepared.n_train / len(data.y))
-        return Demands(
-            method.memory_bytes({}, class_rows, data.X.shape[1]), method.nested_parameter
-        )
+        contract, fit_bytes = method.contract, 0
+        if contract.memory_bytes:
+            class_rows = np.rint(np.bincount(data.y) * prepared.n_train / len(data.y))
+            shape = {"n_features": data.X.shape[1], "class_rows": class_rows}
+            fit_bytes = int(contract.memory_bytes(method.template, int(class_rows.sum()), **shape))
+        return Demands(fit_bytes, contract.path and contract.nested_parameter)
 
 
 def _check_kernel_matrix(method: Method, spec: MethodSpec, prepared: PreparedDataset) -> None:
@@ -130,7 +132,7 @@ def _check_kernel_matrix(method: Method, spec: MethodSpec, prepared: PreparedDat
 
 def _check_budgets(method: Method, aim: Aim, swept: list[int], prepared: PreparedDataset) -> None:
     """In a suite, a budget that is too small for one data set leaves just a gap."""
-    if prepared.spec.is_in_suite or not hasattr(method.template, "check_size"):
+    if prepared.spec.is_in_suite or not method.contract.check_size:
         return
     data = prepared.data
     rows = Sample.of(data).take(np.arange(data.n_train))

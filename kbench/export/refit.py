@@ -31,7 +31,7 @@ def refit(
     if goal and data.positive is None:
         raise InputError(f"--{goal.measure} needs a class of interest: run again with --positive")
     sample, method = Sample.of(data), method_of(recipe, data.classes)
-    if max_bytes and method.has_byte_budget:  # more rows would give it more prototypes
+    if max_bytes and method.contract.has_byte_budget:  # more rows would give it more prototypes
         recipe = _capped(recipe, "max_bytes", max_bytes)
     pipeline = fit_pipeline(recipe, sample)
     if max_vectors and (kept := pipeline.fitted.estimator.n_vectors_) > max_vectors:

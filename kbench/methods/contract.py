@@ -1,126 +1,166 @@
-"""What kbench asks of a classifier. The built-in methods offer it nothing else."""
+"""What kbench asks of a classifier, and what one can do. The built-in methods offer it nothing else."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any, Protocol, Self
+import inspect
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from kbench.models import Model
-from kbench.space import Setting, Space
+from kbench.space import Space
 
 PathStep = tuple[int | Sequence[int], np.ndarray | Exception]
 """One or several positions among the settings, with their answers or why there are none."""
 
+BEHAVIOUR = {"fit", "predict", "decision_function", "predict_proba"}
+SHORTCUTS = {"path", "label_path", "class_scores", "pair_margins", "portable", "thread_safe"}
 
-class MethodContract(Protocol):
-    """A scikit-learn classifier. Only `fit` and `predict` are required.
+
+class Hook(NamedTuple):
+    """A classifier's method. It is passed only the keywords that it names, and none that is None."""
+
+    name: str
+    keywords: frozenset[str]
+
+    def __call__(self, estimator: Any, *arguments: Any, **optional: Any) -> Any:
+        named = {k: v for k, v in optional.items() if k in self.keywords and v is not None}
+        return getattr(estimator, self.name)(*arguments, **named)
+
+
+@dataclass(frozen=True)
+class MethodContract:
+    """What a scikit-learn classifier may offer. Only `fit` and `predict` are required.
 
     It gets scaled, numeric rows, and labels numbered from 0. Its `random_state` is seeded, and the
-    keys of its `class_weight` are turned into those numbers. Its scores come from `predict_proba`, or
-    else from `decision_function`. Raising `ConvergenceWarning` marks a fit.
+    keys of its `class_weight` are turned into those numbers. Raising `ConvergenceWarning` marks a fit.
+    Once fitted, it may have `n_vectors_` and `model_bytes_` for the tables (otherwise kbench counts
+    `support_vectors_` and measures a pickle), and figures to store as `diagnostics_`.
 
     A subclass that overrides `fit`, `predict`, `predict_proba` or `decision_function` loses the
-    shortcuts that it inherited, since they stood for the parent's behaviour.
+    shortcuts that it inherited, since they stood for the parent's behaviour. `check_method` tests
+    a class against all of this.
 
     Attributes
     ----------
-    n_vectors_, model_bytes_ : int
-        The size in the tables; otherwise that of `support_vectors_`, and the length of a pickle.
-    diagnostics_ : dict of str to float
-        Figures of the fit, stored with the result.
+    fit(X, y, sample_weight=None, held_out=None)
+        The last two are optional, here and in `path`. A class that holds rows out to make a choice
+        should take those that `held_out` marks. It is passed where groups or a time order would make
+        random rows too easy.
+    predict_proba(X), decision_function(X)
+        The first that it has gives its scores.
+    check_params(), check_size(n_features, n_classes)
+        Raise `ValueError` for a bad parameter, or for a byte budget that is too small for such data,
+        so that a run is refused before any fitting.
+    memory_bytes(n_rows)
+        What a fit needs beside the data. Name `n_features` or `class_rows` to be told them too.
+    search_space(X, y)
+        The default values to tune over: an `Axis` or a list for each parameter.
+    guide()
+        A cheaper classifier with the same `gamma`. The default search starts from its best one.
+    path(X, y, X_valid, settings)
+        Yields (position, scores or an exception) for each setting, in any order, from shared work.
+        Scores have a column for each class in `y`, the highest being the prediction. They are logits
+        if the class has `predict_proba`. Several positions come with scores stacked on a first axis.
+    label_path(X, y, X_valid, settings)
+        The same with each row's predicted position among the classes, if that is cheaper.
+    class_scores(X)
+        The scores that `path` would give, from a fitted model.
+    pair_margins(X)
+        The margins (rows, pairs a < b) of a model that votes by pairs, for a better calibration.
+    portable()
+        The fitted model as a `KernelModel`, for `kbench export` to write.
+    thread_safe : bool, default=False
+        Whether several fits may run at once. They may not if they draw from a global generator.
+    is_costly : bool, default=False
+        Each setting is a long fit of its own. The default search then tries fewer, on fewer folds,
+        and its `path` may be rough.
+    takes_weights : bool, default=True
+        False if its `fit` names `sample_weight` but cannot use it.
+    needs_scaling : bool, default=True
+        If not, as for trees, it gets numeric columns as they are, with only their gaps filled.
+    takes_geometry : bool, default=True
+        If not, it gets a learnt geometry only if its own entry in a config asks for one.
+    kernel_names : tuple of str
+        The kernels of kbench's that its `kernel` takes. A learnt geometry then sets that parameter.
+    reserved_bytes : int
+        A parameter that makes its `max_bytes` the budget for the whole pipeline. kbench sets it to
+        what the other steps take, and sets `max_bytes` to the run's unless the class has its own.
     nested_parameter : str
         A parameter whose values `path` gets from one fit, such as the size of a greedy model.
         A sweep over it shares its fits.
-    kernel_names : tuple of str
-        The kernels of kbench's that its `kernel` takes. Learnt geometry then sets that parameter.
-    is_costly : bool, default=False
-        Each setting is a long fit of its own. The default search then tries fewer, on fewer folds.
-    needs_scaling : bool, default=True
-        If not, as for trees, it gets numeric columns as they are, with only their gaps filled.
-    space_for_rare_classes : dict of str to Axis
-        More for the default search to try if the classes are skewed and a rule gives the labels.
     tunes_itself : tuple of str
         Parameters that `fit` would tune on folds of its own if they are "auto". kbench searches them
         over `search_space` instead, since only its folds keep to groups and time.
-    reserved_bytes : int
-        A parameter of a class with a byte budget. It is set to what the scaling takes of that.
-    thread_safe : bool, default=False
-        Whether several fits may run at once. They may not if they draw from a global generator.
+    space_for_rare_classes : dict of str to Axis
+        More for the default search to try if the classes are skewed and a rule gives the labels.
 
     Examples
     --------
     >>> from sklearn.neighbors import KNeighborsClassifier
+    >>> from kbench import MethodContract
     >>> class Neighbours(KNeighborsClassifier):
-    ...     def search_space(self, X, y):
-    ...         return {"n_neighbors": [9, 5, 3, 1]}
-    >>> Neighbours().search_space(None, None)
-    {'n_neighbors': [9, 5, 3, 1]}
+    ...     is_costly = True
+    >>> contract = MethodContract.of(Neighbours())
+    >>> contract.is_costly, contract.has_scores, contract.weighs_rows, contract.path
+    (True, True, False, None)
     """
 
-    n_vectors_: int
-    model_bytes_: int
-    diagnostics_: dict[str, float]
-    nested_parameter: str
-    kernel_names: tuple[str, ...]
-    is_costly: bool
-    space_for_rare_classes: Space
-    needs_scaling: bool
-    tunes_itself: tuple[str, ...]
-    thread_safe: bool
+    fit: Hook
+    predict_proba: Hook | None = None
+    decision_function: Hook | None = None
+    check_params: Hook | None = None
+    check_size: Hook | None = None
+    memory_bytes: Hook | None = None
+    search_space: Hook | None = None
+    guide: Hook | None = None
+    path: Hook | None = None
+    label_path: Hook | None = None
+    class_scores: Hook | None = None
+    pair_margins: Hook | None = None
+    portable: Hook | None = None
+    thread_safe: bool = False
+    is_costly: bool = False
+    takes_weights: bool = True
+    needs_scaling: bool = True
+    takes_geometry: bool = True
+    kernel_names: Sequence[str] = ()
+    reserved_bytes: int | None = None
+    nested_parameter: str | None = None
+    tunes_itself: Sequence[str] = ()
+    space_for_rare_classes: Space = field(default_factory=dict)
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, held_out: Any = None) -> Self:
-        """The last two are optional, here and in `path`. The rows may have no weights.
+    @classmethod
+    def of(cls, estimator: Any) -> "MethodContract":
+        """This is the one place that looks for a classifier's members."""
+        members = {}
+        for name in (each.name for each in fields(cls)):
+            if hasattr(estimator, name) and not _is_outdated(name, type(estimator)):
+                members[name] = member = getattr(estimator, name)
+                if callable(member):
+                    members[name] = Hook(name, frozenset(inspect.signature(member).parameters))
+        if getattr(estimator, "decision_function_shape", None) == "ovo":  # which is not by class
+            members.pop("decision_function", None)
+        return cls(**members)
 
-        A class that holds rows out to make a choice should take those that `held_out` marks. It is
-        passed where groups or a time order would make random rows too easy.
-        """
+    @property
+    def has_scores(self) -> bool:
+        return bool(self.predict_proba or self.decision_function)
 
-    def predict(self, X: Any) -> np.ndarray: ...
+    @property
+    def weighs_rows(self) -> bool:
+        return self.takes_weights and "sample_weight" in self.fit.keywords
 
-    def check_params(self) -> None:
-        """Raise `ValueError` for a bad parameter, so that a run is refused before any fitting."""
+    @property
+    def has_byte_budget(self) -> bool:
+        return self.reserved_bytes is not None
 
-    def check_size(self, n_features: int, n_classes: int) -> None:
-        """The same for a byte budget that is too small for such data."""
 
-    def search_space(self, X: np.ndarray, y: np.ndarray) -> Space:
-        """The default values to tune over: an `Axis` or a list for each parameter."""
-
-    def guide(self) -> Any:
-        """A cheaper classifier with the same `gamma`. The default search starts from its best one."""
-
-    def path(
-        self,
-        X: np.ndarray,
-        y: np.ndarray,
-        X_valid: np.ndarray,
-        settings: Sequence[Setting],
-        sample_weight: np.ndarray | None = None,
-    ) -> Iterator[PathStep]:
-        """Score many settings from shared work, in any order.
-
-        Scores have a column for each class in `y`, the highest being the prediction. They are logits
-        if the class has `predict_proba`. Several positions come with scores stacked on a first axis.
-        """
-
-    def label_path(
-        self,
-        X: np.ndarray,
-        y: np.ndarray,
-        X_valid: np.ndarray,
-        settings: Sequence[Setting],
-        sample_weight: np.ndarray | None = None,
-    ) -> Iterator[PathStep]:
-        """The same with each row's predicted position among the classes, if that is cheaper."""
-
-    def class_scores(self, X: Any) -> np.ndarray:
-        """The scores that `path` would give, from a fitted model."""
-
-    def pair_margins(self, X: np.ndarray) -> np.ndarray | None:
-        """The margins (rows, pairs a < b) of a model that votes by pairs, for a better calibration."""
-
-    def memory_bytes(self, n_rows: int) -> int:
-        """What a fit needs beside the data. Name `n_features` or `class_rows` to be told them too."""
-
-    def portable(self) -> Model | None:
-        """The fitted model as a `KernelModel`, for `kbench export` to write."""
+def _is_outdated(member: str, kind: type) -> bool:
+    """Whether it is a shortcut, and a subclass has since changed what it stands for."""
+    changes = BEHAVIOUR | {"path"} if member == "label_path" else BEHAVIOUR
+    for cls in kind.__mro__ if member in SHORTCUTS else ():
+        if member in vars(cls):
+            return False
+        if changes & vars(cls).keys():
+            return True
+    return False

@@ -75,7 +75,7 @@ def test_what_was_not_set_is_tuned_in_a_clone_too():
 
 @pytest.mark.parametrize("name", REGISTRY)
 def test_every_built_in_method_tunes_on_threads(name):
-    assert Method(find_method(name, {}, None, {}, Path()), ["a", "b"]).is_thread_safe
+    assert Method(find_method(name, {}, None, {}, Path()), ["a", "b"]).contract.thread_safe
 
 
 @pytest.mark.parametrize(
