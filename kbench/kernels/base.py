@@ -35,6 +35,8 @@ class Kernel:
     coef0: float = 0.0
 
     allows_centring: ClassVar[bool] = False  # moving the origin changes no model with an intercept
+    allows_mapping: ClassVar[bool] = True  # a learnt geometry may come before it
+    takes_matrix: ClassVar[bool] = False  # a row holds its kernel values with the training rows
     is_definite: ClassVar[bool] = True
     is_differentiable: ClassVar[bool] = False  # it gives `gradient`, so vectors can be refined
     is_linear: ClassVar[bool] = False
@@ -53,6 +55,10 @@ class Kernel:
         measure_rows(self.form, left.X, right.X, values)
         apply_profile(self.form, values, left.norms, right.norms)
         return values
+
+    def bound_to(self, X: np.ndarray) -> tuple["Kernel", np.ndarray]:
+        """The kernel and the rows to compute with, for rows as a caller gives them."""
+        return self, X
 
     def diagonal(self, points: Points) -> np.ndarray:
         """k(x, x) for each point."""

@@ -52,7 +52,7 @@ class Laplacian(Exponential):
 class ChiSquared(Exponential):
     """exp(-gamma sum (x_i - z_i)^2 / (x_i + z_i))"""
 
-    allows_centring = False
+    allows_centring = allows_mapping = False
     measure = forms.CHI_SQUARED
 
     def check_rows(self, X: np.ndarray) -> None:

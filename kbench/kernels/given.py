@@ -34,7 +34,11 @@ class Precomputed(Kernel):
     """A row is just its number: among the matrix's lines on the left, its columns on the right."""
 
     matrix: np.ndarray = field(default_factory=lambda: np.empty((0, 0)), compare=False)
-    is_portable = False
+    is_portable = allows_mapping = False
+    takes_matrix = True
+
+    def bound_to(self, X: np.ndarray) -> tuple[Kernel, np.ndarray]:
+        return Precomputed(matrix=X.T), np.arange(len(X), dtype=float)[:, None]
 
     def block(self, left: Points, right: Points) -> np.ndarray:
         lines, columns = (points.X[:, 0].astype(int) for points in (left, right))
@@ -42,7 +46,3 @@ class Precomputed(Kernel):
 
     def typical_size(self, X: np.ndarray) -> float:
         return 1 / inverse(X.diagonal().mean())
-
-
-def row_numbers(start: int, count: int) -> np.ndarray:
-    return np.arange(start, start + count, dtype=float)[:, None]

@@ -9,13 +9,12 @@ import numpy as np
 from kbench import thresholds
 from kbench.errors import FitError
 from kbench.kernels import KERNELS, Kernel
-from kbench.kernels.given import Function, Precomputed, row_numbers
+from kbench.kernels.given import Function
 from kbench.methods.base import Classifier, group_settings
 from kbench.methods.contract import PathStep
 from kbench.methods.distil import distil
 from kbench.methods.training_set import TrainingSet
 from kbench.models.kernel import KernelModel, scores_together
-from kbench.models.precomputed import PrecomputedModel
 from kbench.parallel import blocks, pmap, serial_blas
 from kbench.space import Setting
 
@@ -70,26 +69,29 @@ class KernelClassifier(Classifier):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.pairwise = self.kernel == "precomputed"
+        tags.input_tags.pairwise = any(
+            name == self.kernel and kernel.takes_matrix for name, kernel in KERNELS.items()
+        )
         return tags
 
     def portable(self) -> Any:
         return self.model_ if self._kernel.is_portable else None
 
     def _training_set(
-        self, X: np.ndarray, y: np.ndarray, weights: np.ndarray | None, held_out: Any
+        self, X: np.ndarray, y: np.ndarray, weights: Any, held_out: Any, reused: bool = False
     ) -> TrainingSet:
-        if self.kernel != "precomputed":
-            return TrainingSet(X, y, weights, held_out=held_out)
-        if X.shape[0] != X.shape[1]:
-            raise FitError(f"a precomputed kernel must be a square matrix, not {X.shape}")
-        return TrainingSet(row_numbers(0, len(X)), y, weights, matrix=X, held_out=held_out)
+        if self._kernel.takes_matrix and X.shape[0] != X.shape[1]:
+            raise FitError(f"a kernel matrix must be square, not {X.shape}")
+        kernel, rows = self._kernel.bound_to(X)
+        bound = kernel if kernel.takes_matrix else None
+        return TrainingSet(rows, y, weights, reused, held_out, bound)
 
-    def _fit(self, training: TrainingSet) -> KernelModel | PrecomputedModel:
+    def _fit(self, training: TrainingSet) -> KernelModel:
         (model,) = self._models(training, [self], for_tuning=False)
         if isinstance(model, FitError):
             raise model
-        return model.pruned() if training.matrix is None else PrecomputedModel.of(model.pruned())
+        # Without the training matrix, which predicting does not need.
+        return replace(model.pruned(), kernel=self._kernel) if training.kernel else model.pruned()
 
     def path(
         self,
@@ -104,12 +106,8 @@ class KernelClassifier(Classifier):
         variants = [self._variant(setting) for setting in settings]
         has_sizes = any(variant.max_vectors for variant in variants)
         groups = group_settings(settings, "max_vectors" if has_sizes else self._path_parameter)
-        matrix = None
-        if variants[0].kernel == "precomputed":
-            matrix = np.hstack([X, X_valid.T])
-            X, X_valid = row_numbers(0, len(X)), row_numbers(len(X), len(X_valid))
         is_reused = len(groups) > 1 and not has_sizes
-        training = TrainingSet(X, y, sample_weight, is_reused, matrix, held_out)
+        training = variants[0]._training_set(X, y, sample_weight, held_out, is_reused)
 
         def score(group: list[int]) -> list[PathStep]:
             alike = [variants[at] for at in group]
@@ -139,10 +137,8 @@ class KernelClassifier(Classifier):
             kernel = self._resolved_kernel(training)
             if self._path_parameter == "max_vectors" or not any(sizes):
                 return self._solve(training, kernel, values, for_tuning)
-            if training.matrix is not None:
-                raise FitError(
-                    "a precomputed kernel cannot be distilled; use ivm for a small model"
-                )
+            if kernel.takes_matrix:
+                raise FitError("a kernel matrix cannot be distilled; use ivm for a small model")
             (teacher,) = self._solve(training, kernel, values[:1], for_tuning=False)
             if isinstance(teacher, FitError):
                 raise teacher
@@ -158,10 +154,8 @@ class KernelClassifier(Classifier):
         return Function(function=self.kernel) if callable(self.kernel) else KERNELS[self.kernel]
 
     def _resolved_kernel(self, training: TrainingSet) -> Kernel:
-        if training.matrix is not None:
-            return Precomputed(matrix=training.matrix)
-        if self._kernel.is_linear:
-            return self._kernel
+        if training.kernel or self._kernel.is_linear:
+            return training.kernel or self._kernel
         if self.gamma == "scale":
             gamma = self._kernel.natural_gamma(training.X, training.sample_weight)
         else:

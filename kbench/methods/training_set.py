@@ -37,7 +37,7 @@ class TrainingSet:
     """The rows that have any weight, sorted by class; `order` gives their places in the caller's array.
 
     `reused` says that several kernels will be fitted on it, so that what they share is worth keeping.
-    With a precomputed `matrix`, X holds the rows' numbers in it.
+    A `kernel` is given if X means nothing without it, as when X numbers the rows of its matrix.
     """
 
     def __init__(
@@ -46,8 +46,8 @@ class TrainingSet:
         labels: np.ndarray,
         sample_weight: np.ndarray | None = None,
         reused: bool = False,
-        matrix: np.ndarray | None = None,
         held_out: np.ndarray | None = None,
+        kernel: Kernel | None = None,
     ) -> None:
         used = np.arange(len(X)) if sample_weight is None else np.flatnonzero(sample_weight)
         self.classes, y = np.unique(labels[used], return_inverse=True)
@@ -60,7 +60,7 @@ class TrainingSet:
         self.sample_weight = None if sample_weight is None else sample_weight[self.order]
         self.held_out = None if held_out is None else np.asarray(held_out, bool)[self.order]
         self.starts = np.searchsorted(self.y, np.arange(self.n_classes + 1))
-        self._reused, self.matrix = reused, matrix
+        self._reused, self.kernel = reused, kernel
         self._rows = np.split(np.arange(len(y)), self.starts[1:-1])
         self._points: dict[tuple[bool, type], Points] = {}
         self._measures: dict[tuple[int, int], np.ndarray] = {}

@@ -176,11 +176,11 @@ class KernelModel:
         return np.hstack(parts).T
 
     def _outputs(self, X: np.ndarray) -> np.ndarray:
-        dtype = self._operands.coefficients.dtype
+        (kernel, X), dtype = self.kernel.bound_to(X), self._operands.coefficients.dtype
         far = 1e15 if dtype == np.float32 else 1e100  # beyond this, squares overflow
         rows = Points.of(np.minimum(np.maximum(X - self.centre, -far), far), dtype)
-        if (form := self.kernel.form) is None:
-            return _expand_in_blocks(self.kernel, self._operands, rows)
+        if (form := kernel.form) is None:
+            return _expand_in_blocks(kernel, self._operands, rows)
         return _expand(form, self._operands, rows)
 
     @cached_property
