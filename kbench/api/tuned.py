@@ -24,7 +24,6 @@ from kbench.config.schema import MethodSpec, Settings
 from kbench.config.source import Source
 from kbench.data.copies import with_copies_together
 from kbench.data.dataset import Dataset
-from kbench.data.preprocess import PRECOMPUTED
 from kbench.data.sample import Sample
 from kbench.decisions.dataset import Options, Reading
 from kbench.evaluation.pipeline import fit_pipeline
@@ -32,6 +31,7 @@ from kbench.evaluation.spec import Recipe, find_method, named_kernels
 from kbench.execution.loading import class_of_interest
 from kbench.execution.recipe import recipe_for
 from kbench.export.matching import encode
+from kbench.kernels import KERNELS
 from kbench.methods import check_name
 from kbench.methods.base import checked_weights
 from kbench.readers.parquet import read_frame
@@ -112,7 +112,8 @@ class Tuned(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         own = {"kernel": getattr(self.method, "kernel", None), **(self.params or {})}
-        tags.input_tags.pairwise = PRECOMPUTED in named_kernels(own, self.grid, {})
+        kernels = named_kernels(own, self.grid, {}) & KERNELS.keys()
+        tags.input_tags.pairwise = any(KERNELS[name].takes_matrix for name in kernels)
         return tags
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:

@@ -300,11 +300,3 @@ class Config(Settings):
     published: Names = Field(default_factory=list)
 
     _lists = field_validator("datasets", "methods", mode="before")(_listed)
-
-    @model_validator(mode="after")
-    def _compact_takes_the_budget(self) -> Self:
-        for method in self.methods:
-            has_own = "max_bytes" in [*method.params, *method.sweep, *(method.grid or ())]
-            if self.max_bytes and method.method == "compact" and not has_own:
-                method.params["max_bytes"] = self.max_bytes
-        return self

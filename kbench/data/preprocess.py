@@ -12,7 +12,6 @@ from kbench.data.wild import fences, medians
 KNOTS = 17
 FARTHEST = 1e30  # deviations beyond a bound; float32 must hold it
 NOTHING = np.empty((0, 0))
-PRECOMPUTED = "precomputed"  # in place of a scaling: each column is the kernel with one row
 
 
 class Scaling(NamedTuple):

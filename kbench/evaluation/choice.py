@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kbench.data.preprocess import PRECOMPUTED
 from kbench.data.sample import Sample
 from kbench.data.splits import Split
 from kbench.evaluation.aim import Aim, aim_of
@@ -47,7 +46,7 @@ def choose(
     recipe = recipes[0]
     method, seconds = method_of(recipe, sample.classes), None
     preparation = plain_preparation(recipe, method)
-    if recipe.geometry_scales and not method.takes_kernel_matrix:
+    if learns_geometry(recipe, method):
         preparation, seconds = learnt or learn_geometry(recipe, sample, splits)
         recipe = _with_kernel(recipe, method, preparation.geometry.kernel)
         method = method_of(recipe, sample.classes)
@@ -85,6 +84,12 @@ def method_of(recipe: Recipe, classes: Sequence[str]) -> Method:
     return Method(ref, classes, recipe.method_seed)
 
 
+def learns_geometry(recipe: Recipe, method: Method) -> bool:
+    is_wanted = recipe.insists_on_geometry or method.contract.takes_geometry
+    is_possible = all(kernel is None or kernel.allows_mapping for kernel in method.kernels)
+    return bool(recipe.geometry_scales) and is_wanted and is_possible
+
+
 def plain_preparation(recipe: Recipe, method: Method) -> Preparation:
     return Preparation.plain(recipe.scale if method.contract.needs_scaling else "none")
 
@@ -92,7 +97,7 @@ def plain_preparation(recipe: Recipe, method: Method) -> Preparation:
 def preparation_for(method: Method, aim: Aim, preparation: Preparation) -> Preparation:
     """As this method gets it."""
     if method.takes_kernel_matrix:
-        return Preparation.plain(PRECOMPUTED)
+        return Preparation(Geometry("none"), is_kernel_matrix=True)
     if method.contract.has_byte_budget:
         return preparation.on_a_budget(FLOAT_BYTES * aim.n_constants)
     return preparation

@@ -12,13 +12,12 @@ import numpy as np
 from sklearn.base import clone, is_regressor
 
 from kbench.data.dataset import find_class
-from kbench.data.preprocess import PRECOMPUTED
 from kbench.errors import FitError, InputError, describe, unknown
 from kbench.evaluation.fitted import Fitted, pad_classes
 from kbench.evaluation.preparation import TrainingRows
 from kbench.evaluation.spec import MethodRef, find_method
-from kbench.kernels import Gaussian
-from kbench.methods.code import Code, load_class
+from kbench.kernels import KERNELS, Gaussian, Kernel
+from kbench.methods.code import load_class
 from kbench.methods.contract import MethodContract
 from kbench.methods.parameters import check_values
 from kbench.methods.training_set import class_weights
@@ -73,10 +72,14 @@ class Method:
         return bool(self.contract.search_space if self.grid is None else self.grid)
 
     @property
+    def kernels(self) -> list[Kernel | None]:
+        """Those that it will be fitted with; None for any that is not one of kbench's."""
+        names = (self.grid or {}).get("kernel") or [self.template.get_params().get("kernel")]
+        return [KERNELS.get(name) if isinstance(name, str) else None for name in names]
+
+    @property
     def takes_kernel_matrix(self) -> bool:
-        """In place of rows. A grid may not mix that with other kernels."""
-        kernels = (self.grid or {}).get("kernel") or [self.template.get_params().get("kernel")]
-        return PRECOMPUTED in kernels
+        return any(kernel and kernel.takes_matrix for kernel in self.kernels)
 
     def takes_kernel(self, name: str) -> bool:
         """Whatever else its grid sets."""
@@ -281,12 +284,13 @@ def global_generators_kept() -> Iterator[None]:
         random.setstate(python_state)
 
 
-def required_params(code: Code, params: Setting) -> Setting:
-    """Those of `params` that the class cannot be made without."""
-    cls = load_class(code)
+def bare_method(ref: MethodRef, classes: Sequence[str]) -> Method:
+    """With only the parameters that its class cannot be made without, since others may be wrong."""
+    cls = load_class(ref.code)
     accepted = inspect.signature(cls).parameters if callable(cls) else {}
     required = [name for name, each in accepted.items() if each.default is each.empty]
-    return {name: value for name, value in params.items() if name in required}
+    params = {name: value for name, value in ref.params.items() if name in required}
+    return Method(ref._replace(params=params), classes)
 
 
 def _named_by(cls: Any, params: Setting) -> Setting:

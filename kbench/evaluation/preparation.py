@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kbench import thresholds
-from kbench.data.preprocess import PRECOMPUTED, Preprocessor, mapped
+from kbench.data.preprocess import Preprocessor, mapped
 from kbench.data.sample import Sample
 from kbench.data.splits import sample_for_all_classes
 from kbench.data.storage import input_bytes, rounded
@@ -40,6 +40,7 @@ class Preparation:
     later_bytes: int | None = (
         None  # that the steps after a method take of its budget, if it has one
     )
+    is_kernel_matrix: bool = False  # each column is the kernel with one row of the data set
     _mappings: dict[bytes, np.ndarray] = field(default_factory=dict)
 
     @classmethod
@@ -51,7 +52,7 @@ class Preparation:
         return Preparation(self.geometry, later_bytes)
 
     def fit(self, sample: Sample) -> TrainingRows:
-        if self.geometry.scale == PRECOMPUTED:
+        if self.is_kernel_matrix:
             preprocessor = Preprocessor.selecting(sample.rows)
         else:
             preprocessor = Preprocessor.fit(sample.X, sample.columns, self.geometry.scale)

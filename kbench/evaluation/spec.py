@@ -54,6 +54,7 @@ class Recipe(NamedTuple):
     tuning: TuningSpec
     seed: int
     decision: str  # labels are the `method`'s own, or come from its `probabilities`
+    insists_on_geometry: bool = False  # even for a method that says that it takes none
     goal: Goal | None = None  # in place of the metric's rule
     wants_probabilities: bool = True
     place: Place = FIRST_PLACE  # each split of a run has seeds of its own

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from kbench import __version__
 from kbench.bundled import CONFIGS
 from kbench.config.published import published_figures
-from kbench.config.schema import Config, DatasetSpec
+from kbench.config.schema import Config, DatasetSpec, MethodSpec
 from kbench.config.source import Source
 from kbench.data.dataset import Dataset
 from kbench.errors import InputError
@@ -45,6 +45,8 @@ class Plan:
             with source.pointing_at("methods", at, "method"):
                 described = method.method, method.params, method.grid, method.sweep
                 self.methods.append(find_method(*described, source.folder))
+                if config.max_bytes:
+                    self.methods[-1] = _with_budget(self.methods[-1], method, config.max_bytes)
         self.datasets: dict[str, PreparedDataset] = {}
         self.unreadable: dict[str, str] = {}  # files of a suite, and why
         for spec in config.datasets:
@@ -166,7 +168,7 @@ class Plan:
             versions=versions(),
             machine=describe_machine(),
             methods=[
-                MethodInfo(m.name, m.method, m.params, m.grid, m.sweep, ref.fingerprint)
+                MethodInfo(m.name, m.method, ref.params, m.grid, m.sweep, ref.fingerprint)
                 for m, ref in zip(config.methods, self.methods, strict=True)
             ],
             datasets=list(map(self._info, config.datasets)),
@@ -175,3 +177,13 @@ class Plan:
             max_bytes=config.max_bytes,
             decision=config.decision,
         )
+
+
+def _with_budget(ref: MethodRef, spec: MethodSpec, max_bytes: int) -> MethodRef:
+    """For a method that takes a byte budget and has none of its own."""
+    from kbench.evaluation.method import bare_method
+
+    has_own = "max_bytes" in [*spec.params, *spec.sweep, *(spec.grid or ())]
+    if has_own or not bare_method(ref, []).contract.has_byte_budget:
+        return ref
+    return ref._replace(params=ref.params | {"max_bytes": max_bytes})

@@ -12,11 +12,10 @@ from kbench import thresholds
 from kbench.config.schema import Config, DatasetSpec
 from kbench.data.copies import Copies, find_copies, merge_groups
 from kbench.data.dataset import Dataset
-from kbench.data.preprocess import PRECOMPUTED
 from kbench.data.protocols import SplitOptions, SplitProtocol, resolve_protocol
 from kbench.data.wild import describe_wild_cells
 from kbench.errors import InputError
-from kbench.evaluation.spec import USUAL_TUNING_FOLDS, named_kernels
+from kbench.evaluation.spec import USUAL_TUNING_FOLDS
 from kbench.execution.recipe import scales_for
 from kbench.results.manifest import DatasetInfo
 from kbench.text import counted, some
@@ -105,8 +104,7 @@ def prepare(config: Config, spec: DatasetSpec, data: Dataset, folder: Path) -> P
     notes += [*_tuning_notes(config, protocol, data), *protocol.notes(data)]
     for key in sorted(asked.protocol_keys - set(protocol.keys)):
         notes.append(f"the key {key} does not apply, as it is scored on {protocol.describe()}")
-    kernels = [named_kernels(each.params, each.grid, each.sweep) for each in config.methods]
-    wild = [] if {PRECOMPUTED} in kernels else _wild_notes(data, scales[0])
+    wild = _wild_notes(data, scales[0])
     data = replace(data, notes=[*data.notes, *notes, *wild], cautions=[*data.cautions, *wild])
 
     by_size: dict[float | None, SplitProtocol] = {None: protocol}
@@ -158,7 +156,9 @@ def _with_copies(data: Dataset, copies: Copies, may_group: bool) -> Dataset:
 
 
 def _wild_notes(data: Dataset, scale: str) -> list[str]:
-    if not data.label:  # a bundled set
+    square = data.X[: len(data.columns)]
+    is_kernel_matrix = len(square) == len(data.columns) and np.allclose(square, square.T)
+    if is_kernel_matrix or not data.label:  # which a bundled set lacks
         return []
     treatment = TREATMENTS_OF_WILD_CELLS.get(scale, "lets them flatten the column")
     found = islice(describe_wild_cells(data), MOST_NAMED)

@@ -8,20 +8,19 @@ import numpy as np
 
 from kbench.config.schema import MethodSpec
 from kbench.data.dataset import Dataset
-from kbench.data.preprocess import PRECOMPUTED
 from kbench.data.sample import Sample
 from kbench.errors import InputError
 from kbench.evaluation.aim import Aim, aim_of
 from kbench.evaluation.cell import retime_cell, run_cells, shared_geometry
-from kbench.evaluation.choice import preparation_for
-from kbench.evaluation.method import Method, required_params
+from kbench.evaluation.choice import learns_geometry, preparation_for
+from kbench.evaluation.method import Method, bare_method
 from kbench.evaluation.preparation import Preparation
-from kbench.evaluation.spec import named_kernels
 from kbench.execution.key import versions
 from kbench.execution.plan import Plan, PlannedCell
 from kbench.execution.prepared import PreparedDataset
 from kbench.execution.recipe import recipe_for
 from kbench.execution.task import Task
+from kbench.kernels import KERNELS
 from kbench.records import CellResult
 
 
@@ -30,6 +29,7 @@ class Demands(NamedTuple):
 
     fit_bytes: int
     nested_parameter: str | None
+    learns_geometry: bool
 
 
 class Scheduler:
@@ -59,6 +59,7 @@ class Scheduler:
 
     def _task(self, batch: list[PlannedCell], work: Callable[[Dataset], list[Any]]) -> Task:
         first, limits = batch[0], self.plan.config.limits
+        demands = self._demands(first.dataset, first.entry)
         return Task(
             keys=[planned.key for planned in batch],
             dataset=first.dataset,
@@ -66,9 +67,9 @@ class Scheduler:
             seconds=limits.seconds,
             memory_gb=limits.memory_gb,
             n_rows=self.plan.datasets[first.dataset].n_train,
-            fit_bytes=self._demands(first.dataset, first.entry).fit_bytes,
+            fit_bytes=demands.fit_bytes,
             versions=versions(),
-            geometry=first.split if first.cell.recipe.geometry_scales else None,
+            geometry=first.split if demands.learns_geometry else None,
         )
 
     def _nested_size(self, planned: PlannedCell) -> int | None:
@@ -87,9 +88,7 @@ class Scheduler:
         ref, data = self.plan.methods[entry], prepared.data
         pointing_at = self.plan.source.pointing_at
         with pointing_at("methods", entry):
-            method = Method(
-                ref._replace(params=dict(required_params(ref.code, spec.params))), data.classes
-            )
+            method = bare_method(ref, data.classes)
             method.check({})
         for name, value in spec.params.items():
             with pointing_at("methods", entry, "params", name):
@@ -103,8 +102,8 @@ class Scheduler:
                     method.check_choices(name, values, may_be_auto=section == "grid")
         with pointing_at("methods", entry):
             _check_kernel_matrix(method, spec, prepared)
+        recipe = recipe_for(prepared.spec.settings_under(self.plan.config), spec, ref, data)
         if method.contract.has_byte_budget:
-            recipe = recipe_for(self.plan.config, spec, ref, data)
             with pointing_at("methods", entry):
                 _check_budgets(
                     method, aim_of(recipe, method), spec.sweep.get("max_bytes", []), prepared
@@ -114,18 +113,19 @@ class Scheduler:
             class_rows = np.rint(np.bincount(data.y) * prepared.n_train / len(data.y))
             shape = {"n_features": data.X.shape[1], "class_rows": class_rows}
             fit_bytes = int(contract.memory_bytes(method.template, int(class_rows.sum()), **shape))
-        return Demands(fit_bytes, contract.path and contract.nested_parameter)
+        nested = contract.path and contract.nested_parameter
+        return Demands(fit_bytes, nested, learns_geometry(recipe, method))
 
 
 def _check_kernel_matrix(method: Method, spec: MethodSpec, prepared: PreparedDataset) -> None:
-    kernels, data = named_kernels(spec.params, spec.grid, spec.sweep), prepared.data
-    if PRECOMPUTED in kernels and len(kernels) > 1:
-        raise InputError("the data is a kernel matrix or it is not, so precomputed stands alone")
+    data, swept = prepared.data, (KERNELS.get(name) for name in spec.sweep.get("kernel", ()))
+    if len({bool(kernel and kernel.takes_matrix) for kernel in [*swept] or method.kernels}) > 1:
+        raise InputError("the data is a kernel matrix or it is not, so that kernel stands alone")
     n_columns = len(data.columns)
     fits_test_set = prepared.protocol.uses_test_set and n_columns == data.n_train
     if method.takes_kernel_matrix and not (n_columns == len(data.y) or fits_test_set):
         raise InputError(
-            f"{data.name} has {len(data.y)} rows and {n_columns} columns, but a precomputed kernel "
+            f"{data.name} has {len(data.y)} rows and {n_columns} columns, but a kernel matrix "
             "needs a column for each row that is ever trained on (as_is keeps them all)"
         )
 

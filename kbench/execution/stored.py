@@ -27,6 +27,7 @@ def recipe_of(run: Run, result: Result) -> Recipe:
         sweep=result.sweep,
         scale=data.scale,
         geometry_scales=(data.scale, *data.other_scales) if result.has_learnt_geometry else (),
+        insists_on_geometry=True,
         tuning=TuningSpec(manifest.metric, manifest.tuning_folds),
         seed=manifest.seed,
         decision=manifest.decision,

@@ -9,7 +9,6 @@ class Entry(NamedTuple):
     target: str  # module:Class, within this package
     summary: str
     packages: tuple[str, ...] = ()  # optional ones that it needs
-    takes_geometry: bool = True  # if not, only its own entry in a config can ask for one
 
 
 REGISTRY = {
@@ -21,21 +20,18 @@ REGISTRY = {
     "compact": Entry(
         "compact:CompactKernelMachine",
         "the best kernel model within some bytes",
-        takes_geometry=False,
     ),
     "affine-hull": Entry("hyperdisk:AffineHullClassifier", "the hyperdisk without its balls"),
     "knn": Entry("baselines:NearestNeighbours", "k nearest neighbours"),
     "rbf-network": Entry("rbf_network:RBFNetwork", "RBF network on APC-III clusters"),
-    "logistic": Entry("baselines:Logistic", "linear logistic regression", takes_geometry=False),
-    "forest": Entry("trees:Forest", "scikit-learn's random forest", takes_geometry=False),
-    "boosting": Entry("trees:Boosting", "scikit-learn's histogram boosting", takes_geometry=False),
+    "logistic": Entry("baselines:Logistic", "linear logistic regression"),
+    "forest": Entry("trees:Forest", "scikit-learn's random forest"),
+    "boosting": Entry("trees:Boosting", "scikit-learn's histogram boosting"),
     "nystroem": Entry(
         "baselines:NystroemLogistic", "logistic regression on random Nystroem points"
     ),
     "rff": Entry("baselines:FourierLogistic", "logistic regression on random Fourier features"),
-    "mlp": Entry(
-        "baselines:Perceptron", "a neural network within some bytes", takes_geometry=False
-    ),
+    "mlp": Entry("baselines:Perceptron", "a neural network within some bytes"),
     "gpc": Entry("baselines:GaussianProcess", "Gaussian process classifier"),
     "rvm": Entry(
         "baselines:RelevanceVectorMachine", "relevance vector machine (the rvm extra)", ("fastrvm",)

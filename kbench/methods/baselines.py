@@ -57,6 +57,7 @@ class NearestNeighbours(LibraryClassifier):
 
 class Logistic(KernelBaseline):
     kernel = "linear"
+    takes_geometry = False
 
     def __init__(self, C: float = 1.0) -> None:
         self.C = C
@@ -77,6 +78,7 @@ class Logistic(KernelBaseline):
 
 class NystroemLogistic(Logistic):
     kernel = "rbf"
+    takes_geometry = True
     _weight_argument = "logisticregression__sample_weight"
 
     def __init__(
@@ -119,13 +121,18 @@ class Perceptron(LibraryClassifier):
     """One hidden layer, as wide as `max_bytes` allows at four bytes a weight."""
 
     is_costly = True
-    takes_weights = False
+    takes_weights = takes_geometry = False
 
     def __init__(
-        self, max_bytes: int = 8000, alpha: float = 0.01, random_state: int | None = 0
+        self,
+        max_bytes: int = 8000,
+        alpha: float = 0.01,
+        reserved_bytes: int = 0,
+        random_state: int | None = 0,
     ) -> None:
         self.max_bytes = max_bytes
         self.alpha = alpha
+        self.reserved_bytes = reserved_bytes
         self.random_state = random_state
 
     def search_space(self, X: np.ndarray, y: np.ndarray) -> Space:
@@ -133,7 +140,8 @@ class Perceptron(LibraryClassifier):
 
     def _build(self, X: np.ndarray) -> Any:
         outputs = n_outputs(len(self.classes_))
-        width = max(1, (self.max_bytes // FLOAT_BYTES - outputs) // (X.shape[1] + 1 + outputs))
+        n_weights = (self.max_bytes - self.reserved_bytes) // FLOAT_BYTES
+        width = max(1, (n_weights - outputs) // (X.shape[1] + 1 + outputs))
         options = {"learning_rate_init": 0.005, "max_iter": 500, "random_state": self.random_state}
         return MLPClassifier((width,), alpha=self.alpha, **options)
 

@@ -79,6 +79,7 @@ class CompactKernelMachine(Classifier):
 
     _scores_are_logits = True
     is_costly = True
+    takes_geometry = False
     tunes_itself = ("noise", "spread", "n_components", "taught")
 
     def __init__(

@@ -24,7 +24,7 @@ VALUE_BYTES = 4  # in a leaf: a score, or a class with its share
 
 class Trees(LibraryClassifier):
     is_costly = True
-    needs_scaling = False
+    needs_scaling = takes_geometry = False
 
     def check_params(self) -> None:
         self._build(np.empty((1, 1)))._validate_params()

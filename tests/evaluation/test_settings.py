@@ -91,6 +91,24 @@ def test_a_learnt_geometry_never_stops_vectors_from_being_refined(model):
     assert model.geometry_.kernel != "rbf" and model.best_estimator_.model_.support is None
 
 
+BUDGETED = """
+from kbench import CompactKernelMachine
+
+class Mine(CompactKernelMachine):
+    pass
+"""
+
+
+def test_a_users_class_gets_the_runs_budget_and_may_decline_its_geometry(kbench):
+    Path("mine.py").write_text(BUDGETED)
+    params = {"noise": 0.3, "spread": 2.0, "n_components": 2, "taught": False}
+    methods = [{"method": name, "params": params} for name in ("compact", "mine.py:Mine")]
+    config = {"datasets": ["iris"], "evaluation": {"protocol": "holdout"}, "geometry": "learned"}
+    kbench.run(config | {"methods": [*methods, {"method": "mlp", "grid": {}}], "max_bytes": 150})
+    for result in kbench.results():
+        assert result["geometry"] == "plain" and 100 < result["model_bytes"] <= 150
+
+
 def test_a_kernel_that_cannot_be_refined_is_refused(kbench):
     entry = {"method": "ivm", "params": {"refine": True, "kernel": "laplacian"}}
     assert "needs the rbf" in kbench.run({"datasets": ["iris"], "methods": [entry]}, status=2).err
