@@ -67,11 +67,15 @@ def fit_calibrator(
     if not usable.any():
         return Calibrator.neutral(scores.shape[1])
     weights = weights[usable] / weights[usable].mean()
+    # Nothing is known against a class that no row tests, so its scores are left as they are.
+    seen = np.isfinite(scores[usable]) & np.isin(np.arange(scores.shape[1]), y[usable])
     if all(fold.by_pair is not None for fold in folds):
         own = _own_margins(folds, y)
-        sigmoids = _fit_sigmoids(own[usable], np.isfinite(scores[usable]), y[usable], weights)
+        sigmoids = _fit_sigmoids(own[usable], seen, y[usable], weights)
         scores = np.concatenate([couple(fold, sigmoids) for fold in folds])
-    return Calibrator(*_fit_softmax(scores[usable], y[usable], weights, recentres), sigmoids)
+    return Calibrator(
+        *_fit_softmax(scores[usable], seen.T, y[usable], weights, recentres), sigmoids
+    )
 
 
 def _own_margins(folds: list[Scores], y: np.ndarray) -> np.ndarray:
@@ -118,10 +122,10 @@ def _fit_sigmoids(
 
 
 def _fit_softmax(
-    scores: np.ndarray, y: np.ndarray, weights: np.ndarray, recentres: bool
+    scores: np.ndarray, seen: np.ndarray, y: np.ndarray, weights: np.ndarray, recentres: bool
 ) -> tuple[float, np.ndarray, np.ndarray]:
     """The scale, slopes and offsets of a `Calibrator`."""
-    (n, k), margins, seen = scores.shape, leads(scores).T.copy(), np.isfinite(scores).T
+    (n, k), margins = scores.shape, leads(scores).T.copy()
     scale = float(np.partition(margins.max(axis=0), 3 * n // 4)[3 * n // 4]) or 1.0
     # As in Platt's method, a couple of imagined errors keep the slopes finite.
     others = seen & (np.arange(k)[:, None] != y)

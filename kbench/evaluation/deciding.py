@@ -11,18 +11,22 @@ from kbench.models.rules import Likeliest, Rule, Threshold
 LEANINGS = np.linspace(
     0, 1, 9
 )  # powers of the classes' shares: from error's rule to balanced error's
+FEWEST_FAVOURED = 2.5  # rows of a class, as the probabilities imply them
 THRESHOLDS = expit(np.linspace(-7, 3, 101))
 
 
-def rule_for(metric: Metric, held_out: Predictions | None, class_totals: np.ndarray) -> Rule:
-    """The best one for this metric, if the probabilities are right."""
+def rule_for(metric: Metric, rows: Predictions) -> Rule:
+    """The best one for this metric, if the probabilities are right.
+
+    The rows are held out and have probabilities, or else tell only the classes' shares.
+    """
     if metric is ERROR or metric.needs != "labels":
         return Likeliest()
-    if held_out is None:
-        return _leaning(class_totals, 1.0 if metric is BALANCED_ERROR else 0.5)
-    assert held_out.scores is not None
+    mean_weight = rows.weights.mean()
+    if rows.scores is None:
+        return _leaning(rows.class_totals / mean_weight, 1.0 if metric is BALANCED_ERROR else 0.5)
     # The shares that the probabilities imply, which a time order can move off the training rows'.
-    probabilities, expected = held_out.scores, held_out.scores * held_out.weights[:, None]
+    probabilities, expected = rows.scores, rows.scores * rows.weights[:, None] / mean_weight
     totals = expected.sum(axis=0)
     if metric is BALANCED_ERROR:
         return _leaning(totals, 1.0)
@@ -30,19 +34,19 @@ def rule_for(metric: Metric, held_out: Predictions | None, class_totals: np.ndar
     def expected_loss(rule: Rule) -> float:
         """Far steadier than the loss on the rows' own labels, where a class is rare."""
         confusion = expected.T @ np.eye(len(totals))[rule.labels(probabilities)]
-        return metric.as_loss(metric.score(Predictions.of_confusion(confusion, held_out.positive)))
+        return metric.as_loss(metric.score(Predictions.of_confusion(confusion, rows.positive)))
 
     rules: list[Rule] = [_leaning(totals, power) for power in LEANINGS]
-    if held_out.positive is not None:
-        rules = [Threshold(held_out.positive, level) for level in THRESHOLDS.tolist()] + rules
+    if rows.positive is not None:
+        rules = [Threshold(rows.positive, level) for level in THRESHOLDS.tolist()] + rules
     losses = np.nan_to_num(list(map(expected_loss, rules)), nan=np.inf)
     tied = np.flatnonzero(losses == losses.min())  # rules that label all these rows alike
     return rules[tied[len(tied) // 2]]
 
 
-def _leaning(totals: np.ndarray, power: float) -> Likeliest:
-    """A class that was never learnt gets no favour."""
-    shares = np.where(totals > 0, totals / totals.sum(), 1)
+def _leaning(counts: np.ndarray, power: float) -> Likeliest:
+    """A class whose probabilities rest on no rows, or on a stray one or two, gets no favour."""
+    shares = np.where(counts >= FEWEST_FAVOURED, counts, counts.max()) / counts.sum()
     return Likeliest((shares**-power).tolist())
 
 

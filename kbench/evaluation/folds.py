@@ -31,10 +31,10 @@ class Folds:
     def __init__(self, sample: Sample, splits: Sequence[Split], preparation: Preparation) -> None:
         self.sample, self.preparation = sample, preparation
         self.splits = [split for split in splits if is_usable(split, sample.y)]
+        if len(set().union(*(classes_tested(split, sample.y) for split in self.splits))) < 2:
+            self.splits = []  # they would favour a model that names one class only
         # A race drops settings after its first fold, so that must test all the classes that it can.
-        self.splits.sort(
-            key=lambda split: -len(np.intersect1d(*(sample.y[rows] for rows in split)))
-        )
+        self.splits.sort(key=lambda split: -len(classes_tested(split, sample.y)))
         self._kept: dict[int, Fold] = {}
 
     def __len__(self) -> int:
@@ -74,7 +74,11 @@ class Folds:
         return Folds(self.sample, [Split(np.sort(kept), some_tests)], self.preparation)
 
 
+def classes_tested(split: Split, y: np.ndarray) -> set[int]:
+    """Among those that it trains on."""
+    return set(np.intersect1d(y[split.train], y[split.test]).tolist())
+
+
 def is_usable(split: Split, y: np.ndarray) -> bool:
     """It trains on two classes or more, and tests at least one of them."""
-    seen = np.unique(y[split.train])
-    return len(seen) > 1 and bool(np.isin(y[split.test], seen).any())
+    return len(np.unique(y[split.train])) > 1 and bool(classes_tested(split, y))

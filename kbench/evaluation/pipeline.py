@@ -24,7 +24,7 @@ from kbench.evaluation.spec import Recipe
 from kbench.metrics import METRICS, Predictions
 from kbench.models.calibrator import Calibrator, Scores
 from kbench.models.compact import FLOAT_BYTES
-from kbench.models.rules import Rule
+from kbench.models.rules import Likeliest, Rule
 from kbench.parallel import threads
 from kbench.records import FitInfo
 
@@ -107,10 +107,11 @@ def _calibrated(pipeline: Pipeline, recipe: Recipe, sample: Sample) -> Pipeline:
         pipeline = replace(pipeline, calibrate_seconds=CLOCK.now() - start)
     if recipe.goal:
         return replace(pipeline, rule=threshold_for(recipe.goal, pipeline.held_out))
-    if aim.has_rule:
-        rule = rule_for(aim.metric, pipeline.held_out, sample.truth().class_totals)
-        return replace(pipeline, rule=rule)
-    return pipeline
+    if not aim.has_rule:
+        return pipeline
+    if aim.calibrates and pipeline.held_out is None:  # its probabilities are only its scores' order
+        return replace(pipeline, rule=Likeliest())
+    return replace(pipeline, rule=rule_for(aim.metric, pipeline.held_out or sample.truth()))
 
 
 def _held_out(pipeline: Pipeline, recipe: Recipe, sample: Sample) -> list[HeldOut]:

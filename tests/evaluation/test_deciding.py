@@ -49,7 +49,7 @@ def test_no_other_rule_does_clearly_better_on_new_rows(name, shares, positive):
 
     rivals = [Likeliest(list(np.power(shares, -power))) for power in np.linspace(0, 1.2, 13)]
     rivals += [Threshold(len(shares) - 1, level) for level in np.linspace(0.05, 0.6, 12)]
-    chosen = rule_for(metric, held_out, held_out.class_totals)
+    chosen = rule_for(metric, held_out)
     assert loss(chosen) < min(map(loss, rivals)) + 0.01
     np.testing.assert_array_equal(chosen.scores(new.scores).argmax(1), chosen.labels(new.scores))
 
@@ -157,3 +157,26 @@ def test_a_recall_that_only_flagging_every_row_reaches_is_refused():
     assert threshold_for(Goal("recall", 0.5), held_out) == Threshold(1, 0.315)
     with pytest.raises(InputError, match=r"short of flagging every row, is 0\.588"):
         threshold_for(Goal("recall", 0.9), held_out)
+
+
+@pytest.mark.parametrize("metric", ["error", "balanced_error", "f1"])
+@pytest.mark.parametrize(("n_classes", "grid"), [(2, None), (3, {"C": [1.0]})])
+def test_a_class_that_lies_in_one_group_is_found_and_not_overcalled(metric, n_classes, grid):
+    """No fold can both learn it and test it."""
+    rng = np.random.default_rng(1)
+
+    def rows(y):
+        return rng.normal(size=(len(y), 3)) + 5 * np.eye(3)[y]
+
+    y = np.r_[np.arange(270) % (n_classes - 1), np.full(30, n_classes - 1)]
+    tuned = Tuned("svm", grid=grid, metric=metric, decision="probabilities")
+    tuned.fit(rows(y), y, groups=np.arange(300) // 30)
+    new = np.arange(900) % n_classes
+    assert metrics.recall_score(new, tuned.predict(rows(new)), average=None).min() > 0.9
+
+
+def test_one_stray_label_does_not_take_the_rows_of_other_classes():
+    (X, y, _), (new, _, _) = (population(500, seed, (0.5, 0.5)) for seed in (0, 1))
+    y[7] = 2
+    tuned = Tuned("logistic", metric="balanced_error").fit(X, y)
+    assert np.mean(tuned.predict(new) == 2) < 0.01
