@@ -1,7 +1,6 @@
 """Dates and times, as far as they put rows in order."""
 
 import re
-import warnings
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -12,18 +11,33 @@ from kbench.text import counted
 MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 WEEKDAY = "(mon|tue|wed|thu|fri|sat|sun)[a-z]*"
 SPELLINGS = (
-    r"\d{4}([-/.])\d\d?\1\d\d?\b",  # 2024-12-31
-    r"\d\d?([-/.])\d\d?\2(\d\d){1,2}\b",  # 31.12.24
-    r"\d{4}-?\d\d-?\d\d[T ]\d",  # 20241231T2359
+    r"\d{4}([-/._ ])\d\d?\1\d\d?\b|\d{4}年\d",  # 2024-12-31
+    r"\d\d?([-/]|\. ?)\d\d?\2(\d\d){1,2}\b",  # 31.12.24
+    r"\d{4}-?\d\d-?\d\d[T_ ]\d",  # 20241231T2359
     r"\d{4}[-/][01]\d$|[01]?\d[-/]\d{4}$",  # 2024-12, 12/2024
-    r"(19|20)\d\d[- ]?[QWM]\d\d?$",  # 2024-Q4, 2024W52
+    r"(19|20)\d\d[- ]?[QWM]\d\d?(-\d)?$",  # 2024-Q4, 2024W52
     r"\d\d?:\d\d",  # 23:59
-    rf"({WEEKDAY},? )?\d\d?[- ]?{MONTH}[- ,]*\d\d",  # Tue, 31 Dec 2024
-    rf"({WEEKDAY},? )?{MONTH}\.?[- ](\d\d?,? )?\d{{4}}",  # Dec 31, 2024; Dec 2024
+    rf"({WEEKDAY},? )?(\d\d?|\d{{4}})[-/ ]?{MONTH}[-/ ,]*\d\d?",  # Tue, 31 Dec 2024
+    rf"({WEEKDAY},? )?{MONTH}\.?[-/ ]+(\d\d?\D.*\d\d|\d{{4}}|\d\d$)",  # Dec 31, 2024; Dec 2024
 )
 DATE = re.compile("|".join(SPELLINGS), re.IGNORECASE)
+DIRECTIVES = (  # of `strptime`, in the order that they are looked for; the last is a day, month or year
+    (r"(?<=\d\d:\d\d)(.*?)(Z|[-+]\d\d:?\d\d)$", r"\1%z"),
+    (r"\b(UTC|GMT)$", "%Z"),
+    (r"(?<=:\d\d)[.,]\d+", ".%f"),
+    (r"(?<!\d)\d\d?:\d\d:\d\d", "%H:%M:%S"),
+    (r"(?<!\d)\d\d?:\d\d", "%H:%M"),
+    (r"(?<![a-z])[AP]M\b", "%p"),
+    (r"^\d{8}([_ ])\d{6}$", r"%Y%m%d\1%H%M%S"),
+    (r"^\d{8}(?!\d)", "%Y%m%d"),
+    (rf"\b{WEEKDAY}", "%a"),
+    (rf"(?<![a-z%]){MONTH}", "%b"),
+    (r"\d{4}", "%Y"),
+    (r"\d\d?", "{}"),
+)
 FEWEST_DATES = 11  # fewer serve as categories
 MOST = 0.8  # of a column's spellings; the rest may be slips
+ALL_BUT_SLIPS = 0.99
 EPOCH_SECONDS = 6e8, 2.2e9  # from 1989 to 2039
 
 
@@ -45,27 +59,48 @@ def are_calendar_numbers(numbers: np.ndarray) -> bool:
     distinct = np.unique(numbers[:: 1 + len(numbers) // 1000])
     if len(distinct := distinct[distinct > 0]) < FEWEST_DATES or (distinct % 1).any():
         return False
-    year_first = [distinct * 100 + 1, distinct, distinct // 1e4, distinct // 1e6]
-    readings = [(each // 1e4, each // 100 % 100, each % 100) for each in year_first]
-    return any(_are_dates(*parts) for parts in readings) or _end_in_years(distinct)
+    return _is_calendar_number(distinct[:-1]).all() or _end_in_years(distinct)  # 99999999 aside
 
 
 def are_epoch_numbers(numbers: np.ndarray) -> bool:
-    """Seconds since 1970, or thousandths, millionths or billionths of them."""
     some = numbers[:: 1 + len(numbers) // 1000]
-    seconds = some[some > 0] / 1000.0 ** np.arange(4)[:, None]
-    in_range = (EPOCH_SECONDS[0] < seconds) & (seconds < EPOCH_SECONDS[1])
-    return bool(in_range.size and in_range.all(axis=1).any())
+    return bool(len(some) and _is_epoch_number(some).mean() >= ALL_BUT_SLIPS)
 
 
-def _are_dates(years: np.ndarray, months: np.ndarray, days: np.ndarray) -> bool:
+def _is_epoch_number(numbers: np.ndarray) -> np.ndarray:
+    """Seconds since 1970, or thousandths, millionths or billionths of them."""
+    seconds = numbers / 1000.0 ** np.arange(4)[:, None]
+    return _likeliest((EPOCH_SECONDS[0] < seconds) & (seconds < EPOCH_SECONDS[1]))
+
+
+def _is_calendar_number(numbers: np.ndarray) -> np.ndarray:
+    """With the year first."""
+    days = np.array([numbers * 100 + 1, numbers, numbers // 1e2, numbers // 1e4, numbers // 1e6])
+    return _likeliest(_is_date(days // 1e4, days // 100 % 100, days % 100))
+
+
+def _likeliest(fits: np.ndarray) -> np.ndarray:
+    """Of several readings, one to a row, the one that most cells fit."""
+    return fits[fits.sum(axis=1).argmax()]
+
+
+def _is_date(years: np.ndarray, months: np.ndarray, days: np.ndarray) -> np.ndarray:
     limits = (years, 1900, 2100), (months, 1, 12), (days, 1, 31)
-    return all(((least <= part) & (part <= most)).all() for part, least, most in limits)
+    return np.all([(least <= part) & (part <= most) for part, least, most in limits], axis=0)
 
 
 def _end_in_years(numbers: np.ndarray) -> bool:
     first, second, years = numbers // 1e6, numbers // 1e4 % 100, numbers % 1e4
-    return _are_dates(years, second, first) or _are_dates(years, first, second)
+    return bool(_is_date(years, second, first).all() or _is_date(years, first, second).all())
+
+
+def _placeholder(numbers: np.ndarray) -> float | None:
+    """A number such as 0 or 99999999, among dates, which would put its row first or last."""
+    is_date = _is_epoch_number(numbers) | _is_calendar_number(numbers)
+    odd = numbers[~is_date]
+    if is_date.mean() < MOST or not len(odd):
+        return None
+    return next((each for each in np.unique(odd) if re.fullmatch("0|-1|-?9+", f"{each:.0f}")), None)
 
 
 def read_timeline(numbers: np.ndarray, spellings: Sequence[str] | None) -> Timeline:
@@ -79,6 +114,9 @@ def read_timeline(numbers: np.ndarray, spellings: Sequence[str] | None) -> Timel
     if spellings:
         readings, problem = _of_spellings(numbers[present].astype(int), spellings)
         readings = [_scattered(each, present) for each in readings]
+    elif present.any() and (odd := _placeholder(numbers[present])) is not None:
+        readings = [np.where(numbers == odd, np.nan, numbers)]
+        problem = f"holds '{odd:.0f}', which is not a date like the others"
     if not present.all():
         problem = f"is empty in {counted((~present).sum(), 'row')}; fill them or remove them"
     return Timeline(readings, problem)
@@ -119,36 +157,45 @@ def _readings(spellings: Sequence[str]) -> list[np.ndarray]:
     """The seconds of each spelling, under each format that its usual one suggests."""
     import pandas as pd
 
+    spellings = [re.sub(r"(?<=\d)(st|nd|rd|th)\b", "", each) for each in spellings]
     usual, readings = spellings[len(spellings) // 2], []
     for format in _formats(usual):
-        parsed = pd.to_datetime(list(spellings), format=format, errors="coerce", utc=True)
+        parsed = pd.to_datetime(spellings, format=format, errors="coerce", utc=True)
         if parsed.notna().any():
             readings.append((parsed - parsed.min()).total_seconds().to_numpy())
     return readings or _numbered(spellings, usual)
 
 
 def _formats(usual: str) -> list[str]:
-    from pandas.tseries.api import guess_datetime_format
-
-    if re.match(r"\d{4}-\d", usual):
+    """Each order of day, month and year that is in use and fits this spelling."""
+    if re.match(r"\d{4}-\d\d?(?!\d)|\d{8}T", usual):
         return ["ISO8601"]
-    if short := re.fullmatch(r"\d\d?([-/.])\d\d?\1\d\d", usual):
-        return [short[1].join(order) for order in (["%m", "%d", "%y"], ["%d", "%m", "%y"])]
-    if month_first := re.fullmatch(r"\d\d?([-/])\d{4}", usual):
-        return [f"%m{month_first[1]}%Y"]
-    if named := re.fullmatch(rf"{MONTH}([- ])\d{{4}}", usual, re.IGNORECASE):
-        return [f"{month}{named[2]}%Y" for month in ("%b", "%B")]
-    with warnings.catch_warnings(action="ignore"):
-        orders = [False] if re.match(r"\d{4}", usual) else [False, True]
-        formats = [guess_datetime_format(usual, dayfirst=order) for order in orders]
-    if re.search(MONTH, usual, re.IGNORECASE):  # May is both a short name and a long one
-        formats += [each.replace("%B", "%b") for each in formats if each]
-    return list(dict.fromkeys(filter(None, formats)))
+    layout = usual.replace("%", "%%").replace("{", "{{").replace("}", "}}")
+    for pattern, directive in DIRECTIVES:
+        layout = re.sub(pattern, directive, layout, flags=re.IGNORECASE)
+    if "%p" in layout:
+        layout = layout.replace("%H", "%I")
+    if re.search("[A-Za-z]", re.sub("%.", "", layout)):
+        return []
+    n_numbers = layout.count("{}")
+    if "%b" in layout and "%Y" in layout:
+        orders = ["d"]
+    elif "%b" in layout:
+        orders = ["dy"] if n_numbers == 2 else ["y", "d"]
+    elif "%Y" in layout:
+        orders = ["md"] if layout.startswith("%Y") else ["md", "dm"][:n_numbers]
+    else:
+        orders = ["mdy", "dmy"]
+    if n_numbers > len(orders[0]):
+        return []
+    formats = [layout.format(*(f"%{field}" for field in order)) for order in orders]
+    formats += [each.replace("%b", "%B") for each in formats]  # May is a short name and a long one
+    return list(dict.fromkeys(formats + [each.replace("%a", "%A") for each in formats]))
 
 
 def _numbered(spellings: Sequence[str], usual: str) -> list[np.ndarray]:
     """Such as week 12, or with the year first, 2024-Q4."""
-    if not re.fullmatch(r"\D*\d+\D*|\D*\d{4}\D+\d\d?", usual):
+    if not re.fullmatch(r"\D*\d+\D*|\D*\d{4}(\D+\d\d?){1,2}", usual):
         return []
     pattern = re.compile(re.sub(r"\d+", r"(\\d+)", re.escape(usual)))
     matches = map(pattern.fullmatch, spellings)

@@ -102,9 +102,8 @@ def holds_dates(values: Values, name: str) -> bool:
     if dates.are_calendar_numbers(values.numbers):
         return True
     is_named = is_named_as(DATE_NAME, name) or is_named_as(TIME_NAME, name)
-    return dates.are_epoch_numbers(values.numbers) and (
-        is_named or dates.is_in_order(values.numbers)
-    )
+    known = values.numbers[values.numbers > 0]  # zero often stands for no date
+    return dates.are_epoch_numbers(known) and (is_named or dates.is_in_order(known))
 
 
 def may_be_time(values: Values, name: str, is_feature: bool) -> bool:

@@ -23,6 +23,8 @@ SPELLINGS = {
             *("%Y-%m-%d", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y %H:%M", "%Y%m%dT%H%M%S"),
             *("%b %d, %Y", "%d %B %Y", "%d-%b-%Y", "%a, %d %b %Y"),
             *("%Y%m%d", "%Y%m%d%H%M%S", "%d%m%Y", "%Y-W%W"),
+            *("%a %b %d %H:%M:%S %Y", "%Y-%b-%d", "%b-%d-%Y", "%d. %m. %Y", "%Y年%m月%d日"),
+            *("%d/%b/%Y:%H:%M:%S +0000", "%Y%m%d_%H%M%S", "%m/%d/%y %I:%M %p", "%d-%b-%y"),
         ]
     },
     **{format: ("x", MONTHS.strftime(format)) for format in ("%Y%m", "%Y-%m", "%b %Y", "%m/%Y")},
@@ -61,7 +63,9 @@ def test_the_order_is_found_in_any_spelling_even_in_a_shuffled_file(spelling):
     assert (np.diff(data.times[np.argsort(frame.index)]) >= 0).all()
 
 
-@pytest.mark.parametrize("cells", [SECONDS, [f"week {i // 7}" for i in range(N_ROWS)]])
+@pytest.mark.parametrize(
+    "cells", [SECONDS, MONTHS.strftime("%b-%y"), [f"week {i // 7}" for i in range(N_ROWS)]]
+)
 def test_a_file_that_is_sorted_by_it_needs_less_evidence(cells):
     name = "week" if isinstance(cells, list) else "x"
     assert (np.diff(read(drifting(**{name: cells})).times) >= 0).all()
@@ -72,6 +76,8 @@ def test_a_file_that_is_sorted_by_it_needs_less_evidence(cells):
     [
         ("%Y-%m-%d", None, "is empty in 1 row"),
         ("%Y%m%d", None, "is empty in 1 row"),
+        ("%Y%m%d", "0", "holds '0'"),
+        ("%Y%m%d", "99999999", "holds '99999999'"),
         ("%Y-%m-%d", "unknown", "holds 'unknown'"),
         ("%Y-%m-%d", "13/02/2021", "holds '13/02/2021'"),
     ],
