@@ -4,6 +4,7 @@ from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
+from kbench import __version__
 from kbench.config.schema import DatasetSpec
 from kbench.data.copies import with_copies_together
 from kbench.data.dataset import Dataset
@@ -60,15 +61,23 @@ def _reload(run: Run, result: Result) -> Dataset:
         for key in ("path", "test")
         if spec.get(key)
     }
+    changed = f"the data of {result.dataset} has changed since this run"
+    if run.manifest.kbench != __version__:
+        changed += f", or kbench {run.manifest.kbench} gave its columns other roles"
+    changed += "; run it again"
     for places in product(*files.values()):
         if missing := [place for place in places if not place.exists()]:
             problems.append(f"{missing[0]}: no such file; the run's data is needed again")
             continue
         moved = dict(zip(files, map(str, places), strict=True))
-        data = load(DatasetSpec.model_validate(spec | moved), Path())
+        try:
+            data = load(DatasetSpec.model_validate(spec | moved), Path())
+        except InputError as error:
+            problems.insert(0, f"{changed}. Reading it now stops at this: {error}")
+            continue
         if result.data.positive is not None:
             data = replace(data, positive=result.data.positive)
         if result.data.checksum in (data.checksum, format_2.checksum(data)):
             return data
-        problems.insert(0, f"the data of {result.dataset} has changed since this run; run it again")
+        problems.insert(0, changed)
     raise InputError(problems[0])

@@ -7,6 +7,7 @@ import numpy as np
 from kbench.metrics import Predictions
 from kbench.models.rules import Rule, Threshold
 from kbench.results.significance import wilson_interval
+from kbench.text import some
 
 
 def describe_rule(
@@ -18,7 +19,9 @@ def describe_rule(
     if not isinstance(rule, Threshold):
         assert rule.factors is not None
         if len(classes) > 2:
-            yield "a row gets the class whose probability is largest for that class's share"
+            pairs = zip(classes, np.divide(rule.factors, min(rule.factors)), strict=True)
+            factors = some([f"{factor:.3g} for {name}" for name, factor in pairs])
+            yield f"a row gets the class whose probability is largest once multiplied by {factors}"
             return
         rarer = int(np.argmax(rule.factors))
         rule = Threshold(rarer, min(rule.factors) / sum(rule.factors))
