@@ -19,10 +19,10 @@ from kbench.solvers.relevance import learn_mapping, sample_size
 class TrainingRows(NamedTuple):
     X: np.ndarray
     y: np.ndarray
-    weights: np.ndarray | None  # with a mean of 1, so that their unit does not act as a penalty
-    preprocessor: Preprocessor
-    held_out: np.ndarray | None  # for a method's own choices, if random rows would not do
-    later_bytes: int | None
+    weights: np.ndarray | None = None  # with a mean of 1, so that their unit acts as no penalty
+    preprocessor: Preprocessor = Preprocessor.selecting(np.empty(0, int))
+    held_out: np.ndarray | None = None  # for a method's own choices, if random rows would not do
+    later_bytes: int | None = None
 
     @property
     def reservation(self) -> dict[str, int]:
