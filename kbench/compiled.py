@@ -7,8 +7,9 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 from filelock import FileLock
-from numba import njit
+from numba import float32, njit
 from numba.core.caching import FunctionCache
+from numba.extending import overload
 
 from kbench.sources import source_digest
 
@@ -17,7 +18,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 LOCK_SECONDS = 10
 
 # Sums may be reordered, but infinities keep their meaning.
-OPTIONS: dict[str, Any] = {
+OPTIONS: Any = {
     "nogil": True,
     "fastmath": {"reassoc", "contract", "nsz", "arcp"},
     "error_model": "numpy",
@@ -56,32 +57,45 @@ def jit(function: Function) -> Function:
     return cast(Function, compiled)
 
 
-@jit
-def exp_in_place(values: np.ndarray) -> None:
-    """exp(min(x, 0)) to about the last bit, several times faster than a call to libm.
+def exponential(x: Any) -> Any:
+    """exp(min(x, 0)) to about the last bit. In a compiled loop it vectorises, unlike libm's.
 
     Negligible results become zero, since denormal numbers slow everything that meets them.
     """
-    if values.itemsize == 4:
-        f = np.float32
-        for i in range(len(values)):
-            x = f(values[i]) if values[i] < 0 else f(0)
-            whole = np.rint(x * f(1.442695))
-            r = f(x - whole * f(0.6931472))
-            tail = f(1 / 24) + r * (f(0.008367) + r * f(0.001392))
-            series = f(1) + r * (f(1) + r * (f(0.5) + r * (f(0.1666651) + r * tail)))
-            power = np.int32((np.int32(whole) + 127) << 23).view(np.float32)
-            values[i] = series * power if x > f(-40) else f(0)
-    else:
-        for i in range(len(values)):
-            y = np.float64(values[i]) if values[i] < 0 else 0.0
-            twos = np.rint(y * 1.4426950408889634)
-            rest = y - twos * 0.6931471805599453
-            total = 1.0
-            for term in range(12, 0, -1):
-                total = 1.0 + total * (rest * (1.0 / term))
-            scale = np.int64((np.int64(np.int32(twos)) + 1023) << 52).view(np.float64)
-            values[i] = total * scale if y > -150 else 0.0
+    raise NotImplementedError("only compiled code can call it")
+
+
+@overload(exponential, jit_options=OPTIONS, strict=False)
+def _exponential_for(kind: Any) -> Callable[[Any], Any]:
+    return _exp32 if kind == float32 else _exp64
+
+
+def _exp32(value: Any) -> Any:
+    f = np.float32
+    x = value if value < 0 else f(0)
+    whole = np.rint(x * f(1.442695))
+    r = f(x - whole * f(0.6931472))
+    tail = f(1 / 24) + r * (f(0.008367) + r * f(0.001392))
+    series = f(1) + r * (f(1) + r * (f(0.5) + r * (f(0.1666651) + r * tail)))
+    power = np.int32((np.int32(whole) + 127) << 23).view(np.float32)
+    return series * power if x > f(-40) else f(0)
+
+
+def _exp64(value: Any) -> Any:
+    x = value if value < 0 else 0.0
+    twos = np.rint(x * 1.4426950408889634)
+    rest = x - twos * 0.6931471805599453
+    total = 1.0
+    for term in range(12, 0, -1):
+        total = 1.0 + total * (rest * (1.0 / term))
+    scale = np.int64((np.int64(np.int32(twos)) + 1023) << 52).view(np.float64)
+    return total * scale if x > -150 else 0.0
+
+
+@jit
+def exp_in_place(values: np.ndarray) -> None:
+    for i in range(len(values)):
+        values[i] = exponential(values[i])
 
 
 @jit

@@ -2,7 +2,8 @@
 
 import re
 import textwrap
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import partialmethod
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,7 +22,7 @@ from kbench.data.storage import (
 from kbench.errors import InputError
 from kbench.export.file import ExportedModel
 from kbench.files import replacing
-from kbench.kernels import Points, forms
+from kbench.kernels import Gaussian, Points
 from kbench.models.compact import CompactModel
 from kbench.models.kernel import KernelModel
 from kbench.models.rbf_network import RBFModel
@@ -66,7 +67,7 @@ def write_c(model: ExportedModel, path: Path) -> Footprint:
         "f": "f" if real is np.float32 else "",
         "tables": tables,
         "sizes": sizes,
-        "forms": forms,
+        **_formula(model.core, "f" if real is np.float32 else ""),
         "farthest": FARTHEST,
         "lowest_score": LOWEST_SCORE,
     }
@@ -74,6 +75,45 @@ def write_c(model: ExportedModel, path: Path) -> Footprint:
         for partial, template in (header, "model.h.jinja"), (source, "model.c.jinja"):
             partial.write_text(environment.get_template(template).render(context), encoding="ascii")
     return Footprint(table_bytes(tables), np.dtype(real).itemsize * _stack_numbers(model, sizes))
+
+
+@dataclass(frozen=True)
+class _Expression:
+    """C text, for a kernel's formula to be called on."""
+
+    text: str
+    suffix: str  # of the functions in this precision
+
+    def _infix(self, sign: str, other: "_Expression") -> "_Expression":
+        return replace(self, text=f"({self.text} {sign} {other.text})")
+
+    def _call(self, function: str, *others: int) -> "_Expression":
+        arguments = ", ".join(map(str, [self.text, *others]))
+        return replace(self, text=f"{function}{self.suffix}({arguments})")
+
+    __add__, __sub__ = partialmethod(_infix, "+"), partialmethod(_infix, "-")
+    __mul__, __truediv__ = partialmethod(_infix, "*"), partialmethod(_infix, "/")
+    __abs__, exp = partialmethod(_call, "fabs"), partialmethod(_call, "exp")
+    tanh, power = partialmethod(_call, "tanh"), partialmethod(_call, "pow")
+
+    def __neg__(self) -> "_Expression":
+        return replace(self, text=f"-{self.text}")
+
+    def nonzero(self) -> "_Expression":
+        return self + replace(self, text="(real)1e-30")
+
+
+def _formula(core: Any, suffix: str) -> dict[str, Any]:
+    """The other kinds of model measure squared distances, as the Gaussian kernel does."""
+    kernel = core.kernel if isinstance(core, KernelModel) else Gaussian()
+    assert kernel.formula is not None
+    x, z, s = (_Expression(text, suffix) for text in ("x[j]", "vectors[v][j]", "s"))
+    term, takes_root, profile = kernel.formula
+    return {
+        "term": term(x, z).text,
+        "takes_root": takes_root,
+        "profile": profile(s, kernel.degree).text,
+    }
 
 
 def check_c_path(path: Path) -> None:
@@ -175,10 +215,9 @@ def _core_constants(core: Any) -> dict[str, Any]:
         "group_starts": core.starts,
         "group_outputs": core.outputs,
     }
-    if not core.kernel.is_linear:
-        constants["kernel_gamma"] = core.kernel.gamma
-    if core.kernel.form.profile in (forms.POWER, forms.TANH):
-        constants["kernel_coef0"] = core.kernel.coef0
+    gamma, coef0 = core.kernel.slope_and_shift()
+    constants |= {"kernel_gamma": gamma} if gamma != 1 else {}
+    constants |= {"kernel_coef0": coef0} if coef0 else {}
     return constants
 
 

@@ -1,6 +1,7 @@
 """Writing an ONNX graph as arithmetic."""
 
 from collections.abc import Callable
+from functools import partialmethod
 from itertools import count
 from typing import Any
 
@@ -78,8 +79,14 @@ class Value:
     def real(self) -> "Value":
         return self.op("Cast", to=TensorProto.DOUBLE)
 
-    def exp(self) -> "Value":
-        return self.op("Exp")
+    __abs__, __neg__ = partialmethod(op, "Abs"), partialmethod(op, "Neg")
+    exp, tanh = partialmethod(op, "Exp"), partialmethod(op, "Tanh")
+
+    def power(self, degree: int) -> "Value":
+        return self.op("Pow", float(degree))
+
+    def nonzero(self) -> "Value":
+        return self + 1e-30
 
     def clip(self, low: Any, high: Any) -> "Value":
         return self.op("Max", low).op("Min", high)

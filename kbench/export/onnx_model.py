@@ -13,7 +13,7 @@ from kbench.data.preprocess import FARTHEST, Preprocessor, knot_ranks
 from kbench.export.file import ExportedModel
 from kbench.export.graph import IR_VERSION, OPSET, Graph, Value
 from kbench.files import replacing
-from kbench.kernels import forms
+from kbench.kernels import formulas
 from kbench.models.calibrator import SURE, Calibrator
 from kbench.models.compact import CompactModel
 from kbench.models.kernel import KernelModel
@@ -116,19 +116,10 @@ def _stored(beside: Value, array: np.ndarray) -> Value:
     return beside.graph.op("Cast", array, to=TensorProto.DOUBLE)
 
 
-def _measures(X: Value, vectors: np.ndarray, measure: int) -> Value:
-    """Squared for the Euclidean one. Row by row, which is exact and takes little memory."""
+def _summed(X: Value, vectors: np.ndarray, term: formulas.Function) -> Value:
+    """Row by row, which is exact and takes little memory."""
     stored = _stored(X, vectors)
-
-    def of_row(x: Value) -> Value:
-        steps = x - stored
-        if measure == forms.CITY_BLOCK:
-            return steps.op("Abs").sum()
-        if measure == forms.CHI_SQUARED:
-            return (steps * steps / (x.op("Abs") + stored + 1e-30)).sum()
-        return (steps * steps).sum()
-
-    return X.graph.for_each_row(X, of_row)
+    return X.graph.for_each_row(X, lambda x: term(x, stored).sum())
 
 
 def _squared_distances(X: Value, vectors: np.ndarray) -> Value:
@@ -139,28 +130,16 @@ def _squared_distances(X: Value, vectors: np.ndarray) -> Value:
 
 
 def _expansion(core: KernelModel, X: Value) -> Value:
-    X, vectors, form = X - core.centre, core.vectors - core.centre, core.kernel.form
-    assert form is not None
-    if form.profile == forms.GAUSSIAN:
-        r = _squared_distances(X, vectors)
-    elif form.measure == forms.EUCLIDEAN:
-        r = _squared_distances(X, vectors).op("Sqrt")
-    elif form.measure == forms.DOT_PRODUCT:
-        r = X @ vectors.T
+    assert core.kernel.formula is not None
+    X, vectors = X - core.centre, core.vectors - core.centre
+    (term, takes_root, profile), (gamma, coef0) = core.kernel.formula, core.kernel.slope_and_shift()
+    if term is formulas.product:
+        sums = X @ vectors.T
+    elif term is formulas.squared_step:
+        sums = _squared_distances(X, vectors)
     else:
-        r = _measures(X, vectors, form.measure)
-    match form.profile:
-        case forms.IDENTITY:
-            K = r
-        case forms.POWER:
-            K = (r * form.gamma + form.coef0).op("Pow", float(form.degree))
-        case forms.TANH:
-            K = (r * form.gamma + form.coef0).op("Tanh")
-        case forms.MATERN:
-            r = r * (3**0.5 * form.gamma)
-            K = (r + 1.0) * (r * -1.0).exp()
-        case _:
-            K = (r * -form.gamma).exp()
+        sums = _summed(X, vectors, term)
+    K = profile((sums.op("Sqrt") if takes_root else sums) * gamma + coef0, core.kernel.degree)
     groups = [
         K.take(range(start, stop)) @ core.coefficients[start:stop]
         for start, stop in pairwise(core.starts)
@@ -172,7 +151,7 @@ def _expansion(core: KernelModel, X: Value) -> Value:
 
 def _sgf_scores(core: SGFModel, X: Value) -> Value:
     graph, count = X.graph, np.array([min(core.k2, len(core.vectors))], np.int64)
-    all_distances = _measures(X, core.vectors, forms.EUCLIDEAN)
+    all_distances = _summed(X, core.vectors, formulas.squared_step)
     distances, nearest = graph.ops(2, "TopK", all_distances, count, largest=0)
     widths, heights, labels = (
         graph.op("Gather", each, nearest)

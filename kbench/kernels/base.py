@@ -1,12 +1,14 @@
 """What a kernel must say of itself."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from kbench.kernels.forms import Form, apply_profile, measure_rows
+from kbench.kernels.formulas import PROFILES, TERMS, Formula
 from kbench.parallel import blocks
 from kbench.space import Space
 
@@ -28,12 +30,13 @@ class Points(NamedTuple):
 
 @dataclass(frozen=True)
 class Kernel:
-    """A subclass gives `block`, or a compiled `form`, and ignores parameters that it does not need."""
+    """A subclass gives `block`, or a `formula`, and ignores parameters that it does not need."""
 
     gamma: float = 1.0
     degree: int = 3
     coef0: float = 0.0
 
+    formula: ClassVar[Formula | None] = None
     allows_centring: ClassVar[bool] = False  # moving the origin changes no model with an intercept
     allows_mapping: ClassVar[bool] = True  # a learnt geometry may come before it
     takes_matrix: ClassVar[bool] = False  # a row holds its kernel values with the training rows
@@ -42,10 +45,19 @@ class Kernel:
     is_linear: ClassVar[bool] = False
     is_portable: ClassVar[bool] = True  # a file can name it
 
-    @property
+    @cached_property
     def form(self) -> Form | None:
-        """Without one, the SVM needs a problem's whole matrix, not just the rows that matter."""
-        return None
+        """Without one, the SVM needs a problem's whole matrix, and C and ONNX cannot be written."""
+        if self.formula is None:
+            return None
+        term, takes_root, profile = self.formula
+        gamma, coef0 = self.slope_and_shift()
+        positions = TERMS.index(term), takes_root, PROFILES.index(profile)
+        return Form(*positions, float(gamma), int(self.degree), float(coef0))
+
+    def slope_and_shift(self) -> tuple[float, float]:
+        """What its measure is multiplied by, and what is then added, before its profile."""
+        return self.gamma, 0.0
 
     def block(self, left: Points, right: Points) -> np.ndarray:
         """The kernel values, shaped (left, right)."""

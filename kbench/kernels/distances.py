@@ -1,13 +1,12 @@
 """The kernels that fall with a distance between rows."""
 
-from typing import ClassVar
-
 import numpy as np
 
 from kbench.errors import FitError
-from kbench.kernels import forms
+from kbench.kernels import formulas
 from kbench.kernels.base import Kernel, Points, inverse
-from kbench.kernels.forms import Form, measure_rows
+from kbench.kernels.forms import measure_rows
+from kbench.kernels.formulas import Formula
 from kbench.space import Axis, Space, powers
 
 SAMPLE_ROWS = 200  # that a typical distance is measured on
@@ -17,18 +16,14 @@ class Exponential(Kernel):
     """exp(-gamma |x - z|)"""
 
     allows_centring = True
-    measure: ClassVar[int] = forms.EUCLIDEAN
-    profile: ClassVar[int] = forms.DECAY
-
-    @property
-    def form(self) -> Form:
-        return Form(self.measure, self.profile, self.gamma)
+    formula = Formula(formulas.squared_step, True, formulas.decay)
 
     def diagonal(self, points: Points) -> np.ndarray:
         return np.ones_like(points.norms)
 
     def natural_gamma(self, X: np.ndarray, weights: np.ndarray | None = None) -> float:
         rows = np.ascontiguousarray(X[:: 1 + len(X) // SAMPLE_ROWS], float)
+        assert self.form is not None
         measure_rows(self.form, rows, rows, distances := np.empty((len(rows), len(rows))))
         return inverse(distances.mean())
 
@@ -40,20 +35,23 @@ class Exponential(Kernel):
 class Matern(Exponential):
     """(1 + r) exp(-r) with r = sqrt(3) gamma |x - z|: Matern's kernel of order 3/2."""
 
-    profile = forms.MATERN
+    formula = Formula(formulas.squared_step, True, formulas.matern)
+
+    def slope_and_shift(self) -> tuple[float, float]:
+        return 3**0.5 * self.gamma, 0.0
 
 
 class Laplacian(Exponential):
     """exp(-gamma sum |x_i - z_i|)"""
 
-    measure = forms.CITY_BLOCK
+    formula = Formula(formulas.absolute_step, False, formulas.decay)
 
 
 class ChiSquared(Exponential):
     """exp(-gamma sum (x_i - z_i)^2 / (x_i + z_i))"""
 
     allows_centring = allows_mapping = False
-    measure = forms.CHI_SQUARED
+    formula = Formula(formulas.relative_step, False, formulas.decay)
 
     def check_rows(self, X: np.ndarray) -> None:
         if X.min() < 0:

@@ -7,7 +7,7 @@ import numpy as np
 from kbench import thresholds
 from kbench.compiled import submatrix
 from kbench.kernels.base import Kernel, Points
-from kbench.kernels.forms import IDENTITY, Form, apply_profile, measure_rows
+from kbench.kernels.forms import Form, apply_profile, measure_rows
 from kbench.parallel import blocks, pmap
 
 BLOCK_ROWS = 256
@@ -23,7 +23,7 @@ def gram(kernel: Kernel, left: Points, right: Points) -> np.ndarray:
 
 def all_measures(form: Form, points: Points) -> np.ndarray:
     """The dot products or distances among the points, from which any width's kernel follows."""
-    return _evaluate(form._replace(profile=IDENTITY), points, points)
+    return _evaluate(form, points, points, with_profile=False)
 
 
 def gram_among(
@@ -43,7 +43,7 @@ def gram_among(
     return matrix
 
 
-def _evaluate(form: Form, left: Points, right: Points) -> np.ndarray:
+def _evaluate(form: Form, left: Points, right: Points, with_profile: bool = True) -> np.ndarray:
     matrix = np.empty((len(left.X), len(right.X)), left.X.dtype)
     n_features = left.X.shape[1]
 
@@ -52,7 +52,8 @@ def _evaluate(form: Form, left: Points, right: Points) -> np.ndarray:
         pmap(step, parts, matrix.size * n_features > THREADED_OPERATIONS)
 
     def finish(rows: slice) -> None:
-        apply_profile(form, matrix[rows], left.norms[rows], right.norms)
+        if with_profile:
+            apply_profile(form, matrix[rows], left.norms[rows], right.norms)
 
     def fill(rows: slice) -> None:
         measure_rows(form, left.X[rows], right.X, matrix[rows])

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from kbench.kernels import forms
+from kbench.kernels import formulas
 from kbench.kernels.base import Kernel, Points, inverse
-from kbench.kernels.forms import DOT_PRODUCT, Form, apply_profile
+from kbench.kernels.forms import apply_profile
+from kbench.kernels.formulas import Formula
 from kbench.space import Axis, Space, powers
 
 
@@ -20,10 +21,7 @@ class Gaussian(Kernel):
 
     allows_centring = True
     is_differentiable = True
-
-    @property
-    def form(self) -> Form:
-        return Form(DOT_PRODUCT, forms.GAUSSIAN, self.gamma)
+    formula = Formula(formulas.squared_step, False, formulas.decay)
 
     def diagonal(self, points: Points) -> np.ndarray:
         return np.ones_like(points.norms)
@@ -51,10 +49,10 @@ class Linear(Kernel):
     allows_centring = True
     is_differentiable = True
     is_linear = True
+    formula = Formula(formulas.product, False, formulas.identity)
 
-    @property
-    def form(self) -> Form:
-        return Form(DOT_PRODUCT, forms.IDENTITY)
+    def slope_and_shift(self) -> tuple[float, float]:
+        return 1.0, 0.0
 
     def diagonal(self, points: Points) -> np.ndarray:
         return points.norms.copy()
@@ -72,13 +70,14 @@ class Polynomial(Kernel):
     """(gamma x.z + coef0)^degree"""
 
     is_differentiable = True
+    formula = Formula(formulas.product, False, formulas.polynomial)
 
-    @property
-    def form(self) -> Form:
-        return Form(DOT_PRODUCT, forms.POWER, self.gamma, self.degree, self.coef0)
+    def slope_and_shift(self) -> tuple[float, float]:
+        return self.gamma, self.coef0
 
     def diagonal(self, points: Points) -> np.ndarray:
         values = points.norms[None].copy()
+        assert self.form is not None
         apply_profile(self.form, values, points.norms, points.norms)
         return values[0]
 
@@ -102,10 +101,7 @@ class Sigmoid(Polynomial):
 
     is_definite = False
     is_differentiable = False  # the objective has no minimum away from the kernel's positive part
-
-    @property
-    def form(self) -> Form:
-        return Form(DOT_PRODUCT, forms.TANH, self.gamma, 1, self.coef0)
+    formula = Formula(formulas.product, False, formulas.sigmoid)
 
     def search_space(self, X: np.ndarray) -> Space:
         return super().search_space(X) | {"coef0": Axis([0.0, -1.0, 1.0])}

@@ -63,7 +63,7 @@ class TrainingSet:
         self._reused, self.kernel = reused, kernel
         self._rows = np.split(np.arange(len(y)), self.starts[1:-1])
         self._points: dict[tuple[bool, type], Points] = {}
-        self._measures: dict[tuple[int, int], np.ndarray] = {}
+        self._measures: dict[tuple[tuple[int, bool], int], np.ndarray] = {}
         self._lock = threading.Lock()
 
     def members(self, classes: tuple[int, ...]) -> np.ndarray:

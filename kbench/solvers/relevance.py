@@ -16,7 +16,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from kbench import thresholds
-from kbench.kernels import Kernel, Points, forms
+from kbench.kernels import Kernel, Points, formulas
 from kbench.kernels.matrices import gram
 from kbench.parallel import serial_blas
 from kbench.solvers.linalg import shifted_cholesky
@@ -55,12 +55,12 @@ class RidgeRegression:
                 shape, np.float32
             )
         X, some = self.rows.X, slice(None, None, 1 + len(self.K) // GRADIENT_ROWS)
-        K, form = self.K[some], self.kernel.form
-        assert form is not None
-        if form.measure == forms.CITY_BLOCK:
+        K, formula = self.K[some], self.kernel.formula
+        assert formula is not None
+        if formula.term is formulas.absolute_step:
             pairs = zip(X[some], K, strict=True)
             return np.vstack([(coefficients.T * k) @ np.sign(X - x) for x, k in pairs])
-        if form.measure == forms.EUCLIDEAN:  # the kernel has a kink at each row, which is left out
+        if formula.takes_root:  # the kernel has a kink at each row, which is left out
             distances = -np.log(np.maximum(K, 1e-30))
             K = np.divide(K, distances, out=np.zeros_like(K), where=distances > 1e-5)
         return np.vstack([(K * own) @ X - (K @ own)[:, None] * X[some] for own in coefficients.T])

@@ -6,11 +6,12 @@ import numpy as np
 
 from kbench import thresholds
 from kbench.compiled import jit
-from kbench.kernels import Kernel, Linear, Points
+from kbench.kernels import Kernel, Points
 from kbench.kernels.forms import Form, apply_profile, measure_rows
 from kbench.kernels.matrices import gram
 
 FEWEST_ROWS = 128  # that the store holds, however long they are
+NO_FORM = Form(-1, False, -1, 0.0, 0, 0.0)  # compiled code raises if it is asked to compute it
 
 
 class Rows(NamedTuple):
@@ -37,7 +38,7 @@ def kernel_rows(
         points = Points(empty, points.norms[members])
 
     if kernel.form is None:  # compiled code cannot compute its rows, so all are stored at once
-        form, store, slot = Linear().form, gram(kernel, points, points), np.arange(n + 1)
+        form, store, slot = NO_FORM, gram(kernel, points, points), np.arange(n + 1)
         diagonal = store.diagonal().astype(float)
     else:
         capacity = max(FEWEST_ROWS, thresholds.ROW_CACHE_BYTES // (n * dtype.itemsize))
