@@ -59,7 +59,8 @@ def are_calendar_numbers(numbers: np.ndarray) -> bool:
     distinct = np.unique(numbers[:: 1 + len(numbers) // 1000])
     if len(distinct := distinct[distinct > 0]) < FEWEST_DATES or (distinct % 1).any():
         return False
-    return _is_calendar_number(distinct[:-1]).all() or _end_in_years(distinct)  # 99999999 aside
+    is_dated = _is_calendar_number(distinct[:-1]).all()  # the largest may be 99999999
+    return bool(is_dated) or _end_in_years(distinct)
 
 
 def are_epoch_numbers(numbers: np.ndarray) -> bool:
