@@ -13,8 +13,9 @@ from kbench.methods.training_set import TrainingSet, factor_rank, harmless_rank
 from kbench.models.kernel import KernelModel
 from kbench.solvers import centres, logistic
 from kbench.solvers.basis import factorise
-from kbench.solvers.large import CentreSpace, grow_logistic
-from kbench.solvers.spaces import FeatureSpace, KernelSpace
+from kbench.solvers.conjugate import Point
+from kbench.solvers.large import grow_logistic
+from kbench.solvers.spaces import CentreSpace, FeatureSpace, KernelSpace
 from kbench.space import Space, penalties
 
 USUAL_RESIDUAL = 1 / 7
@@ -22,7 +23,7 @@ USUAL_RESIDUAL = 1 / 7
 
 class _Formulation(NamedTuple):
     space: logistic.Space
-    start: logistic.Point
+    start: Point
     rows: np.ndarray | None  # whose functions make the model; None for all
     coefficients: Callable[[np.ndarray], np.ndarray]  # on those rows, from the space's parameters
     diagnostics: dict[str, float]

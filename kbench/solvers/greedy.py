@@ -18,8 +18,9 @@ from kbench.kernels import Kernel, Points
 from kbench.kernels.matrices import all_measures
 from kbench.parallel import pmap
 from kbench.solvers.basis import Basis, draw, factorise
+from kbench.solvers.conjugate import Point
 from kbench.solvers.linalg import importance_sample, shifted_cholesky
-from kbench.solvers.logistic import Fit, Loss, Point, minimise
+from kbench.solvers.logistic import Fit, Loss, minimise
 from kbench.solvers.spaces import FeatureSpace
 
 GROWTH = 0.2  # each round adds this share of the rows already chosen
@@ -63,7 +64,7 @@ def select(
     else:
         measures = all_measures(kernel.form, points) if kernel.form and d > n else None
         basis = Basis(kernel, points, largest + _batch(largest), measures)
-    fit = minimise(FeatureSpace(basis.features[:1]), loss, C, Point.prior(loss, 0), 1e-3)
+    fit = minimise(FeatureSpace(basis.features[:1]), loss, C, loss.prior(0), 1e-3)
     done: dict[int, Selection] = {}
 
     def refit(size: int, **budget: int) -> Fit:

@@ -9,12 +9,14 @@ ridge regression" (2023).
 
 import math
 from collections.abc import Callable
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from kbench.kernels import Kernel, Points
 from kbench.solvers.basis import factorise
+from kbench.solvers.conjugate import Point, conjugate_gradients
 from kbench.solvers.linalg import cholesky_solve, row_products, shifted_cholesky
 
 TOLERANCE = 3e-4  # a root mean square, against scores of 1
@@ -37,20 +39,20 @@ class IteratedHulls:
     def solve(self, ridges: np.ndarray, signs: np.ndarray) -> Hulls:
         """For each row of `signs`. A row of ones is solved beside them, and gives the intercepts."""
         n_rows, precondition = len(self.K), self._woodbury(ridges)
-        residual = np.vstack([signs, np.ones(n_rows)])
-        solution, search = np.zeros_like(residual), np.zeros_like(residual)
-        before = np.full(len(residual), np.inf)
-        for _ in range(1 + n_rows // ROWS_PER_STEP):
-            guess = precondition(residual)
-            size = _dots(residual, guess)
-            search = guess + (size / before)[:, None] * search
-            product = self.times(search) + ridges * search
-            length = (size / _dots(search, product))[:, None]
-            solution += length * search
-            residual, before = residual - length * product, size
-            if converged := _dots(residual, residual).max() < n_rows * TOLERANCE**2:
+
+        def guess(residual: np.ndarray) -> Point:
+            coefficients = precondition(residual)
+            return Point(coefficients, self.times(coefficients), coefficients)
+
+        iterates = conjugate_gradients(
+            np.vstack([signs, np.ones(n_rows)]),
+            guess,
+            lambda at: at.scores + ridges * at.parameters,
+        )
+        for iterate in islice(iterates, 1 + n_rows // ROWS_PER_STEP):
+            if converged := np.square(iterate.residual).mean(axis=1).max() < TOLERANCE**2:
                 break
-        free, level = solution[:-1], solution[-1]
+        free, level = iterate.solution.parameters[:-1], iterate.solution.parameters[-1]
         intercepts = free.sum(axis=1) / level.sum()
         return Hulls(free - intercepts[:, None] * level, intercepts, bool(converged))
 
@@ -68,8 +70,3 @@ class IteratedHulls:
             return (residual * scale - explained) * scale
 
         return inverse
-
-
-def _dots(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """Row by row. A row that is solved exactly must not divide by zero."""
-    return np.einsum("ij,ij->i", left, right) + 1e-300

@@ -1,45 +1,18 @@
 """Logistic and ridge regression over `Centres`."""
 
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from kbench.kernels import Kernel, Points
 from kbench.solvers.centres import Centres, Grown, Trial, factor, grow, solve
-from kbench.solvers.logistic import Fit, Loss, Point, Preconditioner, minimise
-from kbench.solvers.spaces import KernelSpace
+from kbench.solvers.conjugate import Point, conjugate_gradients
+from kbench.solvers.logistic import Fit, Loss, minimise
+from kbench.solvers.spaces import CentreSpace
 
 ROUGH = 1e-2  # the tolerance while centres are still being added
 RIDGE_STEPS = 100
-
-
-class CentreSpace:
-    """Like `KernelSpace`, with only the centres' functions."""
-
-    def __init__(self, centres: Centres) -> None:
-        self.centres = centres
-
-    def forward(self, parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        intercept, functions = parameters[:, :1], parameters[:, 1:]
-        metric = np.hstack([intercept, self.centres.values_on_centres(functions)])
-        return self.centres.values(functions) + intercept, metric
-
-    def back(self, slopes: np.ndarray) -> np.ndarray:
-        return np.hstack([slopes.sum(axis=1, keepdims=True), self.centres.nearest_function(slopes)])
-
-    def preconditioner(self, loss: Loss, p: np.ndarray, C: float) -> Preconditioner:
-        rows = self.centres.rows
-        theirs = Loss(loss.targets[:, rows], loss.weights[rows] * self.centres.shares)
-        return KernelSpace(self.centres.K, sampled_share=0.5).preconditioner(theirs, p[:, rows], C)
-
-    def start(self, loss: Loss, scores: np.ndarray | None) -> Point:
-        """From the scores of another fit, if there is one."""
-        prior = Point.prior(loss, len(self.centres.rows))
-        if scores is None:
-            return prior
-        own = scores[:, self.centres.rows] - prior.parameters[:, :1]
-        prior.parameters[:, 1:] = self.centres.interpolate(own)
-        return Point.of(self, prior.parameters)
 
 
 def grow_logistic(
@@ -104,28 +77,31 @@ def fit_ridge(
     def centred(values: np.ndarray) -> np.ndarray:
         return values - (values @ shares)[:, None]
 
-    def gradient(coefficients: np.ndarray, errors: np.ndarray) -> np.ndarray:
-        return centres.nearest_function(centred(errors) * weights) + ridge * coefficients
+    def on_centres(coefficients: np.ndarray) -> Point:
+        return Point(
+            coefficients, centres.values(coefficients), centres.values_on_centres(coefficients)
+        )
 
-    a = np.zeros((len(targets), len(rows)))
-    if start is not None:
-        a = centres.interpolate(centred(start)[:, rows])
-    values = centres.values(a)
-    residual, search, before = -gradient(a, values - targets), np.zeros_like(a), np.inf
+    def gradient(point: Point) -> np.ndarray:
+        """With errors in place of its scores; or, with those, the Hessian times it."""
+        return centres.nearest_function(centred(point.scores) * weights) + ridge * point.parameters
+
+    first = on_centres(
+        np.zeros((len(targets), len(rows)))
+        if start is None
+        else centres.interpolate(centred(start)[:, rows])
+    )
+    iterates = conjugate_gradients(
+        -gradient(first._replace(scores=first.scores - targets)),
+        lambda residual: on_centres(solve(lower, residual / stand_for)),
+        gradient,
+    )
     gains: list[float] = []
-    for _ in range(RIDGE_STEPS):
-        guess = solve(lower, residual / stand_for)
-        size = np.vdot(residual, centres.values_on_centres(guess))
-        search = guess + size / before * search
-        moves = centres.values(search)
-        product = gradient(search, moves)
-        curvature = np.vdot(product, centres.values_on_centres(search))
-        length = size / curvature if size > 0 and curvature > 0 else 0.0
-        a, values = a + length * search, values + length * moves
-        residual, before = residual - length * product, size
-        gains.append(length * size)
+    for change, _, gain in islice(iterates, RIDGE_STEPS):
+        a, values, _ = first.moved(1.0, change)
+        gains.append(2 * gain)
         objective = (np.square(centred(values - targets)) @ weights).sum()
-        if converged := not length or (len(gains) > 2 and sum(gains[-3:]) < tol * objective):
+        if converged := not gain or (len(gains) > 2 and sum(gains[-3:]) < tol * objective):
             break
     intercept = (targets - values) @ shares
     return RidgeFit(a, intercept, values + intercept[:, None], bool(converged))

@@ -17,6 +17,7 @@ import numpy as np
 from kbench import thresholds
 from kbench.compiled import exp_in_place, jit
 from kbench.parallel import blocks, pmap
+from kbench.solvers.conjugate import Point, conjugate_gradients
 
 Preconditioner = Callable[[np.ndarray], np.ndarray]
 CHUNK = 256
@@ -56,10 +57,18 @@ class Loss(NamedTuple):
         """The diagonal of each row's Hessian."""
         return p * (1 - p) * self.weights
 
+    def prior(self, dimension: int) -> Point:
+        """The best model without functions."""
+        share = np.clip(self.targets @ self.weights / self.weights.sum(), 1e-12, 1 - 1e-12)
+        parameters = np.zeros((len(share), 1 + dimension))
+        intercept = np.log(share) - (np.log(share).mean() if len(share) > 1 else np.log1p(-share))
+        parameters[:, 0] = intercept
+        return Point(parameters, intercept[:, None].repeat(len(self.weights), 1), parameters)
+
 
 class Space(Protocol):
-    def forward(self, parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The scores of the rows, and the parameters times the space's metric."""
+    def forward(self, parameters: np.ndarray) -> Point:
+        """With the scores of the rows, and the parameters times the space's metric."""
 
     def back(self, slopes: np.ndarray) -> np.ndarray:
         """The gradient, in that metric, of a loss with these slopes."""
@@ -73,34 +82,6 @@ class DivisibleSpace(Space, Protocol):
         """The space on these rows alone, and the columns of the parameters that it keeps."""
 
 
-class Point(NamedTuple):
-    """Parameters with their images, which all add linearly."""
-
-    parameters: np.ndarray
-    scores: np.ndarray
-    metric: np.ndarray
-
-    @classmethod
-    def of(cls, space: Space, parameters: np.ndarray) -> "Point":
-        return cls(parameters, *space.forward(parameters))
-
-    @classmethod
-    def prior(cls, loss: Loss, dimension: int) -> "Point":
-        """The best model without functions."""
-        share = np.clip(loss.targets @ loss.weights / loss.weights.sum(), 1e-12, 1 - 1e-12)
-        parameters = np.zeros((len(share), 1 + dimension))
-        intercept = np.log(share) - (np.log(share).mean() if len(share) > 1 else np.log1p(-share))
-        parameters[:, 0] = intercept
-        return cls(parameters, intercept[:, None].repeat(len(loss.weights), 1), parameters)
-
-    def moved(self, step: float, direction: "Point") -> "Point":
-        return Point(*(_moved(x, step, d) for x, d in zip(self, direction, strict=True)))
-
-    def penalty(self, C: float) -> float:
-        intercepts = self.parameters[:, 0]
-        return float(np.vdot(self.parameters, self.metric) - intercepts @ intercepts) / (2 * C)
-
-
 class Fit(NamedTuple):
     point: Point
     probabilities: np.ndarray
@@ -110,7 +91,7 @@ class Fit(NamedTuple):
 
 def cold_start(space: DivisibleSpace, loss: Loss, C: float, dimension: int) -> Point:
     """On many rows, a rough fit to a third of them replaces the first Newton steps."""
-    prior, n = Point.prior(loss, dimension), len(loss.weights)
+    prior, n = loss.prior(dimension), len(loss.weights)
     if n < thresholds.COARSE_START_ROWS or loss.targets.size < thresholds.COARSE_START_SCORES:
         return prior
     labels = loss.targets.argmax(axis=0) if len(loss.targets) > 1 else loss.targets[0].astype(int)
@@ -123,7 +104,7 @@ def cold_start(space: DivisibleSpace, loss: Loss, C: float, dimension: int) -> P
     coarse, columns = space.restricted(rows)
     rough = minimise(coarse, few, C, cold_start(coarse, few, C, len(columns) - 1), COARSE_TOL)
     prior.parameters[:, columns] = rough.point.parameters
-    return Point.of(space, prior.parameters)
+    return space.forward(prior.parameters)
 
 
 def minimise(
@@ -133,7 +114,7 @@ def minimise(
 
     def at(point: Point) -> Fit:
         value, p = loss.evaluate(point.scores)
-        return Fit(point, p, value + point.penalty(C), False)
+        return Fit(point, p, value + _penalty(point, C), False)
 
     def stretch(fit: Fit, direction: Point, factor: float) -> Fit:
         """Go on while that pays: on separable rows the loss is exponential, and Newton falls short."""
@@ -173,6 +154,11 @@ def minimise(
     return fit
 
 
+def _penalty(point: Point, C: float) -> float:
+    intercepts = point.parameters[:, 0]
+    return float(np.vdot(point.parameters, point.metric) - intercepts @ intercepts) / (2 * C)
+
+
 def _gradient(space: Space, slopes: np.ndarray, parameters: np.ndarray, C: float) -> np.ndarray:
     gradient = space.back(slopes)
     gradient[:, 1:] += parameters[:, 1:] / C
@@ -190,44 +176,27 @@ def _newton_step(
     cg_tolerance: float,
 ) -> tuple[Point, float, int]:
     """Truncated CG: the step, the fall in the objective that it promises, and the products used."""
-    step = search = None
-    predicted_decrease = before = 0.0
-    for count in range(1, limit + 1):
-        guess = precondition(residual)
-        if len(guess) > 1:  # softmax ignores what all classes share
-            guess -= guess.mean(axis=0)
-        image = Point.of(space, guess)
-        size = float(np.vdot(residual, image.metric))
-        search = image if search is None else image.moved(size / before, search)
-        product = _gradient(space, _hessian_product(loss, p, search.scores), search.parameters, C)
-        curvature = float(np.vdot(product, search.metric))
-        length = size / curvature if size > 0 and curvature > 0 else 0.0
-        step = search.moved(length - 1, search) if step is None else step.moved(length, search)
-        gain = length * size / 2
-        predicted_decrease += gain
-        if count * gain <= cg_tolerance * predicted_decrease:
+
+    def guess(residual: np.ndarray) -> Point:
+        parameters = precondition(residual)
+        if len(parameters) > 1:  # softmax ignores what all classes share
+            parameters -= parameters.mean(axis=0)
+        return space.forward(parameters)
+
+    def times_hessian(search: Point) -> np.ndarray:
+        return _gradient(space, _hessian_product(loss, p, search.scores), search.parameters, C)
+
+    predicted_decrease = 0.0
+    for count, iterate in enumerate(conjugate_gradients(residual, guess, times_hessian), 1):
+        predicted_decrease += iterate.gain
+        if count == limit or count * iterate.gain <= cg_tolerance * predicted_decrease:
             break
-        residual, before = _moved(residual, -length, product), size
-    assert step is not None
-    return step, predicted_decrease, count
-
-
-# NumPy allocates these results: it asks for huge pages, which Numba does not.
-def _moved(x: np.ndarray, step: float, direction: np.ndarray) -> np.ndarray:
-    _move(x, step, direction, result := np.empty(x.shape))
-    return result
+    return iterate.solution, predicted_decrease, count
 
 
 def _hessian_product(loss: Loss, p: np.ndarray, u: np.ndarray) -> np.ndarray:
     _apply_row_hessians(loss.weights, p, u, np.zeros(p.shape[1]), result := np.empty(p.shape))
     return result
-
-
-@jit
-def _move(x: np.ndarray, step: float, direction: np.ndarray, out: np.ndarray) -> None:
-    for c in range(x.shape[0]):
-        for i in range(x.shape[1]):
-            out[c, i] = x[c, i] + step * direction[c, i]
 
 
 @jit

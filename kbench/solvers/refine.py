@@ -94,7 +94,7 @@ def refine(kernel: Kernel, points: Points, loss: Loss, C: float, start: Expansio
 def _scales(objective: Objective, Z: np.ndarray, weights: np.ndarray) -> tuple[float, np.ndarray]:
     """A length for the vectors and a matrix for each function's weights, for unit curvature."""
     space = FeatureSpace(objective.features(Z))
-    _, p = objective.loss.evaluate(space.forward(weights)[0])
+    _, p = objective.loss.evaluate(space.forward(weights).scores)
     factors = space.hessian_factors(objective.loss, p, objective.C)
     inverses = np.array([lapack.dtrtri(factor, lower=True)[0] for factor in factors])
     reach = 0.01 * (objective.points.X[:BLOCK_ROWS].std() or 1.0)

@@ -1,12 +1,14 @@
-"""The two spaces that logistic regression is solved in: all kernel functions, or given features.
+"""The kernel as an operator, on each route: the whole matrix, a factor's features, or some centres.
 
-Both precondition with the exact inverse of a Hessian built from rows sampled by their curvature.
+All precondition with the exact inverse of a Hessian built from rows sampled by their curvature.
 """
 
 import numpy as np
 
 from kbench.compiled import submatrix
 from kbench.parallel import blocks, pmap
+from kbench.solvers.centres import Centres
+from kbench.solvers.conjugate import Point
 from kbench.solvers.linalg import (
     cholesky_solve,
     importance_sample,
@@ -26,9 +28,9 @@ class KernelSpace:
         self.K, self.sampled_share = K, sampled_share
         self.rows = np.arange(len(K))
 
-    def forward(self, parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def forward(self, parameters: np.ndarray) -> Point:
         values = row_products(self.K, self.rows, parameters[:, 1:])
-        return values + parameters[:, :1], np.hstack([parameters[:, :1], values])
+        return Point(parameters, values + parameters[:, :1], np.hstack([parameters[:, :1], values]))
 
     def back(self, slopes: np.ndarray) -> np.ndarray:
         return np.hstack([slopes.sum(axis=1, keepdims=True), slopes])
@@ -81,7 +83,7 @@ class FeatureSpace:
         self.parts = blocks(features.shape[1], BLOCK_ROWS)
         self.large = features.size > THREADED_ENTRIES
 
-    def forward(self, parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def forward(self, parameters: np.ndarray) -> Point:
         narrow = parameters.astype(self.features.dtype)
         scores = np.empty((len(narrow), self.features.shape[1]))
 
@@ -89,7 +91,7 @@ class FeatureSpace:
             scores[:, part] = narrow @ self.features[:, part]
 
         pmap(fill, self.parts, self.large)
-        return scores, parameters
+        return Point(parameters, scores, parameters)
 
     def back(self, slopes: np.ndarray) -> np.ndarray:
         def share(part: slice) -> np.ndarray:
@@ -119,3 +121,32 @@ class FeatureSpace:
     def preconditioner(self, loss: Loss, p: np.ndarray, C: float) -> Preconditioner:
         factors = self.hessian_factors(loss, p, C)
         return lambda residual: np.array(list(map(cholesky_solve, factors, residual)), float)
+
+
+class CentreSpace:
+    """Like `KernelSpace`, with only the centres' functions."""
+
+    def __init__(self, centres: Centres) -> None:
+        self.centres = centres
+
+    def forward(self, parameters: np.ndarray) -> Point:
+        intercept, functions = parameters[:, :1], parameters[:, 1:]
+        metric = np.hstack([intercept, self.centres.values_on_centres(functions)])
+        return Point(parameters, self.centres.values(functions) + intercept, metric)
+
+    def back(self, slopes: np.ndarray) -> np.ndarray:
+        return np.hstack([slopes.sum(axis=1, keepdims=True), self.centres.nearest_function(slopes)])
+
+    def preconditioner(self, loss: Loss, p: np.ndarray, C: float) -> Preconditioner:
+        rows = self.centres.rows
+        theirs = Loss(loss.targets[:, rows], loss.weights[rows] * self.centres.shares)
+        return KernelSpace(self.centres.K, sampled_share=0.5).preconditioner(theirs, p[:, rows], C)
+
+    def start(self, loss: Loss, scores: np.ndarray | None) -> Point:
+        """From the scores of another fit, if there is one."""
+        prior = loss.prior(len(self.centres.rows))
+        if scores is None:
+            return prior
+        own = scores[:, self.centres.rows] - prior.parameters[:, :1]
+        prior.parameters[:, 1:] = self.centres.interpolate(own)
+        return self.forward(prior.parameters)
