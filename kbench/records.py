@@ -60,6 +60,7 @@ class FitInfo:
     is_portable: bool  # `kbench export` can write it
     diagnostics: dict[str, float] = field(default_factory=dict)
     ignored_weights: bool = False
+    route: str | None = None  # how it held the kernel matrix
 
 
 @dataclass(frozen=True)

@@ -89,6 +89,7 @@ class Fitted:
             is_portable=self.portable() is not None,
             diagnostics={str(name): float(value) for name, value in diagnostics.items()},
             ignored_weights=self.ignored_weights,
+            route=getattr(self.estimator, "route_", None),
         )
 
     def _vectors(self) -> int | None:

@@ -118,7 +118,7 @@ class ExportedModel:
         stored = {
             f.name: getattr(self.core, f.name)
             for f in fields(self.core)
-            if f.name not in ("support", "diagnostics")
+            if f.name not in ("support", "diagnostics", "route")
         }
         if kernel := stored.get("kernel"):
             stored["kernel"] = {**asdict(kernel), "kind": name_of(kernel)}

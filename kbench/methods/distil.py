@@ -55,7 +55,7 @@ def distil(
     students = {}
     for size, chosen in zip(smaller, selections, strict=True):
         student = refined(training, kernel, points, loss, C, chosen)
-        students[size] = replace(student, diagnostics=teacher.diagnostics)
+        students[size] = replace(student, diagnostics=teacher.diagnostics, route=teacher.route)
     return [students.get(size or 0, teacher) for size in sizes]
 
 

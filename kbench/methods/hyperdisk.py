@@ -1,5 +1,6 @@
 """Cevikalp's large-margin classifiers on hyperdisks and on affine hulls."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,9 @@ from kbench import thresholds
 from kbench.errors import FitError
 from kbench.kernels import Kernel
 from kbench.methods.multiclass import Scheme, largest_problem
+from kbench.methods.routes import Route
 from kbench.methods.svm import GuidedBySVM
-from kbench.methods.training_set import TrainingSet, factor_rank, harmless_rank
+from kbench.methods.training_set import TrainingSet
 from kbench.models.kernel import KernelModel
 from kbench.parallel import pmap
 from kbench.solvers import centres
@@ -115,10 +117,9 @@ class AffineHullClassifier(GuidedBySVM):
         largest = largest_problem(self.multiclass, class_rows)
         if self._is_conic:
             return 16 * largest**2
-        if rank := factor_rank(
-            self._kernel, (n_rows, n_features), self.max_rank, is_too_large(largest)
-        ):
-            return 12 * n_rows * min(rank, n_rows)
+        route = Route.of(self._kernel, (n_rows, n_features), self.max_rank, is_too_large(largest))
+        if route.name == "factor":
+            return 12 * n_rows * min(route.rank, n_rows)
         needs_disks = self.ridge < LEAST_ITERATED_RIDGE
         if largest > thresholds.DENSE_ROWS or (needs_disks and is_too_large(largest)):
             return centres.usual_bytes(n_rows, 1.75)
@@ -153,7 +154,8 @@ class AffineHullClassifier(GuidedBySVM):
             binding = sum(plane.binding for plane in planes)
             converged = separator.converged and all(plane.converged for plane in planes)
             reported = {"converged": converged, "binding_balls": binding, **separator.diagnostics}
-            return scheme.join(kernel, machines, separator.vectors, **reported)
+            model = scheme.join(kernel, machines, separator.vectors, **reported)
+            return replace(model, route=separator.route)
 
         return list(map(join, zip(*solved, strict=True)))
 
@@ -164,13 +166,11 @@ class AffineHullClassifier(GuidedBySVM):
         disks = DiskProblem(training.y, weights, ridges, self.ceiling, self._is_conic, self.bound)
         largest = largest_problem(self.multiclass, np.bincount(training.y))
         is_large = is_too_large(largest) and not self._is_conic
-        rank = factor_rank(kernel, training.X.shape, self.max_rank, is_large)
-        if is_large and not rank:
-            rank = harmless_rank(kernel, points, largest_C)
-        if rank:
-            return FactorSeparator(factorise(kernel, points, rank), disks)
+        route = Route.of(kernel, training.X.shape, self.max_rank, is_large)
+        if (route := route.given(kernel, points, largest_C)).name == "factor":
+            return FactorSeparator(factorise(kernel, points, route.rank), disks)
         measures = training.measures(kernel, points)
-        if is_large:
+        if route.name == "centres":
             return LargeSeparator(kernel, points, measures, disks, training.held_out)
         return GramSeparator(kernel, points, measures, disks)
 

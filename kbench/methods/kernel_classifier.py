@@ -67,6 +67,11 @@ class KernelClassifier(Classifier):
             raise AttributeError("refined vectors are not training rows; see model_.vectors")
         return self.model_.support
 
+    @property
+    def route_(self) -> str | None:
+        """How the fit held its kernel matrix: "dense", "factor" or "centres"."""
+        return self.model_.route
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = any(

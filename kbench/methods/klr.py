@@ -1,6 +1,7 @@
 """Kernel logistic regression."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,8 +9,9 @@ import numpy as np
 from kbench import thresholds
 from kbench.kernels import Kernel
 from kbench.kernels.matrices import gram_among
+from kbench.methods.routes import Route
 from kbench.methods.svm import GuidedBySVM
-from kbench.methods.training_set import TrainingSet, factor_rank, harmless_rank
+from kbench.methods.training_set import TrainingSet
 from kbench.models.kernel import KernelModel
 from kbench.solvers import centres, logistic
 from kbench.solvers.basis import factorise
@@ -101,10 +103,15 @@ class KernelLogisticRegression(GuidedBySVM):
         return {"C": Cs, **self._kernel.search_space(X)}
 
     def memory_bytes(self, n_rows: int, n_features: int) -> int:
-        is_large = n_rows > thresholds.DENSE_ROWS
-        if rank := factor_rank(self._kernel, (n_rows, n_features), self.max_rank, is_large):
-            return 6 * n_rows * min(rank, n_rows)
-        return centres.usual_bytes(n_rows, 0.05) if is_large else 5 * n_rows**2
+        route = self._route(self._kernel, (n_rows, n_features))
+        return {
+            "dense": 5 * n_rows**2,
+            "factor": 6 * n_rows * min(route.rank, n_rows),
+            "centres": centres.usual_bytes(n_rows, 0.05),
+        }[route.name]
+
+    def _route(self, kernel: Kernel, shape: tuple[int, ...]) -> Route:
+        return Route.of(kernel, shape, self.max_rank, is_large=shape[0] > thresholds.DENSE_ROWS)
 
     def _solve(
         self, training: TrainingSet, kernel: Kernel, values: list[float], for_tuning: bool
@@ -112,7 +119,8 @@ class KernelLogisticRegression(GuidedBySVM):
         n_rows, weights = len(training.y), training.weights(self.class_weight)
         loss = logistic.Loss.of_labels(training.y, training.n_classes, weights)
         Cs, tol, models = sorted(set(map(float, values))), _tolerance(n_rows, for_tuning), {}
-        form = self._formulate(training, kernel, loss, Cs)
+        route = self._route(kernel, training.X.shape).given(kernel, training.points(kernel), Cs[-1])
+        form = _formulate(route, training, kernel, loss, Cs)
         point = form.start
         for C in Cs:
             point, _, _, converged = logistic.minimise(form.space, loss, C, point, tol)
@@ -125,36 +133,26 @@ class KernelLogisticRegression(GuidedBySVM):
                 converged=converged,
                 **form.diagnostics,
             )
-        return [models[C] for C in values]
+        return [replace(models[C], route=route.name) for C in values]
 
-    def _formulate(
-        self, training: TrainingSet, kernel: Kernel, loss: logistic.Loss, Cs: list[float]
-    ) -> _Formulation:
-        """On the whole kernel matrix, on a factor of it, or on as many centres as help."""
-        n_rows = len(training.y)
-        is_large = n_rows > thresholds.DENSE_ROWS
-        rank = factor_rank(kernel, training.X.shape, self.max_rank, is_large)
-        if is_large and not rank:
-            rank = harmless_rank(kernel, training.points(kernel), Cs[-1])
-        if rank:
-            basis = factorise(kernel, training.points(kernel), rank)
-            features = FeatureSpace(basis.features)
-            start = logistic.cold_start(features, loss, Cs[0], len(basis.pivots))
-            return _Formulation(
-                features, start, basis.pivots, basis.coefficients, basis.diagnostics
-            )
-        points = training.points(kernel, Cs[-1] * USUAL_RESIDUAL)
-        if is_large:
-            grown = grow_logistic(kernel, points, loss, Cs[-1], training.held_out)
-            some = CentreSpace(grown.centres)
-            start = some.start(loss, grown.scores)
-            return _Formulation(some, start, grown.centres.rows, np.transpose, grown.diagnostics)
-        whole = KernelSpace(
-            gram_among(kernel, points, training.measures(kernel, points), np.arange(n_rows))
-        )
-        return _Formulation(
-            whole, logistic.cold_start(whole, loss, Cs[0], n_rows), None, np.transpose, {}
-        )
+
+def _formulate(
+    route: Route, training: TrainingSet, kernel: Kernel, loss: logistic.Loss, Cs: list[float]
+) -> _Formulation:
+    if route.name == "factor":
+        basis = factorise(kernel, training.points(kernel), route.rank)
+        features = FeatureSpace(basis.features)
+        start = logistic.cold_start(features, loss, Cs[0], len(basis.pivots))
+        return _Formulation(features, start, basis.pivots, basis.coefficients, basis.diagnostics)
+    points, rows = training.points(kernel, Cs[-1] * USUAL_RESIDUAL), np.arange(len(training.y))
+    if route.name == "centres":
+        grown = grow_logistic(kernel, points, loss, Cs[-1], training.held_out)
+        some = CentreSpace(grown.centres)
+        start = some.start(loss, grown.scores)
+        return _Formulation(some, start, grown.centres.rows, np.transpose, grown.diagnostics)
+    whole = KernelSpace(gram_among(kernel, points, training.measures(kernel, points), rows))
+    start = logistic.cold_start(whole, loss, Cs[0], len(rows))
+    return _Formulation(whole, start, None, np.transpose, {})
 
 
 def _tolerance(n_rows: int, for_tuning: bool) -> float:

@@ -12,9 +12,6 @@ from kbench.errors import FitError, unknown
 from kbench.kernels import Kernel, Points
 from kbench.kernels.matrices import all_measures
 from kbench.models.kernel import KernelModel
-from kbench.solvers.centres import missed_by_factor
-
-HARMLESS_SCORE = 0.01
 
 
 def class_weights(class_weight: Any, classes: np.ndarray, totals: np.ndarray) -> np.ndarray:
@@ -143,26 +140,6 @@ class TrainingSet:
             support=self.order if rows is None else self.order[rows],
             diagnostics=diagnostics,
         )
-
-
-def factor_rank(
-    kernel: Kernel, shape: tuple[int, ...], max_rank: int | None, is_large: bool
-) -> int | None:
-    """The most columns to give a factor of the kernel, where one is asked for or is exact."""
-    n_rows, n_features = shape
-    if max_rank:
-        return max_rank
-    if kernel.is_linear and (is_large or n_features < n_rows // 4):
-        return n_features
-    if not kernel.is_definite:  # the factor finds its positive part
-        return thresholds.DEFAULT_RANK
-    return None
-
-
-def harmless_rank(kernel: Kernel, points: Points, C: float) -> int | None:
-    """The usual rank, if what a factor of that rank misses could hardly move a score."""
-    is_harmless = C * missed_by_factor(kernel, points) < HARMLESS_SCORE
-    return thresholds.DEFAULT_RANK if is_harmless else None
 
 
 def _extremes(kernel: Kernel, points: Points) -> tuple[float, float]:

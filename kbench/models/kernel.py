@@ -57,6 +57,8 @@ class KernelModel:
         The training rows that the vectors are, if they are.
     diagnostics : dict
         What the solver reports.
+    route : {"dense", "factor", "centres"} or None
+        How the fit held its kernel matrix, where it had a choice.
 
     Examples
     --------
@@ -78,6 +80,7 @@ class KernelModel:
     pairwise: bool = False
     support: np.ndarray | None = None
     diagnostics: dict[str, float] = field(default_factory=dict)
+    route: str | None = None
 
     @classmethod
     def of(

@@ -49,6 +49,7 @@ def _split_fields(scored: ScoredSplit) -> dict[str, Any]:
         "tried": cell.search.tried if cell.search else 0,
         "converged": split.fit.converged,
         "geometry": vars(cell.geometry) if cell.geometry else None,
+        "route": split.fit.route,
         "facts": split.fit.diagnostics,
         "host": cell.timing_conditions.host,
         "threads": cell.timing_conditions.threads,

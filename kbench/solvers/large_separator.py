@@ -116,6 +116,7 @@ class LargeSeparator(GramSeparator):
         ridge = max(LEAST_RIDGE * size, ridge)
         held_out = None if self.held_out is None else self.held_out[rows]
         grown = grow_ridge(self.kernel, points, signs, weights, ridge, held_out)
+        self.route = "centres"
         if not grown.is_enough:
             self.diagnostics["rank_is_limiting"] = True
         return _OnCentres(grown, signs, weights)

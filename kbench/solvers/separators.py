@@ -35,6 +35,8 @@ class DiskProblem(NamedTuple):
 class Separator:
     """Finds the planes of one training set."""
 
+    route = "dense"
+
     def __init__(self, problem: DiskProblem) -> None:
         self.y, self.weights, self.ridges, self.ceiling, self.conic, self.bound = problem
         self.vectors: np.ndarray | None = None  # the rows that all planes use, if they share any
@@ -180,6 +182,8 @@ def _hulls(
 
 class FactorSeparator(Separator):
     """Works on a low-rank factor. A plane's coefficients belong to the factor's pivots."""
+
+    route = "factor"
 
     def __init__(self, basis: Basis, problem: DiskProblem) -> None:
         super().__init__(problem)
