@@ -90,6 +90,12 @@ class Kernel:
         """By how much a relative error in rows of this size is magnified in the kernel's values."""
         return 1.0
 
+    def suits_float32(self, points: Points, weight: float) -> bool:
+        """Whether rounding moves a score by about 0.001 at most, with coefficients of this norm."""
+        farthest, largest = float(points.norms.max()), float(np.abs(self.diagonal(points)).max())
+        is_in_range = all(1e-12 < size < 1e12 for size in (largest, farthest, self.gamma))
+        return is_in_range and weight * largest < 2e4 and self.rounding_gain(farthest) < 1e4
+
     def natural_gamma(self, X: np.ndarray, weights: np.ndarray | None = None) -> float:
         """The gamma at which a typical pair of rows gives the kernel an argument near one."""
         return 1.0

@@ -13,6 +13,8 @@ from kbench.kernels import Kernel, Points
 from kbench.kernels.matrices import all_measures
 from kbench.models.kernel import KernelModel
 
+USUAL_COEFFICIENT = 1 / 15  # of its bound, C
+
 
 def class_weights(class_weight: Any, classes: np.ndarray, totals: np.ndarray) -> np.ndarray:
     """One weight per class; `totals` are the classes' rows, or the sums of their rows' weights."""
@@ -83,11 +85,12 @@ class TrainingSet:
         """In float32 if there are many rows and its rounding, magnified by C, is harmless."""
         kernel.check_rows(self.X)
         has_many_rows = len(self.y) > thresholds.FLOAT64_ROWS
-        if has_many_rows and _suits_float32(kernel, self._convert(kernel, np.float32), C):
+        weight = USUAL_COEFFICIENT * C * len(self.y) ** 0.5
+        if has_many_rows and kernel.suits_float32(self._convert(kernel, np.float32), weight):
             points = self._convert(kernel, np.float32)
         else:
             points = self._convert(kernel, np.float64)
-        farthest, largest = _extremes(kernel, points)
+        farthest, largest = points.norms.max().item(), np.abs(kernel.diagonal(points)).max().item()
         if not (largest < 1e100 and farthest < 1e200):
             raise FitError("the kernel overflows on these values; scale the features")
         if not kernel.allows_centring and 0 < self.X.var(axis=0).sum() < 1e-12 * farthest:
@@ -140,16 +143,3 @@ class TrainingSet:
             support=self.order if rows is None else self.order[rows],
             diagnostics=diagnostics,
         )
-
-
-def _extremes(kernel: Kernel, points: Points) -> tuple[float, float]:
-    """The largest squared norm, and the largest k(x, x)."""
-    return float(points.norms.max()), float(np.abs(kernel.diagonal(points)).max())
-
-
-def _suits_float32(kernel: Kernel, points: Points, C: float) -> bool:
-    farthest, largest = _extremes(kernel, points)
-    scores_keep_digits = C * largest * len(points.X) ** 0.5 < 3e5
-    kernel_keeps_digits = kernel.rounding_gain(farthest) < 1e4
-    is_in_range = all(1e-12 < size < 1e12 for size in (largest, farthest, kernel.gamma))
-    return scores_keep_digits and kernel_keeps_digits and is_in_range

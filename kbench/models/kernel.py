@@ -202,18 +202,19 @@ class KernelModel:
         return operands
 
     def _suits_float32(self, vectors: Points) -> bool:
-        """Float32 is twice as fast, and allowed where it moves no output by more than about 1e-3."""
+        """It is twice as fast. New rows may be any size, so the kernel's values must be bounded."""
         kernel = self.kernel
         is_large = (
             vectors.X.size > thresholds.FLOAT32_MODEL_ENTRIES
             and len(vectors.X) > thresholds.FLOAT32_MODEL_VECTORS
         )
         is_bounded = kernel.allows_centring and not kernel.is_linear
-        if not (is_large and is_bounded and 1e-20 < kernel.gamma < 1e20):
+        if not (is_large and is_bounded):
             return False
         weight = np.sqrt(np.einsum("ij,ij->j", self.coefficients, self.coefficients).max())
-        usual_gain = kernel.rounding_gain(np.median(vectors.norms))
-        return usual_gain * weight < 2e4 and kernel.rounding_gain(vectors.norms.max()) < 1e4
+        return kernel.suits_float32(
+            vectors, weight * kernel.rounding_gain(np.median(vectors.norms))
+        )
 
     def _stacked_scores(self, X: np.ndarray, n_models: int) -> np.ndarray:
         scores = np.zeros((n_models, len(X), self.n_classes))
