@@ -33,18 +33,25 @@ AsIs = Annotated[
 ]
 
 
-def dataset_keys(*, types: list[str] | None, **options: Any) -> dict[str, Any]:
+def dataset_keys(context: typer.Context) -> dict[str, Any]:
     """The options that were given, as the keys of a config's data set."""
-    pairs = [each.rpartition("=") for each in types or ()]
-    if not all(name for name, _, _ in pairs):
-        raise InputError("--type takes COLUMN=TYPE, such as --type zip=category")
-    options["types"] = {name: kind for name, _, kind in pairs} or None
-    return {
-        key: value for key, value in options.items() if value is not None and value is not False
+    from kbench.config.schema import DatasetSpec
+
+    names = DatasetSpec.model_fields.keys() - {"geometry"}  # which is the whole run's
+    given = {
+        key: value
+        for key, value in context.params.items()
+        if key in names and value is not False and value not in (None, ())
     }
+    if pairs := [each.rpartition("=") for each in given.get("types", ())]:
+        if not all(name for name, _, _ in pairs):
+            raise InputError("--type takes COLUMN=TYPE, such as --type zip=category")
+        given["types"] = {name: kind for name, _, kind in pairs}
+    return {key: list(value) if isinstance(value, tuple) else value for key, value in given.items()}
 
 
 def inspect(
+    context: typer.Context,
     datafile: Annotated[str, typer.Argument(help="The file to read.")],
     label: Label = None,
     test: Test = None,
@@ -67,21 +74,8 @@ def inspect(
     from kbench.execution.prepared import prepare
     from kbench.report.inspection import build_inspection
 
-    keys = dataset_keys(
-        label=label,
-        test=test,
-        group=group,
-        time=time,
-        weight=weight,
-        drop=drop,
-        keep=keep,
-        types=types,
-        header=header,
-        sheet=sheet,
-        as_is=as_is,
-    )
     protect(output, Path(datafile), Path(test or datafile))
-    config = check(Source({"datasets": [{"path": datafile, **keys}]}))
+    config = check(Source({"datasets": [{"path": datafile, **dataset_keys(context)}]}))
     (spec,) = config.datasets
     reading = read(spec, Path())
     if not (notes := list(reading.questions())):

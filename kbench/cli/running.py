@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 
 def run(
+    context: typer.Context,
     target: Annotated[
         str,
         typer.Argument(
@@ -91,21 +92,8 @@ def run(
     from kbench.report.tables import View, brief_tables, build_report
     from kbench.results.summary import Run
 
-    keys = reading.dataset_keys(
-        label=label,
-        test=test,
-        group=group,
-        time=time,
-        weight=weight,
-        drop=drop,
-        keep=keep,
-        types=types,
-        header=header,
-        sheet=sheet,
-        as_is=as_is,
-        positive=positive,
-    )
-    plan = _plan(target, keys, Asked(split_list(methods), metric, geometry, max_bytes, decision))
+    asked = Asked(split_list(methods), metric, geometry, max_bytes, decision)
+    plan = _plan(target, reading.dataset_keys(context), asked)
     store = store_for(plan, out)
     if dry_run:
         _list_cells(plan, store, fresh)
