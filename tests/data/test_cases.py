@@ -124,7 +124,7 @@ def test_clean_files_run_and_repeat(run):
 @pytest.mark.parametrize(
     ("file", "within", "note"),
     [
-        ("sorted_by_class/data.csv", 0.10, ""),
+        ("sorted_by_class/data.csv", 0.10, "90 rows, 4 features, 3 classes"),
         ("wild_scales/data.csv", 0.023, "4 features"),
         ("constant_columns/data.csv", 0.0, "zero, fixed, blank"),
         ("missing_cells/data.csv", 0.08, "6 missing cells in 6 rows"),
@@ -144,7 +144,7 @@ def test_error_stays_near_the_clean_files(run, file, within, note):
         (pair("clean_split"), 90, 0, 0.3, "60 train, 30 test"),
         (pair("class_only_in_test"), 70, 1 / 3, 0.6, "only the test file has class ash"),
         (pair("unseen_category"), 90, 0, 0.4, "encoded as indicators: site"),
-        (["rare_class/data.csv"], 63, 0, 1, "class cedar has 3 rows, fewer than the 5 folds"),
+        (["rare_class/data.csv"], 63, 0, 0.25, "class cedar has 3 rows, fewer than the 5 folds"),
         (
             ["duplicates_conflicting/data.csv"],
             102,

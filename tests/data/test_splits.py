@@ -42,7 +42,7 @@ def test_sizes_are_exact_and_seeds_matter():
     assert set(y[large.test]) == set(y[large.train])
 
 
-def test_preprocessing_learns_from_training_rows_only():
+def test_new_rows_get_the_fill_the_range_and_the_categories_that_were_fitted():
     train = np.array([[0, 0, 7.02], [1, 1, 7.02], [np.nan, 0, 7.02], [4, np.nan, 7.02]])
     columns = [Column("a", 0), Column("b", 1, ["u", "v", "w"]), Column("c", 2)]
     fitted = Preprocessor.fit(train, columns, "minmax")

@@ -7,11 +7,14 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 import yaml
 
 from kbench.report.document import Document, Entry, Table
+from kbench.report.figures import RunFigures
 from kbench.report.latex import PDFLATEX_LETTERS, latex
+from kbench.results.summary import Run
 
 NAMES = ["a|b", "<script>", "50%_x", "[bold]", "$x$", "=1+1", "back\\slash", "plain"]
 FORMATS = ["terminal", "markdown", "latex", "html", "csv", "json"]
@@ -93,7 +96,7 @@ def test_html_is_self_contained_and_sorts(hostile, tmp_path):
     assert "<title>wine,glass</title>" in dom.stdout
 
 
-def test_every_figure_is_drawn(kbench):
+def test_every_figure_is_drawn_and_shows_the_runs_results(kbench):
     datasets = [
         {"name": "banana", "evaluation": {"train_size": 60}},
         {"name": "iris", "evaluation": {"per_class": [3, 6]}},
@@ -110,6 +113,15 @@ def test_every_figure_is_drawn(kbench):
         "tuning-banana",
         "boundary-banana",
     }
+    figures = {
+        name: each for name, _, each in RunFigures(Run.read(Path("results/config"))).figures()
+    }
+    on_banana = [result for result in kbench.results() if result["dataset"] == "banana"]
+    drawn = [points.lines[0].get_xydata()[0] for points in figures["error-size"].axes[0].containers]
+    expected = [(result["vectors"], 100 * result["error"]) for result in on_banana]
+    np.testing.assert_allclose(drawn, expected)
+    curves = figures["learning-curves"].axes[0].containers
+    assert [curve.lines[0].get_xdata().tolist() for curve in curves] == [[3, 6]] * 2
 
 
 @pytest.mark.parametrize("finished", [0, 5, 7])

@@ -13,9 +13,12 @@ def scores(seed, n=11, k=4):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_friedman_and_wilcoxon_match_scipy(seed):
+def test_friedman_matches_its_formula_and_wilcoxon_matches_scipy(seed):
     table = scores(seed)
-    assert significance.friedman(table) == pytest.approx(stats.friedmanchisquare(*table.T).pvalue)
+    (n, k), centred = table.shape, stats.rankdata(table, axis=1) - (table.shape[1] + 1) / 2
+    statistic = (k - 1) * np.square(centred.sum(axis=0)).sum() / np.square(centred).sum()
+    assert n > significance.PERMUTED_DATASETS
+    assert significance.friedman(table) == pytest.approx(stats.chi2.sf(statistic, k - 1))
     gaps = (table[:, 0] - table[:, 2]).round(9)
     assert significance.wilcoxon(gaps) == pytest.approx(stats.wilcoxon(gaps).pvalue)
 
