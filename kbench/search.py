@@ -1,7 +1,7 @@
 """Choosing a setting: a full grid, or one coarse-to-fine race that is the same for every method."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable
 from itertools import product
 from numbers import Real
 from operator import ne
@@ -64,24 +64,13 @@ class Search:
         self._require_a_success()
         return self._leader(points, self.n_folds)
 
-    def coarse(self, start: Mapping[str, int] = {}, most: float = math.inf) -> list[Point]:
-        """The coarse grid, or its slice through these positions, thinned to at most so many points."""
-        ranges: list[Sequence[int]] = [
-            [start[name]] if name in start else range(len(axis.values))[axis.coarse]
-            for name, axis in self.space.items()
-        ]
+    def coarse(self, most: float = math.inf) -> list[Point]:
+        """The coarse grid, thinned to at most so many points."""
+        ranges = [range(len(axis.values))[axis.coarse] for axis in self.space.values()]
         while math.prod(map(len, ranges)) > most:
             longest = max(range(len(ranges)), key=lambda at: len(ranges[at]))
             ranges[longest] = ranges[longest][::2]
         return sorted(product(*ranges))
-
-    def better(self, a: Point, b: Point) -> Point:
-        """Of two that were scored on all folds."""
-        return self._leader([a, b], self.n_folds)
-
-    def is_clearly_above(self, point: Point, mean_loss: float) -> bool:
-        loss = self.final(point)
-        return loss.mean - mean_loss > PRUNING_MARGIN * math.sqrt(loss.variance)
 
     def race(self, points: list[Point]) -> Point:
         """Score fold by fold, dropping settings that can no longer plausibly win."""
@@ -109,7 +98,7 @@ class Search:
                 break
             # A race may drop the incumbent on its early folds, though it is the best over all.
             before, winner = best, self.race(sorted({best, *fresh}))
-            best = self.better(before, winner)
+            best = self._leader([before, winner], self.n_folds)
             if not self._gains(before, best, self.n_folds, WORTH_A_MOVE):
                 break
         return self._enlarged(best)

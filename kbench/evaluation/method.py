@@ -5,7 +5,6 @@ import random
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from numbers import Real
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,7 @@ from kbench.data.dataset import find_class
 from kbench.errors import FitError, InputError, describe, unknown
 from kbench.evaluation.fitted import Fitted, pad_classes
 from kbench.evaluation.preparation import TrainingRows
-from kbench.evaluation.spec import MethodRef, find_method
+from kbench.evaluation.spec import MethodRef
 from kbench.kernels import KERNELS, Gaussian, Kernel
 from kbench.methods.code import load_class
 from kbench.methods.contract import MethodContract
@@ -91,13 +90,6 @@ class Method:
         return name in self.contract.kernel_names and all(
             name in self.make(setting).kernel_names for setting in listed
         )
-
-    def guide(self, setting: Setting) -> "Method | None":
-        if not self.contract.guide:
-            return None
-        ref = find_method(self.make(setting).guide(), {}, None, {}, Path())
-        positions = list(map(str, range(len(self.classes))))  # which its class weights now go by
-        return Method(ref, positions, self.seed)
 
     @property
     def weighs_classes(self) -> bool:

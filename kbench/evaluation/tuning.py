@@ -22,7 +22,6 @@ from kbench.space import Setting, Space
 
 FEWEST_FINALISTS = 4
 MOST_CALIBRATED = 100  # settings of a coarse grid, where each needs a calibrator to be judged
-FAR_BEHIND_GUIDE = 2.5  # times its loss
 
 
 class Searched(NamedTuple):
@@ -30,18 +29,6 @@ class Searched(NamedTuple):
     search: SearchResult | None = None  # None if there was nothing to choose, or nothing to go by
     table: SearchTable | None = None
     answers: Sequence[np.ndarray] = ()  # the setting's own on the first folds, if they were kept
-
-
-class _Found(NamedTuple):
-    setting: Setting
-    result: SearchResult
-    table: SearchTable
-    answers: Sequence[np.ndarray]
-
-
-class _Guided(NamedTuple):
-    start: dict[str, int]  # positions on some axes
-    loss: float  # the guide's own
 
 
 class Tuner:
@@ -55,10 +42,10 @@ class Tuner:
         self.method, self.aim, self.folds = method, aim, folds
         grid, train = method.grid, folds.whole
         self.is_exhaustive = grid is not None and ["auto"] not in grid.values()
-        self.is_guided = grid is None
+        self.is_default = grid is None
         self._calibrates = aim.calibrates and aim.objective.needs == "probabilities"
         self.spaces = method.spaces(grid, train.X, train.y, train.reservation)
-        if self.is_guided and aim.has_rule and is_skewed(np.bincount(train.y, train.weights)):
+        if self.is_default and aim.has_rule and is_skewed(np.bincount(train.y, train.weights)):
             further = method.contract.space_for_rare_classes.items()
             self.spaces[0] |= {name: axis for name, axis in further if name not in method.fixed}
         self.n_folds, self.screening_folds = len(folds), None
@@ -86,21 +73,22 @@ class Tuner:
         has_choice = any(len(axis.values) > 1 for axis in self.spaces[0].values())
         if not (self.n_folds and has_choice):
             return Searched({**variants[0], **self._without_validation()})
-        choices, failures = [], []
+        found, failures = [], []
         for space in self.spaces:
             try:
-                choices.append(self._search(space, variants))
+                found.append(self._search(space, variants))
             except FitError as error:
                 failures.append(error)
-        if not choices:
+        if not found:
             raise failures[0]
-        best = min(choices, key=lambda choice: choice.result.validation_loss)
-        tried = sum(choice.result.tried for choice in choices)
-        search = replace(best.result, tried=tried)
-        return Searched({**variants[0], **best.setting}, search, best.table, best.answers)
+        results = [each.search for each in found if each.search]
+        best = min(range(len(found)), key=lambda at: results[at].validation_loss)
+        tried = sum(result.tried for result in results)
+        return found[best]._replace(search=replace(results[best], tried=tried))
 
-    def _search(self, space: Space, variants: Sequence[Setting]) -> _Found:
-        is_costly = self.method.contract.is_costly or self._is_slow_to_judge(space)
+    def _search(self, space: Space, variants: Sequence[Setting]) -> Searched:
+        is_slow_to_judge = self._is_slow_to_judge(space)
+        is_costly = self.method.contract.is_costly or is_slow_to_judge
         search = self._new_search(space, self.folds, variants, self.n_folds, is_costly)
         if self.is_exhaustive:
             width = 1 if self.aim.objective.needs == "labels" else 8 * len(self.method.classes)
@@ -108,7 +96,8 @@ class Tuner:
                 1 + thresholds.ANSWERS_BYTES // (width * len(self.folds.sample.y))
             )
         else:
-            best = self._default_search(search, variants)
+            coarse = search.coarse(MOST_CALIBRATED if is_slow_to_judge else math.inf)
+            best = self._race(search, coarse, variants)
         loss, _, error = search.final(best)
         result = SearchResult(
             seconds=0.0,
@@ -122,44 +111,13 @@ class Tuner:
             axes={name: list(axis.values) for name, axis in space.items()},
             objective=self.aim.objective.name,
         )
-        return _Found(search.setting(best), result, search.table(), search.answers.get(best, ()))
+        setting = {**variants[0], **search.setting(best)}
+        return Searched(setting, result, search.table(), search.answers.get(best, ()))
 
     def _is_slow_to_judge(self, space: Space) -> bool:
         """However quick its settings are to fit, as the SGF network's hundreds are."""
         n_coarse = math.prod(len(axis.values[axis.coarse]) for axis in space.values())
-        return self.is_guided and self._calibrates and n_coarse > MOST_CALIBRATED
-
-    def _default_search(self, search: Search, variants: Sequence[Setting]) -> Point:
-        """From a guide's best width if there is one, and from all widths if that goes badly."""
-        if (guided := self._guided(search.space, variants[0])) is None:
-            most = MOST_CALIBRATED if self._is_slow_to_judge(search.space) else math.inf
-            return self._race(search, search.coarse(most=most), variants)
-        try:
-            best = self._race(search, search.coarse(guided.start), variants)
-        except FitError:
-            return self._race(search, search.coarse(), variants)
-        if not search.is_clearly_above(best, FAR_BEHIND_GUIDE * guided.loss):
-            return best
-        return search.better(best, self._race(search, search.coarse(), variants))
-
-    def _guided(self, space: Space, variant: Setting) -> _Guided | None:
-        """A guide helps only if the penalty is tuned too: otherwise the width does that work as well."""
-        single = {name: axis.values[0] for name, axis in space.items() if len(axis.values) == 1}
-        free = {name for name, axis in space.items() if name not in single and not axis.is_size}
-        if not (self.is_guided and free > {"gamma"}):
-            return None
-        if (guide := self.method.guide({**variant, **single})) is None:
-            return None
-        try:
-            (choice,) = Tuner(guide, self.aim._replace(calibrates=True), self.folds, False).tune(
-                [{}]
-            )
-        except FitError:
-            return None
-        if choice.search is None or "gamma" not in choice.setting:
-            return None
-        distances = np.abs(np.log(np.divide(space["gamma"].values, choice.setting["gamma"])))
-        return _Guided({"gamma": int(distances.argmin())}, choice.search.validation_loss)
+        return self.is_default and self._calibrates and n_coarse > MOST_CALIBRATED
 
     def _without_validation(self) -> dict[str, Any]:
         """A grid gives its middle, and a default space leaves the method's defaults."""

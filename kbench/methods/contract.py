@@ -55,8 +55,6 @@ class MethodContract:
         What a fit needs beside the data. Name `n_features` or `class_rows` to be told them too.
     search_space(X, y)
         The default values to tune over: an `Axis` or a list for each parameter.
-    guide()
-        A cheaper classifier with the same `gamma`. The default search starts from its best one.
     path(X, y, X_valid, settings)
         Yields (position, scores or an exception) for each setting, in any order, from shared work.
         Scores have a column for each class in `y`, the highest being the prediction. They are logits
@@ -112,7 +110,6 @@ class MethodContract:
     check_size: Hook | None = None
     memory_bytes: Hook | None = None
     search_space: Hook | None = None
-    guide: Hook | None = None
     path: Hook | None = None
     label_path: Hook | None = None
     class_scores: Hook | None = None

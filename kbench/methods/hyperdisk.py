@@ -8,9 +8,9 @@ import numpy as np
 from kbench import thresholds
 from kbench.errors import FitError
 from kbench.kernels import Kernel
+from kbench.methods.kernel_classifier import KernelClassifier
 from kbench.methods.multiclass import Scheme, largest_problem
 from kbench.methods.routes import Route
-from kbench.methods.svm import GuidedBySVM
 from kbench.methods.training_set import TrainingSet
 from kbench.models.kernel import KernelModel
 from kbench.parallel import pmap
@@ -29,7 +29,7 @@ from kbench.space import Axis, Space, powers
 THREADED_ROWS_PER_CLASS = 100
 
 
-class AffineHullClassifier(GuidedBySVM):
+class AffineHullClassifier(KernelClassifier):
     """Bisects the closest points of two classes' affine hulls, after Cevikalp.
 
     Parameters
@@ -78,6 +78,7 @@ class AffineHullClassifier(GuidedBySVM):
     True
     """
 
+    is_costly = True
     _path_parameter = "ridge"
     _holds_kernel_matrix = True
     ceiling: float | None = None

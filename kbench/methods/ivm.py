@@ -7,7 +7,7 @@ from sklearn.utils import check_random_state
 
 from kbench.kernels import Kernel
 from kbench.methods.distil import refined
-from kbench.methods.svm import GuidedBySVM
+from kbench.methods.kernel_classifier import KernelClassifier
 from kbench.methods.training_set import TrainingSet
 from kbench.models.kernel import KernelModel
 from kbench.solvers.greedy import Stop, select
@@ -20,7 +20,7 @@ USUAL_TOL = 1e-3
 NOTABLE_GAIN = 1.0  # in the log likelihood: Akaike's price of a parameter
 
 
-class ImportVectorMachine(GuidedBySVM):
+class ImportVectorMachine(KernelClassifier):
     """Kernel logistic regression on a few greedily chosen rows, after Zhu and Hastie.
 
     Parameters
@@ -69,6 +69,7 @@ class ImportVectorMachine(GuidedBySVM):
     6
     """
 
+    is_costly = True
     _scores_are_logits = True
     _path_parameter = "max_vectors"
 

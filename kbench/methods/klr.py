@@ -9,8 +9,8 @@ import numpy as np
 from kbench import thresholds
 from kbench.kernels import Kernel
 from kbench.kernels.matrices import gram_among
+from kbench.methods.kernel_classifier import KernelClassifier
 from kbench.methods.routes import Route
-from kbench.methods.svm import GuidedBySVM
 from kbench.methods.training_set import TrainingSet
 from kbench.models.kernel import KernelModel
 from kbench.solvers import centres, logistic
@@ -31,7 +31,7 @@ class _Formulation(NamedTuple):
     diagnostics: dict[str, float]
 
 
-class KernelLogisticRegression(GuidedBySVM):
+class KernelLogisticRegression(KernelClassifier):
     """Logistic or softmax regression over the kernel functions of all training rows.
 
     Parameters
@@ -74,6 +74,7 @@ class KernelLogisticRegression(GuidedBySVM):
     (2, 3)
     """
 
+    is_costly = True
     _scores_are_logits = True
     _holds_kernel_matrix = True
 

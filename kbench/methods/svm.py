@@ -126,17 +126,3 @@ class SupportVectorMachine(KernelClassifier):
             return scheme.join(kernel, machines, converged=converged[at])
 
         return list(map(join, np.searchsorted(Cs, values).tolist()))
-
-
-class _Guide(SupportVectorMachine):
-    is_costly = True  # a rough search will do
-
-
-class GuidedBySVM(KernelClassifier):
-    """A method that takes many times longer to fit. Its best width is close to the SVM's."""
-
-    is_costly = True
-
-    def guide(self) -> SupportVectorMachine:
-        shared = ("kernel", "degree", "coef0", "class_weight")
-        return _Guide(**{name: vars(self)[name] for name in shared})

@@ -44,7 +44,7 @@ def test_an_estimators_class_weights_go_to_the_classes_that_they_name(labels, me
         np.testing.assert_array_equal(model.fit(X, y).predict(X), expected)
 
 
-def test_they_do_so_in_a_run_and_in_a_guided_search(kbench):
+def test_they_do_so_in_a_run(kbench):
     y, model = np.where(IS_FIRST, 1, 2), KernelLogisticRegression(class_weight={1: 30})
     package.run(X, y, methods=[model], geometry="plain", out="run")
     predicted = package.load_run("run").predictions()["prediction"]

@@ -242,7 +242,7 @@ def test_a_method_with_a_fixed_penalty_searches_all_widths(kbench):
     assert kbench.results()[0]["tried"] >= 5
 
 
-def test_a_guide_that_misleads_does_not_end_the_search():
+def test_a_greedy_model_finds_its_own_width_where_the_svms_is_no_use():
     """A wide SVM solves parity, but no single wide vector helps, so a greedy model needs narrow ones."""
     X = np.random.default_rng(1).integers(2, size=(2400, 9)) * 1.0
     y = X[:, :6].sum(axis=1) % 2
