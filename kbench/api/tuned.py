@@ -29,7 +29,7 @@ from kbench.decisions.dataset import Options, Reading
 from kbench.evaluation.pipeline import fit_pipeline
 from kbench.evaluation.spec import Recipe, find_method, named_kernels
 from kbench.execution.loading import class_of_interest
-from kbench.execution.recipe import recipe_for
+from kbench.execution.prepared import recipe_for
 from kbench.export.matching import encode
 from kbench.kernels import KERNELS
 from kbench.methods import check_name

@@ -11,8 +11,7 @@ import numpy as np
 from kbench import thresholds
 from kbench.data import splits
 from kbench.data.dataset import Dataset
-from kbench.data.given import given_splits
-from kbench.data.splits import Split
+from kbench.data.splits import Split, given_splits
 from kbench.errors import InputError
 
 USUAL_TRAIN_SHARE = 0.8

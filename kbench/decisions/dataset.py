@@ -22,8 +22,7 @@ from kbench.decisions.values import Values, read_categories, read_columns
 from kbench.errors import InputError
 from kbench.parallel import blocks, pmap
 from kbench.readers.cells import parse_numbers
-from kbench.readers.limits import check_size
-from kbench.readers.table import Decision, Kind, Table
+from kbench.readers.table import Decision, Kind, Table, check_size
 from kbench.text import counted, some
 
 MOST_NOTES = 12

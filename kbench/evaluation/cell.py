@@ -15,7 +15,6 @@ from kbench.errors import FitError
 from kbench.evaluation.aim import aim_of
 from kbench.evaluation.choice import Choice, choose, method_of, plain_preparation, preparation_for
 from kbench.evaluation.clock import CLOCK
-from kbench.evaluation.decision_map import decision_map
 from kbench.evaluation.geometry import LearntGeometry, learn_geometry
 from kbench.evaluation.pipeline import Pipeline, fit_pipeline
 from kbench.evaluation.preparation import Preparation
@@ -23,6 +22,10 @@ from kbench.evaluation.spec import Cell
 from kbench.metrics import ERROR, METRICS, Predictions, defined_score
 from kbench.parallel import threads
 from kbench.records import CellResult, DecisionMap, Finished, SplitResult, Timing
+
+SIDE = 160
+SHOWN_ROWS = 1500
+MARGIN = 0.05
 
 
 class _Scored(NamedTuple):
@@ -121,3 +124,19 @@ def _timed_labels(pipeline: Pipeline, X: np.ndarray) -> tuple[np.ndarray, float]
     with threads(1):
         predicted, seconds = CLOCK.measure(prepare)
     return pipeline.fitted.checked(predicted, len(X)), seconds
+
+
+def decision_map(pipeline: Pipeline, train: Sample) -> DecisionMap:
+    steps = pipeline.preprocessor
+    raw = np.where(np.isnan(train.X), steps.fill, train.X).clip(steps.low, steps.high)
+    low, high = raw.min(axis=0), raw.max(axis=0)
+    corners = np.array([low - MARGIN * (high - low), high + MARGIN * (high - low)])
+    ticks = np.linspace(corners[0], corners[1], SIDE).T
+    plane = np.stack(np.meshgrid(*ticks), axis=-1).reshape(-1, 2)
+    model, shown = pipeline.fitted.portable(), slice(None, None, 1 + len(train.y) // SHOWN_ROWS)
+    vectors = np.empty((0, 2))
+    if model and not steps.geometry_bytes:  # ranks and maps cannot be undone
+        vectors = model.vectors / np.where(steps.factor == 0, 1, steps.factor) + steps.shift
+        vectors = vectors.clip(steps.low, steps.high)  # as the rows are
+    classes = pipeline.labels(plane).reshape(SIDE, SIDE).astype(np.int16)
+    return DecisionMap(classes, corners, raw[shown], train.y[shown], vectors)

@@ -16,8 +16,7 @@ from kbench.evaluation.spec import Cell, MethodRef, find_method
 from kbench.execution.key import cell_key, family_key, versions
 from kbench.execution.loading import load
 from kbench.execution.machine import describe_machine
-from kbench.execution.prepared import PreparedDataset, prepare
-from kbench.execution.recipe import recipe_for
+from kbench.execution.prepared import PreparedDataset, prepare, recipe_for
 from kbench.results.manifest import DatasetInfo, Manifest, MethodInfo, ResultInfo
 
 MAX_CELLS = 1_000_000

@@ -1,4 +1,4 @@
-"""A config's data set: loaded, checked for copies, and given its protocol."""
+"""A config's data set: loaded, checked for copies, and given its protocol and its methods' recipes."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -9,14 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from kbench import thresholds
-from kbench.config.schema import Config, DatasetSpec
+from kbench.config.schema import Config, DatasetSpec, MethodSpec, Settings
 from kbench.data.copies import Copies, find_copies, merge_groups
 from kbench.data.dataset import Dataset
 from kbench.data.protocols import SplitOptions, SplitProtocol, resolve_protocol
 from kbench.data.wild import describe_wild_cells
 from kbench.errors import InputError
-from kbench.evaluation.spec import USUAL_TUNING_FOLDS
-from kbench.execution.recipe import scales_for
+from kbench.evaluation.spec import USUAL_TUNING_FOLDS, MethodRef, Recipe, TuningSpec
 from kbench.results.manifest import DatasetInfo
 from kbench.text import counted, some
 
@@ -175,3 +174,23 @@ def _tuning_notes(config: Config, protocol: SplitProtocol, data: Dataset) -> Ite
     scores_all_folds = protocol.is_optimistic or config.tuning.folds is not None
     if protocol.n_train(data) > thresholds.FEWER_FOLDS_ROWS and not scores_all_folds:
         yield f"large data, so the default search scores fewer than its {USUAL_TUNING_FOLDS} folds"
+
+
+def recipe_for(settings: Settings, spec: MethodSpec, ref: MethodRef, data: Dataset) -> Recipe:
+    scales = scales_for(settings, data)
+    return Recipe(
+        method=ref,
+        sweep={},
+        scale=scales[0],
+        geometry_scales=scales if (spec.geometry or settings.geometry) == "learned" else (),
+        insists_on_geometry=spec.geometry == "learned",
+        tuning=TuningSpec(settings.tuning.metric, settings.tuning.folds),
+        seed=settings.seed,
+        decision=settings.decision,
+        wants_probabilities=settings.probabilities,
+    )
+
+
+def scales_for(settings: Settings, data: Dataset) -> tuple[str, ...]:
+    """The plain scaling, then any other that a learnt geometry may try."""
+    return (settings.scale,) if settings.scale else (data.scale, "rank")

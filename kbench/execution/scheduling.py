@@ -17,8 +17,7 @@ from kbench.evaluation.method import Method, bare_method
 from kbench.evaluation.preparation import Preparation
 from kbench.execution.key import versions
 from kbench.execution.plan import Plan, PlannedCell
-from kbench.execution.prepared import PreparedDataset
-from kbench.execution.recipe import recipe_for
+from kbench.execution.prepared import PreparedDataset, recipe_for
 from kbench.execution.task import Task
 from kbench.kernels import KERNELS
 from kbench.records import CellResult

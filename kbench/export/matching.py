@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from kbench.data.dataset import Column
-from kbench.decisions.spelling import keys_of
-from kbench.decisions.values import require_numbers
+from kbench.decisions.values import keys_of, require_numbers
 from kbench.errors import InputError
 from kbench.readers.cells import NO_CATEGORY, parse_numbers, parse_text
 from kbench.readers.table import Cells, Table, text_cells

@@ -12,7 +12,7 @@ from kbench.methods.training_set import TrainingSet
 from kbench.models.kernel import KernelModel
 from kbench.parallel import pmap
 from kbench.solvers.rows import kernel_rows
-from kbench.solvers.svm import Path, svm_path
+from kbench.solvers.smo import Path, svm_path
 from kbench.space import Axis, Space, penalties
 
 THREADED_ROWS_PER_CLASS = 50

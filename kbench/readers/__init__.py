@@ -11,10 +11,9 @@ from kbench.readers.arrays import read_mat, read_npz
 from kbench.readers.delimited import read_delimited
 from kbench.readers.images import IMAGES, read_images
 from kbench.readers.libsvm import read_libsvm
-from kbench.readers.limits import check_size
 from kbench.readers.parquet import read_parquet
 from kbench.readers.sheets import SHEETS, read_sheet
-from kbench.readers.table import Expected, Table, join
+from kbench.readers.table import Expected, Table, check_size, join
 from kbench.readers.text import read_chunks
 
 NOTHING = Expected()

@@ -9,8 +9,15 @@ from typing import NamedTuple
 import numpy as np
 
 from kbench.errors import InputError, unknown
-from kbench.readers.limits import check_size
-from kbench.readers.table import CHUNK_CELLS, Declared, Expected, Kind, Table, columns_of
+from kbench.readers.table import (
+    CHUNK_CELLS,
+    Declared,
+    Expected,
+    Kind,
+    Table,
+    check_size,
+    columns_of,
+)
 from kbench.readers.text import Chunk
 
 QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*" """.strip()

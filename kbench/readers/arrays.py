@@ -9,8 +9,7 @@ from zipfile import is_zipfile
 import numpy as np
 
 from kbench.errors import InputError
-from kbench.readers.limits import check_size, check_unpacked
-from kbench.readers.table import Cells, Declared, Table, text_cells
+from kbench.readers.table import Cells, Declared, Table, check_size, check_unpacked, text_cells
 
 FEATURE_NAMES = ("x", "data", "features", "fea", "images")
 LABEL_NAMES = ("y", "label", "labels", "target", "targets", "gnd", "class")

@@ -15,8 +15,7 @@ import pyarrow.csv
 
 from kbench.errors import InputError
 from kbench.readers.layout import SAMPLE_ROWS, extent, find_layout
-from kbench.readers.limits import check_size
-from kbench.readers.table import Cells, Expected, Table, columns_of
+from kbench.readers.table import Cells, Expected, Table, check_size, columns_of
 from kbench.readers.text import Chunk
 
 COMMENT = ("#", "%", ";;;", "|", "//")

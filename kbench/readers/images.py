@@ -8,8 +8,7 @@ import numpy as np
 
 from kbench.errors import InputError
 from kbench.readers.arrays import table_of_matrix
-from kbench.readers.limits import check_size
-from kbench.readers.table import Table
+from kbench.readers.table import Table, check_size
 
 IMAGES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".pgm", ".ppm", ".webp")
 

@@ -10,8 +10,7 @@ import pyarrow.compute as pc
 
 from kbench.errors import InputError
 from kbench.parallel import blocks
-from kbench.readers.limits import check_size
-from kbench.readers.table import CHUNK_CELLS, Cells, Declared, Table
+from kbench.readers.table import CHUNK_CELLS, Cells, Declared, Table, check_size
 from kbench.readers.text import Chunk
 
 ENTRY = r"(?i)^\d{1,18}:[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf|infinity)$"

@@ -8,8 +8,16 @@ import numpy as np
 import pyarrow as pa
 
 from kbench.errors import InputError
-from kbench.readers.limits import check_size
-from kbench.readers.table import CHUNK_CELLS, Cells, Declared, Expected, Kind, Table, join
+from kbench.readers.table import (
+    CHUNK_CELLS,
+    Cells,
+    Declared,
+    Expected,
+    Kind,
+    Table,
+    check_size,
+    join,
+)
 
 
 def read_parquet(path: Path, known: Expected) -> Iterator[Table]:

@@ -8,8 +8,7 @@ import numpy as np
 
 from kbench.errors import InputError, unknown
 from kbench.readers.layout import SAMPLE_ROWS, extent, filled, find_layout
-from kbench.readers.limits import check_unpacked
-from kbench.readers.table import Decision, Expected, Table, columns_of
+from kbench.readers.table import Decision, Expected, Table, check_unpacked, columns_of
 from kbench.text import some
 
 SHEETS = (".xlsx", ".xlsm", ".xls", ".ods")

@@ -1,4 +1,4 @@
-"""What every reader yields: columns of numbers or of raw text, not yet interpreted."""
+"""What every reader yields: columns of numbers or of raw text, not yet interpreted, within limits."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -6,14 +6,18 @@ from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
+from zipfile import ZipFile, is_zipfile
 
 import numpy as np
 import pyarrow as pa
 
 from kbench.errors import InputError, unknown
-from kbench.readers.limits import check_size
 
 CHUNK_CELLS = 2_000_000
+MAX_CELLS = 500_000_000
+MAX_COLUMNS = 1_000_000
+MAX_BYTES = 2**32
+
 
 Cells: TypeAlias = np.ndarray | pa.ChunkedArray
 
@@ -157,3 +161,22 @@ def join(chunks: Sequence[Table]) -> Table:
         for parts in zip(*(chunk.columns for chunk in chunks), strict=True)
     ]
     return replace(chunks[0], columns=columns, lines=np.concatenate([c.lines for c in chunks]))
+
+
+def check_size(path: Path, rows: int, columns: int) -> None:
+    if rows * columns > MAX_CELLS or columns > MAX_COLUMNS:
+        raise InputError(
+            f"{path}: {rows:,} rows of {columns:,} columns pass the limit of {MAX_CELLS:,} cells "
+            f"or {MAX_COLUMNS:,} columns; use fewer rows, or drop columns"
+        )
+
+
+def check_bytes(path: Path, unpacked: int) -> None:
+    if unpacked > MAX_BYTES:
+        raise InputError(f"{path} unpacks to more than the limit of {MAX_BYTES // 2**30} GB")
+
+
+def check_unpacked(path: Path) -> None:
+    if is_zipfile(path):
+        with ZipFile(path) as archive:
+            check_bytes(path, sum(member.file_size for member in archive.infolist()))

@@ -12,7 +12,7 @@ from zipfile import ZipFile
 import numpy as np
 
 from kbench.errors import InputError
-from kbench.readers.limits import check_bytes
+from kbench.readers.table import check_bytes
 from kbench.text import decode
 
 CHUNK = 2**22

@@ -20,8 +20,7 @@ from kbench.metrics import LOG_LOSS, Predictions, cumulative_hits, reliability
 from kbench.report.answer import usable_metric
 from kbench.report.canvas import COLOURS, MARKERS, Look, axis_unit, panelled
 from kbench.report.document import heading
-from kbench.report.maps import boundaries, confusion_map, has_map, heat_maps, varied
-from kbench.report.ranks import rank_diagram
+from kbench.report.maps import boundaries, confusion_map, has_map, heat_maps, rank_diagram, varied
 from kbench.results.comparison import Ranking
 from kbench.results.measures import MODEL_BYTES, PREDICT_SECONDS, VECTORS, Cost
 from kbench.results.summary import Result, Run, best_of, by_row, distinct, grouped, having, is_suite

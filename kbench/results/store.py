@@ -1,9 +1,11 @@
 """A run's folder: a manifest in JSON, and one NumPy archive per cell, each written atomically."""
 
+import errno
 import json
+import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -16,10 +18,13 @@ from pydantic import TypeAdapter
 from kbench.errors import InputError
 from kbench.files import DAMAGE, replacing, to_json, write_archive
 from kbench.metrics import Predictions
+from kbench.progress import note
 from kbench.records import CellResult, DecisionMap, Failure, Finished, Outcome, SearchTable
 from kbench.results import format_1, format_2
-from kbench.results.lock import exclusive
 from kbench.results.manifest import DatasetInfo, Manifest
+
+UNSUPPORTED = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP)
+
 
 Record = TypeVar("Record")
 
@@ -198,3 +203,34 @@ def _check_rows(arrays: dict[str, np.ndarray], n_rows: int, data: DatasetInfo) -
     for name, limit in ("rows", data.n_rows), ("labels", n_classes), ("predictions", n_classes):
         if not 0 <= arrays[name].min() <= arrays[name].max() < limit:
             raise ValueError(f"{name} is out of range")
+
+
+@contextmanager
+def exclusive(path: Path) -> Iterator[None]:
+    """Cells are written whole, so a run is safe enough without a lock where there are none."""
+    from filelock import FileLock, Timeout
+
+    with ExitStack() as held:
+        if not _supports_locks(path):
+            note(f"{path.parent} cannot be locked on this file system; start only one run in it")
+        else:
+            try:
+                held.enter_context(FileLock(path).acquire(blocking=False))
+            except Timeout:
+                advice = f"wait, or use --out (the lock is {path})"
+                raise InputError(f"another run is writing to {path.parent}; {advice}") from None
+        yield
+
+
+def _supports_locks(path: Path) -> bool:
+    """Asked directly: filelock would fall back on a marker file, which outlives a killed job."""
+    if os.name != "posix":
+        return True
+    import fcntl
+
+    with path.open("a") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except OSError as error:
+            return error.errno not in UNSUPPORTED
+    return True

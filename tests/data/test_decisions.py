@@ -10,7 +10,7 @@ import pytest
 from kbench import load_dataset
 from kbench.config.schema import DatasetSpec
 from kbench.data.splits import forward
-from kbench.decisions.spelling import keys_of
+from kbench.decisions.values import keys_of
 from kbench.errors import InputError
 from kbench.execution.loading import load
 from kbench.results.summary import Run

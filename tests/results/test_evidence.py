@@ -16,7 +16,7 @@ from kbench.data.sample import Sample
 from kbench.metrics import ERROR, METRICS
 from kbench.records import CellResult, FitInfo, SplitResult, Timing
 from kbench.report.conclusion import across
-from kbench.report.ranks import bars
+from kbench.report.maps import bars
 from kbench.results import significance
 from kbench.results.comparison import Ranking, difference
 from kbench.results.comparison import tests_against_best as against_best
