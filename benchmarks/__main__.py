@@ -7,8 +7,8 @@ import warnings
 from benchmarks import command, cortex_m4, features, noisy, scale, search
 from benchmarks.common import PROBLEMS, problem, row
 from benchmarks.races import RACES
-from kbench.errors import FitError
 from kbench.execution.machine import describe_machine
+from kbench.support.errors import FitError
 
 WHOLE = {
     "command": command.main,

@@ -14,7 +14,7 @@ from benchmarks.common import kbench, row, timed, watch
 from kbench import load_dataset
 from kbench.data.splits import folds
 from kbench.kernels import Gaussian
-from kbench.space import powers
+from kbench.support.space import powers
 
 DATASETS = ["satimage", "usps", "letter", "vehicle"]
 MIDDLING: dict[str, dict] = {

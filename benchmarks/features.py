@@ -21,7 +21,7 @@ from kbench.evaluation.preparation import Preparation
 from kbench.evaluation.spec import find_method
 from kbench.execution.loading import load
 from kbench.metrics import ERROR
-from kbench.thresholds import CALIBRATION_ROWS
+from kbench.support.thresholds import CALIBRATION_ROWS
 
 SVM = package.SupportVectorMachine
 DISK = package.HyperdiskClassifier

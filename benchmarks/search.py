@@ -10,13 +10,14 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.svm import SVC
 
 from benchmarks.common import row, tune
-from kbench import bundled, load_dataset
+from kbench import load_dataset
 from kbench.data.dataset import Dataset
 from kbench.data.preprocess import Preprocessor
 from kbench.data.splits import folds, holdout
 from kbench.kernels import Gaussian
 from kbench.methods import MAIN
-from kbench.space import powers
+from kbench.support import bundled
+from kbench.support.space import powers
 
 ROWS = {"svm": 5000, "sgf": 5000, "libsvm": 600}  # at most; the others also get 600
 

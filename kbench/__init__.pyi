@@ -14,7 +14,7 @@ from .methods.rbf_network import RBFNetwork as RBFNetwork
 from .methods.sgf import SGFNetwork as SGFNetwork
 from .methods.svm import SupportVectorMachine as SupportVectorMachine
 from .models.kernel import KernelModel as KernelModel
-from .parallel import threads as threads
-from .space import Axis as Axis
+from .support.parallel import threads as threads
+from .support.space import Axis as Axis
 
 __version__: str

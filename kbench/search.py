@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kbench.errors import FitError
-from kbench.parallel import blocks
 from kbench.records import SearchTable
-from kbench.space import ENDS_AT_ONE, Setting, Space
+from kbench.support.errors import FitError
+from kbench.support.parallel import blocks
+from kbench.support.space import ENDS_AT_ONE, Setting, Space
 
 
 class Loss(NamedTuple):

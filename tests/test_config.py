@@ -3,11 +3,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from kbench import bundled
 from kbench.config import check
 from kbench.config.published import published_figures
 from kbench.config.ranges import expand
 from kbench.config.source import Source
+from kbench.support import bundled
 
 HEAD = "datasets: [iris]\nmethods:\n  - klr\n"
 

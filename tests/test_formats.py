@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from kbench import load_model
-from kbench.files import write_archive
+from kbench.support.files import write_archive
 
 FORMATS = Path(__file__).parent / "formats"
 CLEAN = Path(__file__).parent / "data/cases/clean.csv"

@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 
 from benchmarks.common import Problem, Race, ours, timed
 from kbench import ImportVectorMachine, KernelLogisticRegression
-from kbench.parallel import blocks
+from kbench.support.parallel import blocks
 
 SOLVERS = ("newton-cg", "lbfgs")
 LARGE = 8000  # rows, from which only the first solver is worth trying

@@ -14,9 +14,9 @@ import cloudpickle
 import numpy as np
 import pandas as pd
 
-from kbench.errors import InputError
-from kbench.files import replacing
 from kbench.readers.parquet import parquet_of
+from kbench.support.errors import InputError
+from kbench.support.files import replacing
 
 ROWS_KEYS = ("data", "X", "y", "X_test", "y_test")
 

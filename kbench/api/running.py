@@ -10,11 +10,11 @@ from kbench.api.inputs import Inputs
 from kbench.api.stored import load_run
 from kbench.config import check, locate
 from kbench.config.source import Source
-from kbench.errors import InputError
 from kbench.execution.adhoc import Asked, plan_for_file
 from kbench.execution.plan import Plan
 from kbench.execution.runner import Runner, store_for
-from kbench.progress import Progress
+from kbench.support.errors import InputError
+from kbench.support.progress import Progress
 
 
 def run(

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from kbench.data.dataset import typed
-from kbench.errors import InputError
 from kbench.records import SearchResult, SearchTable
 from kbench.results.fields import fields
 from kbench.results.summary import Result, Run
+from kbench.support.errors import InputError
 
 
 class StoredRun:

@@ -9,8 +9,8 @@ import typer
 
 from kbench import __version__
 from kbench.cli import browse, models, reading, reports, running
-from kbench.errors import InputError
-from kbench.progress import note
+from kbench.support.errors import InputError
+from kbench.support.progress import note
 
 app = typer.Typer(
     add_completion=False,

@@ -6,11 +6,11 @@ from typing import Annotated
 
 import typer
 
-from kbench import bundled
 from kbench.cli.common import emit
-from kbench.errors import InputError
 from kbench.methods import REGISTRY
-from kbench.progress import note
+from kbench.support import bundled
+from kbench.support.errors import InputError
+from kbench.support.progress import note
 
 
 class Kind(StrEnum):

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from kbench.errors import InputError
-from kbench.progress import note
-from kbench.text import some
+from kbench.support.errors import InputError
+from kbench.support.progress import note
+from kbench.support.text import some
 
 if TYPE_CHECKING:
     from kbench.report.document import Document
@@ -94,9 +94,9 @@ def protect(output: Path | None, *inputs: Path) -> None:
 def emit(
     document: "Document", format: Format = Format.terminal, output: Path | None = None
 ) -> None:
-    from kbench.files import replacing
     from kbench.report.formats import RENDERERS
     from kbench.report.latex import needs_unicode_engine
+    from kbench.support.files import replacing
 
     if format == Format.terminal and not output:
         from rich.console import Console

@@ -18,9 +18,9 @@ from kbench.cli.common import (
     protect,
 )
 from kbench.cli.reading import Header, Sheet
-from kbench.errors import FitError, InputError, unknown
-from kbench.progress import note
-from kbench.text import printable
+from kbench.support.errors import FitError, InputError, unknown
+from kbench.support.progress import note
+from kbench.support.text import printable
 
 Dataset = Annotated[str | None, typer.Option(metavar="NAME", help="Needed if the run has several.")]
 Method = Annotated[
@@ -123,8 +123,8 @@ def predict(
     """Label a file's rows, as CSV."""
     from kbench.export.file import load_model
     from kbench.export.predict import predict_file
-    from kbench.files import replacing
     from kbench.readers.table import Expected
+    from kbench.support.files import replacing
 
     loaded, asked = load_model(model), Expected(header=header, sheet=sheet)
     protect(output, model, datafile)

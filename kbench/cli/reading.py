@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from kbench.cli.common import FormatOption, Output, choose_format, emit, protect
-from kbench.errors import InputError
+from kbench.support.errors import InputError
 
 
 def _option(metavar: str, help: str) -> Any:

@@ -17,7 +17,7 @@ from kbench.cli.common import (
     protect,
     split_list,
 )
-from kbench.progress import note
+from kbench.support.progress import note
 
 if TYPE_CHECKING:
     from kbench.results.summary import Run

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from kbench import bundled
 from kbench.cli import reading
 from kbench.cli.common import emit, split_list
-from kbench.errors import InputError
-from kbench.progress import Progress, note
-from kbench.text import quoted
+from kbench.support import bundled
+from kbench.support.errors import InputError
+from kbench.support.progress import Progress, note
+from kbench.support.text import quoted
 
 if TYPE_CHECKING:
     from kbench.execution.adhoc import Asked

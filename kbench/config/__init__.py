@@ -4,11 +4,11 @@ import glob
 import os
 from pathlib import Path
 
-from kbench import bundled
 from kbench.config.schema import Config, DatasetSpec, name_of_file
 from kbench.config.source import Source
-from kbench.errors import InputError, unknown
 from kbench.methods import check_name
+from kbench.support import bundled
+from kbench.support.errors import InputError, unknown
 
 
 def locate(name: str | Path) -> Path:

@@ -4,11 +4,11 @@ from typing import Any, Literal, Self
 
 from pydantic import model_validator
 
-from kbench import bundled
 from kbench.config.schema import Config
 from kbench.config.source import Source, Strict
-from kbench.errors import unknown
 from kbench.results.manifest import PublishedFigure
+from kbench.support import bundled
+from kbench.support.errors import unknown
 
 
 class Figure(Strict):

@@ -22,9 +22,9 @@ from kbench.config.ranges import MAX_SETTINGS, expand
 from kbench.config.source import Strict
 from kbench.data.preprocess import SCALINGS
 from kbench.data.protocols import PROTOCOLS
-from kbench.errors import InputError, unknown
 from kbench.methods import MAIN
 from kbench.metrics import METRICS
+from kbench.support.errors import InputError, unknown
 
 FILE_KEYS = ("test", "label", "group", "time", "weight", "drop", "keep", "types", "header", "sheet")
 

@@ -10,8 +10,8 @@ import yaml
 from pydantic import BaseModel, ConfigDict, ValidationError
 from yamlcore import CoreLoader
 
-from kbench.errors import InputError, unknown
-from kbench.text import decode
+from kbench.support.errors import InputError, unknown
+from kbench.support.text import decode
 
 MAX_DEPTH, MAX_VALUES, MAX_BYTES = 20, 200_000, 2**21
 

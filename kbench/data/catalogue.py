@@ -8,9 +8,9 @@ from zipfile import ZipFile
 
 import numpy as np
 
-from kbench.bundled import DATASETS, catalogue
 from kbench.data.dataset import Dataset
-from kbench.errors import InputError, unknown
+from kbench.support.bundled import DATASETS, catalogue
+from kbench.support.errors import InputError, unknown
 
 
 def load_dataset(name: str) -> Dataset:

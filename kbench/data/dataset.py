@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbench.errors import InputError, unknown
+from kbench.support.errors import InputError, unknown
 
 SKEWED = 4  # the commonest class over the rarest
 

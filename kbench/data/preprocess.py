@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbench import thresholds
 from kbench.data.dataset import Column
 from kbench.data.wild import fences, medians
+from kbench.support import thresholds
 
 KNOTS = 17
 FARTHEST = 1e30  # deviations beyond a bound; float32 must hold it

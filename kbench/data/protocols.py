@@ -8,11 +8,11 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from kbench import thresholds
 from kbench.data import splits
 from kbench.data.dataset import Dataset
 from kbench.data.splits import Split, given_splits
-from kbench.errors import InputError
+from kbench.support import thresholds
+from kbench.support.errors import InputError
 
 USUAL_TRAIN_SHARE = 0.8
 NO_PAST = "all rows have the same time, so none has a past to train on"

@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from kbench import thresholds
 from kbench.data import splits
 from kbench.data.dataset import Column, Dataset
 from kbench.data.splits import Split
 from kbench.metrics import Predictions
+from kbench.support import thresholds
 
 
 @dataclass(frozen=True)

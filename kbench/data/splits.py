@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from kbench.data.dataset import Dataset
-from kbench.errors import InputError
-from kbench.text import decode
+from kbench.support.errors import InputError
+from kbench.support.text import decode
 
 FIRST_PERIOD = 0.5  # the share of the rows, in time order, that is only ever trained on
 LEAST_TESTED_SHARE = 0.25  # of the rows of a class

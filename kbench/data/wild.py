@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from kbench import thresholds
 from kbench.data.dataset import Dataset
-from kbench.text import counted
+from kbench.support import thresholds
+from kbench.support.text import counted
 
 REACH = 6  # times a far but usual distance from the median: about 12 deviations of a normal column
 FAR_SHARE, FEWEST_FAR = 0.05, 3  # the cells beyond that usual distance

@@ -19,11 +19,11 @@ from kbench.decisions.roles import (
 )
 from kbench.decisions.rows import parts_of, without_totals
 from kbench.decisions.values import Values, read_categories, read_columns
-from kbench.errors import InputError
-from kbench.parallel import blocks, pmap
 from kbench.readers.cells import parse_numbers
 from kbench.readers.table import Decision, Kind, Table, check_size
-from kbench.text import counted, some
+from kbench.support.errors import InputError
+from kbench.support.parallel import blocks, pmap
+from kbench.support.text import counted, some
 
 MOST_NOTES = 12
 

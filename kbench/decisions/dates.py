@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbench.text import counted
+from kbench.support.text import counted
 
 MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 WEEKDAY = "(mon|tue|wed|thu|fri|sat|sun)[a-z]*"

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from kbench.decisions.values import read_labels
-from kbench.errors import InputError
 from kbench.readers.cells import is_number, parse_text
 from kbench.readers.table import Decision, Kind, Table
-from kbench.text import counted, some
+from kbench.support.errors import InputError
+from kbench.support.text import counted, some
 
 LABEL_NAMES = ("label", "class", "target")
 MOST_CLASSES, MOST_FRACTIONAL_CLASSES = 5000, 20

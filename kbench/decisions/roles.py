@@ -12,7 +12,7 @@ from kbench.decisions.dates import Timeline, read_timeline
 from kbench.decisions.probe import Gap, Probe
 from kbench.decisions.values import Values
 from kbench.readers.table import Kind, Table
-from kbench.text import quoted
+from kbench.support.text import quoted
 
 FEWEST_GROUPS, MANY_GROUPS = 10, 20
 MOST_NEIGHBOURS, NEARLY_ALL_NEIGHBOURS = 0.5, 0.8  # of rows, whose nearest is in their own group

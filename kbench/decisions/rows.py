@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from kbench.errors import InputError
 from kbench.readers.cells import parse_text
 from kbench.readers.table import Table
+from kbench.support.errors import InputError
 
 TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt):?", re.IGNORECASE)
 TOTAL_COLUMNS = 50  # at each end of a row

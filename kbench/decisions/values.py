@@ -12,8 +12,6 @@ from typing import NamedTuple
 import numpy as np
 
 from kbench.decisions.dates import look_like_dates
-from kbench.errors import InputError
-from kbench.parallel import blocks, pmap
 from kbench.readers.cells import (
     MISSING,
     NO_CATEGORY,
@@ -25,7 +23,9 @@ from kbench.readers.cells import (
     plain_columns,
 )
 from kbench.readers.table import Kind, Table
-from kbench.text import quoted
+from kbench.support.errors import InputError
+from kbench.support.parallel import blocks, pmap
+from kbench.support.text import quoted
 
 DECLARED_MISSING = ("", "?")
 BLOCK_CELLS = 50_000  # short columns are parsed together, so that the cost follows the cells

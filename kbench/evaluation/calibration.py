@@ -7,14 +7,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from kbench import thresholds
-from kbench.errors import FitError
 from kbench.evaluation.folds import Folds
 from kbench.evaluation.method import Method
 from kbench.metrics import Predictions
 from kbench.models.calibrator import SURE, Calibrator, Scores, couple, leads, terms
 from kbench.solvers.softmax import Problem, fit_softmax
-from kbench.space import Setting
+from kbench.support import thresholds
+from kbench.support.errors import FitError
+from kbench.support.space import Setting
 
 FIRST_SLOPES, LEAST_SLOPES = np.array([1.0, 0.5]), np.array([0.0, 1e-3])
 

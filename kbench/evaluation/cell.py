@@ -11,7 +11,6 @@ import numpy as np
 from kbench.data.dataset import Dataset
 from kbench.data.sample import Sample
 from kbench.data.splits import Split
-from kbench.errors import FitError
 from kbench.evaluation.aim import aim_of
 from kbench.evaluation.choice import Choice, choose, method_of, plain_preparation, preparation_for
 from kbench.evaluation.clock import CLOCK
@@ -20,8 +19,9 @@ from kbench.evaluation.pipeline import Pipeline, fit_pipeline
 from kbench.evaluation.preparation import Preparation
 from kbench.evaluation.spec import Cell
 from kbench.metrics import ERROR, METRICS, Predictions, defined_score
-from kbench.parallel import threads
 from kbench.records import CellResult, DecisionMap, Finished, SplitResult, Timing
+from kbench.support.errors import FitError
+from kbench.support.parallel import threads
 
 SIDE = 160
 SHOWN_ROWS = 1500

@@ -3,10 +3,10 @@
 import numpy as np
 from scipy.special import expit
 
-from kbench.errors import InputError
 from kbench.evaluation.spec import Goal
 from kbench.metrics import BALANCED_ERROR, ERROR, Metric, Predictions, hits_by_threshold
 from kbench.models.rules import Likeliest, Rule, Threshold
+from kbench.support.errors import InputError
 
 LEANINGS = np.linspace(
     0, 1, 9

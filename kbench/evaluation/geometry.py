@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbench import thresholds
 from kbench.data.preprocess import mapped
 from kbench.data.sample import Sample
 from kbench.data.splits import Split, sample_for_all_classes
@@ -14,9 +13,10 @@ from kbench.evaluation.folds import Fold, Folds
 from kbench.evaluation.preparation import Preparation, mapping_for, sampled, targets_and_weights
 from kbench.evaluation.spec import Recipe
 from kbench.kernels import KERNELS
-from kbench.parallel import pmap, serial_blas
 from kbench.records import Geometry
 from kbench.solvers.relevance import MAP_WIDTH, RidgeRegression, sample_size
+from kbench.support import thresholds
+from kbench.support.parallel import pmap, serial_blas
 
 RIDGES = (0.01, 1.0)
 GAUSSIAN_WIDTHS = (0.35, 1.0, 4.0)  # the other kernels hardly depend on their width

@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbench import thresholds
 from kbench.data.sample import Sample
-from kbench.errors import FitError
 from kbench.evaluation.choice import choose, method_of
 from kbench.evaluation.folds import is_usable
 from kbench.evaluation.pipeline import Pipeline, fit_pipeline
 from kbench.evaluation.spec import Recipe
 from kbench.metrics import Metric, Predictions
-from kbench.parallel import pmap
+from kbench.support import thresholds
+from kbench.support.errors import FitError
+from kbench.support.parallel import pmap
 
 FEWEST_ROWS = 50
 SHUFFLES = 5  # at most

@@ -11,7 +11,6 @@ import numpy as np
 from sklearn.base import clone, is_regressor
 
 from kbench.data.dataset import find_class
-from kbench.errors import FitError, InputError, describe, unknown
 from kbench.evaluation.fitted import Fitted, pad_classes
 from kbench.evaluation.preparation import TrainingRows
 from kbench.evaluation.spec import MethodRef
@@ -20,8 +19,9 @@ from kbench.methods.code import load_class
 from kbench.methods.contract import MethodContract
 from kbench.methods.parameters import check_values
 from kbench.methods.training_set import class_weights
-from kbench.parallel import blocks, pmap
-from kbench.space import LARGER_IS_SIMPLER, Axis, Grid, Setting, Space, penalties
+from kbench.support.errors import FitError, InputError, describe, unknown
+from kbench.support.parallel import blocks, pmap
+from kbench.support.space import LARGER_IS_SIMPLER, Axis, Grid, Setting, Space, penalties
 
 Answers = tuple[list[int], np.ndarray | Exception]  # of the settings at these positions
 CHECKED_VALUES = 200  # of a long range, an even sample is checked

@@ -7,11 +7,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from kbench import thresholds
 from kbench.data.preprocess import Preprocessor
 from kbench.data.sample import Sample
 from kbench.data.storage import input_bytes
-from kbench.errors import FitError
 from kbench.evaluation.aim import aim_of
 from kbench.evaluation.calibration import HeldOut, calibrate, refit_on_folds
 from kbench.evaluation.choice import Choice, choose
@@ -25,8 +23,10 @@ from kbench.metrics import METRICS, Predictions
 from kbench.models.calibrator import Calibrator, Scores
 from kbench.models.compact import FLOAT_BYTES
 from kbench.models.rules import Likeliest, Rule
-from kbench.parallel import threads
 from kbench.records import FitInfo
+from kbench.support import thresholds
+from kbench.support.errors import FitError
+from kbench.support.parallel import threads
 
 
 @dataclass(frozen=True)

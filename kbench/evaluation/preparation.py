@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbench import thresholds
 from kbench.data.preprocess import Preprocessor, mapped
 from kbench.data.sample import Sample
 from kbench.data.splits import sample_for_all_classes
@@ -14,6 +13,7 @@ from kbench.data.storage import input_bytes, rounded
 from kbench.kernels import KERNELS
 from kbench.records import Geometry
 from kbench.solvers.relevance import learn_mapping, sample_size
+from kbench.support import thresholds
 
 
 class TrainingRows(NamedTuple):

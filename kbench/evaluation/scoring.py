@@ -8,15 +8,15 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import softmax
 
-from kbench import thresholds
 from kbench.evaluation.calibration import fit_calibrator
 from kbench.evaluation.folds import Fold, Folds
 from kbench.evaluation.method import Method
 from kbench.metrics import ERROR, Metric, Predictions
 from kbench.models.calibrator import Scores
-from kbench.parallel import blocks
 from kbench.search import Loss
-from kbench.space import Setting
+from kbench.support import thresholds
+from kbench.support.parallel import blocks
+from kbench.support.space import Setting
 
 
 def answers_on(

@@ -10,7 +10,7 @@ from kbench.data.protocols import Place, SplitProtocol
 from kbench.data.sample import Sample
 from kbench.data.splits import Split
 from kbench.methods.code import Code, find_code
-from kbench.space import Grid
+from kbench.support.space import Grid
 
 USUAL_TUNING_FOLDS = 5
 FIRST_PLACE = Place(repeat=0, fold=0)

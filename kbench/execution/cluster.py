@@ -9,11 +9,11 @@ from itertools import count
 from typing import Any
 
 from kbench.data.dataset import Dataset
-from kbench.errors import InputError, describe
 from kbench.execution.supervisor import Supervisor
 from kbench.execution.task import Handler, Reply, Task
-from kbench.progress import note
 from kbench.records import Failure
+from kbench.support.errors import InputError, describe
+from kbench.support.progress import note
 
 POLL_SECONDS = 2
 

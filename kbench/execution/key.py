@@ -4,12 +4,12 @@ from functools import cache
 from hashlib import sha256
 from importlib import metadata
 
-from kbench.bundled import PACKAGE, source_digest
 from kbench.data.dataset import Dataset
 from kbench.evaluation.spec import Cell, MethodRef
-from kbench.files import to_json
 from kbench.methods import REGISTRY
 from kbench.methods.code import folder_digest
+from kbench.support.bundled import PACKAGE, source_digest
+from kbench.support.files import to_json
 
 LIBRARIES = ("numpy", "scipy", "scikit-learn", "numba")
 CONIC_LIBRARIES, CONIC_PARAMETERS = ("cvxpy", "clarabel"), {"bound", "solver"}

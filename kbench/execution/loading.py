@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from kbench.config.schema import DatasetSpec
 from kbench.data.catalogue import load_dataset
 from kbench.data.dataset import Dataset, find_class, rarer_class
-from kbench.errors import InputError
+from kbench.support.errors import InputError
 
 if TYPE_CHECKING:
     from kbench.decisions.dataset import Reading

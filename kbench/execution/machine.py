@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from kbench.parallel import usable_cores
 from kbench.results.manifest import Machine
+from kbench.support.parallel import usable_cores
 
 
 @cache

@@ -6,18 +6,18 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from kbench import __version__
-from kbench.bundled import CONFIGS
 from kbench.config.published import published_figures
 from kbench.config.schema import Config, DatasetSpec, MethodSpec
 from kbench.config.source import Source
 from kbench.data.dataset import Dataset
-from kbench.errors import InputError
 from kbench.evaluation.spec import Cell, MethodRef, find_method
 from kbench.execution.key import cell_key, family_key, versions
 from kbench.execution.loading import load
 from kbench.execution.machine import describe_machine
 from kbench.execution.prepared import PreparedDataset, prepare, recipe_for
 from kbench.results.manifest import DatasetInfo, Manifest, MethodInfo, ResultInfo
+from kbench.support.bundled import CONFIGS
+from kbench.support.errors import InputError
 
 MAX_CELLS = 1_000_000
 

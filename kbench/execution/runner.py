@@ -10,11 +10,11 @@ from kbench.execution.machine import memory_limit_gb
 from kbench.execution.plan import Plan, PlannedCell
 from kbench.execution.task import Handler, Reply, Task
 from kbench.methods.code import changed_files
-from kbench.parallel import usable_cores
-from kbench.progress import Progress, note
 from kbench.records import CellResult, Failure, Finished, Outcome
 from kbench.results.folders import default_folder, holds_another_run, set_aside
 from kbench.results.store import Store
+from kbench.support.parallel import usable_cores
+from kbench.support.progress import Progress, note
 
 if TYPE_CHECKING:
     from kbench.execution.scheduling import Scheduler

@@ -9,7 +9,6 @@ import numpy as np
 from kbench.config.schema import MethodSpec
 from kbench.data.dataset import Dataset
 from kbench.data.sample import Sample
-from kbench.errors import InputError
 from kbench.evaluation.aim import Aim, aim_of
 from kbench.evaluation.cell import retime_cell, run_cells, shared_geometry
 from kbench.evaluation.choice import learns_geometry, preparation_for
@@ -21,6 +20,7 @@ from kbench.execution.prepared import PreparedDataset, recipe_for
 from kbench.execution.task import Task
 from kbench.kernels import KERNELS
 from kbench.records import CellResult
+from kbench.support.errors import InputError
 
 
 class Demands(NamedTuple):

@@ -16,12 +16,12 @@ from typing import IO, Any, ClassVar
 
 import psutil
 
-from kbench.bundled import PACKAGE
 from kbench.data.dataset import Dataset
 from kbench.execution.machine import memory_limit_gb, processor
 from kbench.execution.task import Reply, Task
-from kbench.progress import note
 from kbench.records import Conditions, Failure
+from kbench.support.bundled import PACKAGE
+from kbench.support.progress import note
 
 SERIAL = {
     "OMP_NUM_THREADS": "1",

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from kbench.data.dataset import Dataset
-from kbench.errors import describe
-from kbench.parallel import threads
 from kbench.records import Conditions, Failure
+from kbench.support.errors import describe
+from kbench.support.parallel import threads
 
 
 class Task(NamedTuple):

@@ -19,15 +19,15 @@ from kbench.data.storage import (
     narrowest,
     table_bytes,
 )
-from kbench.errors import InputError
 from kbench.export.file import ExportedModel
-from kbench.files import replacing
 from kbench.kernels import Gaussian, Points
 from kbench.models.compact import CompactModel
 from kbench.models.kernel import KernelModel
 from kbench.models.rbf_network import RBFModel
 from kbench.models.rules import Threshold
 from kbench.models.sgf import LOWEST_SCORE, SGFModel
+from kbench.support.errors import InputError
+from kbench.support.files import replacing
 
 SIGNATURE = "Written by kbench"
 C_TYPES = {

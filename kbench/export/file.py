@@ -13,13 +13,13 @@ from scipy.special import softmax
 from kbench import __version__
 from kbench.data.dataset import Column, typed
 from kbench.data.preprocess import KNOTS, Preprocessor
-from kbench.errors import InputError
 from kbench.export import format_3
-from kbench.files import DAMAGE, write_archive
 from kbench.kernels import KERNELS, name_of
 from kbench.models import count_distinct, is_array, is_index, require
 from kbench.models.calibrator import Calibrator, Scores
 from kbench.models.rules import Likeliest, Rule, Threshold
+from kbench.support.errors import InputError
+from kbench.support.files import DAMAGE, write_archive
 
 FORMAT = 4
 KINDS_OF_MODEL = {

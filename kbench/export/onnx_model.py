@@ -12,7 +12,6 @@ from kbench import __version__
 from kbench.data.preprocess import FARTHEST, Preprocessor, knot_ranks
 from kbench.export.file import ExportedModel
 from kbench.export.graph import IR_VERSION, OPSET, Graph, Value
-from kbench.files import replacing
 from kbench.kernels import formulas
 from kbench.models.calibrator import SURE, Calibrator
 from kbench.models.compact import CompactModel
@@ -20,6 +19,7 @@ from kbench.models.kernel import KernelModel
 from kbench.models.rbf_network import RBFModel
 from kbench.models.rules import Rule, Threshold
 from kbench.models.sgf import LOWEST_SCORE, SGFModel
+from kbench.support.files import replacing
 
 
 def write_onnx(model: ExportedModel, path: Path) -> None:

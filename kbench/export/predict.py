@@ -11,12 +11,12 @@ import numpy as np
 from kbench.data.dataset import Column
 from kbench.export.file import ExportedModel
 from kbench.export.matching import encode, has_names
-from kbench.parallel import blocks
-from kbench.progress import note
 from kbench.readers import stream_table
 from kbench.readers.cells import parse_text
 from kbench.readers.table import Expected, Table
-from kbench.text import inert
+from kbench.support.parallel import blocks
+from kbench.support.progress import note
+from kbench.support.text import inert
 
 Output = tuple[str, Iterable]  # a column's name and cells
 

@@ -8,7 +8,6 @@ import numpy as np
 
 from kbench.data.dataset import Column, Dataset
 from kbench.data.sample import Sample
-from kbench.errors import InputError
 from kbench.evaluation.choice import method_of
 from kbench.evaluation.pipeline import Pipeline, fit_pipeline
 from kbench.evaluation.spec import Goal, Recipe
@@ -18,7 +17,8 @@ from kbench.metrics import Predictions
 from kbench.models.rules import Rule, Threshold
 from kbench.results.significance import wilson_interval
 from kbench.results.summary import Result, Run
-from kbench.text import some
+from kbench.support.errors import InputError
+from kbench.support.text import some
 
 
 class Refit(NamedTuple):

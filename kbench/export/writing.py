@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 
 from kbench import __version__
-from kbench.errors import FitError, InputError
 from kbench.evaluation.spec import Goal
 from kbench.export.c import check_c_path, constant_bytes, write_c
 from kbench.export.choice import Limit, Pick, picks
@@ -17,7 +16,8 @@ from kbench.models.kernel import KernelModel
 from kbench.report.document import show
 from kbench.results.measures import MODEL_BYTES, VECTORS
 from kbench.results.summary import Result, Run
-from kbench.text import counted
+from kbench.support.errors import FitError, InputError
+from kbench.support.text import counted
 
 HARMLESS_ROUNDING = 0.02  # of a column's deviation
 CHECKED_ROWS = 5000

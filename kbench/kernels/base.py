@@ -9,8 +9,8 @@ from numpy.typing import DTypeLike
 
 from kbench.kernels.forms import Form, apply_profile, measure_rows
 from kbench.kernels.formulas import PROFILES, TERMS, Formula
-from kbench.parallel import blocks
-from kbench.space import Space
+from kbench.support.parallel import blocks
+from kbench.support.space import Space
 
 
 class Points(NamedTuple):

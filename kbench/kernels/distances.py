@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from kbench.errors import FitError
 from kbench.kernels import formulas
 from kbench.kernels.base import Kernel, Points, inverse
 from kbench.kernels.forms import measure_rows
 from kbench.kernels.formulas import Formula
-from kbench.space import Axis, Space, powers
+from kbench.support.errors import FitError
+from kbench.support.space import Axis, Space, powers
 
 SAMPLE_ROWS = 200  # that a typical distance is measured on
 

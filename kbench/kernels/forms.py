@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import njit
 
-from kbench.compiled import OPTIONS, jit
 from kbench.kernels.formulas import PROFILES, TERMS, Function, product, squared_step
+from kbench.support.compiled import OPTIONS, jit
 
 PRODUCT, SQUARED_STEP = TERMS.index(product), TERMS.index(squared_step)  # which BLAS can sum
 TILE = 256  # rows that are turned on their side, so that a loop over them vectorises

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.extending import overload
 
-from kbench.compiled import OPTIONS, exponential
+from kbench.support.compiled import OPTIONS, exponential
 
 Function = Callable[[Any, Any], Any]
 

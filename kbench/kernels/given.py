@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from kbench.errors import FitError
 from kbench.kernels.base import Kernel, Points, inverse
+from kbench.support.errors import FitError
 
 SAMPLE_ROWS = 200
 

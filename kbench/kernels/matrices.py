@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from kbench import thresholds
-from kbench.compiled import submatrix
 from kbench.kernels.base import Kernel, Points
 from kbench.kernels.forms import Form, apply_profile, measure_rows
-from kbench.parallel import blocks, pmap
+from kbench.support import thresholds
+from kbench.support.compiled import submatrix
+from kbench.support.parallel import blocks, pmap
 
 BLOCK_ROWS = 256
 THREADED_OPERATIONS = 1e7

@@ -6,7 +6,7 @@ from kbench.kernels import formulas
 from kbench.kernels.base import Kernel, Points, inverse
 from kbench.kernels.forms import apply_profile
 from kbench.kernels.formulas import Formula
-from kbench.space import Axis, Space, powers
+from kbench.support.space import Axis, Space, powers
 
 
 def total_variance(X: np.ndarray, weights: np.ndarray | None = None) -> float:

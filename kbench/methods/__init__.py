@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from kbench.errors import InputError, unknown
+from kbench.support.errors import InputError, unknown
 
 
 class Entry(NamedTuple):

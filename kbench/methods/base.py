@@ -19,8 +19,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from kbench.methods.parameters import check_values
 from kbench.methods.training_set import TrainingSet
 from kbench.models import count_distinct
-from kbench.parallel import serial_blas
-from kbench.space import Setting
+from kbench.support.parallel import serial_blas
+from kbench.support.space import Setting
 
 
 class Classifier(ClassifierMixin, BaseEstimator):

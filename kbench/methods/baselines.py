@@ -19,7 +19,7 @@ from kbench.methods.library import LibraryClassifier
 from kbench.methods.svm import SupportVectorMachine
 from kbench.models.compact import FLOAT_BYTES, n_outputs
 from kbench.models.kernel import KernelModel
-from kbench.space import Axis, Space, penalties
+from kbench.support.space import Axis, Space, penalties
 
 LIBSVM_KERNELS = ("rbf", "linear", "poly", "sigmoid")
 

@@ -14,7 +14,7 @@ from kbench.evaluation.method import Method
 from kbench.evaluation.preparation import TrainingRows
 from kbench.evaluation.spec import MethodRef
 from kbench.methods.code import Code
-from kbench.space import Setting
+from kbench.support.space import Setting
 
 N_ROWS, N_SETTINGS = 150, 6
 EXACT, ROUGH = 0.02, 0.35  # how far a path's scores may be from a fit's, as a share of their size

@@ -16,9 +16,9 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
 
-from kbench.bundled import is_users_file
-from kbench.errors import InputError, unknown
 from kbench.methods import REGISTRY
+from kbench.support.bundled import is_users_file
+from kbench.support.errors import InputError, unknown
 
 
 class File(NamedTuple):

@@ -7,18 +7,18 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils import check_random_state
 
-from kbench import thresholds
 from kbench.data import splits
-from kbench.errors import FitError
 from kbench.methods.base import Classifier
 from kbench.methods.contract import PathStep
 from kbench.methods.training_set import TrainingSet
 from kbench.models.compact import CompactModel, compact_bytes, n_outputs
-from kbench.parallel import pmap, serial_blas
 from kbench.search import Loss, Search
 from kbench.solvers import prototypes
 from kbench.solvers.teacher import Teacher
-from kbench.space import Axis, Setting, Space
+from kbench.support import thresholds
+from kbench.support.errors import FitError
+from kbench.support.parallel import pmap, serial_blas
+from kbench.support.space import Axis, Setting, Space
 
 NOISES = Axis([1.5, 1.0, 0.7, 0.45, 0.3, 0.2, 0.12, 0.07, 0.03], slice(1, 8, 3))
 SPREADS = Axis([0.25, 1.0, 4.0, 16.0, 64.0], slice(2, 3))

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kbench.space import Space
+from kbench.support.space import Space
 
 PathStep = tuple[int | Sequence[int], np.ndarray | Exception]
 """One or several positions among the settings, with their answers or why there are none."""

@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import softmax
 
-from kbench import thresholds
 from kbench.kernels import Kernel, Points
 from kbench.methods.training_set import TrainingSet
 from kbench.models.kernel import KernelModel
@@ -14,6 +13,7 @@ from kbench.solvers.greedy import Selection, Stop, select
 from kbench.solvers.logistic import Loss
 from kbench.solvers.neighbours import nearest
 from kbench.solvers.refine import Expansion, refine
+from kbench.support import thresholds
 
 # Chosen on validation rows of satimage, usps, letter and banana.
 STUDENT_C = 300.0

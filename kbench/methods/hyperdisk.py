@@ -5,15 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from kbench import thresholds
-from kbench.errors import FitError
 from kbench.kernels import Kernel
 from kbench.methods.kernel_classifier import KernelClassifier
 from kbench.methods.multiclass import Scheme, largest_problem
 from kbench.methods.routes import Route
 from kbench.methods.training_set import TrainingSet
 from kbench.models.kernel import KernelModel
-from kbench.parallel import pmap
 from kbench.solvers import centres
 from kbench.solvers.basis import factorise
 from kbench.solvers.disks import Plane
@@ -24,7 +21,10 @@ from kbench.solvers.separators import (
     GramSeparator,
     Separator,
 )
-from kbench.space import Axis, Space, powers
+from kbench.support import thresholds
+from kbench.support.errors import FitError
+from kbench.support.parallel import pmap
+from kbench.support.space import Axis, Space, powers
 
 THREADED_ROWS_PER_CLASS = 100
 

@@ -12,7 +12,7 @@ from kbench.methods.training_set import TrainingSet
 from kbench.models.kernel import KernelModel
 from kbench.solvers.greedy import Stop, select
 from kbench.solvers.logistic import Loss
-from kbench.space import Axis, Space, penalties
+from kbench.support.space import Axis, Space, penalties
 
 SIZES = (300, 600, 1200, 2400)
 ROWS_PER_VECTOR = 2  # at least, for a size to be tried

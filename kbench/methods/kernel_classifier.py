@@ -6,8 +6,6 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from kbench import thresholds
-from kbench.errors import FitError
 from kbench.kernels import KERNELS, Kernel
 from kbench.kernels.given import Function
 from kbench.methods.base import Classifier, group_settings
@@ -15,8 +13,10 @@ from kbench.methods.contract import PathStep
 from kbench.methods.distil import distil
 from kbench.methods.training_set import TrainingSet
 from kbench.models.kernel import KernelModel, scores_together
-from kbench.parallel import blocks, pmap, serial_blas
-from kbench.space import Setting
+from kbench.support import thresholds
+from kbench.support.errors import FitError
+from kbench.support.parallel import blocks, pmap, serial_blas
+from kbench.support.space import Setting
 
 KERNELS_AT_ONCE = 16
 LOGITS_PER_MARGIN = 4.5  # turns a margin into a rough logit, for a small model to learn from

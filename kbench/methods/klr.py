@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kbench import thresholds
 from kbench.kernels import Kernel
 from kbench.kernels.matrices import gram_among
 from kbench.methods.kernel_classifier import KernelClassifier
@@ -18,7 +17,8 @@ from kbench.solvers.basis import factorise
 from kbench.solvers.conjugate import Point
 from kbench.solvers.large import grow_logistic
 from kbench.solvers.spaces import CentreSpace, FeatureSpace, KernelSpace
-from kbench.space import Space, penalties
+from kbench.support import thresholds
+from kbench.support.space import Space, penalties
 
 USUAL_RESIDUAL = 1 / 7
 

@@ -3,14 +3,14 @@
 import numpy as np
 from scipy.linalg import solve
 
-from kbench import thresholds
-from kbench.compiled import jit
 from kbench.methods.base import Classifier
 from kbench.methods.training_set import TrainingSet
 from kbench.models.rbf_network import RBFModel, activations
-from kbench.parallel import blocks
 from kbench.solvers.neighbours import nearest
-from kbench.space import Axis, Space, powers
+from kbench.support import thresholds
+from kbench.support.compiled import jit
+from kbench.support.parallel import blocks
+from kbench.support.space import Axis, Space, powers
 
 PROBED_ROWS = 2000  # enough to measure the mean distance between neighbours
 BLOCK_ROWS = 2048

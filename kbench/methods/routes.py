@@ -2,9 +2,9 @@
 
 from typing import Literal, NamedTuple
 
-from kbench import thresholds
 from kbench.kernels import Kernel, Points
 from kbench.solvers.centres import missed_by_factor
+from kbench.support import thresholds
 
 HARMLESS_SCORE = 0.01
 

@@ -11,9 +11,9 @@ from kbench.methods.base import Classifier, group_settings
 from kbench.methods.contract import PathStep
 from kbench.methods.training_set import TrainingSet
 from kbench.models.sgf import SGFModel
-from kbench.parallel import blocks, pmap, serial_blas
 from kbench.solvers.neighbours import Neighbours, nearest, reduce_rows
-from kbench.space import Axis, Setting, Space
+from kbench.support.parallel import blocks, pmap, serial_blas
+from kbench.support.space import Axis, Setting, Space
 
 THREADED_VALIDATION_ROWS = 500
 

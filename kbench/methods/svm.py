@@ -4,16 +4,16 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from kbench import thresholds
 from kbench.kernels import Kernel
 from kbench.methods.kernel_classifier import KernelClassifier
 from kbench.methods.multiclass import Problem, Scheme, largest_problem
 from kbench.methods.training_set import TrainingSet
 from kbench.models.kernel import KernelModel
-from kbench.parallel import pmap
 from kbench.solvers.rows import kernel_rows
 from kbench.solvers.smo import Path, svm_path
-from kbench.space import Axis, Space, penalties
+from kbench.support import thresholds
+from kbench.support.parallel import pmap
+from kbench.support.space import Axis, Space, penalties
 
 THREADED_ROWS_PER_CLASS = 50
 ROUGH_FACTOR = 30  # on `tol`; it moves a validation error by about a tenth of its standard error

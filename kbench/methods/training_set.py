@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from kbench import thresholds
-from kbench.errors import FitError, unknown
 from kbench.kernels import Kernel, Points
 from kbench.kernels.matrices import all_measures
 from kbench.models.kernel import KernelModel
+from kbench.support import thresholds
+from kbench.support.errors import FitError, unknown
 
 USUAL_COEFFICIENT = 1 / 15  # of its bound, C
 

@@ -7,11 +7,11 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 
-from kbench import thresholds
 from kbench.methods.base import group_settings
 from kbench.methods.contract import PathStep
 from kbench.methods.library import LibraryClassifier
-from kbench.space import Axis, Setting, Space
+from kbench.support import thresholds
+from kbench.support.space import Axis, Setting, Space
 
 FAR_FROM_ZERO = 1000  # times the spread of a column
 TUNING_TREES = 50  # rank the settings as a whole forest would

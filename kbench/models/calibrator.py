@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, softmax
 
-from kbench import thresholds
-from kbench.parallel import blocks
+from kbench.support import thresholds
+from kbench.support.parallel import blocks
 
 SURE = 30.0  # a logit beyond doubt
 

@@ -9,14 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbench import thresholds
-from kbench.compiled import jit
 from kbench.kernels import KERNELS, Kernel, Points
 from kbench.kernels.forms import Form, apply_profile, measure_rows
 from kbench.kernels.matrices import gram
 from kbench.models import is_array, is_index, require
 from kbench.models.votes import read_classes
-from kbench.parallel import blocks, pmap, serial_blas
+from kbench.support import thresholds
+from kbench.support.compiled import jit
+from kbench.support.parallel import blocks, pmap, serial_blas
 
 BLOCK_ROWS, BLOCK_VECTORS = 192, 256  # a block of kernel values stays in the processor's cache
 THREADED_OPERATIONS = 200_000

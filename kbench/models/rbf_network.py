@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from kbench.compiled import exp_in_place
 from kbench.kernels import Linear, Points
 from kbench.kernels.matrices import gram
 from kbench.models import is_array, require
-from kbench.parallel import blocks, pmap, serial_blas
+from kbench.support.compiled import exp_in_place
+from kbench.support.parallel import blocks, pmap, serial_blas
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from kbench.compiled import jit
 from kbench.models import is_array, is_index, require
-from kbench.parallel import blocks, serial_blas
 from kbench.solvers.neighbours import Neighbours, nearest
+from kbench.support.compiled import jit
+from kbench.support.parallel import blocks, serial_blas
 
 LOWEST_SCORE = -50.0
 BLOCK_ROWS = 100_000  # bounds the memory of the neighbour lists

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kbench.compiled import jit
+from kbench.support.compiled import jit
 
 
 @jit

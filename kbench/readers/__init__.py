@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 
-from kbench.errors import InputError
 from kbench.readers.arff import read_arff
 from kbench.readers.arrays import read_mat, read_npz
 from kbench.readers.delimited import read_delimited
@@ -15,6 +14,7 @@ from kbench.readers.parquet import read_parquet
 from kbench.readers.sheets import SHEETS, read_sheet
 from kbench.readers.table import Expected, Table, check_size, join
 from kbench.readers.text import read_chunks
+from kbench.support.errors import InputError
 
 NOTHING = Expected()
 SPARSE_LINE = re.compile(r"[^\s,;]+\s+(qid|\d+):[-+.\de]+(\s+\d+:|\s*#|$)", re.IGNORECASE)

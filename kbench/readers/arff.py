@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbench.errors import InputError, unknown
 from kbench.readers.table import (
     CHUNK_CELLS,
     Declared,
@@ -19,6 +18,7 @@ from kbench.readers.table import (
     columns_of,
 )
 from kbench.readers.text import Chunk
+from kbench.support.errors import InputError, unknown
 
 QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*" """.strip()
 ATTRIBUTE = re.compile(rf"@attribute\s+({QUOTED}|[^\s{{]+)\s*(.*)", re.IGNORECASE)

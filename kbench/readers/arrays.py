@@ -8,8 +8,8 @@ from zipfile import is_zipfile
 
 import numpy as np
 
-from kbench.errors import InputError
 from kbench.readers.table import Cells, Declared, Table, check_size, check_unpacked, text_cells
+from kbench.support.errors import InputError
 
 FEATURE_NAMES = ("x", "data", "features", "fea", "images")
 LABEL_NAMES = ("y", "label", "labels", "target", "targets", "gnd", "class")

@@ -13,10 +13,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from kbench.errors import InputError
 from kbench.readers.layout import SAMPLE_ROWS, extent, find_layout
 from kbench.readers.table import Cells, Expected, Table, check_size, columns_of
 from kbench.readers.text import Chunk
+from kbench.support.errors import InputError
 
 COMMENT = ("#", "%", ";;;", "|", "//")
 DELIMITERS = "\t;|,"

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbench.errors import InputError
 from kbench.readers.cells import MISSING, decimal_mark, is_number
 from kbench.readers.orange import orange_header
 from kbench.readers.table import Cells, Decision, Declared, Expected, Table
+from kbench.support.errors import InputError
 
 Row = Sequence[str]
 SAMPLE_ROWS = 200

@@ -8,10 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kbench.errors import InputError
-from kbench.parallel import blocks
 from kbench.readers.table import CHUNK_CELLS, Cells, Declared, Table, check_size
 from kbench.readers.text import Chunk
+from kbench.support.errors import InputError
+from kbench.support.parallel import blocks
 
 ENTRY = r"(?i)^\d{1,18}:[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf|infinity)$"
 

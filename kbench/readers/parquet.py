@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from kbench.errors import InputError
 from kbench.readers.table import (
     CHUNK_CELLS,
     Cells,
@@ -18,6 +17,7 @@ from kbench.readers.table import (
     check_size,
     join,
 )
+from kbench.support.errors import InputError
 
 
 def read_parquet(path: Path, known: Expected) -> Iterator[Table]:

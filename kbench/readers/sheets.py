@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from kbench.errors import InputError, unknown
 from kbench.readers.layout import SAMPLE_ROWS, extent, filled, find_layout
 from kbench.readers.table import Decision, Expected, Table, check_unpacked, columns_of
-from kbench.text import some
+from kbench.support.errors import InputError, unknown
+from kbench.support.text import some
 
 SHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
 

@@ -11,7 +11,7 @@ from zipfile import ZipFile, is_zipfile
 import numpy as np
 import pyarrow as pa
 
-from kbench.errors import InputError, unknown
+from kbench.support.errors import InputError, unknown
 
 CHUNK_CELLS = 2_000_000
 MAX_CELLS = 500_000_000

@@ -11,9 +11,9 @@ from zipfile import ZipFile
 
 import numpy as np
 
-from kbench.errors import InputError
 from kbench.readers.table import check_bytes
-from kbench.text import decode
+from kbench.support.errors import InputError
+from kbench.support.text import decode
 
 CHUNK = 2**22
 LONGEST_LINE = 2**26

@@ -12,7 +12,7 @@ from kbench.results.comparison import tests_against_best
 from kbench.results.measures import FIT_SECONDS, MODEL_BYTES, PREDICT_SECONDS, TUNE_SECONDS
 from kbench.results.summary import Result, Run, best_of, distinct, having
 from kbench.results.uncertainty import smallest_good_enough, within
-from kbench.text import some
+from kbench.support.text import some
 
 COSTS = {"size": MODEL_BYTES, "tune": TUNE_SECONDS, "fit": FIT_SECONDS, "predict": PREDICT_SECONDS}
 KERNEL_METHODS = (*MAIN, "compact")

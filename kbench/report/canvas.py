@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from kbench.metrics import Measure
-from kbench.text import printable
+from kbench.support.text import printable
 
 # From Okabe and Ito's palette and Paul Tol's muted one.
 COLOURS = [

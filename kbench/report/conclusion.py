@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-from kbench.errors import InputError, unknown
 from kbench.metrics import Measure, Metric
 from kbench.report.document import show
 from kbench.results import significance
@@ -10,7 +9,8 @@ from kbench.results.comparison import Ranking, Test, tests_against, tests_agains
 from kbench.results.measures import MODEL_BYTES
 from kbench.results.summary import Result, best_of, by_row, distinct, grouped
 from kbench.results.uncertainty import smallest_good_enough, standard_error
-from kbench.text import counted
+from kbench.support.errors import InputError, unknown
+from kbench.support.text import counted
 
 
 def across(ranking: Ranking | None, measure: Measure, baseline: str | None) -> Iterator[str]:

@@ -25,7 +25,7 @@ from kbench.results.comparison import Ranking
 from kbench.results.measures import MODEL_BYTES, PREDICT_SECONDS, VECTORS, Cost
 from kbench.results.summary import Result, Run, best_of, by_row, distinct, grouped, having, is_suite
 from kbench.results.uncertainty import standard_error
-from kbench.text import printable
+from kbench.support.text import printable
 
 STYLE: Any = {
     "text.parse_math": False,

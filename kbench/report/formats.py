@@ -7,10 +7,10 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from kbench.files import to_strict_json
 from kbench.report.document import Document, Entry, Table
 from kbench.report.latex import latex
-from kbench.text import inert, printable
+from kbench.support.files import to_strict_json
+from kbench.support.text import inert, printable
 
 
 def markdown(document: Document) -> str:

@@ -5,9 +5,9 @@ from collections import Counter
 from dataclasses import replace
 from unicodedata import normalize
 
-from kbench.parallel import blocks
 from kbench.report.document import Document, Entry, Passage, Table
-from kbench.text import printable
+from kbench.support.parallel import blocks
+from kbench.support.text import printable
 
 ESCAPES = {
     **{char: f"\\{char}" for char in "&%$#_{}"},

@@ -14,7 +14,7 @@ from kbench.report.canvas import COLOURS, Look, axis_unit, panelled
 from kbench.report.document import heading
 from kbench.results.comparison import Ranking
 from kbench.results.summary import Result, show_value
-from kbench.text import printable
+from kbench.support.text import printable
 
 MOST_NAMED_CLASSES, MOST_COUNTED_CLASSES = 30, 12
 

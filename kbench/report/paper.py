@@ -11,7 +11,7 @@ from kbench.report.scores import as_shown, geometry_notes, measure_table, protoc
 from kbench.results.comparison import Ranking
 from kbench.results.measures import MODEL_BYTES, TUNE_SECONDS
 from kbench.results.summary import Result, by_row, grouped, having
-from kbench.text import some
+from kbench.support.text import some
 
 WORSE, BETTER = "•", "◦"
 FINE = 1e-4  # an uncertainty that shows a mean over data sets with all its decimals

@@ -9,7 +9,7 @@ from kbench.report.document import ELSEWHERE, Entry, Table, heading, show
 from kbench.results.measures import GEOMETRY_SECONDS
 from kbench.results.summary import Result, best_of, by_row, distinct, having
 from kbench.results.uncertainty import interval, standard_error
-from kbench.text import some
+from kbench.support.text import some
 
 OPTIMISTIC = "best-cv: the rows that chose each setting also scored it, so these are optimistic"
 

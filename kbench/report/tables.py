@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbench.errors import InputError, unknown
 from kbench.metrics import ERROR
 from kbench.records import CellResult
 from kbench.report.answer import answer, method_table, usable_metric
@@ -41,7 +40,8 @@ from kbench.results.summary import (
     is_suite,
     show_value,
 )
-from kbench.text import some
+from kbench.support.errors import InputError, unknown
+from kbench.support.text import some
 
 
 class View(NamedTuple):

@@ -9,7 +9,7 @@ from rich.table import Table as Grid
 from rich.text import Text
 
 from kbench.report.document import Document, Entry, Table
-from kbench.text import printable
+from kbench.support.text import printable
 
 
 def print_document(document: Document, console: Console) -> None:

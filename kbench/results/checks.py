@@ -7,7 +7,7 @@ import numpy as np
 
 from kbench.metrics import BALANCED_ERROR, ERROR, LOG_LOSS
 from kbench.results.summary import Result, distinct, having
-from kbench.text import some
+from kbench.support.text import some
 
 NEGLIGIBLE_TRACE = 1e-4
 

@@ -6,9 +6,9 @@ from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
-from kbench.errors import InputError
 from kbench.results.manifest import Manifest
 from kbench.results.store import MANIFEST, Store
+from kbench.support.errors import InputError
 
 
 def find_runs() -> list[Path]:

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from kbench.errors import InputError
 from kbench.results.summary import Result, Run, by_row
+from kbench.support.errors import InputError
 
 
 def merged(runs: Sequence[Run]) -> Run:

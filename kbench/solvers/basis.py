@@ -7,10 +7,10 @@ Cholesky: Chen, Epperly, Tropp and Webber). It stops at a given rank, or when on
 import numpy as np
 from scipy.linalg import lapack
 
-from kbench.errors import FitError
 from kbench.kernels import Kernel, Points
 from kbench.kernels.matrices import gram, gram_among
-from kbench.parallel import blocks, pmap
+from kbench.support.errors import FitError
+from kbench.support.parallel import blocks, pmap
 
 PIVOTS_PER_ROUND = 128
 BLOCK_ROWS = 2500

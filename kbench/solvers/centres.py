@@ -14,12 +14,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import get_lapack_funcs
 
-from kbench import thresholds
 from kbench.kernels import Kernel, Points
 from kbench.kernels.matrices import gram
-from kbench.parallel import blocks, pmap
 from kbench.solvers.basis import factorise
 from kbench.solvers.linalg import cholesky_solve, row_products
+from kbench.support import thresholds
+from kbench.support.parallel import blocks, pmap
 
 WORTH_DOUBLING = 0.03  # of the held-out loss
 EVEN_NEED = 0.1  # of the mean, which every row has

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbench.compiled import jit
+from kbench.support.compiled import jit
 
 
 class Point(NamedTuple):

@@ -17,11 +17,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import lapack
 
-from kbench.compiled import jit
-from kbench.errors import FitError
 from kbench.solvers.ball import Ball
 from kbench.solvers.basis import pivoted_cholesky
 from kbench.solvers.linalg import cholesky, cholesky_solve
+from kbench.support.compiled import jit
+from kbench.support.errors import FitError
 
 LEAST_MULTIPLIER = 1e-11
 FACTOR_FIRST_DIMENSION = 64  # beyond this, a factor is far cheaper than eigenvectors

@@ -13,15 +13,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import lapack
 
-from kbench.compiled import jit, submatrix
 from kbench.kernels import Kernel, Points
 from kbench.kernels.matrices import all_measures
-from kbench.parallel import pmap
 from kbench.solvers.basis import Basis, draw, factorise
 from kbench.solvers.conjugate import Point
 from kbench.solvers.linalg import importance_sample, shifted_cholesky
 from kbench.solvers.logistic import Fit, Loss, minimise
 from kbench.solvers.spaces import FeatureSpace
+from kbench.support.compiled import jit, submatrix
+from kbench.support.parallel import pmap
 
 GROWTH = 0.2  # each round adds this share of the rows already chosen
 JUDGING_ROWS = 2000, 12_000  # the least and the most that candidates are judged on

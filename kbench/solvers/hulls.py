@@ -7,8 +7,8 @@ Source: the affine-hull classifier in Cevikalp, "Large margin classifier based o
 
 import numpy as np
 
-from kbench.compiled import jit
 from kbench.solvers.linalg import cholesky, cholesky_solve
+from kbench.support.compiled import jit
 
 
 @jit

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from kbench import thresholds
 from kbench.kernels import Kernel, Points
 from kbench.kernels.matrices import gram
 from kbench.solvers.ball import enclosing_ball
@@ -14,6 +13,7 @@ from kbench.solvers.iterated_hulls import Hulls, IteratedHulls
 from kbench.solvers.large import fit_ridge, grow_ridge
 from kbench.solvers.rows import kernel_rows
 from kbench.solvers.separators import DiskProblem, GramSeparator, Pair, Side
+from kbench.support import thresholds
 
 LEAST_RIDGE, LEAST_ITERATED_RIDGE = 1e-6, 1e-4  # of k(x, x)
 TOLERANCE_ON_CENTRES = 1e-3

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from kbench.compiled import jit
-from kbench.parallel import blocks, pmap
+from kbench.support.compiled import jit
+from kbench.support.parallel import blocks, pmap
 
 
 @jit

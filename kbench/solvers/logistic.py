@@ -14,10 +14,10 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from kbench import thresholds
-from kbench.compiled import exp_in_place, jit
-from kbench.parallel import blocks, pmap
 from kbench.solvers.conjugate import Point, conjugate_gradients
+from kbench.support import thresholds
+from kbench.support.compiled import exp_in_place, jit
+from kbench.support.parallel import blocks, pmap
 
 Preconditioner = Callable[[np.ndarray], np.ndarray]
 CHUNK = 256

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
-from kbench import thresholds
-from kbench.compiled import jit
-from kbench.parallel import blocks, pmap
+from kbench.support import thresholds
+from kbench.support.compiled import jit
+from kbench.support.parallel import blocks, pmap
 
 LEAF_ROWS = 30
 THREADED_PAIRS = 300_000

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
-from kbench.compiled import exp_in_place, jit
+from kbench.support.compiled import exp_in_place, jit
 
 PASSES = 500
 STEPS = range(1500, 30_000)  # whatever the rows

@@ -12,9 +12,9 @@ import warnings
 import cvxpy as cp
 import numpy as np
 
-from kbench.errors import FitError
 from kbench.solvers.ball import Ball
 from kbench.solvers.disks import Plane, require_gap
+from kbench.support.errors import FitError
 
 
 def solve_qcqp(

@@ -13,10 +13,10 @@ from scipy.optimize import minimize
 
 from kbench.kernels import Kernel, Points
 from kbench.kernels.matrices import gram
-from kbench.parallel import blocks, pmap
 from kbench.solvers.linalg import shifted_cholesky
 from kbench.solvers.logistic import Loss
 from kbench.solvers.spaces import FeatureSpace
+from kbench.support.parallel import blocks, pmap
 
 ROUNDS, STEPS = 3, 30
 BLOCK_ROWS = 2048

@@ -15,11 +15,11 @@ from dataclasses import replace
 import numpy as np
 from scipy.linalg import lapack
 
-from kbench import thresholds
 from kbench.kernels import Kernel, Points, formulas
 from kbench.kernels.matrices import gram
-from kbench.parallel import serial_blas
 from kbench.solvers.linalg import shifted_cholesky
+from kbench.support import thresholds
+from kbench.support.parallel import serial_blas
 
 MAP_WIDTH = 2.0
 GRADIENT_ROWS = 250

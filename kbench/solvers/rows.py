@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbench import thresholds
-from kbench.compiled import jit
 from kbench.kernels import Kernel, Points
 from kbench.kernels.forms import Form, apply_profile, measure_rows
 from kbench.kernels.matrices import gram
+from kbench.support import thresholds
+from kbench.support.compiled import jit
 
 FEWEST_ROWS = 128  # that the store holds, however long they are
 NO_FORM = Form(-1, False, -1, 0.0, 0, 0.0)  # compiled code raises if it is asked to compute it

@@ -6,9 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbench import thresholds
-from kbench.compiled import submatrix
-from kbench.errors import FitError
 from kbench.kernels import Kernel, Linear, Points
 from kbench.kernels.matrices import gram_among
 from kbench.solvers import disks
@@ -18,6 +15,9 @@ from kbench.solvers.disks import Disk, Plane
 from kbench.solvers.hulls import hull_planes, is_inside
 from kbench.solvers.iterated_hulls import IteratedHulls
 from kbench.solvers.rows import kernel_rows
+from kbench.support import thresholds
+from kbench.support.compiled import submatrix
+from kbench.support.errors import FitError
 
 Side = tuple[int, ...]  # the classes on one side of a plane
 Pair = tuple[Side, Side]

@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbench.compiled import jit
 from kbench.solvers.rows import Rows, load
+from kbench.support.compiled import jit
 
 INDEX_BITS = 2047
 MAX_WORKING = INDEX_BITS + 1

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbench.compiled import exp_in_place, jit
+from kbench.support.compiled import exp_in_place, jit
 
 TOLERANCE = 1e-6
 MOST_STEPS, MOST_HALVINGS = 50, 20

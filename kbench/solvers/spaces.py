@@ -5,8 +5,6 @@ All precondition with the exact inverse of a Hessian built from rows sampled by 
 
 import numpy as np
 
-from kbench.compiled import submatrix
-from kbench.parallel import blocks, pmap
 from kbench.solvers.centres import Centres
 from kbench.solvers.conjugate import Point
 from kbench.solvers.linalg import (
@@ -16,6 +14,8 @@ from kbench.solvers.linalg import (
     shifted_cholesky,
 )
 from kbench.solvers.logistic import Loss, Preconditioner
+from kbench.support.compiled import submatrix
+from kbench.support.parallel import blocks, pmap
 
 BLOCK_ROWS = 4096
 THREADED_ENTRIES = 300_000

@@ -8,9 +8,9 @@ compression" (KDD 2006).
 import numpy as np
 
 from kbench.kernels.distances import Laplacian
-from kbench.parallel import blocks
 from kbench.solvers.prototypes import Rows
 from kbench.solvers.relevance import MAP_WIDTH, RidgeRegression, learn_mapping
+from kbench.support.parallel import blocks
 
 RIDGE = 0.1
 TAUGHT_ROWS = 16_000

@@ -11,9 +11,9 @@ from kbench import load_dataset
 from kbench.config.schema import DatasetSpec
 from kbench.data.splits import forward
 from kbench.decisions.values import keys_of
-from kbench.errors import InputError
 from kbench.execution.loading import load
 from kbench.results.summary import Run
+from kbench.support.errors import InputError
 
 FRAME = pd.read_csv(Path(__file__).parent / "cases/clean.csv")
 GUESSES = Path(__file__).parent / "guesses"

@@ -19,8 +19,8 @@ import pytest
 from PIL import Image
 
 from kbench.config.schema import DatasetSpec
-from kbench.errors import InputError
 from kbench.execution.loading import load
+from kbench.support.errors import InputError
 
 FRAME = pd.read_csv(Path(__file__).parent / "cases/clean.csv")
 X, CODES = FRAME.iloc[:, :4].to_numpy(), np.unique(FRAME["label"], return_inverse=True)[1]

@@ -15,12 +15,13 @@ import pytest
 from PIL import Image
 from scipy.io import savemat
 
-from kbench import bundled, load_dataset
+from kbench import load_dataset
 from kbench.config.schema import DatasetSpec
 from kbench.data.copies import find_copies
-from kbench.errors import InputError
 from kbench.execution.loading import load
 from kbench.readers import text
+from kbench.support import bundled
+from kbench.support.errors import InputError
 
 CLEAN = (Path(__file__).parent / "cases/clean.csv").read_text()
 FRAME = pd.read_csv(io.StringIO(CLEAN))

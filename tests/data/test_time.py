@@ -9,8 +9,8 @@ import pytest
 from kbench.config.schema import DatasetSpec
 from kbench.data.splits import forward_folds
 from kbench.decisions.dates import read_timeline
-from kbench.errors import InputError
 from kbench.execution.loading import load
+from kbench.support.errors import InputError
 
 N_ROWS = 600
 DAYS = pd.date_range("2020-01-01", periods=N_ROWS)

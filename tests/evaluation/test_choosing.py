@@ -8,9 +8,10 @@ import pytest
 from sklearn import metrics
 from sklearn.dummy import DummyClassifier
 
-from kbench import Tuned, load_run, thresholds
+from kbench import Tuned, load_run
 from kbench.data.splits import forward
 from kbench.metrics import METRICS
+from kbench.support import thresholds
 
 RULE = """
 import numpy as np

@@ -8,11 +8,12 @@ import pytest
 from scipy.optimize import approx_fprime
 from scipy.spatial.distance import cdist
 
-from kbench import load_model, thresholds
+from kbench import load_model
 from kbench.evaluation import geometry
 from kbench.kernels import KERNELS
 from kbench.methods import MAIN
 from kbench.solvers.relevance import GRADIENT_RIDGE, RidgeRegression
+from kbench.support import thresholds
 
 HOLDOUT = {"train_size": 0.5}
 

@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 
-from kbench import Tuned, load_model, thresholds
+from kbench import Tuned, load_model
 from kbench.methods import compact
 from kbench.solvers import large
+from kbench.support import thresholds
 
 
 @pytest.mark.parametrize("grid", [{}, {"noise": [0.3]}])

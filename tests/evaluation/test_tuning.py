@@ -13,11 +13,11 @@ from sklearn.svm import SVC
 
 import kbench as package
 from kbench.data.splits import folds
-from kbench.errors import FitError
 from kbench.methods import MAIN, REGISTRY
 from kbench.results.store import Store
 from kbench.search import Loss, Search
-from kbench.space import Axis
+from kbench.support.errors import FitError
+from kbench.support.space import Axis
 
 HOLDOUT = {"protocol": "holdout"}
 SPY = """

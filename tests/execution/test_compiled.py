@@ -17,7 +17,7 @@ print(hashlib.sha256(scores.tobytes()).hexdigest())
 """
 SUBMATRIX = """
 import numpy as np
-from kbench.compiled import submatrix
+from kbench.support.compiled import submatrix
 print(submatrix(np.eye(2), np.arange(2), np.arange(2)).sum(), len(submatrix.stats.cache_hits))
 """
 NO_ROOM = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (500, 500))"

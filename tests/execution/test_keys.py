@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from kbench import bundled
+from kbench.support import bundled
 
 KEY = """
 from kbench.config import check

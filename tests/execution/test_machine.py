@@ -3,8 +3,8 @@ import sys
 import pytest
 
 from kbench.execution import machine
-from kbench.parallel import usable_cores
-from kbench.text import quoted
+from kbench.support.parallel import usable_cores
+from kbench.support.text import quoted
 
 
 @pytest.mark.parametrize(

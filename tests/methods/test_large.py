@@ -11,9 +11,9 @@ from kbench import (
     SupportVectorMachine,
     Tuned,
     load_model,
-    thresholds,
 )
 from kbench.methods import ivm
+from kbench.support import thresholds
 
 LOWERED = {
     "DENSE_ROWS": 600,

@@ -113,7 +113,7 @@ def test_a_linear_svm_of_many_classes_votes_as_libsvm_does():
 def test_float32_does_not_move_a_plane_with_a_wide_kernel_and_a_small_ridge(cls, monkeypatch):
     X, y = blobs(1100, 2, features=10, spread=8)
     single = cls(gamma=2e-5, ridge=5e-4).fit(X, y).decision_function(X)
-    monkeypatch.setattr("kbench.thresholds.FLOAT64_ROWS", 2000)
+    monkeypatch.setattr("kbench.support.thresholds.FLOAT64_ROWS", 2000)
     double = cls(gamma=2e-5, ridge=5e-4).fit(X, y).decision_function(X)
     assert 0 < np.abs(single - double).max() < 0.01 * double.std()
 

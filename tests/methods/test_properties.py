@@ -11,7 +11,7 @@ from sklearn.metrics import balanced_accuracy_score
 from sklearn.utils.estimator_checks import check_estimator
 
 import kbench
-from kbench.errors import FitError
+from kbench.support.errors import FitError
 
 SVM, KLR, IVM = (
     kbench.SupportVectorMachine,

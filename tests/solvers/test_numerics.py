@@ -8,7 +8,6 @@ from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.svm import SVC
 
 from kbench import SupportVectorMachine
-from kbench.compiled import exp_in_place
 from kbench.kernels import KERNELS, Gaussian, Points
 from kbench.kernels.matrices import gram
 from kbench.solvers.basis import factorise
@@ -16,6 +15,7 @@ from kbench.solvers.linalg import importance_sample, row_products
 from kbench.solvers.logistic import Loss
 from kbench.solvers.neighbours import nearest, reduce_rows
 from kbench.solvers.refine import Objective
+from kbench.support.compiled import exp_in_place
 
 
 @pytest.mark.parametrize(("dtype", "tolerance"), [(np.float32, 3e-6), (np.float64, 1e-14)])
@@ -86,7 +86,7 @@ def test_reduction_matches_a_plain_loop():
 
 
 def test_smo_is_exact_when_its_cache_holds_few_rows(monkeypatch):
-    monkeypatch.setattr("kbench.thresholds.ROW_CACHE_BYTES", 1)
+    monkeypatch.setattr("kbench.support.thresholds.ROW_CACHE_BYTES", 1)
     X, y = blobs(900, 2, spread=3)
     ours = SupportVectorMachine(3, gamma=0.3, tol=1e-5).fit(X, y)
     expected = SVC(C=3, gamma=0.3, tol=1e-5).fit(X, y).decision_function(X)

@@ -5,7 +5,7 @@ import time
 from datetime import timedelta
 from typing import Any, Self
 
-from kbench.text import printable
+from kbench.support.text import printable
 
 
 def note(text: str) -> None:

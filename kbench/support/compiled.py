@@ -11,7 +11,7 @@ from numba import float32, njit
 from numba.core.caching import FunctionCache
 from numba.extending import overload
 
-from kbench.bundled import source_digest
+from kbench.support.bundled import source_digest
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from pathlib import Path
 
-from kbench.bundled import is_users_file
+from kbench.support.bundled import is_users_file
 
 
 class InputError(ValueError):

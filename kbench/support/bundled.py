@@ -9,7 +9,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-PACKAGE = Path(__file__).parent
+PACKAGE = Path(__file__).parents[1]
 ROOT = PACKAGE if (PACKAGE / "datasets").is_dir() else PACKAGE.parent
 CONFIGS, DATASETS = ROOT / "configs", ROOT / "datasets"
 
