@@ -11,7 +11,7 @@ from PIL import Image
 from sklearn.preprocessing import StandardScaler
 
 import kbench as package
-from kbench.readers import text
+from kbench.data.readers import text
 
 ROOT = Path(__file__).parent
 CLEAN = ROOT / "data/cases/clean.csv"

@@ -22,10 +22,11 @@ from kbench.api.inputs import frame_of
 from kbench.api.stored import search_frame
 from kbench.config.schema import MethodSpec, Settings
 from kbench.config.source import Source
+from kbench.data.columns.reading import Options, Reading
 from kbench.data.copies import with_copies_together
 from kbench.data.dataset import Dataset
+from kbench.data.readers.parquet import read_frame
 from kbench.data.sample import Sample
-from kbench.decisions.dataset import Options, Reading
 from kbench.evaluation.pipeline import fit_pipeline
 from kbench.evaluation.spec import Recipe, find_method, named_kernels
 from kbench.execution.loading import class_of_interest
@@ -34,7 +35,6 @@ from kbench.export.matching import encode
 from kbench.kernels import KERNELS
 from kbench.methods import check_name
 from kbench.methods.base import checked_weights
-from kbench.readers.parquet import read_frame
 
 
 class Tuned(ClassifierMixin, BaseEstimator):

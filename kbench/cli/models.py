@@ -121,9 +121,9 @@ def predict(
     output: Output = None,
 ) -> None:
     """Label a file's rows, as CSV."""
+    from kbench.data.readers.table import Expected
     from kbench.export.file import load_model
     from kbench.export.predict import predict_file
-    from kbench.readers.table import Expected
     from kbench.support.files import replacing
 
     loaded, asked = load_model(model), Expected(header=header, sheet=sheet)

@@ -10,7 +10,7 @@ from kbench.data.dataset import Dataset, find_class, rarer_class
 from kbench.support.errors import InputError
 
 if TYPE_CHECKING:
-    from kbench.decisions.dataset import Reading
+    from kbench.data.columns.reading import Reading
 
 
 def load(spec: DatasetSpec, folder: Path) -> Dataset:
@@ -35,10 +35,10 @@ def class_of_interest(name: str | None, data: Dataset) -> int | None:
 
 
 def read(spec: DatasetSpec, folder: Path) -> "Reading":
-    from kbench.decisions.dataset import Options, Reading
-    from kbench.readers import read_table
-    from kbench.readers.openml import read_openml
-    from kbench.readers.table import Expected
+    from kbench.data.columns.reading import Options, Reading
+    from kbench.data.readers import read_table
+    from kbench.data.readers.openml import read_openml
+    from kbench.data.readers.table import Expected
 
     if spec.openml:
         train = read_openml(spec.openml)

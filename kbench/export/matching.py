@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from kbench.data.columns.values import keys_of, require_numbers
 from kbench.data.dataset import Column
-from kbench.decisions.values import keys_of, require_numbers
-from kbench.readers.cells import NO_CATEGORY, parse_numbers, parse_text
-from kbench.readers.table import Cells, Table, text_cells
+from kbench.data.readers.cells import NO_CATEGORY, parse_numbers, parse_text
+from kbench.data.readers.table import Cells, Table, text_cells
 from kbench.support.errors import InputError
 
 UNSEEN = -2.0  # matches no indicator, not even that of a missing cell

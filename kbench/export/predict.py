@@ -9,11 +9,11 @@ from typing import TextIO
 import numpy as np
 
 from kbench.data.dataset import Column
+from kbench.data.readers import stream_table
+from kbench.data.readers.cells import parse_text
+from kbench.data.readers.table import Expected, Table
 from kbench.export.file import ExportedModel
 from kbench.export.matching import encode, has_names
-from kbench.readers import stream_table
-from kbench.readers.cells import parse_text
-from kbench.readers.table import Expected, Table
 from kbench.support.parallel import blocks
 from kbench.support.progress import note
 from kbench.support.text import inert

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbench.decisions.dataset import Reading
-from kbench.decisions.roles import Role, overriding_option
-from kbench.decisions.values import Values, read_categories
-from kbench.readers.table import Kind
+from kbench.data.columns.reading import Reading
+from kbench.data.columns.roles import Role, overriding_option
+from kbench.data.columns.values import Values, read_categories
+from kbench.data.readers.table import Kind
 from kbench.report.document import Document, Entry, Passage, Table
 
 SHOWN_CATEGORIES = 3

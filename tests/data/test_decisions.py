@@ -9,8 +9,8 @@ import pytest
 
 from kbench import load_dataset
 from kbench.config.schema import DatasetSpec
+from kbench.data.columns.values import keys_of
 from kbench.data.splits import forward
-from kbench.decisions.values import keys_of
 from kbench.execution.loading import load
 from kbench.results.summary import Run
 from kbench.support.errors import InputError

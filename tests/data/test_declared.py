@@ -112,7 +112,7 @@ def test_a_wide_file_is_not_parsed_column_by_column(kbench, monkeypatch):
     cells = np.random.default_rng(0).integers(100, size=(20, 3000))
     cells[:, -1] = np.arange(20) % 2
     np.savetxt("wide.csv", cells, "%d", ",")
-    monkeypatch.setattr("kbench.decisions.values.parse_numbers", None)
+    monkeypatch.setattr("kbench.data.columns.values.parse_numbers", None)
     assert "2999 features" in kbench("run", "wide.csv", "--methods", "svm", "--dry-run").err
 
 
@@ -155,7 +155,7 @@ def test_openml_is_read_as_its_description_says(monkeypatch):
     with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         address = f"http://127.0.0.1:{server.server_port}"
-        monkeypatch.setattr("kbench.readers.openml.API", address)
+        monkeypatch.setattr("kbench.data.readers.openml.API", address)
         for number, target, ignored in (
             (1, "kind", ["ticket", "other"]),
             (2, "kind,other", "ticket"),

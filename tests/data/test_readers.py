@@ -18,8 +18,8 @@ from scipy.io import savemat
 from kbench import load_dataset
 from kbench.config.schema import DatasetSpec
 from kbench.data.copies import find_copies
+from kbench.data.readers import text
 from kbench.execution.loading import load
-from kbench.readers import text
 from kbench.support import bundled
 from kbench.support.errors import InputError
 

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from kbench.config.schema import DatasetSpec
+from kbench.data.columns.dates import read_timeline
 from kbench.data.splits import forward_folds
-from kbench.decisions.dates import read_timeline
 from kbench.execution.loading import load
 from kbench.support.errors import InputError
 

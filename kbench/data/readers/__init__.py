@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 
-from kbench.readers.arff import read_arff
-from kbench.readers.arrays import read_mat, read_npz
-from kbench.readers.delimited import read_delimited
-from kbench.readers.images import IMAGES, read_images
-from kbench.readers.libsvm import read_libsvm
-from kbench.readers.parquet import read_parquet
-from kbench.readers.sheets import SHEETS, read_sheet
-from kbench.readers.table import Expected, Table, check_size, join
-from kbench.readers.text import read_chunks
+from kbench.data.readers.arff import read_arff
+from kbench.data.readers.arrays import read_mat, read_npz
+from kbench.data.readers.delimited import read_delimited
+from kbench.data.readers.images import IMAGES, read_images
+from kbench.data.readers.libsvm import read_libsvm
+from kbench.data.readers.parquet import read_parquet
+from kbench.data.readers.sheets import SHEETS, read_sheet
+from kbench.data.readers.table import Expected, Table, check_size, join
+from kbench.data.readers.text import read_chunks
 from kbench.support.errors import InputError
 
 NOTHING = Expected()

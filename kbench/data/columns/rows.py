@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from kbench.readers.cells import parse_text
-from kbench.readers.table import Table
+from kbench.data.readers.cells import parse_text
+from kbench.data.readers.table import Table
 from kbench.support.errors import InputError
 
 TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt):?", re.IGNORECASE)

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from kbench.readers.layout import SAMPLE_ROWS, extent, filled, find_layout
-from kbench.readers.table import Decision, Expected, Table, check_unpacked, columns_of
+from kbench.data.readers.layout import SAMPLE_ROWS, extent, filled, find_layout
+from kbench.data.readers.table import Decision, Expected, Table, check_unpacked, columns_of
 from kbench.support.errors import InputError, unknown
 from kbench.support.text import some
 

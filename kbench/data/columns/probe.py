@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kbench.data.columns.values import Values
 from kbench.data.dataset import Column
 from kbench.data.preprocess import Preprocessor
-from kbench.decisions.values import Values
 
 ROWS, COLUMNS = 1500, 200
 ROWS_PER_GROUP = 30

@@ -11,7 +11,7 @@ from zipfile import ZipFile
 
 import numpy as np
 
-from kbench.readers.table import check_bytes
+from kbench.data.readers.table import check_bytes
 from kbench.support.errors import InputError
 from kbench.support.text import decode
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbench.decisions import dates
-from kbench.decisions.values import Values
-from kbench.readers.table import Kind
+from kbench.data.columns import dates
+from kbench.data.columns.values import Values
+from kbench.data.readers.table import Kind
 
 ID_NAME = re.compile(
     r"(^| )(id|uuid|guid|identifier)( |$)|^(nr|index|idx|row|rownames|unnamed)( 0)?$|"

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbench.readers.table import (
+from kbench.data.readers.table import (
     CHUNK_CELLS,
     Declared,
     Expected,
@@ -17,7 +17,7 @@ from kbench.readers.table import (
     check_size,
     columns_of,
 )
-from kbench.readers.text import Chunk
+from kbench.data.readers.text import Chunk
 from kbench.support.errors import InputError, unknown
 
 QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*" """.strip()

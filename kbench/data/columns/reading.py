@@ -5,11 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbench.data.dataset import Column, Dataset
-from kbench.decisions.dates import read_timeline
-from kbench.decisions.evidence import is_constant
-from kbench.decisions.label import choose_label, read_classes
-from kbench.decisions.roles import (
+from kbench.data.columns.dates import read_timeline
+from kbench.data.columns.evidence import is_constant
+from kbench.data.columns.label import choose_label, read_classes
+from kbench.data.columns.roles import (
     CONSTANT,
     Role,
     RoleChoice,
@@ -17,10 +16,11 @@ from kbench.decisions.roles import (
     as_groups,
     overriding_option,
 )
-from kbench.decisions.rows import parts_of, without_totals
-from kbench.decisions.values import Values, read_categories, read_columns
-from kbench.readers.cells import parse_numbers
-from kbench.readers.table import Decision, Kind, Table, check_size
+from kbench.data.columns.rows import parts_of, without_totals
+from kbench.data.columns.values import Values, read_categories, read_columns
+from kbench.data.dataset import Column, Dataset
+from kbench.data.readers.cells import parse_numbers
+from kbench.data.readers.table import Decision, Kind, Table, check_size
 from kbench.support.errors import InputError
 from kbench.support.parallel import blocks, pmap
 from kbench.support.text import counted, some

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbench.decisions.dates import look_like_dates
-from kbench.readers.cells import (
+from kbench.data.columns.dates import look_like_dates
+from kbench.data.readers.cells import (
     MISSING,
     NO_CATEGORY,
     NO_LABEL,
@@ -22,7 +22,7 @@ from kbench.readers.cells import (
     parse_text,
     plain_columns,
 )
-from kbench.readers.table import Kind, Table
+from kbench.data.readers.table import Kind, Table
 from kbench.support.errors import InputError
 from kbench.support.parallel import blocks, pmap
 from kbench.support.text import quoted

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from kbench.decisions.values import read_labels
-from kbench.readers.cells import is_number, parse_text
-from kbench.readers.table import Decision, Kind, Table
+from kbench.data.columns.values import read_labels
+from kbench.data.readers.cells import is_number, parse_text
+from kbench.data.readers.table import Decision, Kind, Table
 from kbench.support.errors import InputError
 from kbench.support.text import counted, some
 

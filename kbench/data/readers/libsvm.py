@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kbench.readers.table import CHUNK_CELLS, Cells, Declared, Table, check_size
-from kbench.readers.text import Chunk
+from kbench.data.readers.table import CHUNK_CELLS, Cells, Declared, Table, check_size
+from kbench.data.readers.text import Chunk
 from kbench.support.errors import InputError
 from kbench.support.parallel import blocks
 

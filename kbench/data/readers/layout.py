@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbench.readers.cells import MISSING, decimal_mark, is_number
-from kbench.readers.orange import orange_header
-from kbench.readers.table import Cells, Decision, Declared, Expected, Table
+from kbench.data.readers.cells import MISSING, decimal_mark, is_number
+from kbench.data.readers.orange import orange_header
+from kbench.data.readers.table import Cells, Decision, Declared, Expected, Table
 from kbench.support.errors import InputError
 
 Row = Sequence[str]

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from kbench.data import splits
-from kbench.decisions import evidence
-from kbench.decisions.dates import Timeline, read_timeline
-from kbench.decisions.probe import Gap, Probe
-from kbench.decisions.values import Values
-from kbench.readers.table import Kind, Table
+from kbench.data.columns import evidence
+from kbench.data.columns.dates import Timeline, read_timeline
+from kbench.data.columns.probe import Gap, Probe
+from kbench.data.columns.values import Values
+from kbench.data.readers.table import Kind, Table
 from kbench.support.text import quoted
 
 FEWEST_GROUPS, MANY_GROUPS = 10, 20

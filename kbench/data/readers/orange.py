@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from kbench.readers.table import Declared, Kind
+from kbench.data.readers.table import Declared, Kind
 
 KINDS = {
     **dict.fromkeys(["c", "continuous", "numeric", "n"], Kind.NUMBER),

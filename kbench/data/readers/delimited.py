@@ -13,9 +13,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from kbench.readers.layout import SAMPLE_ROWS, extent, find_layout
-from kbench.readers.table import Cells, Expected, Table, check_size, columns_of
-from kbench.readers.text import Chunk
+from kbench.data.readers.layout import SAMPLE_ROWS, extent, find_layout
+from kbench.data.readers.table import Cells, Expected, Table, check_size, columns_of
+from kbench.data.readers.text import Chunk
 from kbench.support.errors import InputError
 
 COMMENT = ("#", "%", ";;;", "|", "//")

@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from kbench.readers import read_table
-from kbench.readers.table import Table
+from kbench.data.readers import read_table
+from kbench.data.readers.table import Table
 from kbench.support.errors import InputError
 
 API = "https://api.openml.org/api/v1/json/data"

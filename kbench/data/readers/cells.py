@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kbench.readers.table import Cells
+from kbench.data.readers.table import Cells
 
 NO_LABEL = ["", "?", "nan", "n/a", "#n/a", "<na>", "null", "<null>", "\\n"]
 NO_CATEGORY = [*NO_LABEL, "na"]

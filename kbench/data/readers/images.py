@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from kbench.readers.arrays import table_of_matrix
-from kbench.readers.table import Table, check_size
+from kbench.data.readers.arrays import table_of_matrix
+from kbench.data.readers.table import Table, check_size
 from kbench.support.errors import InputError
 
 IMAGES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".pgm", ".ppm", ".webp")

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from kbench.readers.table import (
+from kbench.data.readers.table import (
     CHUNK_CELLS,
     Cells,
     Declared,

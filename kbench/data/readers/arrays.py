@@ -8,7 +8,7 @@ from zipfile import is_zipfile
 
 import numpy as np
 
-from kbench.readers.table import Cells, Declared, Table, check_size, check_unpacked, text_cells
+from kbench.data.readers.table import Cells, Declared, Table, check_size, check_unpacked, text_cells
 from kbench.support.errors import InputError
 
 FEATURE_NAMES = ("x", "data", "features", "fea", "images")
