@@ -13,7 +13,7 @@ from .methods.klr import KernelLogisticRegression as KernelLogisticRegression
 from .methods.rbf_network import RBFNetwork as RBFNetwork
 from .methods.sgf import SGFNetwork as SGFNetwork
 from .methods.svm import SupportVectorMachine as SupportVectorMachine
-from .models.kernel import KernelModel as KernelModel
+from .methods.models.kernel import KernelModel as KernelModel
 from .support.parallel import threads as threads
 from .support.space import Axis as Axis
 

@@ -21,7 +21,7 @@ from kbench.evaluation.spec import Recipe, TuningSpec, find_method
 from kbench.export import refit
 from kbench.export.c import write_c
 from kbench.export.onnx_model import write_onnx
-from kbench.models.rules import Likeliest, Threshold
+from kbench.methods.models.rules import Likeliest, Threshold
 from kbench.records import Geometry
 
 NAMES = ['a"*/ \\', "ü??/", "c\n#error", "%s"]

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from kbench.evaluation.method import Method
 from kbench.evaluation.spec import Recipe
+from kbench.methods.models.calibrator import Calibrator
 from kbench.metrics import BRIER, ERROR, LOG_LOSS, METRICS, Metric
-from kbench.models.calibrator import Calibrator
 
 PROPER_SCORES = (LOG_LOSS, BRIER)
 

@@ -9,8 +9,8 @@ from scipy.special import expit
 
 from kbench.evaluation.folds import Folds
 from kbench.evaluation.method import Method
+from kbench.methods.models.calibrator import SURE, Calibrator, Scores, couple, leads, terms
 from kbench.metrics import Predictions
-from kbench.models.calibrator import SURE, Calibrator, Scores, couple, leads, terms
 from kbench.solvers.softmax import Problem, fit_softmax
 from kbench.support import thresholds
 from kbench.support.errors import FitError

@@ -15,7 +15,7 @@ from kbench.evaluation.method import Method
 from kbench.evaluation.preparation import Preparation
 from kbench.evaluation.spec import Recipe
 from kbench.evaluation.tuning import Searched, Tuner
-from kbench.models.compact import FLOAT_BYTES
+from kbench.methods.models.compact import FLOAT_BYTES
 from kbench.records import Geometry, SearchResult, SearchTable
 
 

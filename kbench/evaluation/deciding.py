@@ -4,8 +4,8 @@ import numpy as np
 from scipy.special import expit
 
 from kbench.evaluation.spec import Goal
+from kbench.methods.models.rules import Likeliest, Rule, Threshold
 from kbench.metrics import BALANCED_ERROR, ERROR, Metric, Predictions, hits_by_threshold
-from kbench.models.rules import Likeliest, Rule, Threshold
 from kbench.support.errors import InputError
 
 LEANINGS = np.linspace(

@@ -19,10 +19,10 @@ from kbench.evaluation.fitted import Fitted
 from kbench.evaluation.folds import Folds
 from kbench.evaluation.method import global_generators_kept
 from kbench.evaluation.spec import Recipe
+from kbench.methods.models.calibrator import Calibrator, Scores
+from kbench.methods.models.compact import FLOAT_BYTES
+from kbench.methods.models.rules import Likeliest, Rule
 from kbench.metrics import METRICS, Predictions
-from kbench.models.calibrator import Calibrator, Scores
-from kbench.models.compact import FLOAT_BYTES
-from kbench.models.rules import Likeliest, Rule
 from kbench.records import FitInfo
 from kbench.support import thresholds
 from kbench.support.errors import FitError

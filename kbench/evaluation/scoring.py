@@ -11,9 +11,9 @@ from scipy.special import softmax
 from kbench.evaluation.calibration import fit_calibrator
 from kbench.evaluation.folds import Fold, Folds
 from kbench.evaluation.method import Method
+from kbench.methods.models.calibrator import Scores
 from kbench.metrics import ERROR, Metric, Predictions
-from kbench.models.calibrator import Scores
-from kbench.search import Loss
+from kbench.solvers.search import Loss
 from kbench.support import thresholds
 from kbench.support.parallel import blocks
 from kbench.support.space import Setting

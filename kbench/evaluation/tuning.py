@@ -14,7 +14,7 @@ from kbench.evaluation.folds import Folds
 from kbench.evaluation.method import Method
 from kbench.evaluation.scoring import PooledJudge, answers_on
 from kbench.records import SearchResult, SearchTable
-from kbench.search import Point, Search
+from kbench.solvers.search import Point, Search
 from kbench.support import thresholds
 from kbench.support.errors import FitError
 from kbench.support.parallel import pmap

@@ -21,11 +21,11 @@ from kbench.data.storage import (
 )
 from kbench.export.file import ExportedModel
 from kbench.kernels import Gaussian, Points
-from kbench.models.compact import CompactModel
-from kbench.models.kernel import KernelModel
-from kbench.models.rbf_network import RBFModel
-from kbench.models.rules import Threshold
-from kbench.models.sgf import LOWEST_SCORE, SGFModel
+from kbench.methods.models.compact import CompactModel
+from kbench.methods.models.kernel import KernelModel
+from kbench.methods.models.rbf_network import RBFModel
+from kbench.methods.models.rules import Threshold
+from kbench.methods.models.sgf import LOWEST_SCORE, SGFModel
 from kbench.support.errors import InputError
 from kbench.support.files import replacing
 

@@ -15,18 +15,18 @@ from kbench.data.dataset import Column, typed
 from kbench.data.preprocess import KNOTS, Preprocessor
 from kbench.export import format_3
 from kbench.kernels import KERNELS, name_of
-from kbench.models import count_distinct, is_array, is_index, require
-from kbench.models.calibrator import Calibrator, Scores
-from kbench.models.rules import Likeliest, Rule, Threshold
+from kbench.methods.models import count_distinct, is_array, is_index, require
+from kbench.methods.models.calibrator import Calibrator, Scores
+from kbench.methods.models.rules import Likeliest, Rule, Threshold
 from kbench.support.errors import InputError
 from kbench.support.files import DAMAGE, write_archive
 
 FORMAT = 4
 KINDS_OF_MODEL = {
-    "kernel": ("kbench.models.kernel", "KernelModel"),
-    "compact": ("kbench.models.compact", "CompactModel"),
-    "sgf": ("kbench.models.sgf", "SGFModel"),
-    "rbf-network": ("kbench.models.rbf_network", "RBFModel"),
+    "kernel": ("kbench.methods.models.kernel", "KernelModel"),
+    "compact": ("kbench.methods.models.compact", "CompactModel"),
+    "sgf": ("kbench.methods.models.sgf", "SGFModel"),
+    "rbf-network": ("kbench.methods.models.rbf_network", "RBFModel"),
 }
 
 

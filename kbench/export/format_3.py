@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from kbench.data.preprocess import NOTHING
-from kbench.models.calibrator import Calibrator, Scores
+from kbench.methods.models.calibrator import Calibrator, Scores
 
 
 class FavouringCalibrator(Calibrator):

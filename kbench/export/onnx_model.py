@@ -13,12 +13,12 @@ from kbench.data.preprocess import FARTHEST, Preprocessor, knot_ranks
 from kbench.export.file import ExportedModel
 from kbench.export.graph import IR_VERSION, OPSET, Graph, Value
 from kbench.kernels import formulas
-from kbench.models.calibrator import SURE, Calibrator
-from kbench.models.compact import CompactModel
-from kbench.models.kernel import KernelModel
-from kbench.models.rbf_network import RBFModel
-from kbench.models.rules import Rule, Threshold
-from kbench.models.sgf import LOWEST_SCORE, SGFModel
+from kbench.methods.models.calibrator import SURE, Calibrator
+from kbench.methods.models.compact import CompactModel
+from kbench.methods.models.kernel import KernelModel
+from kbench.methods.models.rbf_network import RBFModel
+from kbench.methods.models.rules import Rule, Threshold
+from kbench.methods.models.sgf import LOWEST_SCORE, SGFModel
 from kbench.support.files import replacing
 
 

@@ -13,8 +13,8 @@ from kbench.evaluation.pipeline import Pipeline, fit_pipeline
 from kbench.evaluation.spec import Goal, Recipe
 from kbench.execution.stored import all_rows, recipe_of
 from kbench.export.file import ExportedModel
+from kbench.methods.models.rules import Rule, Threshold
 from kbench.metrics import Predictions
-from kbench.models.rules import Rule, Threshold
 from kbench.results.significance import wilson_interval
 from kbench.results.summary import Result, Run
 from kbench.support.errors import InputError

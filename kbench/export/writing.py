@@ -12,7 +12,7 @@ from kbench.export.c import check_c_path, constant_bytes, write_c
 from kbench.export.choice import Limit, Pick, picks
 from kbench.export.file import ExportedModel
 from kbench.export.refit import Refit, refit
-from kbench.models.kernel import KernelModel
+from kbench.methods.models.kernel import KernelModel
 from kbench.report.document import show
 from kbench.results.measures import MODEL_BYTES, VECTORS
 from kbench.results.summary import Result, Run

@@ -16,9 +16,9 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from kbench.methods.models import count_distinct
 from kbench.methods.parameters import check_values
 from kbench.methods.training_set import TrainingSet
-from kbench.models import count_distinct
 from kbench.support.parallel import serial_blas
 from kbench.support.space import Setting
 

@@ -16,9 +16,9 @@ from sklearn.svm import SVC
 
 from kbench.kernels import KERNELS, Gaussian, name_of
 from kbench.methods.library import LibraryClassifier
+from kbench.methods.models.compact import FLOAT_BYTES, n_outputs
+from kbench.methods.models.kernel import KernelModel
 from kbench.methods.svm import SupportVectorMachine
-from kbench.models.compact import FLOAT_BYTES, n_outputs
-from kbench.models.kernel import KernelModel
 from kbench.support.space import Axis, Space, penalties
 
 LIBSVM_KERNELS = ("rbf", "linear", "poly", "sigmoid")

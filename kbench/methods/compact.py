@@ -10,10 +10,10 @@ from sklearn.utils import check_random_state
 from kbench.data import splits
 from kbench.methods.base import Classifier
 from kbench.methods.contract import PathStep
+from kbench.methods.models.compact import CompactModel, compact_bytes, n_outputs
 from kbench.methods.training_set import TrainingSet
-from kbench.models.compact import CompactModel, compact_bytes, n_outputs
-from kbench.search import Loss, Search
 from kbench.solvers import prototypes
+from kbench.solvers.search import Loss, Search
 from kbench.solvers.teacher import Teacher
 from kbench.support import thresholds
 from kbench.support.errors import FitError

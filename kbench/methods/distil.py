@@ -7,8 +7,8 @@ import numpy as np
 from scipy.special import softmax
 
 from kbench.kernels import Kernel, Points
+from kbench.methods.models.kernel import KernelModel
 from kbench.methods.training_set import TrainingSet
-from kbench.models.kernel import KernelModel
 from kbench.solvers.greedy import Selection, Stop, select
 from kbench.solvers.logistic import Loss
 from kbench.solvers.neighbours import nearest

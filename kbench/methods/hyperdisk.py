@@ -7,15 +7,19 @@ import numpy as np
 
 from kbench.kernels import Kernel
 from kbench.methods.kernel_classifier import KernelClassifier
+from kbench.methods.models.kernel import KernelModel
 from kbench.methods.multiclass import Scheme, largest_problem
 from kbench.methods.routes import Route
 from kbench.methods.training_set import TrainingSet
-from kbench.models.kernel import KernelModel
 from kbench.solvers import centres
 from kbench.solvers.basis import factorise
-from kbench.solvers.disks import Plane
-from kbench.solvers.large_separator import LEAST_ITERATED_RIDGE, LargeSeparator, is_too_large
-from kbench.solvers.separators import (
+from kbench.solvers.hyperdisk.disks import Plane
+from kbench.solvers.hyperdisk.large_separator import (
+    LEAST_ITERATED_RIDGE,
+    LargeSeparator,
+    is_too_large,
+)
+from kbench.solvers.hyperdisk.separators import (
     DiskProblem,
     FactorSeparator,
     GramSeparator,

@@ -8,8 +8,8 @@ from sklearn.utils import check_random_state
 from kbench.kernels import Kernel
 from kbench.methods.distil import refined
 from kbench.methods.kernel_classifier import KernelClassifier
+from kbench.methods.models.kernel import KernelModel
 from kbench.methods.training_set import TrainingSet
-from kbench.models.kernel import KernelModel
 from kbench.solvers.greedy import Stop, select
 from kbench.solvers.logistic import Loss
 from kbench.support.space import Axis, Space, penalties

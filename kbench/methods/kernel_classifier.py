@@ -11,8 +11,8 @@ from kbench.kernels.given import Function
 from kbench.methods.base import Classifier, group_settings
 from kbench.methods.contract import PathStep
 from kbench.methods.distil import distil
+from kbench.methods.models.kernel import KernelModel, scores_together
 from kbench.methods.training_set import TrainingSet
-from kbench.models.kernel import KernelModel, scores_together
 from kbench.support import thresholds
 from kbench.support.errors import FitError
 from kbench.support.parallel import blocks, pmap, serial_blas

@@ -9,14 +9,14 @@ import numpy as np
 from kbench.kernels import Kernel
 from kbench.kernels.matrices import gram_among
 from kbench.methods.kernel_classifier import KernelClassifier
+from kbench.methods.models.kernel import KernelModel
 from kbench.methods.routes import Route
 from kbench.methods.training_set import TrainingSet
-from kbench.models.kernel import KernelModel
 from kbench.solvers import centres, logistic
 from kbench.solvers.basis import factorise
 from kbench.solvers.conjugate import Point
 from kbench.solvers.large import grow_logistic
-from kbench.solvers.spaces import CentreSpace, FeatureSpace, KernelSpace
+from kbench.solvers.operators import CentreSpace, FeatureSpace, KernelSpace
 from kbench.support import thresholds
 from kbench.support.space import Space, penalties
 

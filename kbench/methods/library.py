@@ -6,8 +6,8 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 
+from kbench.methods.models import count_distinct
 from kbench.methods.parameters import check_values
-from kbench.models import count_distinct
 
 
 class LibraryClassifier(ClassifierMixin, BaseEstimator):

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from kbench.kernels import Kernel
+from kbench.methods.models.kernel import KernelModel
 from kbench.methods.training_set import TrainingSet
-from kbench.models.kernel import KernelModel
 
 
 class Problem(NamedTuple):

@@ -4,8 +4,8 @@ import numpy as np
 from scipy.linalg import solve
 
 from kbench.methods.base import Classifier
+from kbench.methods.models.rbf_network import RBFModel, activations
 from kbench.methods.training_set import TrainingSet
-from kbench.models.rbf_network import RBFModel, activations
 from kbench.solvers.neighbours import nearest
 from kbench.support import thresholds
 from kbench.support.compiled import jit

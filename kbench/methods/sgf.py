@@ -9,8 +9,8 @@ import numpy as np
 
 from kbench.methods.base import Classifier, group_settings
 from kbench.methods.contract import PathStep
+from kbench.methods.models.sgf import SGFModel
 from kbench.methods.training_set import TrainingSet
-from kbench.models.sgf import SGFModel
 from kbench.solvers.neighbours import Neighbours, nearest, reduce_rows
 from kbench.support.parallel import blocks, pmap, serial_blas
 from kbench.support.space import Axis, Setting, Space

@@ -6,9 +6,9 @@ import numpy as np
 
 from kbench.kernels import Kernel
 from kbench.methods.kernel_classifier import KernelClassifier
+from kbench.methods.models.kernel import KernelModel
 from kbench.methods.multiclass import Problem, Scheme, largest_problem
 from kbench.methods.training_set import TrainingSet
-from kbench.models.kernel import KernelModel
 from kbench.solvers.rows import kernel_rows
 from kbench.solvers.smo import Path, svm_path
 from kbench.support import thresholds

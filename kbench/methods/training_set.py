@@ -9,7 +9,7 @@ import numpy as np
 
 from kbench.kernels import Kernel, Points
 from kbench.kernels.matrices import all_measures
-from kbench.models.kernel import KernelModel
+from kbench.methods.models.kernel import KernelModel
 from kbench.support import thresholds
 from kbench.support.errors import FitError, unknown
 

@@ -19,7 +19,7 @@ from kbench.solvers.basis import Basis, draw, factorise
 from kbench.solvers.conjugate import Point
 from kbench.solvers.linalg import importance_sample, shifted_cholesky
 from kbench.solvers.logistic import Fit, Loss, minimise
-from kbench.solvers.spaces import FeatureSpace
+from kbench.solvers.operators import FeatureSpace
 from kbench.support.compiled import jit, submatrix
 from kbench.support.parallel import pmap
 

@@ -9,7 +9,7 @@ from kbench.kernels import Kernel, Points
 from kbench.solvers.centres import Centres, Grown, Trial, factor, grow, solve
 from kbench.solvers.conjugate import Point, conjugate_gradients
 from kbench.solvers.logistic import Fit, Loss, minimise
-from kbench.solvers.spaces import CentreSpace
+from kbench.solvers.operators import CentreSpace
 
 ROUGH = 1e-2  # the tolerance while centres are still being added
 RIDGE_STEPS = 100

@@ -15,7 +15,7 @@ from kbench.kernels import Kernel, Points
 from kbench.kernels.matrices import gram
 from kbench.solvers.linalg import shifted_cholesky
 from kbench.solvers.logistic import Loss
-from kbench.solvers.spaces import FeatureSpace
+from kbench.solvers.operators import FeatureSpace
 from kbench.support.parallel import blocks, pmap
 
 ROUNDS, STEPS = 3, 30

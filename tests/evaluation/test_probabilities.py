@@ -8,8 +8,8 @@ from sklearn import metrics as theirs
 
 import kbench as package
 from kbench.evaluation.calibration import fit_calibrator
+from kbench.methods.models.calibrator import Scores
 from kbench.metrics import METRICS, Predictions
-from kbench.models.calibrator import Scores
 
 
 def rare_events(n, seed):

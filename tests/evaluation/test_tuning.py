@@ -15,7 +15,7 @@ import kbench as package
 from kbench.data.splits import folds
 from kbench.methods import MAIN, REGISTRY
 from kbench.results.store import Store
-from kbench.search import Loss, Search
+from kbench.solvers.search import Loss, Search
 from kbench.support.errors import FitError
 from kbench.support.space import Axis
 

@@ -67,7 +67,7 @@ def test_an_iterated_hyperdisk_has_the_direct_ones_scores(params, dense_rows, mo
     monkeypatch.setattr(thresholds, "DIRECT_SOLVE_ROWS", 100)
     monkeypatch.setattr(thresholds, "DENSE_ROWS", dense_rows)
     monkeypatch.setattr(thresholds, "DEFAULT_RANK", 32)
-    monkeypatch.setattr("kbench.solvers.separators.hull_planes", None)
+    monkeypatch.setattr("kbench.solvers.hyperdisk.separators.hull_planes", None)
     iterated = HyperdiskClassifier(**params).fit(*train)
     np.testing.assert_allclose(iterated.class_scores(X), direct.class_scores(X), atol=5e-3)
     assert iterated.converged_

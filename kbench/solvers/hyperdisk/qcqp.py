@@ -12,8 +12,8 @@ import warnings
 import cvxpy as cp
 import numpy as np
 
-from kbench.solvers.ball import Ball
-from kbench.solvers.disks import Plane, require_gap
+from kbench.solvers.hyperdisk.ball import Ball
+from kbench.solvers.hyperdisk.disks import Plane, require_gap
 from kbench.support.errors import FitError
 
 

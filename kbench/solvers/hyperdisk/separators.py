@@ -8,12 +8,12 @@ import numpy as np
 
 from kbench.kernels import Kernel, Linear, Points
 from kbench.kernels.matrices import gram_among
-from kbench.solvers import disks
-from kbench.solvers.ball import Ball, enclosing_ball
 from kbench.solvers.basis import Basis
-from kbench.solvers.disks import Disk, Plane
-from kbench.solvers.hulls import hull_planes, is_inside
-from kbench.solvers.iterated_hulls import IteratedHulls
+from kbench.solvers.hyperdisk import disks
+from kbench.solvers.hyperdisk.ball import Ball, enclosing_ball
+from kbench.solvers.hyperdisk.disks import Disk, Plane
+from kbench.solvers.hyperdisk.hulls import hull_planes, is_inside
+from kbench.solvers.hyperdisk.iterated_hulls import IteratedHulls
 from kbench.solvers.rows import kernel_rows
 from kbench.support import thresholds
 from kbench.support.compiled import submatrix
@@ -87,7 +87,7 @@ class Separator:
     def _solve_conic(
         self, G: np.ndarray, pair: Pair, places: list[np.ndarray], ridge: float
     ) -> Plane:
-        from kbench.solvers.qcqp import solve_qcqp
+        from kbench.solvers.hyperdisk.qcqp import solve_qcqp
 
         return solve_qcqp(G, places, [self.balls[side, ridge] for side in pair], self.bound)
 

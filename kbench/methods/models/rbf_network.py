@@ -6,7 +6,7 @@ import numpy as np
 
 from kbench.kernels import Linear, Points
 from kbench.kernels.matrices import gram
-from kbench.models import is_array, require
+from kbench.methods.models import is_array, require
 from kbench.support.compiled import exp_in_place
 from kbench.support.parallel import blocks, pmap, serial_blas
 

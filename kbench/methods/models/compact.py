@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from kbench.models import is_array, require
-from kbench.models.kernel import KernelModel
+from kbench.methods.models import is_array, require
+from kbench.methods.models.kernel import KernelModel
 
 FLOAT_BYTES = 4
 

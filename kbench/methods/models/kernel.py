@@ -12,8 +12,8 @@ import numpy as np
 from kbench.kernels import KERNELS, Kernel, Points
 from kbench.kernels.forms import Form, apply_profile, measure_rows
 from kbench.kernels.matrices import gram
-from kbench.models import is_array, is_index, require
-from kbench.models.votes import read_classes
+from kbench.methods.models import is_array, is_index, require
+from kbench.methods.models.votes import read_classes
 from kbench.support import thresholds
 from kbench.support.compiled import jit
 from kbench.support.parallel import blocks, pmap, serial_blas

@@ -6,13 +6,13 @@ import numpy as np
 
 from kbench.kernels import Kernel, Points
 from kbench.kernels.matrices import gram
-from kbench.solvers.ball import enclosing_ball
 from kbench.solvers.centres import Grown
-from kbench.solvers.disks import Plane
-from kbench.solvers.iterated_hulls import Hulls, IteratedHulls
+from kbench.solvers.hyperdisk.ball import enclosing_ball
+from kbench.solvers.hyperdisk.disks import Plane
+from kbench.solvers.hyperdisk.iterated_hulls import Hulls, IteratedHulls
+from kbench.solvers.hyperdisk.separators import DiskProblem, GramSeparator, Pair, Side
 from kbench.solvers.large import fit_ridge, grow_ridge
 from kbench.solvers.rows import kernel_rows
-from kbench.solvers.separators import DiskProblem, GramSeparator, Pair, Side
 from kbench.support import thresholds
 
 LEAST_RIDGE, LEAST_ITERATED_RIDGE = 1e-6, 1e-4  # of k(x, x)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from kbench.models import is_array, is_index, require
+from kbench.methods.models import is_array, is_index, require
 from kbench.solvers.neighbours import Neighbours, nearest
 from kbench.support.compiled import jit
 from kbench.support.parallel import blocks, serial_blas

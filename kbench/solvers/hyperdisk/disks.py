@@ -17,8 +17,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import lapack
 
-from kbench.solvers.ball import Ball
 from kbench.solvers.basis import pivoted_cholesky
+from kbench.solvers.hyperdisk.ball import Ball
 from kbench.solvers.linalg import cholesky, cholesky_solve
 from kbench.support.compiled import jit
 from kbench.support.errors import FitError

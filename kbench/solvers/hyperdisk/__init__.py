@@ -1,0 +1,1 @@
+"""The plane between two hyperdisks or two affine hulls."""
