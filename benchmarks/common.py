@@ -15,16 +15,16 @@ from sklearn.datasets import make_classification
 
 from kbench import load_dataset
 from kbench.data.dataset import Dataset
-from kbench.data.sample import Sample
 from kbench.data.splits import Split
-from kbench.evaluation.aim import Aim
-from kbench.evaluation.folds import Fold, Folds
-from kbench.evaluation.method import Method
-from kbench.evaluation.preparation import Preparation
-from kbench.evaluation.spec import find_method
-from kbench.evaluation.tuning import Searched, Tuner
 from kbench.kernels import Gaussian
-from kbench.metrics import ERROR
+from kbench.tuning.aim import Aim
+from kbench.tuning.folds import Fold, Folds
+from kbench.tuning.method import Method
+from kbench.tuning.metrics import ERROR
+from kbench.tuning.preparation import Preparation
+from kbench.tuning.recipe import find_method
+from kbench.tuning.sample import Sample
+from kbench.tuning.tuner import Searched, Tuner
 
 # The published SVM settings, as (C, gamma).
 PUBLISHED = {"satimage": (16, 1), "usps": (10, 1 / 64), "letter": (16, 4), "shuttle": (2048, 8)}

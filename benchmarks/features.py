@@ -12,16 +12,16 @@ import kbench as package
 from benchmarks.common import kbench, ours, row, timed
 from kbench.config.schema import DatasetSpec
 from kbench.data.dataset import Dataset
-from kbench.data.sample import Sample
 from kbench.data.splits import folds
-from kbench.evaluation import calibration
-from kbench.evaluation.folds import Folds
-from kbench.evaluation.method import Method
-from kbench.evaluation.preparation import Preparation
-from kbench.evaluation.spec import find_method
 from kbench.execution.loading import load
-from kbench.metrics import ERROR
 from kbench.support.thresholds import CALIBRATION_ROWS
+from kbench.tuning import calibration
+from kbench.tuning.folds import Folds
+from kbench.tuning.method import Method
+from kbench.tuning.metrics import ERROR
+from kbench.tuning.preparation import Preparation
+from kbench.tuning.recipe import find_method
+from kbench.tuning.sample import Sample
 
 SVM = package.SupportVectorMachine
 DISK = package.HyperdiskClassifier

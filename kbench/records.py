@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from kbench.metrics import Predictions
+from kbench.tuning.metrics import Predictions
 
 
 @dataclass(frozen=True)

@@ -12,17 +12,17 @@ import pytest
 
 from kbench import load_model
 from kbench.data.dataset import Column, Dataset
-from kbench.data.sample import Sample
-from kbench.evaluation.choice import choose
-from kbench.evaluation.geometry import LearntGeometry
-from kbench.evaluation.pipeline import fit_pipeline
-from kbench.evaluation.preparation import Preparation
-from kbench.evaluation.spec import Recipe, TuningSpec, find_method
 from kbench.export import refit
 from kbench.export.c import write_c
 from kbench.export.onnx_model import write_onnx
 from kbench.methods.models.rules import Likeliest, Threshold
 from kbench.records import Geometry
+from kbench.tuning.choice import choose
+from kbench.tuning.geometry import LearntGeometry
+from kbench.tuning.pipeline import fit_pipeline
+from kbench.tuning.preparation import Preparation
+from kbench.tuning.recipe import Recipe, TuningSpec, find_method
+from kbench.tuning.sample import Sample
 
 NAMES = ['a"*/ \\', "ü??/", "c\n#error", "%s"]
 DRIVER = """

@@ -11,9 +11,10 @@ import pytest
 from scipy.spatial.distance import cdist
 
 import kbench as package
-from kbench import kernels, methods, metrics
+from kbench import kernels, methods
 from kbench.data import protocols
 from kbench.results.measures import MEASURES
+from kbench.tuning import metrics
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

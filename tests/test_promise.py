@@ -10,9 +10,9 @@ import pytest
 from scipy.special import expit
 
 from kbench import load_model
-from kbench.metrics import METRICS, Predictions
 from kbench.results.summary import Run
 from kbench.results.uncertainty import standard_error
+from kbench.tuning.metrics import METRICS, Predictions
 
 FEATURES, N_ROWS = list("abcd"), 900
 METRIC_PAIRS = cycle(

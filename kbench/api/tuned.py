@@ -26,15 +26,15 @@ from kbench.data.columns.reading import Options, Reading
 from kbench.data.copies import with_copies_together
 from kbench.data.dataset import Dataset
 from kbench.data.readers.parquet import read_frame
-from kbench.data.sample import Sample
-from kbench.evaluation.pipeline import fit_pipeline
-from kbench.evaluation.spec import Recipe, find_method, named_kernels
 from kbench.execution.loading import class_of_interest
 from kbench.execution.prepared import recipe_for
 from kbench.export.matching import encode
 from kbench.kernels import KERNELS
 from kbench.methods import check_name
 from kbench.methods.base import checked_weights
+from kbench.tuning.pipeline import fit_pipeline
+from kbench.tuning.recipe import Recipe, find_method, named_kernels
+from kbench.tuning.sample import Sample
 
 
 class Tuned(ClassifierMixin, BaseEstimator):

@@ -53,8 +53,8 @@ def export(
 ) -> None:
     """Tune and fit a method on all rows, and write it for Python, C or ONNX."""
     from kbench.config.schema import parse_bytes
-    from kbench.evaluation.spec import Goal
     from kbench.export import writing
+    from kbench.tuning.recipe import Goal
 
     asked = {"recall": recall, "precision": precision}
     goals = [Goal(name, least) for name, least in asked.items() if least is not None]
@@ -81,12 +81,12 @@ def explain(
     output: Output = None,
 ) -> None:
     """Show which columns matter, and which rows are most confidently wrong."""
-    from kbench.data.sample import Sample
-    from kbench.evaluation import importance
     from kbench.execution.stored import all_rows, recipe_of
-    from kbench.metrics import METRICS
     from kbench.report.answer import recommended, usable_metric
     from kbench.report.explanation import build_explanation
+    from kbench.tuning import importance
+    from kbench.tuning.metrics import METRICS
+    from kbench.tuning.sample import Sample
 
     stored, format = open_run(run), choose_format(format, output)
     protect(output, stored.folder)

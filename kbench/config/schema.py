@@ -23,8 +23,8 @@ from kbench.config.source import Strict
 from kbench.data.preprocess import SCALINGS
 from kbench.data.protocols import PROTOCOLS
 from kbench.methods import MAIN
-from kbench.metrics import METRICS
 from kbench.support.errors import InputError, unknown
+from kbench.tuning.metrics import METRICS
 
 FILE_KEYS = ("test", "label", "group", "time", "weight", "drop", "keep", "types", "header", "sheet")
 

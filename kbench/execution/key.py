@@ -5,11 +5,11 @@ from hashlib import sha256
 from importlib import metadata
 
 from kbench.data.dataset import Dataset
-from kbench.evaluation.spec import Cell, MethodRef
 from kbench.methods import REGISTRY
 from kbench.methods.code import folder_digest
 from kbench.support.bundled import PACKAGE, source_digest
 from kbench.support.files import to_json
+from kbench.tuning.recipe import Cell, MethodRef
 
 LIBRARIES = ("numpy", "scipy", "scikit-learn", "numba")
 CONIC_LIBRARIES, CONIC_PARAMETERS = ("cvxpy", "clarabel"), {"bound", "solver"}
@@ -55,5 +55,5 @@ def _code_versions(method: MethodRef, parameters: set[str]) -> list[str | None]:
     libraries = [*LIBRARIES, *code.packages]
     if parameters & CONIC_PARAMETERS or code.files:
         libraries += CONIC_LIBRARIES
-    source = source_digest("kbench.evaluation.cell", *modules)
+    source = source_digest("kbench.tuning.cell", *modules)
     return [source, method.fingerprint, *map(version, libraries)]

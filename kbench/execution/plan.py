@@ -10,7 +10,6 @@ from kbench.config.published import published_figures
 from kbench.config.schema import Config, DatasetSpec, MethodSpec
 from kbench.config.source import Source
 from kbench.data.dataset import Dataset
-from kbench.evaluation.spec import Cell, MethodRef, find_method
 from kbench.execution.key import cell_key, family_key, versions
 from kbench.execution.loading import load
 from kbench.execution.machine import describe_machine
@@ -18,6 +17,7 @@ from kbench.execution.prepared import PreparedDataset, prepare, recipe_for
 from kbench.results.manifest import DatasetInfo, Manifest, MethodInfo, ResultInfo
 from kbench.support.bundled import CONFIGS
 from kbench.support.errors import InputError
+from kbench.tuning.recipe import Cell, MethodRef, find_method
 
 MAX_CELLS = 1_000_000
 
@@ -180,7 +180,7 @@ class Plan:
 
 def _with_budget(ref: MethodRef, spec: MethodSpec, max_bytes: int) -> MethodRef:
     """For a method that takes a byte budget and has none of its own."""
-    from kbench.evaluation.method import bare_method
+    from kbench.tuning.method import bare_method
 
     has_own = "max_bytes" in [*spec.params, *spec.sweep, *(spec.grid or ())]
     if has_own or not bare_method(ref, []).contract.has_byte_budget:

@@ -13,11 +13,11 @@ from kbench.data.copies import Copies, find_copies, merge_groups
 from kbench.data.dataset import Dataset
 from kbench.data.protocols import SplitOptions, SplitProtocol, resolve_protocol
 from kbench.data.wild import describe_wild_cells
-from kbench.evaluation.spec import USUAL_TUNING_FOLDS, MethodRef, Recipe, TuningSpec
 from kbench.results.manifest import DatasetInfo
 from kbench.support import thresholds
 from kbench.support.errors import InputError
 from kbench.support.text import counted, some
+from kbench.tuning.recipe import USUAL_TUNING_FOLDS, MethodRef, Recipe, TuningSpec
 
 MOST_NAMED = 5
 TREATMENTS_OF_WILD_CELLS = {"robust": "squashes them", "rank": "keeps only their order"}

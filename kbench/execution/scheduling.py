@@ -8,12 +8,6 @@ import numpy as np
 
 from kbench.config.schema import MethodSpec
 from kbench.data.dataset import Dataset
-from kbench.data.sample import Sample
-from kbench.evaluation.aim import Aim, aim_of
-from kbench.evaluation.cell import retime_cell, run_cells, shared_geometry
-from kbench.evaluation.choice import learns_geometry, preparation_for
-from kbench.evaluation.method import Method, bare_method
-from kbench.evaluation.preparation import Preparation
 from kbench.execution.key import versions
 from kbench.execution.plan import Plan, PlannedCell
 from kbench.execution.prepared import PreparedDataset, recipe_for
@@ -21,6 +15,12 @@ from kbench.execution.task import Task
 from kbench.kernels import KERNELS
 from kbench.records import CellResult
 from kbench.support.errors import InputError
+from kbench.tuning.aim import Aim, aim_of
+from kbench.tuning.cell import retime_cell, run_cells, shared_geometry
+from kbench.tuning.choice import learns_geometry, preparation_for
+from kbench.tuning.method import Method, bare_method
+from kbench.tuning.preparation import Preparation
+from kbench.tuning.sample import Sample
 
 
 class Demands(NamedTuple):

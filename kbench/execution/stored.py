@@ -8,12 +8,12 @@ from kbench import __version__
 from kbench.config.schema import DatasetSpec
 from kbench.data.copies import with_copies_together
 from kbench.data.dataset import Dataset
-from kbench.evaluation.spec import Recipe, TuningSpec, find_method
 from kbench.execution.loading import load
 from kbench.methods.code import changed_files
 from kbench.results import format_2
 from kbench.results.summary import Result, Run
 from kbench.support.errors import InputError
+from kbench.tuning.recipe import Recipe, TuningSpec, find_method
 
 
 def recipe_of(run: Run, result: Result) -> Recipe:

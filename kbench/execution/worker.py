@@ -30,11 +30,11 @@ def main() -> None:
         replies.write(pickle.dumps(message))
         replies.flush()
 
-    from kbench.evaluation.clock import CLOCK, OnCompiling
     from kbench.execution.key import versions
     from kbench.execution.task import Reply, perform
     from kbench.methods.code import stray_imports
     from kbench.records import Failure
+    from kbench.tuning.clock import CLOCK, OnCompiling
 
     threading.Thread(target=listen, daemon=True).start()
     CLOCK.on_pause = lambda paused: send("paused", paused)

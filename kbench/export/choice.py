@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from kbench.metrics import Metric
 from kbench.report.answer import usable_metric
 from kbench.report.conclusion import figures_of
 from kbench.results.measures import VECTORS, Cost
 from kbench.results.summary import Result, Run, best_of, distinct
 from kbench.results.uncertainty import smallest_good_enough, within
 from kbench.support.errors import InputError
+from kbench.tuning.metrics import Metric
 
 
 class Limit(NamedTuple):

@@ -7,18 +7,18 @@ from typing import NamedTuple
 import numpy as np
 
 from kbench.data.dataset import Column, Dataset
-from kbench.data.sample import Sample
-from kbench.evaluation.choice import method_of
-from kbench.evaluation.pipeline import Pipeline, fit_pipeline
-from kbench.evaluation.spec import Goal, Recipe
 from kbench.execution.stored import all_rows, recipe_of
 from kbench.export.file import ExportedModel
 from kbench.methods.models.rules import Rule, Threshold
-from kbench.metrics import Predictions
 from kbench.results.significance import wilson_interval
 from kbench.results.summary import Result, Run
 from kbench.support.errors import InputError
 from kbench.support.text import some
+from kbench.tuning.choice import method_of
+from kbench.tuning.metrics import Predictions
+from kbench.tuning.pipeline import Pipeline, fit_pipeline
+from kbench.tuning.recipe import Goal, Recipe
+from kbench.tuning.sample import Sample
 
 
 class Refit(NamedTuple):

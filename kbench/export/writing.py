@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 
 from kbench import __version__
-from kbench.evaluation.spec import Goal
 from kbench.export.c import check_c_path, constant_bytes, write_c
 from kbench.export.choice import Limit, Pick, picks
 from kbench.export.file import ExportedModel
@@ -18,6 +17,7 @@ from kbench.results.measures import MODEL_BYTES, VECTORS
 from kbench.results.summary import Result, Run
 from kbench.support.errors import FitError, InputError
 from kbench.support.text import counted
+from kbench.tuning.recipe import Goal
 
 HARMLESS_ROUNDING = 0.02  # of a column's deviation
 CHECKED_ROWS = 5000

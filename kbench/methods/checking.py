@@ -9,12 +9,12 @@ import numpy as np
 from scipy.special import softmax
 from sklearn.datasets import make_classification
 
-from kbench.evaluation.fitted import Fitted
-from kbench.evaluation.method import Method
-from kbench.evaluation.preparation import TrainingRows
-from kbench.evaluation.spec import MethodRef
 from kbench.methods.code import Code
 from kbench.support.space import Setting
+from kbench.tuning.fitted import Fitted
+from kbench.tuning.method import Method
+from kbench.tuning.preparation import TrainingRows
+from kbench.tuning.recipe import MethodRef
 
 N_ROWS, N_SETTINGS = 150, 6
 EXACT, ROUGH = 0.02, 0.35  # how far a path's scores may be from a fit's, as a share of their size

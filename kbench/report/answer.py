@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 
 from kbench.methods import MAIN, YARDSTICKS
-from kbench.metrics import ERROR, Metric
 from kbench.report.conclusion import figures_of
 from kbench.report.document import Entry, Parts, Passage, Table, heading, show
 from kbench.report.scores import estimate, geometry_notes, protocol_notes
@@ -13,6 +12,7 @@ from kbench.results.measures import FIT_SECONDS, MODEL_BYTES, PREDICT_SECONDS, T
 from kbench.results.summary import Result, Run, best_of, distinct, having
 from kbench.results.uncertainty import smallest_good_enough, within
 from kbench.support.text import some
+from kbench.tuning.metrics import ERROR, Metric
 
 COSTS = {"size": MODEL_BYTES, "tune": TUNE_SECONDS, "fit": FIT_SECONDS, "predict": PREDICT_SECONDS}
 KERNEL_METHODS = (*MAIN, "compact")

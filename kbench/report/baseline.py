@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from kbench.metrics import Measure
 from kbench.report.conclusion import find_baseline
 from kbench.report.document import ELSEWHERE, Entry, Table, show, significant
 from kbench.report.scores import protocol_notes
@@ -13,6 +12,7 @@ from kbench.results.comparison import Test, tests_against
 from kbench.results.measures import FIT_SECONDS, PREDICT_SECONDS, VECTORS, Cost
 from kbench.results.summary import Result, by_row, grouped, having
 from kbench.results.uncertainty import standard_error
+from kbench.tuning.metrics import Measure
 
 RATIOS = {
     VECTORS: ("smaller", "larger"),

@@ -7,8 +7,8 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from kbench.metrics import Measure
 from kbench.support.text import printable
+from kbench.tuning.metrics import Measure
 
 # From Okabe and Ito's palette and Paul Tol's muted one.
 COLOURS = [

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from kbench.metrics import Measure
 from kbench.report.document import Entry, Parts, Passage, Table, heading, show, show_p
 from kbench.results.comparison import Test, difference
 from kbench.results.summary import Result, Run
+from kbench.tuning.metrics import Measure
 
 
 def changes(runs: Sequence[Run], results: Sequence[Result], measure: Measure) -> Parts:

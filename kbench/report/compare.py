@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from kbench.metrics import Measure
 from kbench.report.baseline import against
 from kbench.report.changes import changes, show_test
 from kbench.report.conclusion import across, baseline_column, per_dataset, reference_and_tests
@@ -26,6 +25,7 @@ from kbench.results.measures import find_measure
 from kbench.results.merging import side_by_side
 from kbench.results.significance import friedman
 from kbench.results.summary import Result, Run, by_row, distinct, having
+from kbench.tuning.metrics import Measure
 
 BEST = "the best, with Holm's correction over all pairs"
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-from kbench.metrics import Measure, Metric
 from kbench.report.document import show
 from kbench.results import significance
 from kbench.results.comparison import Ranking, Test, tests_against, tests_against_best
@@ -11,6 +10,7 @@ from kbench.results.summary import Result, best_of, by_row, distinct, grouped
 from kbench.results.uncertainty import smallest_good_enough, standard_error
 from kbench.support.errors import InputError, unknown
 from kbench.support.text import counted
+from kbench.tuning.metrics import Measure, Metric
 
 
 def across(ranking: Ranking | None, measure: Measure, baseline: str | None) -> Iterator[str]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from kbench.metrics import Measure
+from kbench.tuning.metrics import Measure
 
 
 class Entry(NamedTuple):

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from kbench.data.dataset import Dataset
-from kbench.metrics import Metric
 from kbench.report.document import Document, Entry, Table, heading, show
+from kbench.tuning.metrics import Metric
 
 if TYPE_CHECKING:
-    from kbench.evaluation.importance import Explanation
+    from kbench.tuning.importance import Explanation
 
 
 class ColumnImportance(NamedTuple):

@@ -16,7 +16,6 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from kbench.methods import MAIN, YARDSTICKS
-from kbench.metrics import LOG_LOSS, Predictions, cumulative_hits, reliability
 from kbench.report.answer import usable_metric
 from kbench.report.canvas import COLOURS, MARKERS, Look, axis_unit, panelled
 from kbench.report.document import heading
@@ -26,6 +25,7 @@ from kbench.results.measures import MODEL_BYTES, PREDICT_SECONDS, VECTORS, Cost
 from kbench.results.summary import Result, Run, best_of, by_row, distinct, grouped, having, is_suite
 from kbench.results.uncertainty import standard_error
 from kbench.support.text import printable
+from kbench.tuning.metrics import LOG_LOSS, Predictions, cumulative_hits, reliability
 
 STYLE: Any = {
     "text.parse_math": False,

@@ -4,7 +4,6 @@ import statistics
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from kbench.metrics import Measure, Metric
 from kbench.report.conclusion import across, find_baseline, reference_and_tests
 from kbench.report.document import Entry, Parts, Table, heading, show, show_count, show_p
 from kbench.report.scores import as_shown, geometry_notes, measure_table, protocol_notes
@@ -12,6 +11,7 @@ from kbench.results.comparison import Ranking
 from kbench.results.measures import MODEL_BYTES, TUNE_SECONDS
 from kbench.results.summary import Result, by_row, grouped, having
 from kbench.support.text import some
+from kbench.tuning.metrics import Measure, Metric
 
 WORSE, BETTER = "•", "◦"
 FINE = 1e-4  # an uncertainty that shows a mean over data sets with all its decimals

@@ -3,12 +3,12 @@
 import math
 from collections.abc import Iterator
 
-from kbench.metrics import ERROR
 from kbench.report.document import Entry, Parts, Table, show
 from kbench.results.manifest import PublishedFigure
 from kbench.results.measures import FIT_SECONDS, VECTORS, Cost
 from kbench.results.summary import Result, Run, distinct
 from kbench.results.uncertainty import rows_tested
+from kbench.tuning.metrics import ERROR
 
 VERDICTS = "'agrees': within two binomial standard errors, or 10% for vectors; times get no verdict"
 STANDINGS = {

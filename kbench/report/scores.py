@@ -4,12 +4,12 @@ import statistics
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from kbench.metrics import Measure, Metric
 from kbench.report.document import ELSEWHERE, Entry, Table, heading, show
 from kbench.results.measures import GEOMETRY_SECONDS
 from kbench.results.summary import Result, best_of, by_row, distinct, having
 from kbench.results.uncertainty import interval, standard_error
 from kbench.support.text import some
+from kbench.tuning.metrics import Measure, Metric
 
 OPTIMISTIC = "best-cv: the rows that chose each setting also scored it, so these are optimistic"
 

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbench.metrics import ERROR
 from kbench.records import CellResult
 from kbench.report.answer import answer, method_table, usable_metric
 from kbench.report.conclusion import baseline_column
@@ -42,6 +41,7 @@ from kbench.results.summary import (
 )
 from kbench.support.errors import InputError, unknown
 from kbench.support.text import some
+from kbench.tuning.metrics import ERROR
 
 
 class View(NamedTuple):

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from kbench.metrics import BALANCED_ERROR, ERROR, LOG_LOSS
 from kbench.results.summary import Result, distinct, having
 from kbench.support.text import some
+from kbench.tuning.metrics import BALANCED_ERROR, ERROR, LOG_LOSS
 
 NEGLIGIBLE_TRACE = 1e-4
 

@@ -8,10 +8,10 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from kbench.metrics import Measure, Metric
 from kbench.results import significance
 from kbench.results.significance import ALPHA
 from kbench.results.summary import Result, best_of, by_row, distinct, grouped, having
+from kbench.tuning.metrics import Measure, Metric
 
 Key = TypeVar("Key")
 

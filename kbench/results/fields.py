@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from kbench.metrics import ERROR
 from kbench.results.measures import MEASURES, ScoredSplit
 from kbench.results.summary import Result
+from kbench.tuning.metrics import ERROR
 
 
 def fields(result: Result) -> dict[str, Any]:

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from kbench.metrics import METRICS, Measure
 from kbench.records import CellResult, Conditions, SplitResult
 from kbench.support.errors import InputError, unknown
+from kbench.tuning.metrics import METRICS, Measure
 
 
 class ScoredSplit(NamedTuple):

@@ -15,13 +15,13 @@ from zipfile import ZipFile
 import numpy as np
 from pydantic import TypeAdapter
 
-from kbench.metrics import Predictions
 from kbench.records import CellResult, DecisionMap, Failure, Finished, Outcome, SearchTable
 from kbench.results import format_1, format_2
 from kbench.results.manifest import DatasetInfo, Manifest
 from kbench.support.errors import InputError
 from kbench.support.files import DAMAGE, replacing, to_json, write_archive
 from kbench.support.progress import note
+from kbench.tuning.metrics import Predictions
 
 UNSUPPORTED = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP)
 

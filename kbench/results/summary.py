@@ -10,13 +10,20 @@ from typing import Any, TypeGuard, TypeVar
 import numpy as np
 
 from kbench.data.dataset import rarer_class
-from kbench.metrics import METRICS, Contributions, Measure, Metric, Predictions, defined_score
 from kbench.records import CellResult, Failure, SearchResult
 from kbench.results.manifest import DatasetInfo, Manifest, MethodInfo, ResultInfo
 from kbench.results.measures import Cost, ScoredSplit
 from kbench.results.store import Store
 from kbench.support.errors import InputError, unknown
 from kbench.support.text import some
+from kbench.tuning.metrics import (
+    METRICS,
+    Contributions,
+    Measure,
+    Metric,
+    Predictions,
+    defined_score,
+)
 
 Item = TypeVar("Item")
 

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbench.metrics import Measure, Metric, Predictions
 from kbench.results import significance
 from kbench.results.measures import MODEL_BYTES, Cost
 from kbench.results.summary import Result, best_of, having
+from kbench.tuning.metrics import Measure, Metric, Predictions
 
 
 class Spread(NamedTuple):

@@ -10,8 +10,8 @@ from sklearn.dummy import DummyClassifier
 
 from kbench import Tuned, load_run
 from kbench.data.splits import forward
-from kbench.metrics import METRICS
 from kbench.support import thresholds
+from kbench.tuning.metrics import METRICS
 
 RULE = """
 import numpy as np

@@ -11,11 +11,11 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 from kbench import Tuned, load_model, load_run
-from kbench.evaluation.deciding import rule_for, threshold_for
-from kbench.evaluation.spec import Goal
 from kbench.methods.models.rules import Likeliest, Threshold
-from kbench.metrics import METRICS, Predictions
 from kbench.support.errors import InputError
+from kbench.tuning.deciding import rule_for, threshold_for
+from kbench.tuning.metrics import METRICS, Predictions
+from kbench.tuning.recipe import Goal
 
 MEANS = 1.2 * np.array([[0, 0, 0, 0], [1, 1, 1, 1], [1, -1, 1, -1]])
 

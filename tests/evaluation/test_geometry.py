@@ -9,11 +9,11 @@ from scipy.optimize import approx_fprime
 from scipy.spatial.distance import cdist
 
 from kbench import load_model
-from kbench.evaluation import geometry
 from kbench.kernels import KERNELS
 from kbench.methods import MAIN
 from kbench.solvers.relevance import GRADIENT_RIDGE, RidgeRegression
 from kbench.support import thresholds
+from kbench.tuning import geometry
 
 HOLDOUT = {"train_size": 0.5}
 

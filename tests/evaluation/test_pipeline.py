@@ -16,14 +16,14 @@ from kbench import SupportVectorMachine, Tuned, load_model
 from kbench.config import check
 from kbench.config.source import Source
 from kbench.data.dataset import Dataset
-from kbench.data.sample import Sample
 from kbench.data.splits import folds
-from kbench.evaluation import cell as cells
-from kbench.evaluation.folds import Folds
-from kbench.evaluation.preparation import Preparation
-from kbench.evaluation.spec import Cell
 from kbench.execution.plan import Plan
 from kbench.records import Geometry
+from kbench.tuning import cell as cells
+from kbench.tuning.folds import Folds
+from kbench.tuning.preparation import Preparation
+from kbench.tuning.recipe import Cell
+from kbench.tuning.sample import Sample
 
 N_ROWS = 160
 PROTOCOLS = {

@@ -7,9 +7,9 @@ import pytest
 from sklearn import metrics as theirs
 
 import kbench as package
-from kbench.evaluation.calibration import fit_calibrator
 from kbench.methods.models.calibrator import Scores
-from kbench.metrics import METRICS, Predictions
+from kbench.tuning.calibration import fit_calibrator
+from kbench.tuning.metrics import METRICS, Predictions
 
 
 def rare_events(n, seed):

@@ -11,9 +11,9 @@ from sklearn.preprocessing import StandardScaler
 
 import kbench as package
 from kbench import KernelLogisticRegression, SupportVectorMachine, Tuned
-from kbench.evaluation.method import Method
-from kbench.evaluation.spec import find_method
 from kbench.methods import REGISTRY
+from kbench.tuning.method import Method
+from kbench.tuning.recipe import find_method
 
 RNG = np.random.default_rng(0)
 IS_FIRST = RNG.random(300) < 0.5

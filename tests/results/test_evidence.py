@@ -12,8 +12,6 @@ import pytest
 
 from kbench.data.dataset import Dataset
 from kbench.data.protocols import SplitOptions, resolve_protocol
-from kbench.data.sample import Sample
-from kbench.metrics import ERROR, METRICS
 from kbench.records import CellResult, FitInfo, SplitResult, Timing
 from kbench.report.conclusion import across
 from kbench.report.maps import bars
@@ -23,6 +21,8 @@ from kbench.results.comparison import tests_against_best as against_best
 from kbench.results.manifest import ResultInfo
 from kbench.results.summary import Result, Run
 from kbench.results.uncertainty import interval, rows_tested
+from kbench.tuning.metrics import ERROR, METRICS
+from kbench.tuning.sample import Sample
 
 ONE_COLUMN = """
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis as LDA

@@ -8,15 +8,15 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import softmax
 
-from kbench.evaluation.calibration import fit_calibrator
-from kbench.evaluation.folds import Fold, Folds
-from kbench.evaluation.method import Method
 from kbench.methods.models.calibrator import Scores
-from kbench.metrics import ERROR, Metric, Predictions
 from kbench.solvers.search import Loss
 from kbench.support import thresholds
 from kbench.support.parallel import blocks
 from kbench.support.space import Setting
+from kbench.tuning.calibration import fit_calibrator
+from kbench.tuning.folds import Fold, Folds
+from kbench.tuning.method import Method
+from kbench.tuning.metrics import ERROR, Metric, Predictions
 
 
 def answers_on(

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from kbench.evaluation.method import Method
-from kbench.evaluation.spec import Recipe
 from kbench.methods.models.calibrator import Calibrator
-from kbench.metrics import BRIER, ERROR, LOG_LOSS, METRICS, Metric
+from kbench.tuning.method import Method
+from kbench.tuning.metrics import BRIER, ERROR, LOG_LOSS, METRICS, Metric
+from kbench.tuning.recipe import Recipe
 
 PROPER_SCORES = (LOG_LOSS, BRIER)
 

@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from kbench.data.preprocess import Preprocessor, mapped
-from kbench.data.sample import Sample
 from kbench.data.splits import sample_for_all_classes
 from kbench.data.storage import input_bytes, rounded
 from kbench.kernels import KERNELS
 from kbench.records import Geometry
 from kbench.solvers.relevance import learn_mapping, sample_size
 from kbench.support import thresholds
+from kbench.tuning.sample import Sample
 
 
 class TrainingRows(NamedTuple):

@@ -7,14 +7,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from kbench.evaluation.folds import Folds
-from kbench.evaluation.method import Method
 from kbench.methods.models.calibrator import SURE, Calibrator, Scores, couple, leads, terms
-from kbench.metrics import Predictions
 from kbench.solvers.softmax import Problem, fit_softmax
 from kbench.support import thresholds
 from kbench.support.errors import FitError
 from kbench.support.space import Setting
+from kbench.tuning.folds import Folds
+from kbench.tuning.method import Method
+from kbench.tuning.metrics import Predictions
 
 FIRST_SLOPES, LEAST_SLOPES = np.array([1.0, 0.5]), np.array([0.0, 1e-3])
 

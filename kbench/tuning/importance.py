@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbench.data.sample import Sample
-from kbench.evaluation.choice import choose, method_of
-from kbench.evaluation.folds import is_usable
-from kbench.evaluation.pipeline import Pipeline, fit_pipeline
-from kbench.evaluation.spec import Recipe
-from kbench.metrics import Metric, Predictions
 from kbench.support import thresholds
 from kbench.support.errors import FitError
 from kbench.support.parallel import pmap
+from kbench.tuning.choice import choose, method_of
+from kbench.tuning.folds import is_usable
+from kbench.tuning.metrics import Metric, Predictions
+from kbench.tuning.pipeline import Pipeline, fit_pipeline
+from kbench.tuning.recipe import Recipe
+from kbench.tuning.sample import Sample
 
 FEWEST_ROWS = 50
 SHUFFLES = 5  # at most

@@ -11,9 +11,6 @@ import numpy as np
 from sklearn.base import clone, is_regressor
 
 from kbench.data.dataset import find_class
-from kbench.evaluation.fitted import Fitted, pad_classes
-from kbench.evaluation.preparation import TrainingRows
-from kbench.evaluation.spec import MethodRef
 from kbench.kernels import KERNELS, Gaussian, Kernel
 from kbench.methods.code import load_class
 from kbench.methods.contract import MethodContract
@@ -22,6 +19,9 @@ from kbench.methods.training_set import class_weights
 from kbench.support.errors import FitError, InputError, describe, unknown
 from kbench.support.parallel import blocks, pmap
 from kbench.support.space import LARGER_IS_SIMPLER, Axis, Grid, Setting, Space, penalties
+from kbench.tuning.fitted import Fitted, pad_classes
+from kbench.tuning.preparation import TrainingRows
+from kbench.tuning.recipe import MethodRef
 
 Answers = tuple[list[int], np.ndarray | Exception]  # of the settings at these positions
 CHECKED_VALUES = 200  # of a long range, an even sample is checked

@@ -7,10 +7,10 @@ import numpy as np
 
 from kbench.data.dataset import Dataset
 from kbench.data.protocols import Place, SplitProtocol
-from kbench.data.sample import Sample
 from kbench.data.splits import Split
 from kbench.methods.code import Code, find_code
 from kbench.support.space import Grid
+from kbench.tuning.sample import Sample
 
 USUAL_TUNING_FOLDS = 5
 FIRST_PLACE = Place(repeat=0, fold=0)

@@ -3,10 +3,10 @@
 import numpy as np
 from scipy.special import expit
 
-from kbench.evaluation.spec import Goal
 from kbench.methods.models.rules import Likeliest, Rule, Threshold
-from kbench.metrics import BALANCED_ERROR, ERROR, Metric, Predictions, hits_by_threshold
 from kbench.support.errors import InputError
+from kbench.tuning.metrics import BALANCED_ERROR, ERROR, Metric, Predictions, hits_by_threshold
+from kbench.tuning.recipe import Goal
 
 LEANINGS = np.linspace(
     0, 1, 9

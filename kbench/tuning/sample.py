@@ -7,8 +7,8 @@ import numpy as np
 from kbench.data import splits
 from kbench.data.dataset import Column, Dataset
 from kbench.data.splits import Split
-from kbench.metrics import Predictions
 from kbench.support import thresholds
+from kbench.tuning.metrics import Predictions
 
 
 @dataclass(frozen=True)

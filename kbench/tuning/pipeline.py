@@ -8,25 +8,25 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from kbench.data.preprocess import Preprocessor
-from kbench.data.sample import Sample
 from kbench.data.storage import input_bytes
-from kbench.evaluation.aim import aim_of
-from kbench.evaluation.calibration import HeldOut, calibrate, refit_on_folds
-from kbench.evaluation.choice import Choice, choose
-from kbench.evaluation.clock import CLOCK
-from kbench.evaluation.deciding import rule_for, threshold_for
-from kbench.evaluation.fitted import Fitted
-from kbench.evaluation.folds import Folds
-from kbench.evaluation.method import global_generators_kept
-from kbench.evaluation.spec import Recipe
 from kbench.methods.models.calibrator import Calibrator, Scores
 from kbench.methods.models.compact import FLOAT_BYTES
 from kbench.methods.models.rules import Likeliest, Rule
-from kbench.metrics import METRICS, Predictions
 from kbench.records import FitInfo
 from kbench.support import thresholds
 from kbench.support.errors import FitError
 from kbench.support.parallel import threads
+from kbench.tuning.aim import aim_of
+from kbench.tuning.calibration import HeldOut, calibrate, refit_on_folds
+from kbench.tuning.choice import Choice, choose
+from kbench.tuning.clock import CLOCK
+from kbench.tuning.deciding import rule_for, threshold_for
+from kbench.tuning.fitted import Fitted
+from kbench.tuning.folds import Folds
+from kbench.tuning.method import global_generators_kept
+from kbench.tuning.metrics import METRICS, Predictions
+from kbench.tuning.recipe import Recipe
+from kbench.tuning.sample import Sample
 
 
 @dataclass(frozen=True)

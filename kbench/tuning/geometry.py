@@ -6,17 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from kbench.data.preprocess import mapped
-from kbench.data.sample import Sample
 from kbench.data.splits import Split, sample_for_all_classes
-from kbench.evaluation.clock import CLOCK
-from kbench.evaluation.folds import Fold, Folds
-from kbench.evaluation.preparation import Preparation, mapping_for, sampled, targets_and_weights
-from kbench.evaluation.spec import Recipe
 from kbench.kernels import KERNELS
 from kbench.records import Geometry
 from kbench.solvers.relevance import MAP_WIDTH, RidgeRegression, sample_size
 from kbench.support import thresholds
 from kbench.support.parallel import pmap, serial_blas
+from kbench.tuning.clock import CLOCK
+from kbench.tuning.folds import Fold, Folds
+from kbench.tuning.preparation import Preparation, mapping_for, sampled, targets_and_weights
+from kbench.tuning.recipe import Recipe
+from kbench.tuning.sample import Sample
 
 RIDGES = (0.01, 1.0)
 GAUSSIAN_WIDTHS = (0.35, 1.0, 4.0)  # the other kernels hardly depend on their width

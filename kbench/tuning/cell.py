@@ -9,19 +9,19 @@ from typing import NamedTuple
 import numpy as np
 
 from kbench.data.dataset import Dataset
-from kbench.data.sample import Sample
 from kbench.data.splits import Split
-from kbench.evaluation.aim import aim_of
-from kbench.evaluation.choice import Choice, choose, method_of, plain_preparation, preparation_for
-from kbench.evaluation.clock import CLOCK
-from kbench.evaluation.geometry import LearntGeometry, learn_geometry
-from kbench.evaluation.pipeline import Pipeline, fit_pipeline
-from kbench.evaluation.preparation import Preparation
-from kbench.evaluation.spec import Cell
-from kbench.metrics import ERROR, METRICS, Predictions, defined_score
 from kbench.records import CellResult, DecisionMap, Finished, SplitResult, Timing
 from kbench.support.errors import FitError
 from kbench.support.parallel import threads
+from kbench.tuning.aim import aim_of
+from kbench.tuning.choice import Choice, choose, method_of, plain_preparation, preparation_for
+from kbench.tuning.clock import CLOCK
+from kbench.tuning.geometry import LearntGeometry, learn_geometry
+from kbench.tuning.metrics import ERROR, METRICS, Predictions, defined_score
+from kbench.tuning.pipeline import Pipeline, fit_pipeline
+from kbench.tuning.preparation import Preparation
+from kbench.tuning.recipe import Cell
+from kbench.tuning.sample import Sample
 
 SIDE = 160
 SHOWN_ROWS = 1500

@@ -8,17 +8,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kbench.data.dataset import is_skewed
-from kbench.evaluation.aim import Aim
-from kbench.evaluation.clock import CLOCK
-from kbench.evaluation.folds import Folds
-from kbench.evaluation.method import Method
-from kbench.evaluation.scoring import PooledJudge, answers_on
 from kbench.records import SearchResult, SearchTable
 from kbench.solvers.search import Point, Search
 from kbench.support import thresholds
 from kbench.support.errors import FitError
 from kbench.support.parallel import pmap
 from kbench.support.space import Setting, Space
+from kbench.tuning.aim import Aim
+from kbench.tuning.clock import CLOCK
+from kbench.tuning.folds import Folds
+from kbench.tuning.method import Method
+from kbench.tuning.scoring import PooledJudge, answers_on
 
 FEWEST_FINALISTS = 4
 MOST_CALIBRATED = 100  # settings of a coarse grid, where each needs a calibrator to be judged

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbench.data.sample import Sample
 from kbench.data.splits import Split, folds_that_test
-from kbench.evaluation.preparation import Preparation, TrainingRows
-from kbench.metrics import Metric, Predictions
 from kbench.support import thresholds
+from kbench.tuning.metrics import Metric, Predictions
+from kbench.tuning.preparation import Preparation, TrainingRows
+from kbench.tuning.sample import Sample
 
 
 class Fold(NamedTuple):

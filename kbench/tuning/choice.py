@@ -6,17 +6,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kbench.data.sample import Sample
 from kbench.data.splits import Split
-from kbench.evaluation.aim import Aim, aim_of
-from kbench.evaluation.folds import Folds
-from kbench.evaluation.geometry import LearntGeometry, learn_geometry
-from kbench.evaluation.method import Method
-from kbench.evaluation.preparation import Preparation
-from kbench.evaluation.spec import Recipe
-from kbench.evaluation.tuning import Searched, Tuner
 from kbench.methods.models.compact import FLOAT_BYTES
 from kbench.records import Geometry, SearchResult, SearchTable
+from kbench.tuning.aim import Aim, aim_of
+from kbench.tuning.folds import Folds
+from kbench.tuning.geometry import LearntGeometry, learn_geometry
+from kbench.tuning.method import Method
+from kbench.tuning.preparation import Preparation
+from kbench.tuning.recipe import Recipe
+from kbench.tuning.sample import Sample
+from kbench.tuning.tuner import Searched, Tuner
 
 
 class Choice(NamedTuple):

@@ -1,1 +1,0 @@
-"""Tuning, fitting, calibrating and scoring one method on one split."""

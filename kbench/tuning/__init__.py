@@ -1,0 +1,1 @@
+"""From training rows to a fitted pipeline: geometry, search, calibration and the decision rule."""
