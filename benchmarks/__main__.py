@@ -7,7 +7,7 @@ import warnings
 from benchmarks import command, cortex_m4, features, noisy, scale, search
 from benchmarks.common import PROBLEMS, problem, row
 from benchmarks.races import RACES
-from kbench.execution.machine import describe_machine
+from kbench.runs.workers.machine import describe_machine
 from kbench.support.errors import FitError
 
 WHOLE = {

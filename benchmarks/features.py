@@ -10,10 +10,10 @@ from sklearn.datasets import dump_svmlight_file, make_classification
 
 import kbench as package
 from benchmarks.common import kbench, ours, row, timed
-from kbench.config.schema import DatasetSpec
 from kbench.data.dataset import Dataset
 from kbench.data.splits import folds
-from kbench.execution.loading import load
+from kbench.runs.config.schema import DatasetSpec
+from kbench.runs.loading import load
 from kbench.support.thresholds import CALIBRATION_ROWS
 from kbench.tuning import calibration
 from kbench.tuning.folds import Folds

@@ -9,8 +9,8 @@ from sklearn.datasets import make_classification
 
 from benchmarks.common import kbench, row, timed, watch
 from benchmarks.features import generate
-from kbench.config.schema import DatasetSpec
-from kbench.execution.loading import load
+from kbench.runs.config.schema import DatasetSpec
+from kbench.runs.loading import load
 
 FIT_IVM = """
 import sys, time, numpy as np, kbench

@@ -7,8 +7,8 @@ import pytest
 import yaml
 
 from kbench import cli
-from kbench.execution.supervisor import Supervisor
-from kbench.execution.task import perform
+from kbench.runs.workers.supervisor import Supervisor
+from kbench.runs.workers.task import perform
 
 
 class Outcome(NamedTuple):
@@ -53,5 +53,5 @@ def kbench(isolated, monkeypatch):
     """Cells run in this process, one at a time, which saves starting workers."""
 
     monkeypatch.setattr(Supervisor, "_watch", lambda self, task, data, *_: perform(task, data))
-    monkeypatch.setattr("kbench.execution.runner.usable_cores", lambda: 1)
+    monkeypatch.setattr("kbench.runs.runner.usable_cores", lambda: 1)
     return isolated

@@ -3,10 +3,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from kbench.config import check
-from kbench.config.published import published_figures
-from kbench.config.ranges import expand
-from kbench.config.source import Source
+from kbench.runs.config import check
+from kbench.runs.config.published import published_figures
+from kbench.runs.config.ranges import expand
+from kbench.runs.config.source import Source
 from kbench.support import bundled
 
 HEAD = "datasets: [iris]\nmethods:\n  - klr\n"

@@ -16,7 +16,7 @@ from kbench.export import refit
 from kbench.export.c import write_c
 from kbench.export.onnx_model import write_onnx
 from kbench.methods.models.rules import Likeliest, Threshold
-from kbench.records import Geometry
+from kbench.runs.store.records import Geometry
 from kbench.tuning.choice import choose
 from kbench.tuning.geometry import LearntGeometry
 from kbench.tuning.pipeline import fit_pipeline

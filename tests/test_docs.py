@@ -13,7 +13,7 @@ from scipy.spatial.distance import cdist
 import kbench as package
 from kbench import kernels, methods
 from kbench.data import protocols
-from kbench.results.measures import MEASURES
+from kbench.runs.store.measures import MEASURES
 from kbench.tuning import metrics
 
 ROOT = Path(__file__).parents[1]

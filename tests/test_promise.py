@@ -10,8 +10,8 @@ import pytest
 from scipy.special import expit
 
 from kbench import load_model
-from kbench.results.summary import Run
 from kbench.results.uncertainty import standard_error
+from kbench.runs.store.summary import Run
 from kbench.tuning.metrics import METRICS, Predictions
 
 FEATURES, N_ROWS = list("abcd"), 900

@@ -8,11 +8,11 @@ import pandas as pd
 
 from kbench.api.inputs import Inputs
 from kbench.api.stored import load_run
-from kbench.config import check, locate
-from kbench.config.source import Source
-from kbench.execution.adhoc import Asked, plan_for_file
-from kbench.execution.plan import Plan
-from kbench.execution.runner import Runner, store_for
+from kbench.runs.adhoc import Asked, plan_for_file
+from kbench.runs.config import check, locate
+from kbench.runs.config.source import Source
+from kbench.runs.plan import Plan
+from kbench.runs.runner import Runner, store_for
 from kbench.support.errors import InputError
 from kbench.support.progress import Progress
 

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from kbench.data.dataset import typed
-from kbench.records import SearchResult, SearchTable
 from kbench.results.fields import fields
-from kbench.results.summary import Result, Run
+from kbench.runs.store.records import SearchResult, SearchTable
+from kbench.runs.store.summary import Result, Run
 from kbench.support.errors import InputError
 
 

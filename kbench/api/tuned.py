@@ -20,18 +20,18 @@ from sklearn.utils.validation import (
 
 from kbench.api.inputs import frame_of
 from kbench.api.stored import search_frame
-from kbench.config.schema import MethodSpec, Settings
-from kbench.config.source import Source
 from kbench.data.columns.reading import Options, Reading
 from kbench.data.copies import with_copies_together
 from kbench.data.dataset import Dataset
 from kbench.data.readers.parquet import read_frame
-from kbench.execution.loading import class_of_interest
-from kbench.execution.prepared import recipe_for
 from kbench.export.matching import encode
 from kbench.kernels import KERNELS
 from kbench.methods import check_name
 from kbench.methods.base import checked_weights
+from kbench.runs.config.schema import MethodSpec, Settings
+from kbench.runs.config.source import Source
+from kbench.runs.loading import class_of_interest
+from kbench.runs.prepared import recipe_for
 from kbench.tuning.pipeline import fit_pipeline
 from kbench.tuning.recipe import Recipe, find_method, named_kernels
 from kbench.tuning.sample import Sample

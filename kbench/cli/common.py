@@ -13,7 +13,7 @@ from kbench.support.text import some
 
 if TYPE_CHECKING:
     from kbench.report.document import Document
-    from kbench.results.summary import Run
+    from kbench.runs.store.summary import Run
 
 
 class Format(StrEnum):
@@ -53,8 +53,8 @@ def split_list(values: list[str] | None) -> list[str]:
 
 
 def open_run(folder: Path | None) -> "Run":
-    from kbench.results.folders import find_runs
-    from kbench.results.summary import Run
+    from kbench.runs.store.folders import find_runs
+    from kbench.runs.store.summary import Run
 
     if folder is None:
         if not (runs := find_runs()):
@@ -76,7 +76,7 @@ def choose_format(asked: Format | None, output: Path | None) -> Format:
 
 def protect(output: Path | None, *inputs: Path) -> None:
     """Refuse to write over what is read: these files or runs, or any run nearby. Make the folder."""
-    from kbench.results.folders import belongs_to_a_run
+    from kbench.runs.store.folders import belongs_to_a_run
 
     if output is None:
         return

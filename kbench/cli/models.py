@@ -52,8 +52,8 @@ def export(
     ] = None,
 ) -> None:
     """Tune and fit a method on all rows, and write it for Python, C or ONNX."""
-    from kbench.config.schema import parse_bytes
     from kbench.export import writing
+    from kbench.runs.config.schema import parse_bytes
     from kbench.tuning.recipe import Goal
 
     asked = {"recall": recall, "precision": precision}
@@ -81,9 +81,9 @@ def explain(
     output: Output = None,
 ) -> None:
     """Show which columns matter, and which rows are most confidently wrong."""
-    from kbench.execution.stored import all_rows, recipe_of
     from kbench.report.answer import recommended, usable_metric
     from kbench.report.explanation import build_explanation
+    from kbench.runs.reloading import all_rows, recipe_of
     from kbench.tuning import importance
     from kbench.tuning.metrics import METRICS
     from kbench.tuning.sample import Sample

@@ -35,7 +35,7 @@ AsIs = Annotated[
 
 def dataset_keys(context: typer.Context) -> dict[str, Any]:
     """The options that were given, as the keys of a config's data set."""
-    from kbench.config.schema import DatasetSpec
+    from kbench.runs.config.schema import DatasetSpec
 
     names = DatasetSpec.model_fields.keys() - {"geometry"}  # which is the whole run's
     given = {
@@ -68,11 +68,11 @@ def inspect(
     output: Output = None,
 ) -> None:
     """Show what a run would read from a file and decide about it, and why."""
-    from kbench.config import check
-    from kbench.config.source import Source
-    from kbench.execution.loading import read
-    from kbench.execution.prepared import prepare
     from kbench.report.inspection import build_inspection
+    from kbench.runs.config import check
+    from kbench.runs.config.source import Source
+    from kbench.runs.loading import read
+    from kbench.runs.prepared import prepare
 
     protect(output, Path(datafile), Path(test or datafile))
     config = check(Source({"datasets": [{"path": datafile, **dataset_keys(context)}]}))

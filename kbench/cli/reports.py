@@ -20,7 +20,7 @@ from kbench.cli.common import (
 from kbench.support.progress import note
 
 if TYPE_CHECKING:
-    from kbench.results.summary import Run
+    from kbench.runs.store.summary import Run
 
 Methods = Annotated[list[str] | None, typer.Option(metavar="A,B", help="Only these methods.")]
 Datasets = Annotated[list[str] | None, typer.Option(metavar="A,B", help="Only these data sets.")]

@@ -13,9 +13,9 @@ from kbench.support.progress import Progress, note
 from kbench.support.text import quoted
 
 if TYPE_CHECKING:
-    from kbench.execution.adhoc import Asked
-    from kbench.execution.plan import Plan
-    from kbench.results.store import Store
+    from kbench.runs.adhoc import Asked
+    from kbench.runs.plan import Plan
+    from kbench.runs.store.archive import Store
 
 
 def run(
@@ -87,10 +87,10 @@ def run(
     ] = None,
 ) -> None:
     """Tune, fit and measure. A rerun does only what is missing."""
-    from kbench.execution.adhoc import Asked
-    from kbench.execution.runner import Runner, store_for
     from kbench.report.tables import View, brief_tables, build_report
-    from kbench.results.summary import Run
+    from kbench.runs.adhoc import Asked
+    from kbench.runs.runner import Runner, store_for
+    from kbench.runs.store.summary import Run
 
     asked = Asked(split_list(methods), metric, geometry, max_bytes, decision)
     plan = _plan(target, reading.dataset_keys(context), asked)
@@ -121,10 +121,10 @@ def run(
 
 
 def _plan(target: str, dataset: dict[str, Any], asked: "Asked") -> "Plan":
-    from kbench.config import check, locate
-    from kbench.config.source import Source
-    from kbench.execution.adhoc import plan_for_file
-    from kbench.execution.plan import Plan
+    from kbench.runs.adhoc import plan_for_file
+    from kbench.runs.config import check, locate
+    from kbench.runs.config.source import Source
+    from kbench.runs.plan import Plan
 
     path = Path(target)
     is_bundled = target in bundled.configs() and not path.is_file()
@@ -140,10 +140,10 @@ def _plan(target: str, dataset: dict[str, Any], asked: "Asked") -> "Plan":
 
 
 def _list_cells(plan: "Plan", store: "Store", fresh: bool) -> None:
-    from kbench.execution.local import expected_bytes
-    from kbench.execution.runner import pending_cells
-    from kbench.execution.scheduling import Scheduler
     from kbench.report.document import Document, Entry, Table
+    from kbench.runs.runner import pending_cells
+    from kbench.runs.scheduling import Scheduler
+    from kbench.runs.workers.local import expected_bytes
 
     due = {cell.key for cell in (plan.cells if fresh else pending_cells(plan, store))}
     needs = {

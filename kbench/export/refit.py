@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from kbench.data.dataset import Column, Dataset
-from kbench.execution.stored import all_rows, recipe_of
 from kbench.export.file import ExportedModel
 from kbench.methods.models.rules import Rule, Threshold
 from kbench.results.significance import wilson_interval
-from kbench.results.summary import Result, Run
+from kbench.runs.reloading import all_rows, recipe_of
+from kbench.runs.store.summary import Result, Run
 from kbench.support.errors import InputError
 from kbench.support.text import some
 from kbench.tuning.choice import method_of

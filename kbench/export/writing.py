@@ -13,8 +13,8 @@ from kbench.export.file import ExportedModel
 from kbench.export.refit import Refit, refit
 from kbench.methods.models.kernel import KernelModel
 from kbench.report.document import show
-from kbench.results.measures import MODEL_BYTES, VECTORS
-from kbench.results.summary import Result, Run
+from kbench.runs.store.measures import MODEL_BYTES, VECTORS
+from kbench.runs.store.summary import Result, Run
 from kbench.support.errors import FitError, InputError
 from kbench.support.text import counted
 from kbench.tuning.recipe import Goal

@@ -8,9 +8,9 @@ from kbench.report.document import Entry, Parts, Passage, Table, heading, show
 from kbench.report.scores import estimate, geometry_notes, protocol_notes
 from kbench.results.checks import objections
 from kbench.results.comparison import tests_against_best
-from kbench.results.measures import FIT_SECONDS, MODEL_BYTES, PREDICT_SECONDS, TUNE_SECONDS
-from kbench.results.summary import Result, Run, best_of, distinct, having
 from kbench.results.uncertainty import smallest_good_enough, within
+from kbench.runs.store.measures import FIT_SECONDS, MODEL_BYTES, PREDICT_SECONDS, TUNE_SECONDS
+from kbench.runs.store.summary import Result, Run, best_of, distinct, having
 from kbench.support.text import some
 from kbench.tuning.metrics import ERROR, Metric
 

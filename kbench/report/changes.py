@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from kbench.report.document import Entry, Parts, Passage, Table, heading, show, show_p
 from kbench.results.comparison import Test, difference
-from kbench.results.summary import Result, Run
+from kbench.runs.store.summary import Result, Run
 from kbench.tuning.metrics import Measure
 
 

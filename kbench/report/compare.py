@@ -21,10 +21,10 @@ from kbench.report.document import (
 from kbench.report.scores import estimate, measure_table, protocol_notes
 from kbench.results.comparison import Ranking
 from kbench.results.fields import fields
-from kbench.results.measures import find_measure
 from kbench.results.merging import side_by_side
 from kbench.results.significance import friedman
-from kbench.results.summary import Result, Run, by_row, distinct, having
+from kbench.runs.store.measures import find_measure
+from kbench.runs.store.summary import Result, Run, by_row, distinct, having
 from kbench.tuning.metrics import Measure
 
 BEST = "the best, with Holm's correction over all pairs"

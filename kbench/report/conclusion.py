@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from kbench.report.document import show
 from kbench.results import significance
 from kbench.results.comparison import Ranking, Test, tests_against, tests_against_best
-from kbench.results.measures import MODEL_BYTES
-from kbench.results.summary import Result, best_of, by_row, distinct, grouped
 from kbench.results.uncertainty import smallest_good_enough, standard_error
+from kbench.runs.store.measures import MODEL_BYTES
+from kbench.runs.store.summary import Result, best_of, by_row, distinct, grouped
 from kbench.support.errors import InputError, unknown
 from kbench.support.text import counted
 from kbench.tuning.metrics import Measure, Metric

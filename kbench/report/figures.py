@@ -21,9 +21,18 @@ from kbench.report.canvas import COLOURS, MARKERS, Look, axis_unit, panelled
 from kbench.report.document import heading
 from kbench.report.maps import boundaries, confusion_map, has_map, heat_maps, rank_diagram, varied
 from kbench.results.comparison import Ranking
-from kbench.results.measures import MODEL_BYTES, PREDICT_SECONDS, VECTORS, Cost
-from kbench.results.summary import Result, Run, best_of, by_row, distinct, grouped, having, is_suite
 from kbench.results.uncertainty import standard_error
+from kbench.runs.store.measures import MODEL_BYTES, PREDICT_SECONDS, VECTORS, Cost
+from kbench.runs.store.summary import (
+    Result,
+    Run,
+    best_of,
+    by_row,
+    distinct,
+    grouped,
+    having,
+    is_suite,
+)
 from kbench.support.text import printable
 from kbench.tuning.metrics import LOG_LOSS, Predictions, cumulative_hits, reliability
 

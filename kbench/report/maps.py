@@ -9,11 +9,11 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
-from kbench.records import DecisionMap
 from kbench.report.canvas import COLOURS, Look, axis_unit, panelled
 from kbench.report.document import heading
 from kbench.results.comparison import Ranking
-from kbench.results.summary import Result, show_value
+from kbench.runs.store.records import DecisionMap
+from kbench.runs.store.summary import Result, show_value
 from kbench.support.text import printable
 
 MOST_NAMED_CLASSES, MOST_COUNTED_CLASSES = 30, 12

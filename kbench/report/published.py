@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterator
 
 from kbench.report.document import Entry, Parts, Table, show
-from kbench.results.manifest import PublishedFigure
-from kbench.results.measures import FIT_SECONDS, VECTORS, Cost
-from kbench.results.summary import Result, Run, distinct
 from kbench.results.uncertainty import rows_tested
+from kbench.runs.store.manifest import PublishedFigure
+from kbench.runs.store.measures import FIT_SECONDS, VECTORS, Cost
+from kbench.runs.store.summary import Result, Run, distinct
 from kbench.tuning.metrics import ERROR
 
 VERDICTS = "'agrees': within two binomial standard errors, or 10% for vectors; times get no verdict"

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from kbench.report.document import ELSEWHERE, Entry, Table, heading, show
-from kbench.results.measures import GEOMETRY_SECONDS
-from kbench.results.summary import Result, best_of, by_row, distinct, having
 from kbench.results.uncertainty import interval, standard_error
+from kbench.runs.store.measures import GEOMETRY_SECONDS
+from kbench.runs.store.summary import Result, best_of, by_row, distinct, having
 from kbench.support.text import some
 from kbench.tuning.metrics import Measure, Metric
 

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbench.records import CellResult
 from kbench.report.answer import answer, method_table, usable_metric
 from kbench.report.conclusion import baseline_column
 from kbench.report.document import (
@@ -28,8 +27,9 @@ from kbench.report.published import published_table
 from kbench.report.scores import as_shown, gap_entry, measure_table, protocol_notes
 from kbench.results.checks import objections
 from kbench.results.fields import fields
-from kbench.results.measures import MEASURES
-from kbench.results.summary import (
+from kbench.runs.store.measures import MEASURES
+from kbench.runs.store.records import CellResult
+from kbench.runs.store.summary import (
     Result,
     Run,
     by_row,

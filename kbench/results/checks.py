@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from kbench.results.summary import Result, distinct, having
+from kbench.runs.store.summary import Result, distinct, having
 from kbench.support.text import some
 from kbench.tuning.metrics import BALANCED_ERROR, ERROR, LOG_LOSS
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from kbench.results import significance
 from kbench.results.significance import ALPHA
-from kbench.results.summary import Result, best_of, by_row, distinct, grouped, having
+from kbench.runs.store.summary import Result, best_of, by_row, distinct, grouped, having
 from kbench.tuning.metrics import Measure, Metric
 
 Key = TypeVar("Key")

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from kbench.results.measures import MEASURES, ScoredSplit
-from kbench.results.summary import Result
+from kbench.runs.store.measures import MEASURES, ScoredSplit
+from kbench.runs.store.summary import Result
 from kbench.tuning.metrics import ERROR
 
 

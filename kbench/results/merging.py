@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from kbench.results.summary import Result, Run, by_row
+from kbench.runs.store.summary import Result, Run, by_row
 from kbench.support.errors import InputError
 
 

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from kbench.results import significance
-from kbench.results.measures import MODEL_BYTES, Cost
-from kbench.results.summary import Result, best_of, having
+from kbench.runs.store.measures import MODEL_BYTES, Cost
+from kbench.runs.store.summary import Result, best_of, having
 from kbench.tuning.metrics import Measure, Metric, Predictions
 
 

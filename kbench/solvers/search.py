@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kbench.records import SearchTable
+from kbench.runs.store.records import SearchTable
 from kbench.support.errors import FitError
 from kbench.support.parallel import blocks
 from kbench.support.space import ENDS_AT_ONE, Setting, Space

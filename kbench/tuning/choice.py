@@ -8,7 +8,7 @@ import numpy as np
 
 from kbench.data.splits import Split
 from kbench.methods.models.compact import FLOAT_BYTES
-from kbench.records import Geometry, SearchResult, SearchTable
+from kbench.runs.store.records import Geometry, SearchResult, SearchTable
 from kbench.tuning.aim import Aim, aim_of
 from kbench.tuning.folds import Folds
 from kbench.tuning.geometry import LearntGeometry, learn_geometry

@@ -8,7 +8,7 @@ import numpy as np
 from kbench.data.preprocess import mapped
 from kbench.data.splits import Split, sample_for_all_classes
 from kbench.kernels import KERNELS
-from kbench.records import Geometry
+from kbench.runs.store.records import Geometry
 from kbench.solvers.relevance import MAP_WIDTH, RidgeRegression, sample_size
 from kbench.support import thresholds
 from kbench.support.parallel import pmap, serial_blas

@@ -12,7 +12,7 @@ from kbench.data.storage import input_bytes
 from kbench.methods.models.calibrator import Calibrator, Scores
 from kbench.methods.models.compact import FLOAT_BYTES
 from kbench.methods.models.rules import Likeliest, Rule
-from kbench.records import FitInfo
+from kbench.runs.store.records import FitInfo
 from kbench.support import thresholds
 from kbench.support.errors import FitError
 from kbench.support.parallel import threads

@@ -10,7 +10,7 @@ from kbench.data.preprocess import Preprocessor, mapped
 from kbench.data.splits import sample_for_all_classes
 from kbench.data.storage import input_bytes, rounded
 from kbench.kernels import KERNELS
-from kbench.records import Geometry
+from kbench.runs.store.records import Geometry
 from kbench.solvers.relevance import learn_mapping, sample_size
 from kbench.support import thresholds
 from kbench.tuning.sample import Sample

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kbench.data.dataset import is_skewed
-from kbench.records import SearchResult, SearchTable
+from kbench.runs.store.records import SearchResult, SearchTable
 from kbench.solvers.search import Point, Search
 from kbench.support import thresholds
 from kbench.support.errors import FitError

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from kbench.config.schema import DatasetSpec
-from kbench.execution.loading import load
-from kbench.results.store import Store
+from kbench.runs.config.schema import DatasetSpec
+from kbench.runs.loading import load
+from kbench.runs.store.archive import Store
 
 CASES = Path(__file__).parent / "cases"
 

@@ -8,11 +8,11 @@ import pandas as pd
 import pytest
 
 from kbench import load_dataset
-from kbench.config.schema import DatasetSpec
 from kbench.data.columns.values import keys_of
 from kbench.data.splits import forward
-from kbench.execution.loading import load
-from kbench.results.summary import Run
+from kbench.runs.config.schema import DatasetSpec
+from kbench.runs.loading import load
+from kbench.runs.store.summary import Run
 from kbench.support.errors import InputError
 
 FRAME = pd.read_csv(Path(__file__).parent / "cases/clean.csv")

@@ -18,8 +18,8 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from kbench.config.schema import DatasetSpec
-from kbench.execution.loading import load
+from kbench.runs.config.schema import DatasetSpec
+from kbench.runs.loading import load
 from kbench.support.errors import InputError
 
 FRAME = pd.read_csv(Path(__file__).parent / "cases/clean.csv")

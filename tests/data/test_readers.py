@@ -16,10 +16,10 @@ from PIL import Image
 from scipy.io import savemat
 
 from kbench import load_dataset
-from kbench.config.schema import DatasetSpec
 from kbench.data.copies import find_copies
 from kbench.data.readers import text
-from kbench.execution.loading import load
+from kbench.runs.config.schema import DatasetSpec
+from kbench.runs.loading import load
 from kbench.support import bundled
 from kbench.support.errors import InputError
 

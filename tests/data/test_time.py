@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from kbench.config.schema import DatasetSpec
 from kbench.data.columns.dates import read_timeline
 from kbench.data.splits import forward_folds
-from kbench.execution.loading import load
+from kbench.runs.config.schema import DatasetSpec
+from kbench.runs.loading import load
 from kbench.support.errors import InputError
 
 N_ROWS = 600

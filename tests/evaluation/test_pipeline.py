@@ -13,13 +13,13 @@ from sklearn.model_selection import cross_val_score
 from sklearn.svm import SVC
 
 from kbench import SupportVectorMachine, Tuned, load_model
-from kbench.config import check
-from kbench.config.source import Source
 from kbench.data.dataset import Dataset
 from kbench.data.splits import folds
-from kbench.execution.plan import Plan
-from kbench.records import Geometry
-from kbench.tuning import cell as cells
+from kbench.runs import cell as cells
+from kbench.runs.config import check
+from kbench.runs.config.source import Source
+from kbench.runs.plan import Plan
+from kbench.runs.store.records import Geometry
 from kbench.tuning.folds import Folds
 from kbench.tuning.preparation import Preparation
 from kbench.tuning.recipe import Cell

@@ -14,7 +14,7 @@ from sklearn.svm import SVC
 import kbench as package
 from kbench.data.splits import folds
 from kbench.methods import MAIN, REGISTRY
-from kbench.results.store import Store
+from kbench.runs.store.archive import Store
 from kbench.solvers.search import Loss, Search
 from kbench.support.errors import FitError
 from kbench.support.space import Axis

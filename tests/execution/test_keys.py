@@ -10,9 +10,9 @@ import pytest
 from kbench.support import bundled
 
 KEY = """
-from kbench.config import check
-from kbench.config.source import Source
-from kbench.execution.plan import Plan
+from kbench.runs.config import check
+from kbench.runs.config.source import Source
+from kbench.runs.plan import Plan
 source = Source({"datasets": ["iris"], "methods": ["svm"]})
 print(Plan(check(source), source).cells[0].key)
 """

@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-from kbench.execution import machine
+from kbench.runs.workers import machine
 from kbench.support.parallel import usable_cores
 from kbench.support.text import quoted
 

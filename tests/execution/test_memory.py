@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import yaml
 
-from kbench.execution.supervisor import Supervisor
+from kbench.runs.workers.supervisor import Supervisor
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the worker's peak from /proc")

@@ -17,7 +17,7 @@ import psutil
 import pytest
 import yaml
 
-from kbench.results.store import Store
+from kbench.runs.store.archive import Store
 
 METHODS = """
 import ctypes, os, time

@@ -14,7 +14,7 @@ import yaml
 from kbench.report.document import Document, Entry, Table
 from kbench.report.figures import RunFigures
 from kbench.report.latex import PDFLATEX_LETTERS, latex
-from kbench.results.summary import Run
+from kbench.runs.store.summary import Run
 
 NAMES = ["a|b", "<script>", "50%_x", "[bold]", "$x$", "=1+1", "back\\slash", "plain"]
 FORMATS = ["terminal", "markdown", "latex", "html", "csv", "json"]

@@ -12,15 +12,15 @@ import pytest
 
 from kbench.data.dataset import Dataset
 from kbench.data.protocols import SplitOptions, resolve_protocol
-from kbench.records import CellResult, FitInfo, SplitResult, Timing
 from kbench.report.conclusion import across
 from kbench.report.maps import bars
 from kbench.results import significance
 from kbench.results.comparison import Ranking, difference
 from kbench.results.comparison import tests_against_best as against_best
-from kbench.results.manifest import ResultInfo
-from kbench.results.summary import Result, Run
 from kbench.results.uncertainty import interval, rows_tested
+from kbench.runs.store.manifest import ResultInfo
+from kbench.runs.store.records import CellResult, FitInfo, SplitResult, Timing
+from kbench.runs.store.summary import Result, Run
 from kbench.tuning.metrics import ERROR, METRICS
 from kbench.tuning.sample import Sample
 

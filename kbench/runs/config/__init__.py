@@ -4,9 +4,9 @@ import glob
 import os
 from pathlib import Path
 
-from kbench.config.schema import Config, DatasetSpec, name_of_file
-from kbench.config.source import Source
 from kbench.methods import check_name
+from kbench.runs.config.schema import Config, DatasetSpec, name_of_file
+from kbench.runs.config.source import Source
 from kbench.support import bundled
 from kbench.support.errors import InputError, unknown
 

@@ -9,9 +9,9 @@ from itertools import count
 from typing import Any
 
 from kbench.data.dataset import Dataset
-from kbench.execution.supervisor import Supervisor
-from kbench.execution.task import Handler, Reply, Task
-from kbench.records import Failure
+from kbench.runs.store.records import Failure
+from kbench.runs.workers.supervisor import Supervisor
+from kbench.runs.workers.task import Handler, Reply, Task
 from kbench.support.errors import InputError, describe
 from kbench.support.progress import note
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from kbench.data.dataset import Dataset
-from kbench.records import Conditions, Failure
+from kbench.runs.store.records import Conditions, Failure
 from kbench.support.errors import describe
 from kbench.support.parallel import threads
 

@@ -6,7 +6,7 @@ from hashlib import sha256
 import numpy as np
 
 from kbench.data.dataset import Dataset
-from kbench.results.format_1 import Json
+from kbench.runs.store.format_1 import Json
 
 
 def upgrade_manifest(old: Json) -> Json:

@@ -4,12 +4,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from kbench.config import check
-from kbench.config.source import Source
 from kbench.data.dataset import is_skewed
-from kbench.execution.loading import load
-from kbench.execution.plan import Plan
 from kbench.methods import MAIN, YARDSTICKS
+from kbench.runs.config import check
+from kbench.runs.config.source import Source
+from kbench.runs.loading import load
+from kbench.runs.plan import Plan
 
 OF_ONE_CLASS = ("f1", "average_precision")
 REFINED = {"method": "ivm", "params": {"refine": True, "max_vectors": 100}}

@@ -10,10 +10,10 @@ from typing import Any, TypeGuard, TypeVar
 import numpy as np
 
 from kbench.data.dataset import rarer_class
-from kbench.records import CellResult, Failure, SearchResult
-from kbench.results.manifest import DatasetInfo, Manifest, MethodInfo, ResultInfo
-from kbench.results.measures import Cost, ScoredSplit
-from kbench.results.store import Store
+from kbench.runs.store.archive import Store
+from kbench.runs.store.manifest import DatasetInfo, Manifest, MethodInfo, ResultInfo
+from kbench.runs.store.measures import Cost, ScoredSplit
+from kbench.runs.store.records import CellResult, Failure, SearchResult
 from kbench.support.errors import InputError, unknown
 from kbench.support.text import some
 from kbench.tuning.metrics import (

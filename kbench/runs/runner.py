@@ -5,19 +5,19 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from kbench.execution.local import run_locally
-from kbench.execution.machine import memory_limit_gb
-from kbench.execution.plan import Plan, PlannedCell
-from kbench.execution.task import Handler, Reply, Task
 from kbench.methods.code import changed_files
-from kbench.records import CellResult, Failure, Finished, Outcome
-from kbench.results.folders import default_folder, holds_another_run, set_aside
-from kbench.results.store import Store
+from kbench.runs.plan import Plan, PlannedCell
+from kbench.runs.store.archive import Store
+from kbench.runs.store.folders import default_folder, holds_another_run, set_aside
+from kbench.runs.store.records import CellResult, Failure, Finished, Outcome
+from kbench.runs.workers.local import run_locally
+from kbench.runs.workers.machine import memory_limit_gb
+from kbench.runs.workers.task import Handler, Reply, Task
 from kbench.support.parallel import usable_cores
 from kbench.support.progress import Progress, note
 
 if TYPE_CHECKING:
-    from kbench.execution.scheduling import Scheduler
+    from kbench.runs.scheduling import Scheduler
 
 
 def is_settled(plan: Plan, stored: CellResult | Failure | None) -> bool:
@@ -52,7 +52,7 @@ class Runner:
 
     @cached_property
     def scheduler(self) -> "Scheduler":
-        from kbench.execution.scheduling import Scheduler
+        from kbench.runs.scheduling import Scheduler
 
         return Scheduler(self.plan)
 
@@ -162,7 +162,7 @@ class Runner:
         if cluster is None:
             run_locally(tasks, datasets, jobs, handle)
         else:
-            from kbench.execution.cluster import run_on_cluster
+            from kbench.runs.workers.cluster import run_on_cluster
 
             run_on_cluster(tasks, datasets, cluster, handle)
 

@@ -5,13 +5,13 @@ from itertools import product
 from pathlib import Path
 
 from kbench import __version__
-from kbench.config.schema import DatasetSpec
 from kbench.data.copies import with_copies_together
 from kbench.data.dataset import Dataset
-from kbench.execution.loading import load
 from kbench.methods.code import changed_files
-from kbench.results import format_2
-from kbench.results.summary import Result, Run
+from kbench.runs.config.schema import DatasetSpec
+from kbench.runs.loading import load
+from kbench.runs.store import format_2
+from kbench.runs.store.summary import Result, Run
 from kbench.support.errors import InputError
 from kbench.tuning.recipe import Recipe, TuningSpec, find_method
 

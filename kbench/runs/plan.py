@@ -6,15 +6,15 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from kbench import __version__
-from kbench.config.published import published_figures
-from kbench.config.schema import Config, DatasetSpec, MethodSpec
-from kbench.config.source import Source
 from kbench.data.dataset import Dataset
-from kbench.execution.key import cell_key, family_key, versions
-from kbench.execution.loading import load
-from kbench.execution.machine import describe_machine
-from kbench.execution.prepared import PreparedDataset, prepare, recipe_for
-from kbench.results.manifest import DatasetInfo, Manifest, MethodInfo, ResultInfo
+from kbench.runs.config.published import published_figures
+from kbench.runs.config.schema import Config, DatasetSpec, MethodSpec
+from kbench.runs.config.source import Source
+from kbench.runs.key import cell_key, family_key, versions
+from kbench.runs.loading import load
+from kbench.runs.prepared import PreparedDataset, prepare, recipe_for
+from kbench.runs.store.manifest import DatasetInfo, Manifest, MethodInfo, ResultInfo
+from kbench.runs.workers.machine import describe_machine
 from kbench.support.bundled import CONFIGS
 from kbench.support.errors import InputError
 from kbench.tuning.recipe import Cell, MethodRef, find_method

@@ -7,9 +7,9 @@ from collections.abc import Mapping
 import psutil
 
 from kbench.data.dataset import Dataset
-from kbench.execution.machine import memory_bytes
-from kbench.execution.supervisor import Supervisor
-from kbench.execution.task import Handler, Task
+from kbench.runs.workers.machine import memory_bytes
+from kbench.runs.workers.supervisor import Supervisor
+from kbench.runs.workers.task import Handler, Task
 
 
 def expected_bytes(task: Task, data: Dataset) -> int:

@@ -30,10 +30,10 @@ def main() -> None:
         replies.write(pickle.dumps(message))
         replies.flush()
 
-    from kbench.execution.key import versions
-    from kbench.execution.task import Reply, perform
     from kbench.methods.code import stray_imports
-    from kbench.records import Failure
+    from kbench.runs.key import versions
+    from kbench.runs.store.records import Failure
+    from kbench.runs.workers.task import Reply, perform
     from kbench.tuning.clock import CLOCK, OnCompiling
 
     threading.Thread(target=listen, daemon=True).start()

@@ -15,9 +15,16 @@ from zipfile import ZipFile
 import numpy as np
 from pydantic import TypeAdapter
 
-from kbench.records import CellResult, DecisionMap, Failure, Finished, Outcome, SearchTable
-from kbench.results import format_1, format_2
-from kbench.results.manifest import DatasetInfo, Manifest
+from kbench.runs.store import format_1, format_2
+from kbench.runs.store.manifest import DatasetInfo, Manifest
+from kbench.runs.store.records import (
+    CellResult,
+    DecisionMap,
+    Failure,
+    Finished,
+    Outcome,
+    SearchTable,
+)
 from kbench.support.errors import InputError
 from kbench.support.files import DAMAGE, replacing, to_json, write_archive
 from kbench.support.progress import note

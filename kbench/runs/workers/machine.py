@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from kbench.results.manifest import Machine
+from kbench.runs.store.manifest import Machine
 from kbench.support.parallel import usable_cores
 
 

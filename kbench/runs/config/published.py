@@ -4,9 +4,9 @@ from typing import Any, Literal, Self
 
 from pydantic import model_validator
 
-from kbench.config.schema import Config
-from kbench.config.source import Source, Strict
-from kbench.results.manifest import PublishedFigure
+from kbench.runs.config.schema import Config
+from kbench.runs.config.source import Source, Strict
+from kbench.runs.store.manifest import PublishedFigure
 from kbench.support import bundled
 from kbench.support.errors import unknown
 

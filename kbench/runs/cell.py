@@ -10,7 +10,7 @@ import numpy as np
 
 from kbench.data.dataset import Dataset
 from kbench.data.splits import Split
-from kbench.records import CellResult, DecisionMap, Finished, SplitResult, Timing
+from kbench.runs.store.records import CellResult, DecisionMap, Finished, SplitResult, Timing
 from kbench.support.errors import FitError
 from kbench.support.parallel import threads
 from kbench.tuning.aim import aim_of

@@ -18,11 +18,11 @@ from pydantic import (
     model_validator,
 )
 
-from kbench.config.ranges import MAX_SETTINGS, expand
-from kbench.config.source import Strict
 from kbench.data.preprocess import SCALINGS
 from kbench.data.protocols import PROTOCOLS
 from kbench.methods import MAIN
+from kbench.runs.config.ranges import MAX_SETTINGS, expand
+from kbench.runs.config.source import Strict
 from kbench.support.errors import InputError, unknown
 from kbench.tuning.metrics import METRICS
 

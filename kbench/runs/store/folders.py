@@ -6,8 +6,8 @@ from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
-from kbench.results.manifest import Manifest
-from kbench.results.store import MANIFEST, Store
+from kbench.runs.store.archive import MANIFEST, Store
+from kbench.runs.store.manifest import Manifest
 from kbench.support.errors import InputError
 
 

@@ -17,9 +17,9 @@ from typing import IO, Any, ClassVar
 import psutil
 
 from kbench.data.dataset import Dataset
-from kbench.execution.machine import memory_limit_gb, processor
-from kbench.execution.task import Reply, Task
-from kbench.records import Conditions, Failure
+from kbench.runs.store.records import Conditions, Failure
+from kbench.runs.workers.machine import memory_limit_gb, processor
+from kbench.runs.workers.task import Reply, Task
 from kbench.support.bundled import PACKAGE
 from kbench.support.progress import note
 
@@ -48,7 +48,7 @@ class Supervisor:
             self.stop()
             paths = [*filter(None, sys.path), str(PACKAGE.parent)]
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "kbench.execution.worker"],
+                [sys.executable, "-P", "-m", "kbench.runs.workers.worker"],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 env=os.environ | SERIAL | {"PYTHONPATH": os.pathsep.join(paths)},

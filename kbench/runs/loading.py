@@ -4,9 +4,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from kbench.config.schema import DatasetSpec
 from kbench.data.catalogue import load_dataset
 from kbench.data.dataset import Dataset, find_class, rarer_class
+from kbench.runs.config.schema import DatasetSpec
 from kbench.support.errors import InputError
 
 if TYPE_CHECKING:

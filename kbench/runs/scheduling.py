@@ -6,17 +6,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kbench.config.schema import MethodSpec
 from kbench.data.dataset import Dataset
-from kbench.execution.key import versions
-from kbench.execution.plan import Plan, PlannedCell
-from kbench.execution.prepared import PreparedDataset, recipe_for
-from kbench.execution.task import Task
 from kbench.kernels import KERNELS
-from kbench.records import CellResult
+from kbench.runs.cell import retime_cell, run_cells, shared_geometry
+from kbench.runs.config.schema import MethodSpec
+from kbench.runs.key import versions
+from kbench.runs.plan import Plan, PlannedCell
+from kbench.runs.prepared import PreparedDataset, recipe_for
+from kbench.runs.store.records import CellResult
+from kbench.runs.workers.task import Task
 from kbench.support.errors import InputError
 from kbench.tuning.aim import Aim, aim_of
-from kbench.tuning.cell import retime_cell, run_cells, shared_geometry
 from kbench.tuning.choice import learns_geometry, preparation_for
 from kbench.tuning.method import Method, bare_method
 from kbench.tuning.preparation import Preparation

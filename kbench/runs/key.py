@@ -55,5 +55,5 @@ def _code_versions(method: MethodRef, parameters: set[str]) -> list[str | None]:
     libraries = [*LIBRARIES, *code.packages]
     if parameters & CONIC_PARAMETERS or code.files:
         libraries += CONIC_LIBRARIES
-    source = source_digest("kbench.tuning.cell", *modules)
+    source = source_digest("kbench.runs.cell", *modules)
     return [source, method.fingerprint, *map(version, libraries)]

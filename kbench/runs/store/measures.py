@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from kbench.records import CellResult, Conditions, SplitResult
+from kbench.runs.store.records import CellResult, Conditions, SplitResult
 from kbench.support.errors import InputError, unknown
 from kbench.tuning.metrics import METRICS, Measure
 

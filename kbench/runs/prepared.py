@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbench.config.schema import Config, DatasetSpec, MethodSpec, Settings
 from kbench.data.copies import Copies, find_copies, merge_groups
 from kbench.data.dataset import Dataset
 from kbench.data.protocols import SplitOptions, SplitProtocol, resolve_protocol
 from kbench.data.wild import describe_wild_cells
-from kbench.results.manifest import DatasetInfo
+from kbench.runs.config.schema import Config, DatasetSpec, MethodSpec, Settings
+from kbench.runs.store.manifest import DatasetInfo
 from kbench.support import thresholds
 from kbench.support.errors import InputError
 from kbench.support.text import counted, some
