@@ -10,7 +10,7 @@ import pytest
 from scipy.special import expit
 
 from kbench import load_model
-from kbench.results.uncertainty import standard_error
+from kbench.report.statistics.uncertainty import standard_error
 from kbench.runs.store.summary import Run
 from kbench.tuning.metrics import METRICS, Predictions
 

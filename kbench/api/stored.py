@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from kbench.data.dataset import typed
-from kbench.results.fields import fields
+from kbench.report.statistics.fields import fields
 from kbench.runs.store.records import SearchResult, SearchTable
 from kbench.runs.store.summary import Result, Run
 from kbench.support.errors import InputError

@@ -66,8 +66,8 @@ def report(
     """Tables and figures of a stored run, or of several as one."""
     from kbench.report.document import Picture
     from kbench.report.formats import results_table
+    from kbench.report.statistics.merging import merged
     from kbench.report.tables import View, build_report, usual_tables
-    from kbench.results.merging import merged
 
     opened = _open(runs)
     stored = merged(opened).select(split_list(methods), split_list(datasets))
@@ -79,7 +79,7 @@ def report(
     if format == Format.csv and not tables:
         document = replace(document, parts=[results_table(document)])
     if format == Format.html or figures:
-        from kbench.report.figures import draw_all
+        from kbench.report.figures.drawing import draw_all
     if format == Format.html:
         pictures = [
             Picture(each.title, each.content, not at)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from kbench.report.answer import usable_metric
 from kbench.report.conclusion import figures_of
-from kbench.results.uncertainty import smallest_good_enough, within
+from kbench.report.statistics.uncertainty import smallest_good_enough, within
 from kbench.runs.store.measures import VECTORS, Cost
 from kbench.runs.store.summary import Result, Run, best_of, distinct
 from kbench.support.errors import InputError

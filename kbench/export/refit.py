@@ -9,7 +9,7 @@ import numpy as np
 from kbench.data.dataset import Column, Dataset
 from kbench.export.file import ExportedModel
 from kbench.methods.models.rules import Rule, Threshold
-from kbench.results.significance import wilson_interval
+from kbench.report.statistics.significance import wilson_interval
 from kbench.runs.reloading import all_rows, recipe_of
 from kbench.runs.store.summary import Result, Run
 from kbench.support.errors import InputError

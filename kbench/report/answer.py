@@ -6,9 +6,9 @@ from kbench.methods import MAIN, YARDSTICKS
 from kbench.report.conclusion import figures_of
 from kbench.report.document import Entry, Parts, Passage, Table, heading, show
 from kbench.report.scores import estimate, geometry_notes, protocol_notes
-from kbench.results.checks import objections
-from kbench.results.comparison import tests_against_best
-from kbench.results.uncertainty import smallest_good_enough, within
+from kbench.report.statistics.checks import objections
+from kbench.report.statistics.comparison import tests_against_best
+from kbench.report.statistics.uncertainty import smallest_good_enough, within
 from kbench.runs.store.measures import FIT_SECONDS, MODEL_BYTES, PREDICT_SECONDS, TUNE_SECONDS
 from kbench.runs.store.summary import Result, Run, best_of, distinct, having
 from kbench.support.text import some

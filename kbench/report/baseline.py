@@ -8,8 +8,8 @@ from typing import NamedTuple
 from kbench.report.conclusion import find_baseline
 from kbench.report.document import ELSEWHERE, Entry, Table, show, significant
 from kbench.report.scores import protocol_notes
-from kbench.results.comparison import Test, tests_against
-from kbench.results.uncertainty import standard_error
+from kbench.report.statistics.comparison import Test, tests_against
+from kbench.report.statistics.uncertainty import standard_error
 from kbench.runs.store.measures import FIT_SECONDS, PREDICT_SECONDS, VECTORS, Cost
 from kbench.runs.store.summary import Result, by_row, grouped, having
 from kbench.tuning.metrics import Measure

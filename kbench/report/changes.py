@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from kbench.report.document import Entry, Parts, Passage, Table, heading, show, show_p
-from kbench.results.comparison import Test, difference
+from kbench.report.statistics.comparison import Test, difference
 from kbench.runs.store.summary import Result, Run
 from kbench.tuning.metrics import Measure
 

@@ -19,10 +19,10 @@ from kbench.report.document import (
     show_p,
 )
 from kbench.report.scores import estimate, measure_table, protocol_notes
-from kbench.results.comparison import Ranking
-from kbench.results.fields import fields
-from kbench.results.merging import side_by_side
-from kbench.results.significance import friedman
+from kbench.report.statistics.comparison import Ranking
+from kbench.report.statistics.fields import fields
+from kbench.report.statistics.merging import side_by_side
+from kbench.report.statistics.significance import friedman
 from kbench.runs.store.measures import find_measure
 from kbench.runs.store.summary import Result, Run, by_row, distinct, having
 from kbench.tuning.metrics import Measure

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from kbench.report.document import show
-from kbench.results import significance
-from kbench.results.comparison import Ranking, Test, tests_against, tests_against_best
-from kbench.results.uncertainty import smallest_good_enough, standard_error
+from kbench.report.statistics import significance
+from kbench.report.statistics.comparison import Ranking, Test, tests_against, tests_against_best
+from kbench.report.statistics.uncertainty import smallest_good_enough, standard_error
 from kbench.runs.store.measures import MODEL_BYTES
 from kbench.runs.store.summary import Result, best_of, by_row, distinct, grouped
 from kbench.support.errors import InputError, unknown

@@ -7,7 +7,7 @@ from dataclasses import replace
 from kbench.report.conclusion import across, find_baseline, reference_and_tests
 from kbench.report.document import Entry, Parts, Table, heading, show, show_count, show_p
 from kbench.report.scores import as_shown, geometry_notes, measure_table, protocol_notes
-from kbench.results.comparison import Ranking
+from kbench.report.statistics.comparison import Ranking
 from kbench.runs.store.measures import MODEL_BYTES, TUNE_SECONDS
 from kbench.runs.store.summary import Result, by_row, grouped, having
 from kbench.support.text import some

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 
 from kbench.report.document import Entry, Parts, Table, show
-from kbench.results.uncertainty import rows_tested
+from kbench.report.statistics.uncertainty import rows_tested
 from kbench.runs.store.manifest import PublishedFigure
 from kbench.runs.store.measures import FIT_SECONDS, VECTORS, Cost
 from kbench.runs.store.summary import Result, Run, distinct

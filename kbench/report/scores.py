@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from kbench.report.document import ELSEWHERE, Entry, Table, heading, show
-from kbench.results.uncertainty import interval, standard_error
+from kbench.report.statistics.uncertainty import interval, standard_error
 from kbench.runs.store.measures import GEOMETRY_SECONDS
 from kbench.runs.store.summary import Result, best_of, by_row, distinct, having
 from kbench.support.text import some

@@ -25,8 +25,8 @@ from kbench.report.document import (
 from kbench.report.paper import overview, paper_table
 from kbench.report.published import published_table
 from kbench.report.scores import as_shown, gap_entry, measure_table, protocol_notes
-from kbench.results.checks import objections
-from kbench.results.fields import fields
+from kbench.report.statistics.checks import objections
+from kbench.report.statistics.fields import fields
 from kbench.runs.store.measures import MEASURES
 from kbench.runs.store.records import CellResult
 from kbench.runs.store.summary import (

@@ -12,7 +12,7 @@ import pytest
 import yaml
 
 from kbench.report.document import Document, Entry, Table
-from kbench.report.figures import RunFigures
+from kbench.report.figures.drawing import RunFigures
 from kbench.report.latex import PDFLATEX_LETTERS, latex
 from kbench.runs.store.summary import Run
 

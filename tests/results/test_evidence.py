@@ -13,11 +13,11 @@ import pytest
 from kbench.data.dataset import Dataset
 from kbench.data.protocols import SplitOptions, resolve_protocol
 from kbench.report.conclusion import across
-from kbench.report.maps import bars
-from kbench.results import significance
-from kbench.results.comparison import Ranking, difference
-from kbench.results.comparison import tests_against_best as against_best
-from kbench.results.uncertainty import interval, rows_tested
+from kbench.report.figures.maps import bars
+from kbench.report.statistics import significance
+from kbench.report.statistics.comparison import Ranking, difference
+from kbench.report.statistics.comparison import tests_against_best as against_best
+from kbench.report.statistics.uncertainty import interval, rows_tested
 from kbench.runs.store.manifest import ResultInfo
 from kbench.runs.store.records import CellResult, FitInfo, SplitResult, Timing
 from kbench.runs.store.summary import Result, Run

@@ -3,8 +3,8 @@ import pytest
 import scikit_posthocs
 from scipy import stats
 
-from kbench.results import significance
-from kbench.results.comparison import Ranking
+from kbench.report.statistics import significance
+from kbench.report.statistics.comparison import Ranking
 
 
 def scores(seed, n=11, k=4):

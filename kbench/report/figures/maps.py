@@ -9,9 +9,9 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
-from kbench.report.canvas import COLOURS, Look, axis_unit, panelled
 from kbench.report.document import heading
-from kbench.results.comparison import Ranking
+from kbench.report.figures.canvas import COLOURS, Look, axis_unit, panelled
+from kbench.report.statistics.comparison import Ranking
 from kbench.runs.store.records import DecisionMap
 from kbench.runs.store.summary import Result, show_value
 from kbench.support.text import printable

@@ -8,8 +8,8 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from kbench.results import significance
-from kbench.results.significance import ALPHA
+from kbench.report.statistics import significance
+from kbench.report.statistics.significance import ALPHA
 from kbench.runs.store.summary import Result, best_of, by_row, distinct, grouped, having
 from kbench.tuning.metrics import Measure, Metric
 

@@ -17,11 +17,18 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from kbench.methods import MAIN, YARDSTICKS
 from kbench.report.answer import usable_metric
-from kbench.report.canvas import COLOURS, MARKERS, Look, axis_unit, panelled
 from kbench.report.document import heading
-from kbench.report.maps import boundaries, confusion_map, has_map, heat_maps, rank_diagram, varied
-from kbench.results.comparison import Ranking
-from kbench.results.uncertainty import standard_error
+from kbench.report.figures.canvas import COLOURS, MARKERS, Look, axis_unit, panelled
+from kbench.report.figures.maps import (
+    boundaries,
+    confusion_map,
+    has_map,
+    heat_maps,
+    rank_diagram,
+    varied,
+)
+from kbench.report.statistics.comparison import Ranking
+from kbench.report.statistics.uncertainty import standard_error
 from kbench.runs.store.measures import MODEL_BYTES, PREDICT_SECONDS, VECTORS, Cost
 from kbench.runs.store.summary import (
     Result,

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbench.results import significance
+from kbench.report.statistics import significance
 from kbench.runs.store.measures import MODEL_BYTES, Cost
 from kbench.runs.store.summary import Result, best_of, having
 from kbench.tuning.metrics import Measure, Metric, Predictions

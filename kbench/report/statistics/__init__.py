@@ -1,0 +1,1 @@
+"""What stored results mean: intervals, significance tests, and checks on a run."""

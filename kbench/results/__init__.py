@@ -1,1 +1,0 @@
-"""What stored results mean: summaries, significance tests, and checks on a run."""
