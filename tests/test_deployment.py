@@ -16,12 +16,12 @@ from kbench.export import refit
 from kbench.export.c import write_c
 from kbench.export.onnx_model import write_onnx
 from kbench.methods.models.rules import Likeliest, Threshold
-from kbench.runs.store.records import Geometry
 from kbench.tuning.choice import choose
 from kbench.tuning.geometry import LearntGeometry
 from kbench.tuning.pipeline import fit_pipeline
 from kbench.tuning.preparation import Preparation
 from kbench.tuning.recipe import Recipe, TuningSpec, find_method
+from kbench.tuning.records import Geometry
 from kbench.tuning.sample import Sample
 
 NAMES = ['a"*/ \\', "ü??/", "c\n#error", "%s"]

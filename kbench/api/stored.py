@@ -7,9 +7,10 @@ import pandas as pd
 
 from kbench.data.dataset import typed
 from kbench.report.statistics.fields import fields
-from kbench.runs.store.records import SearchResult, SearchTable
 from kbench.runs.store.summary import Result, Run
+from kbench.solvers.search import SearchTable
 from kbench.support.errors import InputError
+from kbench.tuning.records import SearchResult
 
 
 class StoredRun:

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kbench.runs.store.records import SearchTable
 from kbench.support.errors import FitError
 from kbench.support.parallel import blocks
 from kbench.support.space import ENDS_AT_ONE, Setting, Space
@@ -21,6 +20,14 @@ class Loss(NamedTuple):
     mean: float
     variance: float  # of that mean, with the group as the unit
     error: float
+
+
+class SearchTable(NamedTuple):
+    """Every setting that was tried."""
+
+    points: np.ndarray  # (settings, parameters): positions on the search's axes
+    scores: np.ndarray  # (settings, 2): the loss and the error; NaN if the setting failed
+    folds: np.ndarray  # how many each was scored on
 
 
 Point = tuple[int, ...]  # a position on each axis; the smaller tuple is the simpler model

@@ -8,13 +8,14 @@ import numpy as np
 
 from kbench.data.splits import Split
 from kbench.methods.models.compact import FLOAT_BYTES
-from kbench.runs.store.records import Geometry, SearchResult, SearchTable
+from kbench.solvers.search import SearchTable
 from kbench.tuning.aim import Aim, aim_of
 from kbench.tuning.folds import Folds
 from kbench.tuning.geometry import LearntGeometry, learn_geometry
 from kbench.tuning.method import Method
 from kbench.tuning.preparation import Preparation
 from kbench.tuning.recipe import Recipe
+from kbench.tuning.records import Geometry, SearchResult
 from kbench.tuning.sample import Sample
 from kbench.tuning.tuner import Searched, Tuner
 

@@ -9,7 +9,7 @@ import numpy as np
 from kbench.methods.contract import MethodContract
 from kbench.methods.models import Model, count_distinct
 from kbench.methods.models.calibrator import Scores
-from kbench.runs.store.records import FitInfo
+from kbench.tuning.records import FitInfo
 
 LEAST_PROBABILITY = 1e-4  # the logarithm of a tree's hard zero would dwarf every other score
 

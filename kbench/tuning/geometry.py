@@ -8,7 +8,6 @@ import numpy as np
 from kbench.data.preprocess import mapped
 from kbench.data.splits import Split, sample_for_all_classes
 from kbench.kernels import KERNELS
-from kbench.runs.store.records import Geometry
 from kbench.solvers.relevance import MAP_WIDTH, RidgeRegression, sample_size
 from kbench.support import thresholds
 from kbench.support.parallel import pmap, serial_blas
@@ -16,6 +15,7 @@ from kbench.tuning.clock import CLOCK
 from kbench.tuning.folds import Fold, Folds
 from kbench.tuning.preparation import Preparation, mapping_for, sampled, targets_and_weights
 from kbench.tuning.recipe import Recipe
+from kbench.tuning.records import Geometry
 from kbench.tuning.sample import Sample
 
 RIDGES = (0.01, 1.0)

@@ -12,7 +12,6 @@ from kbench.data.storage import input_bytes
 from kbench.methods.models.calibrator import Calibrator, Scores
 from kbench.methods.models.compact import FLOAT_BYTES
 from kbench.methods.models.rules import Likeliest, Rule
-from kbench.runs.store.records import FitInfo
 from kbench.support import thresholds
 from kbench.support.errors import FitError
 from kbench.support.parallel import threads
@@ -26,6 +25,7 @@ from kbench.tuning.folds import Folds
 from kbench.tuning.method import global_generators_kept
 from kbench.tuning.metrics import METRICS, Predictions
 from kbench.tuning.recipe import Recipe
+from kbench.tuning.records import FitInfo
 from kbench.tuning.sample import Sample
 
 

@@ -10,9 +10,9 @@ from kbench.data.preprocess import Preprocessor, mapped
 from kbench.data.splits import sample_for_all_classes
 from kbench.data.storage import input_bytes, rounded
 from kbench.kernels import KERNELS
-from kbench.runs.store.records import Geometry
 from kbench.solvers.relevance import learn_mapping, sample_size
 from kbench.support import thresholds
+from kbench.tuning.records import Geometry
 from kbench.tuning.sample import Sample
 
 

@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kbench.data.dataset import is_skewed
-from kbench.runs.store.records import SearchResult, SearchTable
-from kbench.solvers.search import Point, Search
+from kbench.solvers.search import Point, Search, SearchTable
 from kbench.support import thresholds
 from kbench.support.errors import FitError
 from kbench.support.parallel import pmap
@@ -18,6 +17,7 @@ from kbench.tuning.aim import Aim
 from kbench.tuning.clock import CLOCK
 from kbench.tuning.folds import Folds
 from kbench.tuning.method import Method
+from kbench.tuning.records import SearchResult
 from kbench.tuning.scoring import PooledJudge, answers_on
 
 FEWEST_FINALISTS = 4

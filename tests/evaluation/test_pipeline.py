@@ -19,10 +19,10 @@ from kbench.runs import cell as cells
 from kbench.runs.config import check
 from kbench.runs.config.source import Source
 from kbench.runs.plan import Plan
-from kbench.runs.store.records import Geometry
 from kbench.tuning.folds import Folds
 from kbench.tuning.preparation import Preparation
 from kbench.tuning.recipe import Cell
+from kbench.tuning.records import Geometry
 from kbench.tuning.sample import Sample
 
 N_ROWS = 160

@@ -19,9 +19,10 @@ from kbench.report.statistics.comparison import Ranking, difference
 from kbench.report.statistics.comparison import tests_against_best as against_best
 from kbench.report.statistics.uncertainty import interval, rows_tested
 from kbench.runs.store.manifest import ResultInfo
-from kbench.runs.store.records import CellResult, FitInfo, SplitResult, Timing
+from kbench.runs.store.records import CellResult, SplitResult, Timing
 from kbench.runs.store.summary import Result, Run
 from kbench.tuning.metrics import ERROR, METRICS
+from kbench.tuning.records import FitInfo
 from kbench.tuning.sample import Sample
 
 ONE_COLUMN = """

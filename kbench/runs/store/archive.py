@@ -17,14 +17,8 @@ from pydantic import TypeAdapter
 
 from kbench.runs.store import format_1, format_2
 from kbench.runs.store.manifest import DatasetInfo, Manifest
-from kbench.runs.store.records import (
-    CellResult,
-    DecisionMap,
-    Failure,
-    Finished,
-    Outcome,
-    SearchTable,
-)
+from kbench.runs.store.records import CellResult, DecisionMap, Failure, Finished, Outcome
+from kbench.solvers.search import SearchTable
 from kbench.support.errors import InputError
 from kbench.support.files import DAMAGE, replacing, to_json, write_archive
 from kbench.support.progress import note

@@ -8,7 +8,9 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from kbench.solvers.search import SearchTable
 from kbench.tuning.metrics import Predictions
+from kbench.tuning.records import FitInfo, Geometry, SearchResult
 
 
 @dataclass(frozen=True)
@@ -23,44 +25,6 @@ class Conditions:
     @property
     def machine(self) -> tuple[str, str]:
         return self.host, self.processor
-
-
-@dataclass(frozen=True)
-class SearchResult:
-    seconds: float
-    tried: int
-    failed: int
-    folds: int  # that the chosen setting was scored on
-    validation_error: float
-    validation_loss: float  # of the objective; lower is better
-    open_edges: list[str]  # parameters whose best value ends a range that is still improving
-    is_flat: bool  # every setting scored the same
-    axes: dict[str, list[Any]]
-    objective: str | None = None  # the metric tuned for; before format 3, always the run's
-
-
-@dataclass(frozen=True)
-class Geometry:
-    """How rows are to be compared. The scaling and the map are then fitted to any training rows."""
-
-    scale: str
-    kernel: str = "rbf"
-    mapping: Literal["none", "diagonal", "full"] = "none"
-
-    def __str__(self) -> str:
-        mapping = "no" if self.mapping == "none" else self.mapping
-        return f"{self.scale} scaling, {self.kernel} kernel, {mapping} map"
-
-
-@dataclass(frozen=True)
-class FitInfo:
-    vectors: int | None
-    model_bytes: int | None
-    converged: bool
-    is_portable: bool  # `kbench export` can write it
-    diagnostics: dict[str, float] = field(default_factory=dict)
-    ignored_weights: bool = False
-    route: str | None = None  # how it held the kernel matrix
 
 
 @dataclass(frozen=True)
@@ -99,14 +63,6 @@ class Failure:
     status: Literal["failed", "timeout", "out-of-memory", "pending"]
     message: str
     limit: float | None = None  # the seconds or gigabytes that were passed
-
-
-class SearchTable(NamedTuple):
-    """Every setting that was tried."""
-
-    points: np.ndarray  # (settings, parameters): positions on the search's axes
-    scores: np.ndarray  # (settings, 2): the loss and the error; NaN if the setting failed
-    folds: np.ndarray  # how many each was scored on
 
 
 class DecisionMap(NamedTuple):

@@ -13,7 +13,7 @@ from kbench.data.dataset import rarer_class
 from kbench.runs.store.archive import Store
 from kbench.runs.store.manifest import DatasetInfo, Manifest, MethodInfo, ResultInfo
 from kbench.runs.store.measures import Cost, ScoredSplit
-from kbench.runs.store.records import CellResult, Failure, SearchResult
+from kbench.runs.store.records import CellResult, Failure
 from kbench.support.errors import InputError, unknown
 from kbench.support.text import some
 from kbench.tuning.metrics import (
@@ -24,6 +24,7 @@ from kbench.tuning.metrics import (
     Predictions,
     defined_score,
 )
+from kbench.tuning.records import SearchResult
 
 Item = TypeVar("Item")
 
