@@ -3,7 +3,7 @@ from .api.stored import load_run as load_run
 from .api.tuned import Tuned as Tuned
 from .data.catalogue import load_dataset as load_dataset
 from .export.file import load_model as load_model
-from .methods.checking import check_method as check_method
+from .tuning.checking import check_method as check_method
 from .methods.compact import CompactKernelMachine as CompactKernelMachine
 from .methods.contract import MethodContract as MethodContract
 from .methods.hyperdisk import AffineHullClassifier as AffineHullClassifier

@@ -13,7 +13,7 @@ from sklearn.preprocessing import StandardScaler
 import kbench as package
 from kbench.data.readers import text
 
-ROOT = Path(__file__).parent
+ROOT = Path(__file__).parents[1]
 CLEAN = ROOT / "data/cases/clean.csv"
 FRAME = pd.read_csv(CLEAN)
 

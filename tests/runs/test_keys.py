@@ -46,8 +46,8 @@ def edit(path, old, new):
 
 def test_a_key_covers_only_the_code_that_can_change_its_cell(copy):
     before = output(copy, KEY)
-    for unrelated in "report/latex.py", "methods/sgf.py", "solvers/qcqp.py", "readers/arff.py":
-        edit(copy / "kbench" / unrelated, '"""', '"""Edited. ')
+    for unrelated in "report/latex", "methods/sgf", "solvers/hyperdisk/qcqp", "data/readers/arff":
+        edit(copy / f"kbench/{unrelated}.py", '"""', '"""Edited. ')
     assert output(copy, KEY) == before
     edit(copy / "kbench/solvers/smo.py", '"""', '"""Edited. ')
     assert output(copy, KEY) != before
@@ -55,7 +55,7 @@ def test_a_key_covers_only_the_code_that_can_change_its_cell(copy):
 
 def test_editing_a_compiled_function_recompiles_its_callers(copy):
     before = float(output(copy, GRAM))
-    edit(copy / "kbench/compiled.py", "total * scale", "2 * total * scale")
+    edit(copy / "kbench/support/compiled.py", "total * scale", "2 * total * scale")
     assert float(output(copy, GRAM)) == pytest.approx(2 * before)
 
 
