@@ -8,7 +8,7 @@ import pandas as pd
 from kbench.data.dataset import typed
 from kbench.report.statistics.fields import fields
 from kbench.runs.store.summary import Result, Run
-from kbench.solvers.search import SearchTable
+from kbench.solvers.search import SearchLog
 from kbench.support.errors import InputError
 from kbench.tuning.records import SearchResult
 
@@ -58,7 +58,7 @@ class StoredRun:
         return first
 
 
-def search_frame(search: SearchResult, table: SearchTable) -> pd.DataFrame:
+def search_frame(search: SearchResult, table: SearchLog) -> pd.DataFrame:
     axes = zip(search.axes.items(), np.transpose(table.points), strict=True)
     settings = pd.DataFrame(
         {name: [values[at] for at in places] for (name, values), places in axes}

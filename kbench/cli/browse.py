@@ -13,14 +13,14 @@ from kbench.support.errors import InputError
 from kbench.support.progress import note
 
 
-class Kind(StrEnum):
+class Listing(StrEnum):
     datasets = "datasets"
     methods = "methods"
     configs = "configs"
 
 
 def list_things(
-    kind: Annotated[Kind | None, typer.Argument(help="Left out, all three.")] = None,
+    kind: Annotated[Listing | None, typer.Argument(help="Left out, all three.")] = None,
 ) -> None:
     """List the bundled data sets, methods or configs."""
     from kbench.report.document import Document, Entry, Table
@@ -40,9 +40,9 @@ def list_things(
     ]
     methods = [[Entry(name), Entry(entry.summary)] for name, entry in REGISTRY.items()]
     tables = {
-        Kind.datasets: Table("Data sets", ["name", *shape, "credit"], datasets),
-        Kind.methods: Table("Methods", ["name", "what it is"], methods),
-        Kind.configs: Table("Configs", ["name", "what it runs"], configs),
+        Listing.datasets: Table("Data sets", ["name", *shape, "credit"], datasets),
+        Listing.methods: Table("Methods", ["name", "what it is"], methods),
+        Listing.configs: Table("Configs", ["name", "what it runs"], configs),
     }
     emit(Document("", [tables[kind]] if kind else list(tables.values())))
 

@@ -13,7 +13,7 @@ from kbench.methods.contract import PathStep
 from kbench.methods.models.compact import CompactModel, compact_bytes, n_outputs
 from kbench.methods.training_set import TrainingSet
 from kbench.solvers import prototypes
-from kbench.solvers.search import Loss, Search
+from kbench.solvers.search import Search, ValidationLoss
 from kbench.solvers.teacher import Teacher
 from kbench.support import thresholds
 from kbench.support.errors import FitError
@@ -194,7 +194,7 @@ class CompactKernelMachine(Classifier):
                 for _, scores in steps
             ]
 
-        def judge(answers: list[list[np.ndarray]]) -> list[Loss]:
+        def judge(answers: list[list[np.ndarray]]) -> list[ValidationLoss]:
             tested = np.concatenate([fold.test for fold in folds[: len(answers[0])]])
             return [_error(np.concatenate(own), weights[tested]) for own in answers]
 
@@ -237,7 +237,7 @@ class _Standardised:
         if np.abs(self.mean[np.ptp(training.X, axis=0) > 0]).max(initial=0) > FARTHEST * self.unit:
             raise FitError("the rows lie too far from the origin for a float32 model; centre them")
         weights = training.weights(class_weight)
-        self.rows = prototypes.Rows(
+        self.rows = prototypes.Examples(
             ((training.X - self.mean) / self.unit).astype(np.float32),
             np.eye(training.n_classes, dtype=np.float32)[training.y],
             (weights / weights.mean()).astype(np.float32),
@@ -248,13 +248,13 @@ class _Standardised:
         return Teacher(self.rows)
 
 
-def _error(is_wrong: np.ndarray, weights: np.ndarray) -> Loss:
+def _error(is_wrong: np.ndarray, weights: np.ndarray) -> ValidationLoss:
     shares = weights / weights.sum()
     error = float(is_wrong @ shares)
-    return Loss(error, np.square((is_wrong - error) * shares).sum(), error)
+    return ValidationLoss(error, np.square((is_wrong - error) * shares).sum(), error)
 
 
-def _rounded(learnt: prototypes.Parameters, mean: np.ndarray, unit: float) -> CompactModel:
+def _rounded(learnt: prototypes.Prototypes, mean: np.ndarray, unit: float) -> CompactModel:
     """For rows as they were given. Lengths are measured in steps of the rounded prototypes."""
     P, V, A, intercept = (part.astype(float) for part in learnt)
     if A.shape[1] == 2:

@@ -16,7 +16,7 @@ from kbench.solvers import centres, logistic
 from kbench.solvers.basis import factorise
 from kbench.solvers.conjugate import Point
 from kbench.solvers.large import grow_logistic
-from kbench.solvers.operators import CentreSpace, FeatureSpace, KernelSpace
+from kbench.solvers.operators import CentreOperator, DenseOperator, FactorOperator
 from kbench.support import thresholds
 from kbench.support.space import Space, penalties
 
@@ -24,10 +24,12 @@ USUAL_RESIDUAL = 1 / 7
 
 
 class _Formulation(NamedTuple):
-    space: logistic.Space
+    operator: logistic.Operator
     start: Point
     rows: np.ndarray | None  # whose functions make the model; None for all
-    coefficients: Callable[[np.ndarray], np.ndarray]  # on those rows, from the space's parameters
+    coefficients: Callable[
+        [np.ndarray], np.ndarray
+    ]  # on those rows, from the operator's parameters
     diagnostics: dict[str, float]
 
 
@@ -124,7 +126,7 @@ class KernelLogisticRegression(KernelClassifier):
         form = _formulate(route, training, kernel, loss, Cs)
         point = form.start
         for C in Cs:
-            point, _, _, converged = logistic.minimise(form.space, loss, C, point, tol)
+            point, _, _, converged = logistic.minimise(form.operator, loss, C, point, tol)
             coefficients = form.coefficients(point.parameters[:, 1:])
             models[C] = training.model(
                 kernel,
@@ -142,16 +144,16 @@ def _formulate(
 ) -> _Formulation:
     if route.name == "factor":
         basis = factorise(kernel, training.points(kernel), route.rank)
-        features = FeatureSpace(basis.features)
+        features = FactorOperator(basis.features)
         start = logistic.cold_start(features, loss, Cs[0], len(basis.pivots))
         return _Formulation(features, start, basis.pivots, basis.coefficients, basis.diagnostics)
     points, rows = training.points(kernel, Cs[-1] * USUAL_RESIDUAL), np.arange(len(training.y))
     if route.name == "centres":
         grown = grow_logistic(kernel, points, loss, Cs[-1], training.held_out)
-        some = CentreSpace(grown.centres)
+        some = CentreOperator(grown.centres)
         start = some.start(loss, grown.scores)
         return _Formulation(some, start, grown.centres.rows, np.transpose, grown.diagnostics)
-    whole = KernelSpace(gram_among(kernel, points, training.measures(kernel, points), rows))
+    whole = DenseOperator(gram_among(kernel, points, training.measures(kernel, points), rows))
     start = logistic.cold_start(whole, loss, Cs[0], len(rows))
     return _Formulation(whole, start, None, np.transpose, {})
 

@@ -12,7 +12,7 @@ from kbench.methods.models.kernel import KernelModel
 from kbench.methods.training_set import TrainingSet
 
 
-class Problem(NamedTuple):
+class BinaryProblem(NamedTuple):
     positive: tuple[int, ...]
     negative: tuple[int, ...]
 
@@ -34,11 +34,11 @@ class Scheme:
         self.training, classes = training, range(training.n_classes)
         self.pairwise = multiclass == "ovo" and len(classes) > 2
         if self.pairwise:
-            self.problems = [Problem((a,), (b,)) for a, b in combinations(classes, 2)]
+            self.problems = [BinaryProblem((a,), (b,)) for a, b in combinations(classes, 2)]
         else:
             first = 1 if len(classes) == 2 else 0
             rest = [tuple(other for other in classes if other != c) for c in classes]
-            self.problems = [Problem((c,), rest[c]) for c in classes[first:]]
+            self.problems = [BinaryProblem((c,), rest[c]) for c in classes[first:]]
 
     def join(
         self,

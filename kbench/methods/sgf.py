@@ -82,7 +82,7 @@ class SGFNetwork(Classifier):
         }
 
     def _fit(self, training: TrainingSet) -> SGFModel:
-        centres = Centres(training, self.reduce, self.k1)
+        centres = GaussianRows(training, self.reduce, self.k1)
         self.support_ = training.order[centres.rows]
         return self._model(centres)
 
@@ -119,7 +119,9 @@ class SGFNetwork(Classifier):
         groups = [sorted(group, key=k2s.__getitem__) for group in group_settings(settings, "k2")]
         variants = [(self._variant(settings[group[0]]), group) for group in groups]
 
-        def score(centres: Centres, found: Neighbours, work: tuple[Self, list[int]]) -> PathStep:
+        def score(
+            centres: GaussianRows, found: Neighbours, work: tuple[Self, list[int]]
+        ) -> PathStep:
             variant, group = work
             return group, variant._model(centres).read(
                 found, [k2s[at] for at in group], with_scores
@@ -130,12 +132,12 @@ class SGFNetwork(Classifier):
         for reduce in {variant.reduce for variant, _ in variants}:
             alike = [(variant, group) for variant, group in variants if variant.reduce == reduce]
             with serial_blas():
-                centres = Centres(training, reduce, max(variant.k1 for variant, _ in alike))
+                centres = GaussianRows(training, reduce, max(variant.k1 for variant, _ in alike))
                 found = nearest(centres.X, X_valid, max(k2s))
             for part in blocks(len(alike), at_once):
                 yield from pmap(partial(score, centres, found), alike[part], on_threads)
 
-    def _model(self, centres: "Centres") -> SGFModel:
+    def _model(self, centres: "GaussianRows") -> SGFModel:
         m, training = self.m_hat, centres.training
         k1 = np.minimum(self.k1, centres.n_same_class)
         mean_distance = centres.summed_distances[np.arange(len(k1)), k1] / np.maximum(k1, 1)
@@ -150,7 +152,7 @@ class SGFNetwork(Classifier):
         return SGFModel(centres.X, centres.y, widths, heights, int(self.k2), training.n_classes)
 
 
-class Centres:
+class GaussianRows:
     """The rows that become Gaussians, and running sums of the distances within their classes."""
 
     def __init__(self, training: TrainingSet, reduce: bool, k1: int) -> None:

@@ -7,10 +7,10 @@ import numpy as np
 from kbench.kernels import Kernel
 from kbench.methods.kernel_classifier import KernelClassifier
 from kbench.methods.models.kernel import KernelModel
-from kbench.methods.multiclass import Problem, Scheme, largest_problem
+from kbench.methods.multiclass import BinaryProblem, Scheme, largest_problem
 from kbench.methods.training_set import TrainingSet
 from kbench.solvers.rows import kernel_rows
-from kbench.solvers.smo import Path, svm_path
+from kbench.solvers.smo import SVMPath, svm_path
 from kbench.support import thresholds
 from kbench.support.parallel import pmap
 from kbench.support.space import Axis, Space, penalties
@@ -110,7 +110,7 @@ class SupportVectorMachine(KernelClassifier):
         weights = training.weights(self.class_weight or ("balanced" if self.balance else None))
         measures = training.measures(kernel, points)
 
-        def solve(problem: Problem) -> Path:
+        def solve(problem: BinaryProblem) -> SVMPath:
             members = training.members(problem.classes)
             signed = problem.signs(training.y[members]) * weights[members]
             rows = kernel_rows(kernel, points, members, measures)

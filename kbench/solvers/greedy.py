@@ -19,7 +19,7 @@ from kbench.solvers.basis import Basis, draw, factorise
 from kbench.solvers.conjugate import Point
 from kbench.solvers.linalg import importance_sample, shifted_cholesky
 from kbench.solvers.logistic import Fit, Loss, minimise
-from kbench.solvers.operators import FeatureSpace
+from kbench.solvers.operators import FactorOperator
 from kbench.support.compiled import jit, submatrix
 from kbench.support.parallel import pmap
 
@@ -64,7 +64,7 @@ def select(
     else:
         measures = all_measures(kernel.form, points) if kernel.form and d > n else None
         basis = Basis(kernel, points, largest + _batch(largest), measures)
-    fit = minimise(FeatureSpace(basis.features[:1]), loss, C, loss.prior(0), 1e-3)
+    fit = minimise(FactorOperator(basis.features[:1]), loss, C, loss.prior(0), 1e-3)
     done: dict[int, Selection] = {}
 
     def refit(size: int, **budget: int) -> Fit:
@@ -72,8 +72,8 @@ def select(
         parameters[:, : fit.point.parameters.shape[1]] = fit.point.parameters
         start = Point(parameters, fit.point.scores, parameters)
         precision = 1e-6 if points.X.itemsize == 8 else 3e-4
-        space = FeatureSpace(basis.features[: 1 + size])
-        return minimise(space, loss, C, start, precision, **budget)
+        operator = FactorOperator(basis.features[: 1 + size])
+        return minimise(operator, loss, C, start, precision, **budget)
 
     def finish(size: int) -> Selection:
         final = refit(size)

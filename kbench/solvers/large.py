@@ -9,7 +9,7 @@ from kbench.kernels import Kernel, Points
 from kbench.solvers.centres import Centres, Grown, Trial, factor, grow, solve
 from kbench.solvers.conjugate import Point, conjugate_gradients
 from kbench.solvers.logistic import Fit, Loss, minimise
-from kbench.solvers.operators import CentreSpace
+from kbench.solvers.operators import CentreOperator
 
 ROUGH = 1e-2  # the tolerance while centres are still being added
 RIDGE_STEPS = 100
@@ -21,8 +21,10 @@ def grow_logistic(
     """New centres go where rows are misfitted."""
 
     def fit(centres: Centres, weights: np.ndarray, scores: np.ndarray | None) -> Trial:
-        space, part = CentreSpace(centres), loss._replace(weights=weights)
-        return _trial(minimise(space, part, C, space.start(part, scores), ROUGH), loss.targets)
+        operator, part = CentreOperator(centres), loss._replace(weights=weights)
+        return _trial(
+            minimise(operator, part, C, operator.start(part, scores), ROUGH), loss.targets
+        )
 
     return grow(kernel, points, loss.weights, held_out, fit)
 

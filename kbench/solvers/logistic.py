@@ -3,7 +3,7 @@
     minimise  sum_i weight_i * cross_entropy(target_i, softmax(f(x_i) + b))  +  |f|^2 / (2C)
 
 Arrays are shaped (functions, rows). Two classes use one function, against a fixed score of zero.
-Parameters are shaped (functions, 1 + dimension) with the intercept first; a `Space` says what
+Parameters are shaped (functions, 1 + dimension) with the intercept first; an `Operator` says what
 functions they stand for. It stops when a Newton step promises less than `tol` of the objective.
 
 Source: the truncated Newton method of Nocedal and Wright, "Numerical Optimization", chapter 7.
@@ -66,9 +66,9 @@ class Loss(NamedTuple):
         return Point(parameters, intercept[:, None].repeat(len(self.weights), 1), parameters)
 
 
-class Space(Protocol):
+class Operator(Protocol):
     def forward(self, parameters: np.ndarray) -> Point:
-        """With the scores of the rows, and the parameters times the space's metric."""
+        """With the scores of the rows, and the parameters times the operator's metric."""
 
     def back(self, slopes: np.ndarray) -> np.ndarray:
         """The gradient, in that metric, of a loss with these slopes."""
@@ -77,9 +77,9 @@ class Space(Protocol):
         """An approximate inverse of the Hessian."""
 
 
-class DivisibleSpace(Space, Protocol):
-    def restricted(self, rows: np.ndarray) -> tuple["DivisibleSpace", np.ndarray]:
-        """The space on these rows alone, and the columns of the parameters that it keeps."""
+class DivisibleOperator(Operator, Protocol):
+    def restricted(self, rows: np.ndarray) -> tuple["DivisibleOperator", np.ndarray]:
+        """The operator on these rows alone, and the columns of the parameters that it keeps."""
 
 
 class Fit(NamedTuple):
@@ -89,7 +89,7 @@ class Fit(NamedTuple):
     converged: bool
 
 
-def cold_start(space: DivisibleSpace, loss: Loss, C: float, dimension: int) -> Point:
+def cold_start(operator: DivisibleOperator, loss: Loss, C: float, dimension: int) -> Point:
     """On many rows, a rough fit to a third of them replaces the first Newton steps."""
     prior, n = loss.prior(dimension), len(loss.weights)
     if n < thresholds.COARSE_START_ROWS or loss.targets.size < thresholds.COARSE_START_SCORES:
@@ -101,14 +101,20 @@ def cold_start(space: DivisibleSpace, loss: Loss, C: float, dimension: int) -> P
         return prior
     weights = loss.weights[rows] / np.where(is_rare[rows], 3, 1)
     few = Loss(np.ascontiguousarray(loss.targets[:, rows]), weights)
-    coarse, columns = space.restricted(rows)
+    coarse, columns = operator.restricted(rows)
     rough = minimise(coarse, few, C, cold_start(coarse, few, C, len(columns) - 1), COARSE_TOL)
     prior.parameters[:, columns] = rough.point.parameters
-    return space.forward(prior.parameters)
+    return operator.forward(prior.parameters)
 
 
 def minimise(
-    space: Space, loss: Loss, C: float, start: Point, tol: float, steps: int = 80, inner: int = 60
+    operator: Operator,
+    loss: Loss,
+    C: float,
+    start: Point,
+    tol: float,
+    steps: int = 80,
+    inner: int = 60,
 ) -> Fit:
     """Take at most `steps` Newton steps, each of at most `inner` conjugate-gradient steps."""
 
@@ -129,15 +135,15 @@ def minimise(
     for number in range(steps):
         p, point, enough = fit.probabilities, fit.point, tol * fit.objective
         if number % 2 == 0 or products > 3:
-            precondition = space.preconditioner(loss, p, C)
+            precondition = operator.preconditioner(loss, p, C)
         is_far = is_whole_fit and number < EARLY_NEWTON_STEPS and predicted_decrease > FAR * enough
-        descent = -_gradient(space, loss.slope(p), point.parameters, C)
+        descent = -_gradient(operator, loss.slope(p), point.parameters, C)
         if is_far:
             limit, cg_tolerance = EARLY_CG_STEPS, EARLY_CG_TOLERANCE
         else:
             limit, cg_tolerance = inner, CG_TOLERANCE
         direction, predicted_decrease, products = _newton_step(
-            space, loss, p, C, descent, precondition, limit, cg_tolerance
+            operator, loss, p, C, descent, precondition, limit, cg_tolerance
         )
         length, trial = 1.0, at(point.moved(1.0, direction))
         if predicted_decrease <= (enough / 10 if is_far else enough):
@@ -159,14 +165,16 @@ def _penalty(point: Point, C: float) -> float:
     return float(np.vdot(point.parameters, point.metric) - intercepts @ intercepts) / (2 * C)
 
 
-def _gradient(space: Space, slopes: np.ndarray, parameters: np.ndarray, C: float) -> np.ndarray:
-    gradient = space.back(slopes)
+def _gradient(
+    operator: Operator, slopes: np.ndarray, parameters: np.ndarray, C: float
+) -> np.ndarray:
+    gradient = operator.back(slopes)
     gradient[:, 1:] += parameters[:, 1:] / C
     return gradient
 
 
 def _newton_step(
-    space: Space,
+    operator: Operator,
     loss: Loss,
     p: np.ndarray,
     C: float,
@@ -181,10 +189,10 @@ def _newton_step(
         parameters = precondition(residual)
         if len(parameters) > 1:  # softmax ignores what all classes share
             parameters -= parameters.mean(axis=0)
-        return space.forward(parameters)
+        return operator.forward(parameters)
 
     def times_hessian(search: Point) -> np.ndarray:
-        return _gradient(space, _hessian_product(loss, p, search.scores), search.parameters, C)
+        return _gradient(operator, _hessian_product(loss, p, search.scores), search.parameters, C)
 
     predicted_decrease = 0.0
     for count, iterate in enumerate(conjugate_gradients(residual, guess, times_hessian), 1):

@@ -21,7 +21,7 @@ BLOCK_ROWS = 4096
 THREADED_ENTRIES = 300_000
 
 
-class KernelSpace:
+class DenseOperator:
     """f = a @ K, with the inner product u K v', so that a step costs one product with K."""
 
     def __init__(self, K: np.ndarray, sampled_share: float | None = None) -> None:
@@ -35,8 +35,8 @@ class KernelSpace:
     def back(self, slopes: np.ndarray) -> np.ndarray:
         return np.hstack([slopes.sum(axis=1, keepdims=True), slopes])
 
-    def restricted(self, rows: np.ndarray) -> tuple["KernelSpace", np.ndarray]:
-        return KernelSpace(submatrix(self.K, rows, rows)), np.append(0, 1 + rows)
+    def restricted(self, rows: np.ndarray) -> tuple["DenseOperator", np.ndarray]:
+        return DenseOperator(submatrix(self.K, rows, rows)), np.append(0, 1 + rows)
 
     def preconditioner(self, loss: Loss, p: np.ndarray, C: float) -> Preconditioner:
         k, n = p.shape
@@ -75,7 +75,7 @@ class KernelSpace:
         return woodbury
 
 
-class FeatureSpace:
+class FactorOperator:
     """f = parameters @ features, where `features` is (1 + dimension, rows) and starts with ones."""
 
     def __init__(self, features: np.ndarray) -> None:
@@ -99,9 +99,9 @@ class FeatureSpace:
 
         return np.ascontiguousarray(np.sum(pmap(share, self.parts, self.large), 0, float).T)
 
-    def restricted(self, rows: np.ndarray) -> tuple["FeatureSpace", np.ndarray]:
+    def restricted(self, rows: np.ndarray) -> tuple["FactorOperator", np.ndarray]:
         every = np.arange(len(self.features))
-        return FeatureSpace(submatrix(self.features, every, rows)), every
+        return FactorOperator(submatrix(self.features, every, rows)), every
 
     def hessian_factors(self, loss: Loss, p: np.ndarray, C: float) -> list[np.ndarray]:
         """The Cholesky factor of each function's own block of the Hessian."""
@@ -123,8 +123,8 @@ class FeatureSpace:
         return lambda residual: np.array(list(map(cholesky_solve, factors, residual)), float)
 
 
-class CentreSpace:
-    """Like `KernelSpace`, with only the centres' functions."""
+class CentreOperator:
+    """Like `DenseOperator`, with only the centres' functions."""
 
     def __init__(self, centres: Centres) -> None:
         self.centres = centres
@@ -140,7 +140,9 @@ class CentreSpace:
     def preconditioner(self, loss: Loss, p: np.ndarray, C: float) -> Preconditioner:
         rows = self.centres.rows
         theirs = Loss(loss.targets[:, rows], loss.weights[rows] * self.centres.shares)
-        return KernelSpace(self.centres.K, sampled_share=0.5).preconditioner(theirs, p[:, rows], C)
+        return DenseOperator(self.centres.K, sampled_share=0.5).preconditioner(
+            theirs, p[:, rows], C
+        )
 
     def start(self, loss: Loss, scores: np.ndarray | None) -> Point:
         """From the scores of another fit, if there is one."""

@@ -24,7 +24,7 @@ PROJECTION_RATE = 0.03  # of its mean entry
 PROTOTYPE_RATE, WEIGHT_RATE, INTERCEPT_RATE = 0.02, 0.3, 0.01
 
 
-class Parameters(NamedTuple):
+class Prototypes(NamedTuple):
     """All in float32, with two dimensions."""
 
     projection: np.ndarray  # (features, components)
@@ -33,20 +33,20 @@ class Parameters(NamedTuple):
     intercept: np.ndarray  # (1, classes)
 
 
-class Rows(NamedTuple):
+class Examples(NamedTuple):
     X: np.ndarray  # in float32, centred, with a mean variance of 1
     targets: np.ndarray  # (rows, classes): probabilities
     weights: np.ndarray  # with a mean of 1
 
 
 def start(
-    rows: Rows,
+    rows: Examples,
     relevance: np.ndarray,
     n_components: int,
     n_prototypes: int,
     spread: float,
     rng: np.random.Generator,
-) -> Parameters:
+) -> Prototypes:
     """The principal axes of the features times their relevance, and k-means within each class.
 
     The projected rows' variances sum to `spread`.
@@ -65,7 +65,7 @@ def start(
     ]
     weights = OWN_CLASS_WEIGHT * np.eye(len(counts)).repeat(shares, axis=0)
     parts = projection, np.vstack(prototypes), weights, np.zeros((1, len(counts)))
-    return Parameters(*(np.ascontiguousarray(part, np.float32) for part in parts))
+    return Prototypes(*(np.ascontiguousarray(part, np.float32) for part in parts))
 
 
 def _k_means(shuffled: np.ndarray, count: int) -> np.ndarray:
@@ -85,8 +85,8 @@ def schedule(n_rows: int, effort: float) -> tuple[int, int]:
 
 
 def train(
-    rows: Rows,
-    parameters: Parameters,
+    rows: Examples,
+    parameters: Prototypes,
     noise: float,
     steps: int,
     size: int,
@@ -104,8 +104,8 @@ def train(
 
 @jit
 def _descend(
-    rows: Rows,
-    parameters: Parameters,
+    rows: Examples,
+    parameters: Prototypes,
     rates: np.ndarray,
     batches: np.ndarray,
     pool: np.ndarray,
@@ -120,7 +120,7 @@ def _descend(
             row, noise = rows.X[batch[i]], pool[places[step] + i * n_features :]
             for j in range(n_features):
                 X[i, j] = row[j] + noise[j]
-        slopes = gradients(parameters, Rows(X, rows.targets[batch], rows.weights[batch]))
+        slopes = gradients(parameters, Examples(X, rows.targets[batch], rows.weights[batch]))
         decay = (1 + np.cos(np.pi * step / steps)) / 2
         unbiased = np.sqrt(1 - 0.999 ** (step + 1)) / (1 - 0.9 ** (step + 1))
         for at in range(len(rates)):
@@ -139,7 +139,7 @@ def _adam_step(values: np.ndarray, slopes: np.ndarray, moments: np.ndarray, rate
 
 
 @jit
-def gradients(parameters: Parameters, batch: Rows) -> Parameters:
+def gradients(parameters: Prototypes, batch: Examples) -> Prototypes:
     """Of the batch's summed loss."""
     P, V, A, intercept = parameters
     f, (n_prototypes, n_components) = np.float32, V.shape
@@ -168,7 +168,7 @@ def gradients(parameters: Parameters, batch: Rows) -> Parameters:
             by_Z[i, j] -= row_sums[i] * Z[i, j]
         for m in range(n_prototypes):
             by_V[m, j] -= column_sums[m] * V[m, j]
-    return Parameters(np.dot(batch.X.T, by_Z), by_V, np.dot(K.T, by_scores), by_intercept)
+    return Prototypes(np.dot(batch.X.T, by_Z), by_V, np.dot(K.T, by_scores), by_intercept)
 
 
 @jit
@@ -181,7 +181,7 @@ def _squared_norms(X: np.ndarray) -> np.ndarray:
 
 
 @jit
-def _softmax_slopes(scores: np.ndarray, intercept: np.ndarray, batch: Rows) -> np.ndarray:
+def _softmax_slopes(scores: np.ndarray, intercept: np.ndarray, batch: Examples) -> np.ndarray:
     """Turn the scores into the loss's slopes in place, and return their sum."""
     f, n_classes = np.float32, len(intercept)
     for row in scores:

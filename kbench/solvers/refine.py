@@ -15,7 +15,7 @@ from kbench.kernels import Kernel, Points
 from kbench.kernels.matrices import gram
 from kbench.solvers.linalg import shifted_cholesky
 from kbench.solvers.logistic import Loss
-from kbench.solvers.operators import FeatureSpace
+from kbench.solvers.operators import FactorOperator
 from kbench.support.parallel import blocks, pmap
 
 ROUNDS, STEPS = 3, 30
@@ -93,9 +93,9 @@ def refine(kernel: Kernel, points: Points, loss: Loss, C: float, start: Expansio
 
 def _scales(objective: Objective, Z: np.ndarray, weights: np.ndarray) -> tuple[float, np.ndarray]:
     """A length for the vectors and a matrix for each function's weights, for unit curvature."""
-    space = FeatureSpace(objective.features(Z))
-    _, p = objective.loss.evaluate(space.forward(weights).scores)
-    factors = space.hessian_factors(objective.loss, p, objective.C)
+    operator = FactorOperator(objective.features(Z))
+    _, p = objective.loss.evaluate(operator.forward(weights).scores)
+    factors = operator.hessian_factors(objective.loss, p, objective.C)
     inverses = np.array([lapack.dtrtri(factor, lower=True)[0] for factor in factors])
     reach = 0.01 * (objective.points.X[:BLOCK_ROWS].std() or 1.0)
     probe = reach * np.random.default_rng(0).choice([-1.0, 1.0], Z.shape)

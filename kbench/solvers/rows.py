@@ -14,7 +14,7 @@ FEWEST_ROWS = 128  # that the store holds, however long they are
 NO_FORM = Form(-1, False, -1, 0.0, 0, 0.0)  # compiled code raises if it is asked to compute it
 
 
-class Rows(NamedTuple):
+class KernelRows(NamedTuple):
     """Kernel rows on demand, from `points`, or from their measures where those are known."""
 
     form: Form
@@ -29,7 +29,7 @@ class Rows(NamedTuple):
 
 def kernel_rows(
     kernel: Kernel, points: Points, members: np.ndarray, measures: np.ndarray | None
-) -> Rows:
+) -> KernelRows:
     n, dtype = len(members), points.X.dtype
     empty = np.empty((0, 0), dtype)
     if measures is None:
@@ -46,11 +46,11 @@ def kernel_rows(
         slot = np.full(n + 1, -1)
         slot[n] = 0
         diagonal = kernel.diagonal(points).astype(float)
-    return Rows(form, kernel.is_definite, points, measures, members, diagonal, store, slot)
+    return KernelRows(form, kernel.is_definite, points, measures, members, diagonal, store, slot)
 
 
 @jit
-def load(rows: Rows, wanted: np.ndarray) -> None:
+def load(rows: KernelRows, wanted: np.ndarray) -> None:
     """Compute the rows that the store lacks, emptying it first if they would not fit."""
     slot, n = rows.slot, len(rows.members)
     lacking = 0

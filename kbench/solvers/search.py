@@ -14,7 +14,7 @@ from kbench.support.parallel import blocks
 from kbench.support.space import ENDS_AT_ONE, Setting, Space
 
 
-class Loss(NamedTuple):
+class ValidationLoss(NamedTuple):
     """Of one setting, on the validation rows of some folds together."""
 
     mean: float
@@ -22,7 +22,7 @@ class Loss(NamedTuple):
     error: float
 
 
-class SearchTable(NamedTuple):
+class SearchLog(NamedTuple):
     """Every setting that was tried."""
 
     points: np.ndarray  # (settings, parameters): positions on the search's axes
@@ -30,10 +30,10 @@ class SearchTable(NamedTuple):
     folds: np.ndarray  # how many each was scored on
 
 
-Point = tuple[int, ...]  # a position on each axis; the smaller tuple is the simpler model
+Position = tuple[int, ...]  # a position on each axis; the smaller tuple is the simpler model
 Answerer = Callable[[list[int], list[Setting]], list[list[np.ndarray | Exception]]]
 """For each of these folds, what each setting says of its validation rows, or why it failed."""
-Judge = Callable[[list[list[np.ndarray]]], list[Loss]]
+Judge = Callable[[list[list[np.ndarray]]], list[ValidationLoss]]
 """Each setting's loss, from its answers on the first so many folds."""
 
 PRUNING_MARGIN = 2.0  # standard errors behind the leader
@@ -41,7 +41,7 @@ PRUNING_MARGIN_IF_COSTLY = 1.0
 WORTH_A_MOVE = 0.2  # standard errors gained by the last move
 WORTH_A_LARGER_MODEL = 1.5
 MAX_MOVES = 12
-FAILED = Loss(math.nan, math.nan, math.nan)
+FAILED = ValidationLoss(math.nan, math.nan, math.nan)
 
 
 class Search:
@@ -52,17 +52,17 @@ class Search:
     ) -> None:
         self.space, self.answer, self.judge = space, answer, judge
         self.n_folds, self.is_costly = n_folds, is_costly
-        self.answers: dict[Point, list[np.ndarray]] = {}
-        self.losses: dict[Point, dict[int, Loss]] = {}  # by the number of folds
-        self.failures: dict[Point, Exception] = {}
+        self.answers: dict[Position, list[np.ndarray]] = {}
+        self.losses: dict[Position, dict[int, ValidationLoss]] = {}  # by the number of folds
+        self.failures: dict[Position, Exception] = {}
 
-    def setting(self, point: Point) -> dict[str, Any]:
+    def setting(self, point: Position) -> dict[str, Any]:
         return {
             name: axis.values[at]
             for (name, axis), at in zip(self.space.items(), point, strict=True)
         }
 
-    def exhaust(self, most_at_once: int) -> Point:
+    def exhaust(self, most_at_once: int) -> Position:
         """Answers take memory, so each batch's are dropped once they are judged."""
         points = list(product(*(range(len(axis.values)) for axis in self.space.values())))
         for batch in blocks(len(points), most_at_once):
@@ -71,7 +71,7 @@ class Search:
         self._require_a_success()
         return self._leader(points, self.n_folds)
 
-    def coarse(self, most: float = math.inf) -> list[Point]:
+    def coarse(self, most: float = math.inf) -> list[Position]:
         """The coarse grid, thinned to at most so many points."""
         ranges = [range(len(axis.values))[axis.coarse] for axis in self.space.values()]
         while math.prod(map(len, ranges)) > most:
@@ -79,7 +79,7 @@ class Search:
             ranges[longest] = ranges[longest][::2]
         return sorted(product(*ranges))
 
-    def race(self, points: list[Point]) -> Point:
+    def race(self, points: list[Position]) -> Position:
         """Score fold by fold, dropping settings that can no longer plausibly win."""
         for fold in range(self.n_folds):
             self._evaluate([p for p in points if self._n_scored(p) == fold], [fold])
@@ -89,7 +89,7 @@ class Search:
             points = [p for p in points if self._survives_pruning(p, leader, fold + 1)]
         return leader
 
-    def finalists(self, points: list[Point], most: int) -> list[Point]:
+    def finalists(self, points: list[Position], most: int) -> list[Position]:
         """The best few on the first fold, less those that pruning drops."""
         self._evaluate(points, [0])
         if not (alive := [point for point in points if point not in self.failures]):
@@ -97,7 +97,7 @@ class Search:
         alive.sort(key=lambda point: (self._loss(point, 1), point))
         return sorted(point for point in alive[:most] if self._survives_pruning(point, alive[0], 1))
 
-    def local_search(self, best: Point) -> Point:
+    def local_search(self, best: Position) -> Position:
         """Race the best setting against its neighbours until the gain is lost in the noise."""
         for _ in range(MAX_MOVES):
             fresh = [point for point in self._around(best) if point not in self.losses]
@@ -110,7 +110,7 @@ class Search:
                 break
         return self._enlarged(best)
 
-    def _enlarged(self, best: Point) -> Point:
+    def _enlarged(self, best: Position) -> Position:
         for at, axis in enumerate(self.space.values()):
             while axis.is_size and best[at] + 1 < len(axis.values):
                 larger = (*best[:at], best[at] + 1, *best[at + 1 :])
@@ -121,11 +121,11 @@ class Search:
                 best = larger
         return best
 
-    def final(self, point: Point) -> Loss:
+    def final(self, point: Position) -> ValidationLoss:
         """On all the folds that it was scored on."""
         return self.losses[point][self._n_scored(point)]
 
-    def open_edges(self, best: Point) -> list[str]:
+    def open_edges(self, best: Position) -> list[str]:
         """Parameters whose best value ends its axis while the score is still improving."""
         names = []
         for axis, (name, (values, _, is_complete, _)) in enumerate(self.space.items()):
@@ -146,16 +146,16 @@ class Search:
         errs = any(loss.mean for own in scored for loss in own.values())
         return len(scored) > 1 and errs and all(own == scored[0] for own in scored)
 
-    def table(self) -> SearchTable:
+    def table(self) -> SearchLog:
         points = sorted(self.losses)
         losses = [FAILED if point in self.failures else self.final(point) for point in points]
-        return SearchTable(
+        return SearchLog(
             np.array(points, np.int32),
             np.array([(loss.mean, loss.error) for loss in losses]),
             np.array(list(map(self._n_scored, points)), np.int32),
         )
 
-    def _around(self, centre: Point) -> Iterable[Point]:
+    def _around(self, centre: Position) -> Iterable[Position]:
         ranges = [
             [at] if axis.is_size else range(max(0, at - 1), min(len(axis.values), at + 2))
             for at, axis in zip(centre, self.space.values(), strict=True)
@@ -163,7 +163,7 @@ class Search:
         most_changes = 1 if self.is_costly else len(centre)
         return (p for p in product(*ranges) if sum(map(ne, p, centre)) <= most_changes)
 
-    def _evaluate(self, points: list[Point], folds: list[int]) -> None:
+    def _evaluate(self, points: list[Position], folds: list[int]) -> None:
         """On the folds that come next for these points."""
         if not (points := [point for point in points if point not in self.failures]):
             return
@@ -179,17 +179,17 @@ class Search:
             for point, loss in zip(alive, losses, strict=True):
                 self.losses[point][folds[-1] + 1] = loss
 
-    def _n_scored(self, point: Point) -> int:
+    def _n_scored(self, point: Position) -> int:
         return max(self.losses.get(point, ()), default=0)
 
-    def _loss(self, point: Point, folds: int) -> float:
+    def _loss(self, point: Position, folds: int) -> float:
         return round(self.losses[point][folds].mean, 12)
 
-    def _leader(self, points: list[Point], folds: int) -> Point:
+    def _leader(self, points: list[Position], folds: int) -> Position:
         alive = [point for point in points if point not in self.failures]
         return min(alive, key=lambda point: (self._loss(point, folds), point))
 
-    def _revived(self, folds: int) -> list[Point]:
+    def _revived(self, folds: int) -> list[Position]:
         """Once all that beat them have failed, the pruned settings catch up on this many folds."""
         for fold in range(folds):
             self._evaluate(
@@ -202,7 +202,7 @@ class Search:
         if len(self.failures) == len(self.losses):
             raise FitError(f"every setting failed: {next(iter(self.failures.values()))}")
 
-    def _survives_pruning(self, point: Point, leader: Point, folds: int) -> bool:
+    def _survives_pruning(self, point: Position, leader: Position, folds: int) -> bool:
         if point in self.failures:
             return False
         # The allowance shrinks as the folds that could still close the gap run out.
@@ -211,10 +211,10 @@ class Search:
         allowance = margin * self._noise(point, leader, folds) * math.sqrt(remaining)
         return self._loss(point, folds) - self._loss(leader, folds) <= allowance
 
-    def _gains(self, old: Point, new: Point, folds: int, standard_errors: float) -> bool:
+    def _gains(self, old: Position, new: Position, folds: int, standard_errors: float) -> bool:
         gain = self._loss(old, folds) - self._loss(new, folds)
         return gain > standard_errors * self._noise(old, new, folds)
 
-    def _noise(self, a: Point, b: Point, folds: int) -> float:
+    def _noise(self, a: Position, b: Position, folds: int) -> float:
         """The standard error of one loss: about that of the gap between two alike settings."""
         return math.sqrt((self.losses[a][folds].variance + self.losses[b][folds].variance) / 2)

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbench.solvers.rows import Rows, load
+from kbench.solvers.rows import KernelRows, load
 from kbench.support.compiled import jit
 
 INDEX_BITS = 2047
@@ -30,14 +30,14 @@ class _Block(NamedTuple):
     diagonal: np.ndarray
     unit: float
     is_copied: np.ndarray
-    store: np.ndarray  # and `slot`, as in `Rows`
+    store: np.ndarray  # and `slot`, as in `KernelRows`
     slot: np.ndarray
     columns: np.ndarray
 
 
 @jit
 def solve(
-    rows: Rows,
+    rows: KernelRows,
     a: np.ndarray,
     gradient: np.ndarray,
     lower: np.ndarray,
@@ -76,7 +76,7 @@ def solve(
 
 
 @jit
-def _block_of(rows: Rows, working: np.ndarray) -> _Block:
+def _block_of(rows: KernelRows, working: np.ndarray) -> _Block:
     size, unit = len(working), 1e-300 if rows.is_definite else 1.0
     for i in working:
         unit = max(unit, abs(rows.diagonal[i]))
@@ -97,7 +97,7 @@ def _copy_row(block: _Block, p: int) -> None:
 
 @jit
 def _update(
-    rows: Rows, working: np.ndarray, new: np.ndarray, a: np.ndarray, gradient: np.ndarray
+    rows: KernelRows, working: np.ndarray, new: np.ndarray, a: np.ndarray, gradient: np.ndarray
 ) -> int:
     """Take the working set's new coefficients, and return how many moved."""
     changes, slots, n_moved = np.zeros(len(working) + 3), np.zeros(len(working) + 3, np.int64), 0
@@ -259,14 +259,14 @@ def _optimise_pairs(
     return steps, level
 
 
-class Path(NamedTuple):
+class SVMPath(NamedTuple):
     coefficients: np.ndarray  # (Cs, rows)
     intercepts: np.ndarray
     converged: np.ndarray
 
 
 @jit
-def svm_path(rows: Rows, signed_weights: np.ndarray, Cs: np.ndarray, tol: float) -> Path:
+def svm_path(rows: KernelRows, signed_weights: np.ndarray, Cs: np.ndarray, tol: float) -> SVMPath:
     """One SVM for each C, ascending, started from the last. A weight's sign gives its row's class.
 
         maximise  y'a - a'Ka / 2   with  0 <= y_i a_i <= C weight_i  and  sum(a) = 0
@@ -274,7 +274,7 @@ def svm_path(rows: Rows, signed_weights: np.ndarray, Cs: np.ndarray, tol: float)
     This is LIBSVM's C-SVC.
     """
     n = len(signed_weights)
-    path = Path(np.zeros((len(Cs), n)), np.zeros(len(Cs)), np.zeros(len(Cs), np.int8))
+    path = SVMPath(np.zeros((len(Cs), n)), np.zeros(len(Cs)), np.zeros(len(Cs), np.int8))
     a, gradient, lower, upper = np.zeros(n), np.empty(n), np.zeros(n), np.zeros(n)
     offset = 0.0
     for at in range(len(Cs)):

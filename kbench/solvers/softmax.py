@@ -16,7 +16,7 @@ TOLERANCE = 1e-6
 MOST_STEPS, MOST_HALVINGS = 50, 20
 
 
-class Problem(NamedTuple):
+class SoftmaxProblem(NamedTuple):
     terms: np.ndarray  # (terms, classes, rows)
     fixed: np.ndarray  # (classes, rows), added to the logits as it is
     targets: np.ndarray  # (classes, rows); a row's sum is its weight
@@ -24,7 +24,7 @@ class Problem(NamedTuple):
 
 
 def fit_softmax(
-    problem: Problem, slopes: np.ndarray, least: np.ndarray
+    problem: SoftmaxProblem, slopes: np.ndarray, least: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The slopes and the offsets, starting from these slopes."""
     n_classes, enough = len(problem.targets), TOLERANCE * problem.targets.sum()
@@ -49,7 +49,7 @@ def fit_softmax(
 
 
 @jit
-def _derivatives(problem: Problem, x: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+def _derivatives(problem: SoftmaxProblem, x: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
     """The loss, its gradient and its Hessian."""
     terms, fixed, targets, ridge = problem
     n_terms, n_classes, n_rows = terms.shape

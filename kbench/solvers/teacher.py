@@ -8,7 +8,7 @@ compression" (KDD 2006).
 import numpy as np
 
 from kbench.kernels.distances import Laplacian
-from kbench.solvers.prototypes import Rows
+from kbench.solvers.prototypes import Examples
 from kbench.solvers.relevance import MAP_WIDTH, RidgeRegression, learn_mapping
 from kbench.support.parallel import blocks
 
@@ -19,13 +19,13 @@ BLOCK_ROWS = 1000
 
 
 class Teacher:
-    def __init__(self, rows: Rows) -> None:
+    def __init__(self, rows: Examples) -> None:
         self.rows = rows
         self.relevance = learn_mapping(Laplacian(), *rows, is_full=False).astype(np.float32)
         weighted = rows.X * self.relevance
         self._fit = RidgeRegression(Laplacian(), MAP_WIDTH, weighted, rows.targets, rows.weights)
 
-    def labelled_mixtures(self, noise: float, rng: np.random.Generator) -> Rows:
+    def labelled_mixtures(self, noise: float, rng: np.random.Generator) -> Examples:
         """The rows, then copies that take some of their cells from another row."""
         X, source = self.rows.X, np.arange(TAUGHT_ROWS) % len(self.rows.X)
         is_swapped = rng.random((len(source), X.shape[1]), np.float32) < noise * SWAPS_PER_NOISE
@@ -37,4 +37,4 @@ class Teacher:
         )
         shares = scores.clip(1e-4, 1) ** 2  # a ridge's outputs are too timid as probabilities
         targets = shares / shares.sum(axis=1, keepdims=True)
-        return Rows(mixed, targets.astype(np.float32), self.rows.weights[source])
+        return Examples(mixed, targets.astype(np.float32), self.rows.weights[source])

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import expit
 
 from kbench.methods.models.calibrator import SURE, Calibrator, Scores, couple, leads, terms
-from kbench.solvers.softmax import Problem, fit_softmax
+from kbench.solvers.softmax import SoftmaxProblem, fit_softmax
 from kbench.support import thresholds
 from kbench.support.errors import FitError
 from kbench.support.space import Setting
@@ -132,7 +132,7 @@ def _fit_softmax(
     targets = others * (2 / (n + 4) / np.maximum(others.sum(axis=0), 1))
     targets[y, np.arange(n)] = 1 - targets.sum(axis=0)
     at_cuts = np.array(terms(_cuts(margins, y) if recentres else np.zeros(k), scale))
-    problem = Problem(
+    problem = SoftmaxProblem(
         np.array(terms(margins, scale)) - at_cuts[:, :, None],
         np.ascontiguousarray(np.where(seen, 0, -1e3)),
         np.ascontiguousarray(targets * weights),

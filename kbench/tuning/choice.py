@@ -8,7 +8,7 @@ import numpy as np
 
 from kbench.data.splits import Split
 from kbench.methods.models.compact import FLOAT_BYTES
-from kbench.solvers.search import SearchTable
+from kbench.solvers.search import SearchLog
 from kbench.tuning.aim import Aim, aim_of
 from kbench.tuning.folds import Folds
 from kbench.tuning.geometry import LearntGeometry, learn_geometry
@@ -25,7 +25,7 @@ class Choice(NamedTuple):
     preparation: Preparation
     params: dict[str, Any]  # fixed and chosen
     search: SearchResult | None = None  # None if there was nothing to choose, or nothing to go by
-    table: SearchTable | None = None
+    table: SearchLog | None = None
     geometry_seconds: float | None = None  # if one was learnt
     scores: Sequence[np.ndarray] = ()  # on the search's folds, if a calibrator may use them
 

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from scipy.special import softmax
 
 from kbench.methods.models.calibrator import Scores
-from kbench.solvers.search import Loss
+from kbench.solvers.search import ValidationLoss
 from kbench.support import thresholds
 from kbench.support.parallel import blocks
 from kbench.support.space import Setting
@@ -51,7 +51,7 @@ class PooledJudge:
         self.truths = [folds.sample.truth(split.test) for split in folds.splits]
         self._pooled_truth = cache(lambda n_folds: Predictions.pooled(self.truths[:n_folds]))
 
-    def __call__(self, answers: list[list[np.ndarray]]) -> list[Loss]:
+    def __call__(self, answers: list[list[np.ndarray]]) -> list[ValidationLoss]:
         truth = self._pooled_truth(len(answers[0]))
         if self.metric.row_losses is None:
             return self._of_whole(answers, truth)
@@ -72,7 +72,7 @@ class PooledJudge:
             scores = softmax(joined, axis=1)
         return replace(truth, predicted=scores.argmax(axis=1), scores=scores)
 
-    def _of_rows(self, answers: list[list[np.ndarray]], truth: Predictions) -> list[Loss]:
+    def _of_rows(self, answers: list[list[np.ndarray]], truth: Predictions) -> list[ValidationLoss]:
         """For a metric that is a mean over rows, many settings at once."""
         assert self.metric.row_losses is not None
         if self.metric.needs == "labels":
@@ -91,9 +91,11 @@ class PooledJudge:
         member = np.unique(truth.groups, return_inverse=True)[1]
         by_group = csr_array((shares, (np.arange(len(member)), member)))
         variances = np.square((losses - means[:, None]) @ by_group).sum(axis=1)
-        return list(map(Loss._make, np.transpose([means, variances, errors]).tolist()))
+        return list(map(ValidationLoss._make, np.transpose([means, variances, errors]).tolist()))
 
-    def _of_whole(self, answers: list[list[np.ndarray]], truth: Predictions) -> list[Loss]:
+    def _of_whole(
+        self, answers: list[list[np.ndarray]], truth: Predictions
+    ) -> list[ValidationLoss]:
         """Such a metric is slow to resample, so the best setting's noise serves all."""
         means, errors = [], []
         for own in answers:
@@ -106,7 +108,9 @@ class PooledJudge:
         parts = [part for part in parts if not math.isnan(self.metric.score(part))]
         deviations = [self.metric.contributions(part).deviations / len(parts) for part in parts]
         variance = float(sum(own @ own for own in deviations))
-        return [Loss(mean, variance, error) for mean, error in zip(means, errors, strict=True)]
+        return [
+            ValidationLoss(mean, variance, error) for mean, error in zip(means, errors, strict=True)
+        ]
 
     def _parts(self, answers: list[np.ndarray], truth: Predictions) -> list[Predictions]:
         if self.metric.needs != "scores":

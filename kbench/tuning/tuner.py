@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kbench.data.dataset import is_skewed
-from kbench.solvers.search import Point, Search, SearchTable
+from kbench.solvers.search import Position, Search, SearchLog
 from kbench.support import thresholds
 from kbench.support.errors import FitError
 from kbench.support.parallel import pmap
@@ -27,7 +27,7 @@ MOST_CALIBRATED = 100  # settings of a coarse grid, where each needs a calibrato
 class Searched(NamedTuple):
     setting: dict[str, Any]
     search: SearchResult | None = None  # None if there was nothing to choose, or nothing to go by
-    table: SearchTable | None = None
+    table: SearchLog | None = None
     answers: Sequence[np.ndarray] = ()  # the setting's own on the first folds, if they were kept
 
 
@@ -127,7 +127,9 @@ class Tuner:
             if self.is_exhaustive or len(values) == 1 or name in self.method.left_open
         }
 
-    def _race(self, search: Search, points: list[Point], variants: Sequence[Setting]) -> Point:
+    def _race(
+        self, search: Search, points: list[Position], variants: Sequence[Setting]
+    ) -> Position:
         """Explore from the winner among these. On large data, a subsample picks the finalists."""
         if self.screening_folds and len(points) > 2 * FEWEST_FINALISTS:
             screening = self._new_search(search.space, self.screening_folds, variants, 2, False)

@@ -8,7 +8,7 @@ from scipy.special import log_softmax
 from sklearn.datasets import make_moons
 
 from kbench import CompactKernelMachine, threads
-from kbench.solvers.prototypes import Parameters, Rows, gradients
+from kbench.solvers.prototypes import Examples, Prototypes, gradients
 
 FIXED = {"noise": 0.2, "spread": 4.0, "n_components": 2, "taught": False}
 
@@ -24,7 +24,7 @@ def test_gradients_match_finite_differences():
         return -weights @ (targets * log_softmax(scores, axis=1)).sum(axis=1)
 
     found = gradients(
-        Parameters(*map(np.float32, parts)), Rows(*map(np.float32, (X, targets, weights)))
+        Prototypes(*map(np.float32, parts)), Examples(*map(np.float32, (X, targets, weights)))
     )
     for at, part in enumerate(parts):
         np.testing.assert_allclose(

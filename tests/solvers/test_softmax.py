@@ -3,7 +3,7 @@ import pytest
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from kbench.solvers.softmax import Problem, fit_softmax
+from kbench.solvers.softmax import SoftmaxProblem, fit_softmax
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -19,7 +19,7 @@ def test_it_reaches_the_minimum_that_scipy_finds_whether_or_not_a_bound_binds(se
         return x[2:] @ x[2:] - np.vdot(targets, log_softmax(logits, axis=0))
 
     least = np.array([0.0, 1e-3])
-    found = fit_softmax(Problem(terms, fixed, targets, 2.0), np.array([1.0, 0.5]), least)
+    found = fit_softmax(SoftmaxProblem(terms, fixed, targets, 2.0), np.array([1.0, 0.5]), least)
     bounds = [(bound, None) for bound in least] + [(None, None)] * n_classes
     best = minimize(loss, np.ones(2 + n_classes), bounds=bounds, tol=1e-12)
     assert (found[0] >= least).all()

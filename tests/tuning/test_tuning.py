@@ -15,7 +15,7 @@ import kbench as package
 from kbench.data.splits import folds
 from kbench.methods import MAIN, REGISTRY
 from kbench.runs.store.archive import Store
-from kbench.solvers.search import Loss, Search
+from kbench.solvers.search import Search, ValidationLoss
 from kbench.support.errors import FitError
 from kbench.support.space import Axis
 
@@ -49,7 +49,7 @@ def search(errors):
 
     def judge(answers):
         rates = np.mean(answers, axis=1) / 1000
-        return [Loss(rate, rate / 1000 / len(answers[0]), rate) for rate in rates]
+        return [ValidationLoss(rate, rate / 1000 / len(answers[0]), rate) for rate in rates]
 
     return Search(dict.fromkeys("ab", Axis(range(17), slice(2, None, 6))), answer, judge, 5)
 

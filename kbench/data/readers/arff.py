@@ -30,7 +30,7 @@ KEEL_MISSING = "<null>"
 Lines = Iterator[tuple[int, str]]
 
 
-class Header(NamedTuple):
+class Attributes(NamedTuple):
     names: list[str]
     zeros: list[str]  # what a sparse row leaves out
     declared: Declared
@@ -55,7 +55,7 @@ def read_arff(path: Path, chunks: Iterator[Chunk], known: Expected) -> Iterator[
         )
 
 
-def _header(path: Path, lines: Lines) -> Header:
+def _header(path: Path, lines: Lines) -> Attributes:
     """Reads up to @data."""
     names: list[str] = []
     zeros, kinds = [], {}
@@ -79,7 +79,7 @@ def _header(path: Path, lines: Lines) -> Header:
     unlisted = set(names) - set(listed.get("input", names))
     labels = sorted(places[name] for name in listed.get("output", unlisted))
     ignored = {places[name] for name in unlisted} - set(labels)
-    return Header(names, zeros, Declared(kinds, labels, ignored))
+    return Attributes(names, zeros, Declared(kinds, labels, ignored))
 
 
 def _kind(declaration: str) -> Kind:

@@ -15,13 +15,13 @@ ROLE = re.compile(r"class|meta|ignore|weight|[cmiw]|\S+=.*")
 FLAGGED = re.compile(r"([cmiw]?)([CDST]?)([cmiw]?)(?<=\w)#(.+)")
 
 
-class Header(NamedTuple):
+class ThreeRows(NamedTuple):
     names: list[str]
     first: int  # the number of rows before the data
     declared: Declared
 
 
-def orange_header(rows: Sequence[Sequence[str]], used: list[int]) -> Header | None:
+def orange_header(rows: Sequence[Sequence[str]], used: list[int]) -> ThreeRows | None:
     """`used` lists the rows that are not blank. A blank one may be stray, or declare no roles."""
     names = [cell.strip() for cell in rows[used[0]]]
     if len(used) > 2 and len(rows[used[1]]) == len(names) > 1:
@@ -29,14 +29,14 @@ def orange_header(rows: Sequence[Sequence[str]], used: list[int]) -> Header | No
         for last in used[2], used[1] + 1:
             roles = [cell.strip() for cell in rows[last]]
             if _are_kinds(kinds) and _are_roles(roles, len(names)):
-                return Header(names, last + 1, _declared(kinds, roles))
+                return ThreeRows(names, last + 1, _declared(kinds, roles))
     flagged = [FLAGGED.fullmatch(name) for name in names]
     if not any(match and match[2] for match in flagged):
         return None
     kinds = [match[2].lower() if match else "" for match in flagged]
     roles = [match[1] + match[3] if match else "" for match in flagged]
     names = [match[4] if match else name for match, name in zip(flagged, names, strict=True)]
-    return Header(names, used[0] + 1, _declared(kinds, roles))
+    return ThreeRows(names, used[0] + 1, _declared(kinds, roles))
 
 
 def _are_kinds(cells: list[str]) -> bool:

@@ -18,7 +18,7 @@ from pydantic import TypeAdapter
 from kbench.runs.store import format_1, format_2
 from kbench.runs.store.manifest import DatasetInfo, Manifest
 from kbench.runs.store.records import CellResult, DecisionMap, Failure, Finished, Outcome
-from kbench.solvers.search import SearchTable
+from kbench.solvers.search import SearchLog
 from kbench.support.errors import InputError
 from kbench.support.files import DAMAGE, replacing, to_json, write_archive
 from kbench.support.progress import note
@@ -149,10 +149,10 @@ class Store:
             for at, rows in enumerate(parts["rows"])
         ]
 
-    def search_table(self, key: str) -> SearchTable | None:
+    def search_table(self, key: str) -> SearchLog | None:
         arrays = self.arrays(key, *SEARCH_ARRAYS)
         with self._reading(key):
-            return SearchTable(*(arrays[name] for name in SEARCH_ARRAYS)) if arrays else None
+            return SearchLog(*(arrays[name] for name in SEARCH_ARRAYS)) if arrays else None
 
     def decision_map(self, key: str) -> DecisionMap | None:
         arrays = self.arrays(key, *MAP_ARRAYS)

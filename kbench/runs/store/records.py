@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from kbench.solvers.search import SearchTable
+from kbench.solvers.search import SearchLog
 from kbench.tuning.metrics import Predictions
 from kbench.tuning.records import FitInfo, Geometry, SearchResult
 
@@ -80,7 +80,7 @@ class Finished(NamedTuple):
 
     result: CellResult
     predictions: list[Predictions]
-    search_table: SearchTable | None = None
+    search_table: SearchLog | None = None
     decision_map: DecisionMap | None = None
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbench.solvers.rows import Rows, load
+from kbench.solvers.rows import KernelRows, load
 from kbench.solvers.smo import solve
 
 
@@ -20,7 +20,7 @@ class Ball(NamedTuple):
     converged: bool
 
 
-def enclosing_ball(rows: Rows, ridges: np.ndarray, ceiling: float) -> Ball:
+def enclosing_ball(rows: KernelRows, ridges: np.ndarray, ceiling: float) -> Ball:
     """The smallest ball round the rows, when none may weigh more than `ceiling`."""
     n = len(rows.members)
     ceiling = max(float(ceiling), 1 / n)
