@@ -45,9 +45,9 @@ class StoredRun:
         """One row for each setting that each split tried."""
         result = self._result(dataset, method)
         frames = [
-            search_frame(cell.search, table).assign(split=split)
+            search_frame(cell.search, log).assign(split=split)
             for split, (key, cell) in enumerate(zip(result.cells, result.finished, strict=True))
-            if cell.search and (table := result.store.search_table(key))
+            if cell.search and (log := result.store.search_log(key))
         ]
         return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame()
 
@@ -58,13 +58,13 @@ class StoredRun:
         return first
 
 
-def search_frame(search: SearchResult, table: SearchLog) -> pd.DataFrame:
-    axes = zip(search.axes.items(), np.transpose(table.points), strict=True)
+def search_frame(search: SearchResult, log: SearchLog) -> pd.DataFrame:
+    axes = zip(search.axes.items(), np.transpose(log.points), strict=True)
     settings = pd.DataFrame(
         {name: [values[at] for at in places] for (name, values), places in axes}
     )
-    losses, errors = table.scores.T
-    return settings.assign(validation_loss=losses, validation_error=errors, folds=table.folds)
+    losses, errors = log.scores.T
+    return settings.assign(validation_loss=losses, validation_error=errors, folds=log.folds)
 
 
 def load_run(folder: str | Path) -> StoredRun:

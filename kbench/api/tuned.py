@@ -128,8 +128,8 @@ class Tuned(ClassifierMixin, BaseEstimator):
         self.best_params_, self.geometry_ = choice.params, choice.learnt_geometry
         self.best_estimator_ = self._pipeline.fitted.estimator
         self.search_ = pd.DataFrame()
-        if choice.search and choice.table:
-            self.search_ = search_frame(choice.search, choice.table)
+        if choice.search and choice.log:
+            self.search_ = search_frame(choice.search, choice.log)
         if not self._pipeline.converged:
             warnings.warn("the fit at the chosen setting did not converge", ConvergenceWarning, 2)
         return self
@@ -168,8 +168,10 @@ class Tuned(ClassifierMixin, BaseEstimator):
             raise ValueError("the training rows hold one class; at least 2 are needed")
         codes = np.searchsorted(self.classes_[:-1], y)  # any will do for a row of no weight
         if isinstance(X, pd.DataFrame):
-            table = read_frame(frame_of(X, codes))
-            data = Reading(table, None, Options(label=table.names[-1], as_is=True)).dataset("data")
+            datafile = read_frame(frame_of(X, codes))
+            data = Reading(datafile, None, Options(label=datafile.names[-1], as_is=True)).dataset(
+                "data"
+            )
         else:
             data = Dataset.of_arrays("data", X, codes, 0, "robust")
         data = replace(data, y=codes, classes=list(map(str, self.classes_)), weights=weights)

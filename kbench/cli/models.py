@@ -121,7 +121,7 @@ def predict(
     output: Output = None,
 ) -> None:
     """Label a file's rows, as CSV."""
-    from kbench.data.readers.table import Expected
+    from kbench.data.readers.datafile import Expected
     from kbench.export.file import load_model
     from kbench.export.predict import predict_file
     from kbench.support.files import replacing

@@ -50,7 +50,7 @@ def find_class(name: object, classes: Sequence[str]) -> int:
 
 @dataclass(frozen=True)
 class Dataset:
-    """Unscaled rows, the official test rows last. A missing cell is NaN."""
+    """Unscaled rows, the official test rows last. A missing value is NaN."""
 
     name: str
     X: np.ndarray

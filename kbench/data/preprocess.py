@@ -44,7 +44,7 @@ def _standard(numbers: np.ndarray) -> Scaling:
 
 
 def _robust(numbers: np.ndarray) -> Scaling:
-    """Standard scaling of the cells that are not wild. Their range gives the bounds."""
+    """Standard scaling of the values that are not wild. Their range gives the bounds."""
     low, high = fences(numbers)
     _, _, shift, factor = _standard(numbers)
     for j in np.flatnonzero((numbers.min(axis=0) < low) | (numbers.max(axis=0) > high)):
@@ -96,7 +96,7 @@ class Preprocessor(NamedTuple):
     """
 
     source: np.ndarray
-    level: np.ndarray  # -1 stands for a missing cell
+    level: np.ndarray  # -1 stands for a missing value
     fill: np.ndarray
     low: np.ndarray
     high: np.ndarray
@@ -171,5 +171,5 @@ class Preprocessor(NamedTuple):
 
 
 def _squashed(excess: np.ndarray) -> np.ndarray:
-    """Strictly rising, so wild cells keep their order, but too slowly for them to set the scale."""
+    """Strictly rising, so wild values keep their order, but too slowly for them to set the scale."""
     return np.sign(excess) * np.log1p(np.minimum(np.abs(excess), FARTHEST))

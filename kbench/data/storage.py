@@ -1,10 +1,10 @@
-"""Preprocessing as the tables that a program stores, and how to make those small."""
+"""Preprocessing as the arrays that a program stores, and how to make those small."""
 
 import numpy as np
 
 from kbench.data.preprocess import Preprocessor, knot_ranks
 
-Tables = dict[str, np.ndarray]
+Arrays = dict[str, np.ndarray]
 LEAST_BOUND = 4.0
 HARMLESS_GAIN = 2000  # float32's rounding, magnified by this, stays near 0.001
 
@@ -20,8 +20,8 @@ def narrowest(values: np.ndarray, real: type) -> np.ndarray:
     return values
 
 
-def cell_precision(steps: Preprocessor, real: type) -> type:
-    """For scaling a cell: float64 if a column lies so far from zero that its digits would cancel."""
+def value_precision(steps: Preprocessor, real: type) -> type:
+    """For scaling a value: float64 if a column lies so far from zero that its digits would cancel."""
     gains = np.abs(steps.shift * steps.factor)
     if steps.knots.size:
         spans = np.ptp(steps.knots, axis=1)
@@ -29,10 +29,10 @@ def cell_precision(steps: Preprocessor, real: type) -> type:
     return real if gains.max() < HARMLESS_GAIN else np.float64
 
 
-def input_tables(steps: Preprocessor, real: type) -> Tables:
-    """A number x becomes x * factor - offset, squashed beyond low and high; a gap becomes fill.
+def input_arrays(steps: Preprocessor, real: type) -> Arrays:
+    """A number x becomes x * factor - offset, squashed beyond low and high; NaN becomes fill.
 
-    A table whose entries are all alike is one number, and one that would change nothing is left out.
+    An array of equal entries is one number, and one that would change nothing is left out.
     """
     n = steps.n_numeric
     factor, shift = steps.factor[:n], steps.shift[:n]
@@ -48,38 +48,38 @@ def input_tables(steps: Preprocessor, real: type) -> Tables:
     }
     if np.isinf([steps.low, steps.high]).all():
         del by_column["low"], by_column["high"]
-    wide = cell_precision(steps, real)
-    tables = {
+    wide = value_precision(steps, real)
+    arrays = {
         name: narrowest(values, wide if name in ("factor", "offset") else real)
         for name, values in by_column.items()
         if n
     }
-    tables = {
-        name: each if np.ptp(each * 1.0) else np.array(each[0]) for name, each in tables.items()
+    arrays = {
+        name: each if np.ptp(each * 1.0) else np.array(each[0]) for name, each in arrays.items()
     }
     if (steps.source[:n] != np.arange(n)).any():
-        tables["number_column"] = narrowest(steps.source[:n], real)
+        arrays["number_column"] = narrowest(steps.source[:n], real)
     if n < len(steps.source):
-        tables["category_column"] = narrowest(steps.source[n:], real)
-        tables["category"] = narrowest(steps.level[n:], real)
+        arrays["category_column"] = narrowest(steps.source[n:], real)
+        arrays["category"] = narrowest(steps.level[n:], real)
     if steps.knots.size:
-        tables["knots"] = narrowest(steps.knots, wide)
-        tables["ranks"] = narrowest(knot_ranks(steps.knots), real)
+        arrays["knots"] = narrowest(steps.knots, wide)
+        arrays["ranks"] = narrowest(knot_ranks(steps.knots), real)
     if steps.mapping.size:
-        tables["mapping"] = steps.mapping.astype(real)
-    return tables
+        arrays["mapping"] = steps.mapping.astype(real)
+    return arrays
 
 
-def table_bytes(tables: Tables) -> int:
-    return sum(table.nbytes for table in tables.values())
+def array_bytes(arrays: Arrays) -> int:
+    return sum(array.nbytes for array in arrays.values())
 
 
 def input_bytes(steps: Preprocessor) -> int:
-    return table_bytes(input_tables(steps, np.float32))
+    return array_bytes(input_arrays(steps, np.float32))
 
 
 def rounded(steps: Preprocessor, raw: np.ndarray) -> Preprocessor:
-    """Much the same, in about five bytes a column: whole offsets, one bound, and zero for a gap."""
+    """Much the same, in about five bytes a column: whole offsets, one bound, and zero for NaN."""
     n, scaled = steps.n_numeric, steps._replace(squashes=False).scaled(raw)
     if steps.knots.size or not n:
         return steps

@@ -1,4 +1,4 @@
-"""Wild cells: numbers so far from the rest of their column that they would set its scale alone."""
+"""Wild values: numbers so far from the rest of their column that they would set its scale alone."""
 
 from collections.abc import Iterator
 
@@ -9,7 +9,7 @@ from kbench.support import thresholds
 from kbench.support.text import counted
 
 REACH = 6  # times a far but usual distance from the median: about 12 deviations of a normal column
-FAR_SHARE, FEWEST_FAR = 0.05, 3  # the cells beyond that usual distance
+FAR_SHARE, FEWEST_FAR = 0.05, 3  # the values beyond that usual distance
 
 
 def _sample(numbers: np.ndarray) -> np.ndarray:
@@ -18,7 +18,7 @@ def _sample(numbers: np.ndarray) -> np.ndarray:
 
 
 def medians(numbers: np.ndarray) -> np.ndarray:
-    """Of the cells that are present; 0 if none is."""
+    """Of the values that are present; 0 if none is."""
     ordered = _sample(numbers)
     ordered.sort()  # NaN goes last
     present, lines = np.count_nonzero(~np.isnan(ordered), axis=1), np.arange(len(ordered))
@@ -26,7 +26,7 @@ def medians(numbers: np.ndarray) -> np.ndarray:
 
 
 def fences(numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Cells at the median do not count, so a column of mostly zeros is judged by its other values."""
+    """Values at the median do not count, so a column of mostly zeros is judged by its other values."""
     centre = medians(numbers)
     distances = np.fmax(np.abs(_sample(numbers) - centre[:, None]), 0)
     distances.sort()
@@ -36,8 +36,8 @@ def fences(numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return centre - reach, centre + reach
 
 
-def describe_wild_cells(data: Dataset) -> Iterator[str]:
-    """A line for each column whose wild cells at least double its standard deviation."""
+def describe_wild_values(data: Dataset) -> Iterator[str]:
+    """A line for each column whose wild values at least double its standard deviation."""
     low, high = fences(np.asarray(data.X, float))
     has_wild = (np.fmin.reduce(data.X) < low) | (np.fmax.reduce(data.X) > high)
     for j in np.flatnonzero(has_wild):
@@ -47,7 +47,7 @@ def describe_wild_cells(data: Dataset) -> Iterator[str]:
         if data.columns[j].categories is None and np.nanstd(column) >= 2 * np.nanstd(tame):
             worst = int(np.nanargmax(np.abs(column - np.nanmean(tame))))
             yield (
-                f"column {data.columns[j].name} has {counted(is_wild.sum(), 'wild cell')}, such as "
+                f"column {data.columns[j].name} has {counted(is_wild.sum(), 'wild value')}, such as "
                 f"{column[worst]:.10g} at {data.place(worst)}; the others lie between "
                 f"{np.nanmin(tame):.4g} and {np.nanmax(tame):.4g}"
             )

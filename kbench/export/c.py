@@ -1,4 +1,4 @@
-"""A model as C99: tables of constants, and the loops of `model.c.jinja` that read them."""
+"""A model as C99: arrays of constants, and the loops of `model.c.jinja` that read them."""
 
 import re
 import textwrap
@@ -13,11 +13,11 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from kbench.data.preprocess import FARTHEST
 from kbench.data.storage import (
     HARMLESS_GAIN,
-    Tables,
-    cell_precision,
-    input_tables,
+    Arrays,
+    array_bytes,
+    input_arrays,
     narrowest,
-    table_bytes,
+    value_precision,
 )
 from kbench.export.file import ExportedModel
 from kbench.kernels import Gaussian, Points
@@ -47,7 +47,7 @@ class Footprint(NamedTuple):
 def write_c(model: ExportedModel, path: Path) -> Footprint:
     """Writes the header too."""
     real, model = _precision(model), _collapsed(model)
-    tables, sizes = _tables(model, real), _sizes(model)
+    arrays, sizes = _arrays(model, real), _sizes(model)
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).parent),
         trim_blocks=True,
@@ -63,9 +63,9 @@ def write_c(model: ExportedModel, path: Path) -> Footprint:
         "header": path.with_suffix(".h").name,
         "signature": SIGNATURE,
         "real": C_TYPES[np.dtype(real).name],
-        "cell": C_TYPES[np.dtype(cell_precision(model.preprocessor, real)).name],
+        "raw_type": C_TYPES[np.dtype(value_precision(model.preprocessor, real)).name],
         "f": "f" if real is np.float32 else "",
-        "tables": tables,
+        "arrays": arrays,
         "sizes": sizes,
         **_formula(model.core, "f" if real is np.float32 else ""),
         "farthest": FARTHEST,
@@ -74,7 +74,7 @@ def write_c(model: ExportedModel, path: Path) -> Footprint:
     with replacing(path) as source, replacing(path.with_suffix(".h")) as header:  # both or neither
         for partial, template in (header, "model.h.jinja"), (source, "model.c.jinja"):
             partial.write_text(environment.get_template(template).render(context), encoding="ascii")
-    return Footprint(table_bytes(tables), np.dtype(real).itemsize * _stack_numbers(model, sizes))
+    return Footprint(array_bytes(arrays), np.dtype(real).itemsize * _stack_numbers(model, sizes))
 
 
 @dataclass(frozen=True)
@@ -125,7 +125,7 @@ def check_c_path(path: Path) -> None:
 
 
 def constant_bytes(model: ExportedModel) -> int:
-    return table_bytes(_tables(_collapsed(model), _precision(model)))
+    return array_bytes(_arrays(_collapsed(model), _precision(model)))
 
 
 def c_string(text: str) -> str:
@@ -160,7 +160,7 @@ def _precision(model: ExportedModel) -> type:
     return np.float32 if gain < HARMLESS_GAIN and np.abs(core.vectors).max() < 1e15 else np.float64
 
 
-def _tables(model: ExportedModel, real: type) -> Tables:
+def _arrays(model: ExportedModel, real: type) -> Arrays:
     constants = _core_constants(model.core)
     if calibrator := model.calibrator:
         constants |= {
@@ -173,15 +173,15 @@ def _tables(model: ExportedModel, real: type) -> Tables:
     if model.rule and model.rule.constants:
         name = "threshold" if isinstance(model.rule, Threshold) else "class_factors"
         constants[name] = np.squeeze(model.rule.constants)
-    tables = {
+    arrays = {
         name: narrowest(values, real)
         if np.asarray(values).dtype.kind == "i"
         else np.asarray(values, real)
         for name, values in constants.items()
     }
     if isinstance(core := model.core, CompactModel):
-        tables |= {"projection": core.projection, "vectors": core.vectors, "weights": core.weights}
-    return input_tables(model.preprocessor, real) | tables
+        arrays |= {"projection": core.projection, "vectors": core.vectors, "weights": core.weights}
+    return input_arrays(model.preprocessor, real) | arrays
 
 
 def _core_constants(core: Any) -> dict[str, Any]:
@@ -251,24 +251,24 @@ def _stack_numbers(model: ExportedModel, sizes: dict[str, int]) -> int:
     return count
 
 
-def _declaration(name: str, table: np.ndarray) -> str:
-    suffix = "f" if table.dtype == np.float32 else ""
+def _declaration(name: str, array: np.ndarray) -> str:
+    suffix = "f" if array.dtype == np.float32 else ""
 
     def braced(values: np.ndarray) -> str:
         return ", ".join(f"{value!s}{suffix}" for value in values)
 
     start = (
-        f"static const {C_TYPES[table.dtype.name]} {name}{''.join(f'[{n}]' for n in table.shape)}"
+        f"static const {C_TYPES[array.dtype.name]} {name}{''.join(f'[{n}]' for n in array.shape)}"
     )
-    if table.ndim == 0:
-        return f"{start} = {braced(table[None])};"
-    rows = [f"{{{braced(row)}}}," for row in table] if table.ndim == 2 else [braced(table)]
+    if array.ndim == 0:
+        return f"{start} = {braced(array[None])};"
+    rows = [f"{{{braced(row)}}}," for row in array] if array.ndim == 2 else [braced(array)]
     lines = (
         textwrap.fill(
             row,
             100,
             initial_indent=" " * 4,
-            subsequent_indent=" " * (3 + table.ndim),
+            subsequent_indent=" " * (3 + array.ndim),
             break_on_hyphens=False,
         )
         for row in rows

@@ -79,9 +79,9 @@ class ExportedModel:
         is_plain = is_numeric and X.shape[1:] == (len(self.columns),) and not np.isinf(X).any()
         if is_plain and not any(column.categories for column in self.columns):
             return X
-        from kbench.export.matching import encode, table_of
+        from kbench.export.matching import datafile_of, encode
 
-        return encode(table_of(X), self.columns, self.label, self.file_width)
+        return encode(datafile_of(X), self.columns, self.label, self.file_width)
 
     def check(self) -> None:
         """Raise `ValueError` unless all its parts fit together."""

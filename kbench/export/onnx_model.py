@@ -51,10 +51,10 @@ def write_onnx(model: ExportedModel, path: Path) -> None:
 
 
 def _prepared(steps: Preprocessor, rows: Value) -> Value:
-    cells, n, parts = rows.take(steps.source), steps.n_numeric, []
-    cells = cells.op("IsNaN").where(steps.fill, cells)
+    values, n, parts = rows.take(steps.source), steps.n_numeric, []
+    values = values.op("IsNaN").where(steps.fill, values)
     if n:
-        raw = cells.take(range(n))
+        raw = values.take(range(n))
         numbers = raw.clip(steps.low[:n], steps.high[:n])
         excess = (raw - numbers) * steps.factor[:n]
         squashed = excess.op("Sign") * (excess.op("Abs").op("Min", FARTHEST) + 1.0).op("Log")
@@ -68,7 +68,7 @@ def _prepared(steps: Preprocessor, rows: Value) -> Value:
             numbers = (ramps * np.diff(ranks)).sum() + ranks[:, 0]
         parts.append((numbers - steps.shift[:n]) * steps.factor[:n] + squashed)
     if n < len(steps.source):
-        parts.append(cells.take(range(n, len(steps.source))).op("Equal", steps.level[n:]).real())
+        parts.append(values.take(range(n, len(steps.source))).op("Equal", steps.level[n:]).real())
     X = rows.graph.op("Concat", *parts, axis=1)
     if not steps.mapping.size:
         return X

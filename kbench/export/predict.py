@@ -9,16 +9,16 @@ from typing import TextIO
 import numpy as np
 
 from kbench.data.dataset import Column
-from kbench.data.readers import stream_table
-from kbench.data.readers.cells import parse_text
-from kbench.data.readers.table import Expected, Table
+from kbench.data.readers import stream_datafile
+from kbench.data.readers.datafile import DataFile, Expected
+from kbench.data.readers.fields import parse_text
 from kbench.export.file import ExportedModel
 from kbench.export.matching import encode, has_names
 from kbench.support.parallel import blocks
 from kbench.support.progress import note
 from kbench.support.text import inert
 
-Output = tuple[str, Iterable]  # a column's name and cells
+Output = tuple[str, Iterable]  # a column's name and fields
 
 
 def predict_file(
@@ -29,16 +29,19 @@ def predict_file(
     strange = np.zeros(len(model.columns), int)
     low, high = np.array([_usual_values(column) for column in model.columns]).T
     expected = _expectations(model)._replace(header=asked.header, sheet=asked.sheet)
-    for table in stream_table(path, expected):
-        X = encode(table, model.columns, model.label, model.file_width)
-        names, columns = zip(*_copied(table, keep), *_predicted(model, X, proba), strict=True)
+    for datafile in stream_datafile(path, expected):
+        X = encode(datafile, model.columns, model.label, model.file_width)
+        names, columns = zip(*_copied(datafile, keep), *_predicted(model, X, proba), strict=True)
         if not count:
-            for line in [*table.notes, *(str(each) for each in table.decisions if each.is_notable)]:
+            for line in [
+                *datafile.notes,
+                *(str(each) for each in datafile.decisions if each.is_notable),
+            ]:
                 note(line)
             writer.writerow(map(inert, names))
         writer.writerows(zip(*columns, strict=True))
         strange += ((low > X) | (high < X)).sum(axis=0)
-        count += len(table)
+        count += len(datafile)
     for line in islice(_surprises(model.columns, strange.tolist(), count), 10):
         note(line)
     return count
@@ -67,12 +70,12 @@ def _surprises(columns: Sequence[Column], strange: list[int], count: int) -> Ite
             yield f"column {column.name}: {rows} of {count} rows are outside the training range, {span}"
 
 
-def _copied(table: Table, keep: Sequence[str]) -> Iterator[Output]:
-    if table.files:
-        yield "file", _inert(table.files)
-    for column in map(table.find, keep):
-        spellings, codes = parse_text(table.columns[column])
-        yield table.name(column), _inert(spellings)[codes]
+def _copied(datafile: DataFile, keep: Sequence[str]) -> Iterator[Output]:
+    if datafile.files:
+        yield "file", _inert(datafile.files)
+    for column in map(datafile.find, keep):
+        spellings, codes = parse_text(datafile.columns[column])
+        yield datafile.name(column), _inert(spellings)[codes]
 
 
 def _predicted(model: ExportedModel, X: np.ndarray, proba: bool) -> Iterator[Output]:
@@ -86,5 +89,5 @@ def _predicted(model: ExportedModel, X: np.ndarray, proba: bool) -> Iterator[Out
         yield f"probability_{name}", column
 
 
-def _inert(cells: Sequence[str]) -> np.ndarray:
-    return np.array(list(map(inert, cells)), object)
+def _inert(fields: Sequence[str]) -> np.ndarray:
+    return np.array(list(map(inert, fields)), object)

@@ -118,7 +118,7 @@ class CompactKernelMachine(Classifier):
         counts = sorted({min(count, most) for count in COMPONENTS})
         usual = counts.index(min(USUAL_COMPONENTS, most))
         components = Axis(counts, slice(usual, usual + 1), is_complete=True)
-        is_small = len(y) <= thresholds.TAUGHT_ROWS and X.size <= thresholds.TAUGHT_CELLS
+        is_small = len(y) <= thresholds.TAUGHT_ROWS and X.size <= thresholds.TAUGHT_VALUES
         taught = Axis([True, False] if is_small else [False], slice(1))
         return {"noise": NOISES, "spread": SPREADS, "n_components": components, "taught": taught}
 

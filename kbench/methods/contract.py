@@ -75,7 +75,7 @@ class MethodContract:
     takes_weights : bool, default=True
         False if its `fit` names `sample_weight` but cannot use it.
     needs_scaling : bool, default=True
-        If not, as for trees, it gets numeric columns as they are, with only their gaps filled.
+        If not, as for trees, it gets numeric columns as they are, with missing values filled.
     takes_geometry : bool, default=True
         If not, it gets a learnt geometry only if its own entry in a config asks for one.
     kernel_names : tuple of str

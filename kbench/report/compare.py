@@ -64,7 +64,7 @@ def _ranks(ranking: Ranking, results: Sequence[Result], friedman_p: float) -> Ta
         rows.append([Entry(method), mean_rank, *map(show_count, tally)])
     notes = [f"Friedman's p is {show_p(friedman_p).text}"]
     if left_out := ranking.left_out(results):
-        notes.append(f"left out, for gaps or unlike splits: {', '.join(left_out)}")
+        notes.append(f"left out, for missing results or unlike splits: {', '.join(left_out)}")
     title = f"Ranks over {len(ranking.datasets)} data sets"
     header = ["method", "mean rank", "wins", "ties", "losses"]
     return Table(title, header, rows, notes + protocol_notes(results))

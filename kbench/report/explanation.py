@@ -51,7 +51,7 @@ def build_explanation(
 
 
 def _raw(title: str, header: Sequence[str], records: Sequence[tuple]) -> Table:
-    return Table(title, list(header), [[Entry(str(cell)) for cell in each] for each in records])
+    return Table(title, list(header), [[Entry(str(field)) for field in each] for each in records])
 
 
 def _importances(data: Dataset, found: "Explanation") -> list[ColumnImportance]:

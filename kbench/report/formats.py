@@ -18,8 +18,8 @@ def markdown(document: Document) -> str:
         text = re.sub(r"[\\`*\[\]|$~#]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", printable(text))
         return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 
-    def line(cells: list[str]) -> str:
-        return f"| {' | '.join(cells)} |"
+    def line(fields: list[str]) -> str:
+        return f"| {' | '.join(fields)} |"
 
     blocks = [f"# {escape(document.title)}"]
     for part in document.parts:
@@ -72,7 +72,7 @@ def comma_separated(document: Document) -> str:
         rows = [table.header, *([entry.text for entry in row] for row in table.rows)]
         if len(tables) > 1:
             rows = [*([[]] if at else []), [table.title], *rows, *([note] for note in table.notes)]
-        writer.writerows([inert(cell) for cell in row] for row in rows)
+        writer.writerows([inert(field) for field in row] for row in rows)
     return text.getvalue()
 
 

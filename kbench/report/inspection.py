@@ -7,7 +7,7 @@ import numpy as np
 from kbench.data.columns.reading import Reading
 from kbench.data.columns.roles import Role, overriding_option
 from kbench.data.columns.values import Values, read_categories
-from kbench.data.readers.table import Kind
+from kbench.data.readers.datafile import Kind
 from kbench.report.document import Document, Entry, Passage, Table
 
 SHOWN_CATEGORIES = 3
@@ -61,7 +61,9 @@ def _report(reading: Reading, j: int) -> ColumnReport:
     if role == Role.LABEL:
         values, option = Values(reading.y, reading.classes, Kind.CATEGORY), "--label names another"
     else:
-        values = reading.values.get(j) or read_categories(reading.tables, j, reading.kinds.get(j))
+        values = reading.values.get(j) or read_categories(
+            reading.datafiles, j, reading.kinds.get(j)
+        )
         option = overriding_option(name, reading.choices[j])
     missing = float(np.isnan(values.numbers).mean())
     has_range = values.categories is None and missing < 1

@@ -120,11 +120,11 @@ def _table(table: Table, label: str) -> str:
         stacked = "\\\\".join(map(_escape, words))
         return f"\\shortstack[{sides[j]}]{{{stacked}}}" if len(words) > 1 else stacked
 
-    def cell(entry: Entry) -> str:
+    def field(entry: Entry) -> str:
         return f"\\textbf{{{_escape(entry.text)}}}" if entry.best else _escape(entry.text)
 
     caption = ". ".join(_escape(each.removesuffix(".")) for each in [table.title, *table.notes])
-    rows = [" & ".join(map(cell, row)) + " \\\\" for row in table.rows]
+    rows = [" & ".join(map(field, row)) + " \\\\" for row in table.rows]
     if table.closing_rows:
         rows.insert(-table.closing_rows, "\\midrule")
     tabular = [

@@ -136,4 +136,4 @@ def _tried(results: Sequence[Result]) -> Column:
 
 def _left_out(ranking: Ranking, results: Sequence[Result]) -> list[str]:
     names = ranking.left_out(results)
-    return [f"left out of the means and ranks, for gaps: {some(names)}"] if names else []
+    return [f"left out of the means and ranks, for missing results: {some(names)}"] if names else []

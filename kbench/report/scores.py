@@ -30,7 +30,7 @@ def geometry_notes(results: Sequence[Result]) -> list[str]:
     return [note]
 
 
-def gap_entry(result: Result) -> Entry:
+def missing_entry(result: Result) -> Entry:
     return Entry("-" if result.splits else result.status)
 
 
@@ -50,7 +50,7 @@ def measure_table(results: Sequence[Result], measure: Measure, accuracy: bool = 
         uncertainty = _typical_uncertainty(row, measure)
         for result in row:
             if not result.scores(measure):
-                entries[result.column] = gap_entry(result)
+                entries[result.column] = missing_entry(result)
                 if result.failure:
                     subject = result.dataset if result.data.problem else result.column
                     notes.append(f"{result.status}, {subject}: {result.message}")

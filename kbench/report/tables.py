@@ -24,7 +24,7 @@ from kbench.report.document import (
 )
 from kbench.report.paper import overview, paper_table
 from kbench.report.published import published_table
-from kbench.report.scores import as_shown, gap_entry, measure_table, protocol_notes
+from kbench.report.scores import as_shown, measure_table, missing_entry, protocol_notes
 from kbench.report.statistics.checks import objections
 from kbench.report.statistics.fields import fields
 from kbench.runs.store.measures import MEASURES
@@ -64,7 +64,7 @@ def _summary(run: Run, view: View) -> Parts:
 
 
 def _measures(names: Sequence[str], run: Run, view: View) -> Parts:
-    """The first always, so that gaps show; the others where there is something in them."""
+    """The first always, so that failures show; the others where there is something in them."""
     first, *others = (MEASURES[name] for name in names)
     shown = [first, *(measure for measure in others if having(run.results, measure))]
     return [measure_table(run.results, measure, view.accuracy) for measure in shown]
@@ -78,7 +78,7 @@ def _classes(run: Run, view: View) -> Parts:
                 digits = decimals(50 / math.sqrt(total), 1)
                 yield Entry(f"{100 * right / total:.{digits}f}", right / total)
             else:
-                yield gap_entry(result)
+                yield missing_entry(result)
 
     tables: Parts = []
     for name, row in by_row(run.results).items():

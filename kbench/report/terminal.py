@@ -53,11 +53,11 @@ def _grid(table: Table) -> Grid:
         else:
             grid.add_column(Text(printable(name)), overflow="fold")
 
-    def cell(entry: Entry) -> Text:
+    def field(entry: Entry) -> Text:
         return Text("*" * entry.best + printable(entry.text), "bold green" * entry.best)
 
     for at, row in enumerate(table.rows):
         if at == len(table.rows) - table.closing_rows:
             grid.add_row()
-        grid.add_row(*map(cell, row))
+        grid.add_row(*map(field, row))
     return grid

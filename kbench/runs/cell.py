@@ -58,7 +58,7 @@ def run_cells(
             geometry=choice.learnt_geometry,
             geometry_seconds=choice.geometry_seconds,
         )
-        finished.append(Finished(result, list(predictions), choice.table, maps[0]))
+        finished.append(Finished(result, list(predictions), choice.log, maps[0]))
     return finished
 
 

@@ -36,19 +36,19 @@ def class_of_interest(name: str | None, data: Dataset) -> int | None:
 
 def read(spec: DatasetSpec, folder: Path) -> "Reading":
     from kbench.data.columns.reading import Options, Reading
-    from kbench.data.readers import read_table
+    from kbench.data.readers import read_datafile
+    from kbench.data.readers.datafile import Expected
     from kbench.data.readers.openml import read_openml
-    from kbench.data.readers.table import Expected
 
     if spec.openml:
         train = read_openml(spec.openml)
     else:
         asked = Expected(header=spec.header, sheet=spec.sheet)
-        train = read_table(folder / Path(spec.path or "").expanduser(), asked)
+        train = read_datafile(folder / Path(spec.path or "").expanduser(), asked)
     test = None
     if spec.test:
         names = list(filter(None, train.names))
         header = False if spec.header is not None and not spec.header else None
         known = Expected(names, decimal=train.decimal, header=header)
-        test = read_table(folder / Path(spec.test).expanduser(), known)
+        test = read_datafile(folder / Path(spec.test).expanduser(), known)
     return Reading(train, test, Options(**spec.model_dump(include=set(Options._fields))))

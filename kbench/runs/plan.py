@@ -96,7 +96,7 @@ class Plan:
         for prepared in self.datasets.values():
             yield from prepared.lines()
         for name, why in self.unreadable.items():
-            yield f"{name} is left as a gap: {why}"
+            yield f"{name} is left without results: {why}"
 
     def tally(self, due: int) -> str:
         count = len({cell.key for cell in self.cells})
@@ -145,7 +145,7 @@ class Plan:
             )
             identity = dataset, entry, repr(cell.recipe.sweep), per_class, size
             results.setdefault(identity, blank).cells.append(key)
-        gaps = [
+        unread = [
             ResultInfo(name, config.methods[entry].name, entry, sweep, None, cells=[])
             for name in self.unreadable
             for entry in self._entries(name)
@@ -172,7 +172,7 @@ class Plan:
             ],
             datasets=list(map(self._info, config.datasets)),
             published=self.published,
-            results=[*results.values(), *gaps],
+            results=[*results.values(), *unread],
             max_bytes=config.max_bytes,
             decision=config.decision,
         )

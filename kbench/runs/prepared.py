@@ -11,7 +11,7 @@ import numpy as np
 from kbench.data.copies import Copies, find_copies, merge_groups
 from kbench.data.dataset import Dataset
 from kbench.data.protocols import SplitOptions, SplitProtocol, resolve_protocol
-from kbench.data.wild import describe_wild_cells
+from kbench.data.wild import describe_wild_values
 from kbench.runs.config.schema import Config, DatasetSpec, MethodSpec, Settings
 from kbench.runs.store.manifest import DatasetInfo
 from kbench.support import thresholds
@@ -20,7 +20,7 @@ from kbench.support.text import counted, some
 from kbench.tuning.recipe import USUAL_TUNING_FOLDS, MethodRef, Recipe, TuningSpec
 
 MOST_NAMED = 5
-TREATMENTS_OF_WILD_CELLS = {"robust": "squashes them", "rank": "keeps only their order"}
+TREATMENTS_OF_WILD_VALUES = {"robust": "squashes them", "rank": "keeps only their order"}
 
 
 class PreparedDataset(NamedTuple):
@@ -159,8 +159,8 @@ def _wild_notes(data: Dataset, scale: str) -> list[str]:
     is_kernel_matrix = len(square) == len(data.columns) and np.allclose(square, square.T)
     if is_kernel_matrix or not data.label:  # which a bundled set lacks
         return []
-    treatment = TREATMENTS_OF_WILD_CELLS.get(scale, "lets them flatten the column")
-    found = islice(describe_wild_cells(data), MOST_NAMED)
+    treatment = TREATMENTS_OF_WILD_VALUES.get(scale, "lets them flatten the column")
+    found = islice(describe_wild_values(data), MOST_NAMED)
     return [f"{line} (scale: {scale} {treatment})" for line in found]
 
 

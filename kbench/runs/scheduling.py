@@ -130,7 +130,7 @@ def _check_kernel_matrix(method: Method, spec: MethodSpec, prepared: PreparedDat
 
 
 def _check_budgets(method: Method, aim: Aim, swept: list[int], prepared: PreparedDataset) -> None:
-    """In a suite, a budget that is too small for one data set leaves just a gap."""
+    """In a suite, a budget that is too small for one data set fails only that one."""
     if prepared.spec.is_in_suite or not method.contract.check_size:
         return
     data = prepared.data

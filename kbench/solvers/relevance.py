@@ -3,7 +3,7 @@
 Kernel ridge regression on the classes' indicators is a cheap stand-in for any kernel classifier.
 The outer products of its gradients, averaged over some rows, say which directions matter. Rows are
 then mapped by the square root of that matrix, or of its diagonal. The source repeats this, but
-on tables a second round overfits as much as it gains.
+on tabular data a second round overfits as much as it gains.
 
 Source: Radhakrishnan, Beaglehole, Pandit and Belkin, "Mechanism for feature learning in neural
 networks and backpropagation-free machine learning models" (Science, 2024).

@@ -146,7 +146,7 @@ class Search:
         errs = any(loss.mean for own in scored for loss in own.values())
         return len(scored) > 1 and errs and all(own == scored[0] for own in scored)
 
-    def table(self) -> SearchLog:
+    def log(self) -> SearchLog:
         points = sorted(self.losses)
         losses = [FAILED if point in self.failures else self.final(point) for point in points]
         return SearchLog(

@@ -26,7 +26,7 @@ class Teacher:
         self._fit = RidgeRegression(Laplacian(), MAP_WIDTH, weighted, rows.targets, rows.weights)
 
     def labelled_mixtures(self, noise: float, rng: np.random.Generator) -> Examples:
-        """The rows, then copies that take some of their cells from another row."""
+        """The rows, then copies that take some of their values from another row."""
         X, source = self.rows.X, np.arange(TAUGHT_ROWS) % len(self.rows.X)
         is_swapped = rng.random((len(source), X.shape[1]), np.float32) < noise * SWAPS_PER_NOISE
         is_swapped[: len(X)] = False

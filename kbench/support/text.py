@@ -25,11 +25,11 @@ def printable(text: str) -> str:
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
 
 
-def inert(cell: str) -> str:
-    """A CSV cell that no spreadsheet or terminal will act on. Numbers and lone signs stay."""
-    cell = re.sub(r"[^\n\t]+", lambda line: printable(line[0]), cell)
-    is_number = re.fullmatch(r"[-+][\d.]+(e[-+]?\d+)?", cell)
-    return f"'{cell}" if re.match(r"(?s)\s*[=+@-].", cell) and not is_number else cell
+def inert(field: str) -> str:
+    """A CSV field that no spreadsheet or terminal will act on. Numbers and lone signs stay."""
+    field = re.sub(r"[^\n\t]+", lambda line: printable(line[0]), field)
+    is_number = re.fullmatch(r"[-+][\d.]+(e[-+]?\d+)?", field)
+    return f"'{field}" if re.match(r"(?s)\s*[=+@-].", field) and not is_number else field
 
 
 def counted(count: int, noun: str) -> str:

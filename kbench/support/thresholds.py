@@ -62,7 +62,7 @@ DISTILLATION_ROWS = 30_000
 """A small model learns no more from further jittered copies of the rows."""
 
 TAUGHT_ROWS = 4000
-TAUGHT_CELLS = 250_000
+TAUGHT_VALUES = 250_000
 """Beyond either, a compact model has rows enough of its own, and a teacher would take long."""
 
 # Protocols, tuning and calibration
@@ -112,7 +112,7 @@ CALIBRATION_ROWS = 2500
 CALIBRATION_MARGINS = 10_000_000
 """Rows times pairs of classes that one fold adds to a calibration."""
 
-PERMUTED_CELLS = 50_000
+PERMUTED_VALUES = 50_000
 """Rows times columns times shuffles, which is how many rows `explain` predicts in each fold."""
 
 KEPT_FOLDS_BYTES = 2**28

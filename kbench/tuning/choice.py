@@ -25,7 +25,7 @@ class Choice(NamedTuple):
     preparation: Preparation
     params: dict[str, Any]  # fixed and chosen
     search: SearchResult | None = None  # None if there was nothing to choose, or nothing to go by
-    table: SearchLog | None = None
+    log: SearchLog | None = None
     geometry_seconds: float | None = None  # if one was learnt
     scores: Sequence[np.ndarray] = ()  # on the search's folds, if a calibrator may use them
 
@@ -72,11 +72,11 @@ def choose(
             preparation,
             fixed | setting,
             search,
-            table,
+            log,
             seconds,
             kept if may_calibrate else (),
         )
-        for setting, search, table, kept in found
+        for setting, search, log, kept in found
     ]
 
 

@@ -36,7 +36,7 @@ def explain(recipe: Recipe, sample: Sample, metric: Metric) -> Explanation:
     splits = [split for split in recipe.splits(sample) if is_usable(split, sample.y)]
     if not splits or (metric.needs != "labels" and not choice.method.contract.has_scores):
         raise FitError(f"it has too few rows, or no scores, to measure {metric.title}")
-    most = max(FEWEST_ROWS, thresholds.PERMUTED_CELLS // len(sample.columns))
+    most = max(FEWEST_ROWS, thresholds.PERMUTED_VALUES // len(sample.columns))
     losses, held_out = [], []
     for at, (train, test) in enumerate(splits):
         pipeline = fit_pipeline(recipe, sample.take(train), choice)
@@ -60,5 +60,5 @@ def _losses(pipeline: Pipeline, rows: Sample, metric: Metric) -> list[float]:
         return float(np.mean(losses))
 
     usual = loss(rows.X)
-    n_shuffles = min(SHUFFLES, max(1, thresholds.PERMUTED_CELLS // rows.X.size))
+    n_shuffles = min(SHUFFLES, max(1, thresholds.PERMUTED_VALUES // rows.X.size))
     return pmap(without, range(len(rows.columns)), pipeline.choice.method.contract.thread_safe)

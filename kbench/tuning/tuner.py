@@ -27,7 +27,7 @@ MOST_CALIBRATED = 100  # settings of a coarse grid, where each needs a calibrato
 class Searched(NamedTuple):
     setting: dict[str, Any]
     search: SearchResult | None = None  # None if there was nothing to choose, or nothing to go by
-    table: SearchLog | None = None
+    log: SearchLog | None = None
     answers: Sequence[np.ndarray] = ()  # the setting's own on the first folds, if they were kept
 
 
@@ -112,7 +112,7 @@ class Tuner:
             objective=self.aim.objective.name,
         )
         setting = {**variants[0], **search.setting(best)}
-        return Searched(setting, result, search.table(), search.answers.get(best, ()))
+        return Searched(setting, result, search.log(), search.answers.get(best, ()))
 
     def _is_slow_to_judge(self, space: Space) -> bool:
         """However quick its settings are to fit, as the SGF network's hundreds are."""

@@ -127,7 +127,7 @@ def test_clean_files_run_and_repeat(run):
         ("sorted_by_class/data.csv", 0.10, "90 rows, 4 features, 3 classes"),
         ("wild_scales/data.csv", 0.023, "4 features"),
         ("constant_columns/data.csv", 0.0, "zero, fixed, blank"),
-        ("missing_cells/data.csv", 0.08, "6 missing cells in 6 rows"),
+        ("missing_cells/data.csv", 0.08, "6 missing values in 6 rows"),
     ],
 )
 def test_error_stays_near_the_clean_files(run, file, within, note):

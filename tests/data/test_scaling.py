@@ -72,7 +72,7 @@ def test_one_mistyped_number_hardly_moves_the_error_and_is_pointed_out(kbench):
     for name in "clean", "typo":
         notes = kbench("run", f"{name}.csv", "--methods", "svm,sgf").err
         errors.append([result["error"] for result in kbench.results(name)])
-    assert "column a has 1 wild cell, such as 999999 at typo.csv, line 9" in notes
+    assert "column a has 1 wild value, such as 999999 at typo.csv, line 9" in notes
     np.testing.assert_allclose(*errors, atol=0.015)
 
 

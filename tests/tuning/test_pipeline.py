@@ -79,9 +79,9 @@ def test_test_rows_change_no_bit_of_the_search_or_the_model(
         model = made[-1]
         answers = model.labels(ring(2).X), model.probabilities(ring(2).X)
         parts = model.preprocessor, model.fitted.portable().coefficients, model.calibrator
-        outcomes.append(pickle.dumps([finished.search_table, parts, model.rule, answers]))
+        outcomes.append(pickle.dumps([finished.search_log, parts, model.rule, answers]))
     assert outcomes[0] == outcomes[1]
-    assert protocol == "best-cv" or len(finished.search_table.points) > 1
+    assert protocol == "best-cv" or len(finished.search_log.points) > 1
 
 
 def test_a_folds_scaling_and_map_have_not_seen_its_validation_rows():

@@ -57,7 +57,7 @@ def search(errors):
 def test_the_race_finds_the_optimum_with_a_fraction_of_the_work():
     racing = search(lambda a, b, fold: 50 + 5 * (a - 11) ** 2 + 5 * (b - a + 7) ** 2)
     assert racing.local_search(racing.race(racing.coarse())) == (11, 4)
-    assert racing.table().folds.sum() < 0.1 * 17 * 17 * 5
+    assert racing.log().folds.sum() < 0.1 * 17 * 17 * 5
 
 
 def test_screening_keeps_the_best_settings():
@@ -232,7 +232,7 @@ def test_no_fully_scored_setting_beats_the_chosen_one(seed):
     errors = np.random.default_rng(seed).poisson(4, size=(5, 17, 17))
     racing = search(lambda a, b, fold: errors[fold, a, b])
     best = racing.local_search(racing.race(racing.coarse()))
-    table = racing.table()
+    table = racing.log()
     assert racing.final(best).mean == pytest.approx(table.scores[table.folds == 5, 0].min())
 
 

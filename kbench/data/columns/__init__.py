@@ -1,1 +1,1 @@
-"""What a table's cells mean: the label, and each column's type and role, with the evidence for each."""
+"""What a data file's columns mean: the label, and each one's type and role, with the evidence."""

@@ -81,7 +81,7 @@ def _is_calendar_number(numbers: np.ndarray) -> np.ndarray:
 
 
 def _likeliest(fits: np.ndarray) -> np.ndarray:
-    """Of several readings, one to a row, the one that most cells fit."""
+    """Of several readings, one to a row, the one that most fields fit."""
     return fits[fits.sum(axis=1).argmax()]
 
 
@@ -134,7 +134,7 @@ def _of_spellings(codes: np.ndarray, spellings: Sequence[str]) -> Timeline:
     unread = [int(np.isnan(each).sum()) for each in readings]
     if not readings or min(unread) > len(codes) / 2:  # the order of the file is all that is left
         _, first_rows, member = np.unique(codes, return_index=True, return_inverse=True)
-        problem = f"holds cells, such as '{spellings[-1]}', that are not dates of one format"
+        problem = f"holds values, such as '{spellings[-1]}', that are not dates of one format"
         return Timeline([first_rows[member] * 1.0], problem)
     readings = [each for each, count in zip(readings, unread, strict=True) if count == min(unread)]
     if min(unread):

@@ -7,7 +7,7 @@ import numpy as np
 
 from kbench.data.columns import dates
 from kbench.data.columns.values import Values
-from kbench.data.readers.table import Kind
+from kbench.data.readers.datafile import Kind
 
 ID_NAME = re.compile(
     r"(^| )(id|uuid|guid|identifier)( |$)|^(nr|index|idx|row|rownames|unnamed)( 0)?$|"
@@ -21,7 +21,7 @@ SERIAL_CODE = re.compile(r"[^\W\d]+[-_ ]?\d+|\S+@\S+")
 SAMPLE_ROWS = 5000
 FEWEST_PERIODS = 3
 LARGEST_GROUP = 0.3  # of the rows
-SMALL_GROUP = 20  # rows; an ID's groups stay small as a table grows, and a category's do not
+SMALL_GROUP = 20  # rows; an ID's groups stay small as a data file grows, and a category's do not
 SELDOM = 0.15  # of the changes of class that chance would give
 
 
@@ -45,7 +45,7 @@ class Profiles(NamedTuple):
         order = np.argsort(sample, axis=1, kind="stable")
         steps = np.diff(
             np.take_along_axis(sample, order, axis=1), axis=1
-        )  # NaN among missing cells
+        )  # NaN among missing fields
         changes = np.diff(y[rows][order], axis=1) != 0
         chance = 1 - np.square(np.bincount(y) / len(y)).sum()
 

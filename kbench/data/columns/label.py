@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from kbench.data.columns.values import read_labels
-from kbench.data.readers.cells import is_number, parse_text
-from kbench.data.readers.table import Decision, Kind, Table
+from kbench.data.readers.datafile import DataFile, Decision, Kind
+from kbench.data.readers.fields import is_number, parse_text
 from kbench.support.errors import InputError
 from kbench.support.text import counted, some
 
@@ -16,73 +16,79 @@ MOST_CLASSES, MOST_FRACTIONAL_CLASSES = 5000, 20
 OPTION = "--label names another"
 
 
-def choose_label(table: Table, asked: str | None) -> tuple[int, Decision]:
+def choose_label(datafile: DataFile, asked: str | None) -> tuple[int, Decision]:
     def decided(column: int, why: str, is_guess: bool = False) -> tuple[int, Decision]:
-        return column, Decision("label", f"column {table.name(column)}", why, OPTION, is_guess)
+        return column, Decision("label", f"column {datafile.name(column)}", why, OPTION, is_guess)
 
     if asked is not None:
-        return decided(table.find(asked), "asked")
-    if len(declared := table.declared.labels) > 1:
-        names = some([table.name(j) for j in declared])
-        raise InputError(f"{table.path} declares several targets; name one with --label: {names}")
+        return decided(datafile.find(asked), "asked")
+    if len(declared := datafile.declared.labels) > 1:
+        names = some([datafile.name(j) for j in declared])
+        raise InputError(
+            f"{datafile.path} declares several targets; name one with --label: {names}"
+        )
     if declared:
         return decided(declared[0], "the file says so")
-    usable = [j for j in range(len(table.names)) if j not in table.declared.ignored]
-    if len(named := [j for j in usable if table.names[j].lower() in LABEL_NAMES]) == 1:
+    usable = [j for j in range(len(datafile.names)) if j not in datafile.declared.ignored]
+    if len(named := [j for j in usable if datafile.names[j].lower() in LABEL_NAMES]) == 1:
         return decided(named[0], "its name says so")
-    others = _candidates(table, usable[:-1])
+    others = _candidates(datafile, usable[:-1])
     why = "a guess: it is the last" + (
         f", but {some(others)} could be classes too" if others else ""
     )
     return decided(usable[-1], why, is_guess=True)
 
 
-def _candidates(table: Table, columns: Sequence[int]) -> list[str]:
+def _candidates(datafile: DataFile, columns: Sequence[int]) -> list[str]:
     """Columns of few values, among those near either end."""
     ends = dict.fromkeys([*columns[:50], *columns[-50:]])
-    counts = {j: len(parse_text(table.columns[j][:2000])[0]) for j in ends}
-    return [table.name(j) for j, count in counts.items() if 2 <= count <= min(30, len(table) / 5)]
+    counts = {j: len(parse_text(datafile.columns[j][:2000])[0]) for j in ends}
+    return [
+        datafile.name(j) for j, count in counts.items() if 2 <= count <= min(30, len(datafile) / 5)
+    ]
 
 
 def read_classes(
-    tables: list[Table], target: int, kind: Kind | None, notes: list[str]
-) -> tuple[list[Table], np.ndarray, list[str]]:
-    """The tables without their unlabelled rows, each row's class, and the names of the classes."""
-    path, name = tables[0].path, tables[0].name(target)
-    codes, classes, *_ = read_labels(tables, target, kind, notes)
+    datafiles: list[DataFile], target: int, kind: Kind | None, notes: list[str]
+) -> tuple[list[DataFile], np.ndarray, list[str]]:
+    """The data files without their unlabelled rows, each row's class, and the names of the classes."""
+    path, name = datafiles[0].path, datafiles[0].name(target)
+    codes, classes, *_ = read_labels(datafiles, target, kind, notes)
     known = ~np.isnan(codes)
     if not known.all():
         notes.append(f"dropped {counted(np.sum(~known), 'row')} without a label")
-    masks = np.split(known, [len(tables[0])])
-    tables = [table.take(mask) for table, mask in zip(tables, masks, strict=False)]
-    for table in tables:
-        if not len(table):
-            raise InputError(f"{table.path} has no rows with a label in column {name}")
+    masks = np.split(known, [len(datafiles[0])])
+    datafiles = [datafile.take(mask) for datafile, mask in zip(datafiles, masks, strict=False)]
+    for datafile in datafiles:
+        if not len(datafile):
+            raise InputError(f"{datafile.path} has no rows with a label in column {name}")
     assert classes is not None
-    y, n_train = codes[known].astype(int), len(tables[0])
+    y, n_train = codes[known].astype(int), len(datafiles[0])
     trained = np.flatnonzero(np.bincount(y[:n_train]))
     if len(trained) < 2:
         raise InputError(
             f"{path}: the label column {name} has only the class {classes[trained[0]]}; "
             "at least 2 are needed (--label names another column)"
         )
-    _require_classes(tables[0], target, [classes[c] for c in trained])
+    _require_classes(datafiles[0], target, [classes[c] for c in trained])
     if unseen := [classes[c] for c in np.setdiff1d(y[n_train:], trained)]:
         if not np.isin(y[n_train:], trained).any():
-            raise InputError(f"{tables[1].path} shares no class with {path}: it has {some(unseen)}")
+            raise InputError(
+                f"{datafiles[1].path} shares no class with {path}: it has {some(unseen)}"
+            )
         notes.append(f"only the test file has class {some(unseen)}; its rows count as errors")
-    return tables, y, classes
+    return datafiles, y, classes
 
 
-def _require_classes(table: Table, target: int, classes: list[str]) -> None:
+def _require_classes(datafile: DataFile, target: int, classes: list[str]) -> None:
     is_numeric = all(map(is_number, classes[:1000]))
     is_fractional = is_numeric and any(re.search(r"[.,]\d*[1-9]", name) for name in classes)
     most = MOST_FRACTIONAL_CLASSES if is_fractional else MOST_CLASSES
-    if len(classes) > min(most, max(5, len(table) / 2)):
-        others = _candidates(table, [j for j in range(len(table.names)) if j != target])
+    if len(classes) > min(most, max(5, len(datafile) / 2)):
+        others = _candidates(datafile, [j for j in range(len(datafile.names)) if j != target])
         hint = f", such as {some(others)}" if others else ""
         raise InputError(
-            f"{table.path}: column {table.name(target)} was taken as the label, but with "
+            f"{datafile.path}: column {datafile.name(target)} was taken as the label, but with "
             f"{len(classes)} distinct values it looks {'continuous' if is_numeric else 'like an ID'}; "
             f"name another with --label (label: in a config){hint}"
         )

@@ -1,4 +1,4 @@
-"""Measuring whether a reading of a table matters: one nearest neighbour, on some training rows."""
+"""Measuring whether a reading of the columns matters: one nearest neighbour, on some training rows."""
 
 from collections.abc import Mapping
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""From tables and the user's options to a data set, with a record of every decision."""
+"""From data files and the user's options to a data set, with a record of every decision."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -19,8 +19,8 @@ from kbench.data.columns.roles import (
 from kbench.data.columns.rows import parts_of, without_totals
 from kbench.data.columns.values import Values, read_categories, read_columns
 from kbench.data.dataset import Column, Dataset
-from kbench.data.readers.cells import parse_numbers
-from kbench.data.readers.table import Decision, Kind, Table, check_size
+from kbench.data.readers.datafile import DataFile, Decision, Kind, check_size
+from kbench.data.readers.fields import parse_numbers
 from kbench.support.errors import InputError
 from kbench.support.parallel import blocks, pmap
 from kbench.support.text import counted, some
@@ -42,25 +42,25 @@ class Options(NamedTuple):
 
 
 class Reading:
-    """All that is decided about a table and its test part. `kbench inspect` shows it."""
+    """All that is decided about a data file and its test part. `kbench inspect` shows it."""
 
-    def __init__(self, train: Table, test: Table | None, options: Options) -> None:
+    def __init__(self, train: DataFile, test: DataFile | None, options: Options) -> None:
         self.notes = [*train.notes, *(test.notes if test else ())]
         self.target, chosen = choose_label(train, options.label)
         self.decisions: list[Decision] = [*train.decisions, chosen]
         self.choices = _asked_roles(train, self.target, chosen.why, options)
         self.kinds = dict(train.declared.kinds)
         self.kinds |= {train.find(name): Kind(kind) for name, kind in options.types.items()}
-        tables = parts_of(train, test, [*self.having(Role.LEFT_OUT), *train.declared.ignored])
+        datafiles = parts_of(train, test, [*self.having(Role.LEFT_OUT), *train.declared.ignored])
         if not options.as_is:
-            tables = [without_totals(table, self.notes) for table in tables]
-        tables = self._with_weight(tables)
-        self.tables, self.y, self.classes = read_classes(
-            tables, self.target, self.kinds.get(self.target), self.notes
+            datafiles = [without_totals(datafile, self.notes) for datafile in datafiles]
+        datafiles = self._with_weight(datafiles)
+        self.datafiles, self.y, self.classes = read_classes(
+            datafiles, self.target, self.kinds.get(self.target), self.notes
         )
-        self.train = self.tables[0]
+        self.train = self.datafiles[0]
         undecided = [j for j in range(len(self.train.columns)) if j not in self.choices]
-        self.values = read_columns(self.tables, undecided + self.having(Role.TIME), self.kinds)
+        self.values = read_columns(self.datafiles, undecided + self.having(Role.TIME), self.kinds)
         self.times = next(map(self._asked_times, self.having(Role.TIME)), None)
         self._decide_roles({j: self.values[j] for j in undecided}, options)
 
@@ -83,20 +83,22 @@ class Reading:
             self.times = finder.find_time(None if groups is None else groups[: len(self.train)])
             self.choices |= finder.choices
 
-    def _weights(self, table: Table, column: int) -> np.ndarray:
-        weights = parse_numbers(table.columns[column], table.decimal).values
+    def _weights(self, datafile: DataFile, column: int) -> np.ndarray:
+        weights = parse_numbers(datafile.columns[column], datafile.decimal).values
         if len(bad := np.flatnonzero(~((weights >= 0) & (weights < np.inf)))):
-            place = f"{table.place(bad[0])}, column {table.name(column)}"
+            place = f"{datafile.place(bad[0])}, column {datafile.name(column)}"
             raise InputError(f"{place}: a weight must be a number, 0 or more")
         return weights
 
-    def _with_weight(self, tables: list[Table]) -> list[Table]:
+    def _with_weight(self, datafiles: list[DataFile]) -> list[DataFile]:
         for column in self.having(Role.WEIGHT):
-            before = sum(map(len, tables))
-            tables = [table.take(self._weights(table, column) > 0) for table in tables]
-            if dropped := before - sum(map(len, tables)):
+            before = sum(map(len, datafiles))
+            datafiles = [
+                datafile.take(self._weights(datafile, column) > 0) for datafile in datafiles
+            ]
+            if dropped := before - sum(map(len, datafiles)):
                 self.notes.append(f"dropped {counted(dropped, 'row')} of weight 0")
-        return tables
+        return datafiles
 
     def _asked_times(self, column: int) -> np.ndarray:
         readings, problem = read_timeline(*self.values[column][:2])
@@ -106,13 +108,13 @@ class Reading:
         return readings[0]
 
     def _groups_of(self, column: int) -> np.ndarray:
-        return as_groups(read_categories(self.tables, column, self.kinds.get(column)).numbers)
+        return as_groups(read_categories(self.datafiles, column, self.kinds.get(column)).numbers)
 
     def _groups(self, column: int) -> np.ndarray:
         name, train, groups = self.train.name(column), self.train, self._groups_of(column)
         if len(shared := np.flatnonzero(np.isin(groups[len(train) :], groups[: len(train)]))):
             raise InputError(
-                f"{self.tables[1].place(shared[0])}: this {name} is also in {train.path}, so the "
+                f"{self.datafiles[1].place(shared[0])}: this {name} is also in {train.path}, so the "
                 f"test would not be on new groups; split the files by {name}, or allow it with --drop"
             )
         if not groups.any():
@@ -137,9 +139,9 @@ class Reading:
         check_size(train.path, len(self.y), sum(len(c.categories or [0]) for c in columns))
         X = _stack([values.numbers for values in features.values()])
         groups = next(map(self._groups, self.having(Role.GROUP)), None)
-        weights = [self._weights(t, j) for j in self.having(Role.WEIGHT) for t in self.tables]
+        weights = [self._weights(t, j) for j in self.having(Role.WEIGHT) for t in self.datafiles]
         cautions = [str(decision) for decision in self.decisions if decision.is_notable]
-        notes = [*cautions, *self.notes, *self._notes_on_columns(), *_notes_on_cells(X, columns)]
+        notes = [*cautions, *self.notes, *self._notes_on_columns(), *_notes_on_fields(X, columns)]
         if groups is not None:
             by = train.name(self.having(Role.GROUP)[0])
             notes.append(
@@ -160,8 +162,8 @@ class Reading:
             decimal=train.decimal,
             notes=notes,
             cautions=[*cautions, *self._notable_columns()],
-            lines=np.concatenate([table.lines for table in self.tables]),
-            files=tuple(f"{table.path}, {table.unit}" for table in self.tables),
+            lines=np.concatenate([datafile.lines for datafile in self.datafiles]),
+            files=tuple(f"{datafile.path}, {datafile.unit}" for datafile in self.datafiles),
             first_test_row=len(train),
         )
 
@@ -185,7 +187,7 @@ class Reading:
             yield f"constant or empty columns, which can have no effect: {some(idle)}"
 
 
-def _asked_roles(train: Table, target: int, why: str, options: Options) -> dict[int, RoleChoice]:
+def _asked_roles(train: DataFile, target: int, why: str, options: Options) -> dict[int, RoleChoice]:
     choices = {target: RoleChoice(Role.LABEL, why, False)}
     named = [(options.group, Role.GROUP), (options.time, Role.TIME), (options.weight, Role.WEIGHT)]
     for name, role in [*named, *((name, Role.LEFT_OUT) for name in options.drop)]:
@@ -204,14 +206,14 @@ def _asked_roles(train: Table, target: int, why: str, options: Options) -> dict[
     return {j: choice for j, choice in choices.items() if not (j in kept and choice.is_notable)}
 
 
-def _notes_on_cells(X: np.ndarray, columns: list[Column]) -> Iterator[str]:
+def _notes_on_fields(X: np.ndarray, columns: list[Column]) -> Iterator[str]:
     if text := [column.name for column in columns if column.categories]:
         yield f"text columns, encoded as indicators: {some(text)}"
     if np.isnan(X.sum()):
         missing = np.isnan(X)
-        cells = counted(missing.sum(), "missing cell")
+        fields = counted(missing.sum(), "missing value")
         rows = counted(missing.any(axis=1).sum(), "row")
-        yield f"{cells} in {rows}: numbers get the training median, text its own category"
+        yield f"{fields} in {rows}: numbers get the training median, text its own category"
 
 
 def _stack(columns: list[np.ndarray]) -> np.ndarray:

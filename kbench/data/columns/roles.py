@@ -11,7 +11,7 @@ from kbench.data.columns import evidence
 from kbench.data.columns.dates import Timeline, read_timeline
 from kbench.data.columns.probe import Gap, Probe
 from kbench.data.columns.values import Values
-from kbench.data.readers.table import Kind, Table
+from kbench.data.readers.datafile import DataFile, Kind
 from kbench.support.text import quoted
 
 FEWEST_GROUPS, MANY_GROUPS = 10, 20
@@ -62,11 +62,13 @@ class RoleFinder:
     """Decides the roles of `values`' columns, apart from those that the user has `kept`."""
 
     def __init__(
-        self, table: Table, values: Mapping[int, Values], y: np.ndarray, kept: Collection[int]
+        self, datafile: DataFile, values: Mapping[int, Values], y: np.ndarray, kept: Collection[int]
     ) -> None:
-        self.table, self.values, self.y, self.n = table, values, y, len(table)
+        self.datafile, self.values, self.y, self.n = datafile, values, y, len(datafile)
         self.profiles = evidence.Profiles.of([v.numbers for v in values.values()], y[: self.n])
-        self.dates = {j for j, own in values.items() if evidence.holds_dates(own, table.names[j])}
+        self.dates = {
+            j for j, own in values.items() if evidence.holds_dates(own, datafile.names[j])
+        }
         self.kept, self.at = kept, {j: at for at, j in enumerate(values)}
         self.choices = {j: self._without_probe(j) for j in values if j not in kept}
         self.choices |= {j: RoleChoice(Role.FEATURE, "asked", False) for j in values if j in kept}
@@ -77,7 +79,7 @@ class RoleFinder:
 
     def _without_probe(self, j: int) -> RoleChoice:
         values, at, profiles = self.values[j], self.at[j], self.profiles
-        if j in self.table.declared.ignored:
+        if j in self.datafile.declared.ignored:
             return RoleChoice(Role.LEFT_OUT, "the file says that it is no feature")
         has_few_values = profiles.distinct[at] <= self.y.max() + 2
         may_copy = has_few_values or np.isnan(values.numbers.sum())
@@ -85,7 +87,7 @@ class RoleFinder:
             return RoleChoice(Role.UNCLEAR, "alone determines the label")
         if not profiles.varies[at] and evidence.is_constant(values, self.n):
             is_blank = np.isnan(values.numbers[: self.n]).all()
-            role = Role.LEFT_OUT if is_blank or self.table.is_padding(j) else Role.FEATURE
+            role = Role.LEFT_OUT if is_blank or self.datafile.is_padding(j) else Role.FEATURE
             return RoleChoice(role, CONSTANT, False)
         if j in self.dates:
             return RoleChoice(Role.LEFT_OUT, HOLDS_DATES)
@@ -105,8 +107,8 @@ class RoleFinder:
             return f"it has {len(distinct):,} different texts, like an ID" if is_unique else None
         if evidence.counts_rows(distinct, n_present):
             return "it numbers the rows, like an ID"
-        name = self.table.names[j]
-        is_index = j == 0 and not name and any(self.table.names)  # as pandas and R write it
+        name = self.datafile.names[j]
+        is_index = j == 0 and not name and any(self.datafile.names)  # as pandas and R write it
         if (is_index or evidence.is_named_as(evidence.ID_NAME, name)) and len(
             distinct
         ) > n_present / 2:
@@ -122,7 +124,7 @@ class RoleFinder:
                 continue
             seems_id = (
                 choice.role == Role.LEFT_OUT
-                or evidence.is_named_as(evidence.ID_NAME, self.table.names[j])
+                or evidence.is_named_as(evidence.ID_NAME, self.datafile.names[j])
                 or evidence.has_serial_codes(values)
             )
             # A measurement's neighbouring values share a class about as often as its equal ones do.
@@ -172,7 +174,7 @@ class RoleFinder:
             if gap.matters or signs.fixes_label:
                 return RoleChoice(Role.UNCLEAR, f"shares values with the test file, and {why}")
         elif is_feature and (has_many or seems_id):
-            if is_doubtful and self.table.declared.kinds.get(j) != Kind.VERBATIM:
+            if is_doubtful and self.datafile.declared.kinds.get(j) != Kind.VERBATIM:
                 return RoleChoice(Role.UNCLEAR, f"may be an ID or a category: {why}")
             if gap.matters:
                 return RoleChoice(Role.FEATURE, f"{why}; --group would test on new values")
@@ -206,7 +208,7 @@ class RoleFinder:
                 why = (
                     "whose order makes no difference to a probe" if gap else "with too little past"
                 )
-                column = quoted(self.table.name(j))
+                column = quoted(self.datafile.name(j))
                 advice = f"--time {column} tests on later rows, and --keep {column} uses it"
                 self.choices[j] = RoleChoice(Role.LEFT_OUT, f"{HOLDS_DATES}, {why}", advice=advice)
         if not found:
@@ -217,12 +219,12 @@ class RoleFinder:
 
     def _may_be_time(self, j: int) -> bool:
         role, why, *_ = self.choices[j]
-        is_open = j not in self.kept and j not in self.table.declared.ignored and why != CONSTANT
+        is_open = j not in self.kept and j not in self.datafile.declared.ignored and why != CONSTANT
         if not is_open or role == Role.UNCLEAR:
             return False
         is_feature = role == Role.FEATURE
         return j in self.dates or evidence.may_be_time(
-            self.values[j], self.table.names[j], is_feature
+            self.values[j], self.datafile.names[j], is_feature
         )
 
     def _has_past(self, times: np.ndarray) -> bool:
@@ -235,7 +237,7 @@ class RoleFinder:
     def _as_time(self, candidate: TimeCandidate, groups: np.ndarray | None) -> RoleChoice:
         """Where the order matters but cannot be kept, the user must decide."""
         j, (readings, problem), gap = candidate
-        column = quoted(self.table.name(j))
+        column = quoted(self.datafile.name(j))
         why = f"a probe errs on {gap.random:.0%} in random folds, but on {gap.strict:.0%} of later rows"
         advice = f"--drop {column} (drop: in a config) ignores the order"
         if not problem and groups is not None and splits.groups_last(readings[0][: self.n], groups):

@@ -6,15 +6,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from kbench.data.readers.cells import parse_text
-from kbench.data.readers.table import Table
+from kbench.data.readers.datafile import DataFile
+from kbench.data.readers.fields import parse_text
 from kbench.support.errors import InputError
 
 TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt):?", re.IGNORECASE)
 TOTAL_COLUMNS = 50  # at each end of a row
 
 
-def parts_of(train: Table, test: Table | None, unneeded: Collection[int]) -> list[Table]:
+def parts_of(train: DataFile, test: DataFile | None, unneeded: Collection[int]) -> list[DataFile]:
     """The training rows, and the test rows if there are any, with the same columns."""
     if n_test := train.declared.n_test:
         if test is not None:
@@ -24,8 +24,8 @@ def parts_of(train: Table, test: Table | None, unneeded: Collection[int]) -> lis
     return [train] if test is None else _aligned(train, test, unneeded)
 
 
-def _aligned(train: Table, test: Table, unneeded: Collection[int]) -> list[Table]:
-    """Both tables with the training file's columns: matched by name, or in order without names."""
+def _aligned(train: DataFile, test: DataFile, unneeded: Collection[int]) -> list[DataFile]:
+    """Both data files with the training file's columns: matched by name, or in order without names."""
     train, test = train.widened(len(test.columns)), test.widened(len(train.columns))
     if not (any(train.names) and any(test.names)):
         if len(test.columns) != len(train.columns):
@@ -43,13 +43,13 @@ def _aligned(train: Table, test: Table, unneeded: Collection[int]) -> list[Table
     return [train, replace(test, names=train.names, columns=columns)]
 
 
-def without_totals(table: Table, notes: list[str]) -> Table:
+def without_totals(datafile: DataFile, notes: list[str]) -> DataFile:
     """A word such as Total near the end, and nowhere else in its column, ends the data."""
-    for row in range(max(0, len(table) - 3), len(table)):
-        for cells in table.columns[:TOTAL_COLUMNS] + table.columns[-TOTAL_COLUMNS:]:
-            if TOTAL.fullmatch(word := str(cells[row]).strip()):
-                spellings, codes = parse_text(cells)
+    for row in range(max(0, len(datafile) - 3), len(datafile)):
+        for fields in datafile.columns[:TOTAL_COLUMNS] + datafile.columns[-TOTAL_COLUMNS:]:
+            if TOTAL.fullmatch(word := str(fields[row]).strip()):
+                spellings, codes = parse_text(fields)
                 if np.count_nonzero(np.array(spellings)[codes] == word) == 1:
-                    notes.append(f"{table.place(row)}: '{word}' ends the data, and is left out")
-                    return table.take(np.arange(len(table)) < row)
-    return table
+                    notes.append(f"{datafile.place(row)}: '{word}' ends the data, and is left out")
+                    return datafile.take(np.arange(len(datafile)) < row)
+    return datafile

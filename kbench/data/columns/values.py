@@ -12,7 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from kbench.data.columns.dates import look_like_dates
-from kbench.data.readers.cells import (
+from kbench.data.readers.datafile import DataFile, Kind
+from kbench.data.readers.fields import (
     MISSING,
     NO_CATEGORY,
     NO_LABEL,
@@ -22,13 +23,12 @@ from kbench.data.readers.cells import (
     parse_text,
     plain_columns,
 )
-from kbench.data.readers.table import Kind, Table
 from kbench.support.errors import InputError
 from kbench.support.parallel import blocks, pmap
 from kbench.support.text import quoted
 
 DECLARED_MISSING = ("", "?")
-BLOCK_CELLS = 50_000  # short columns are parsed together, so that the cost follows the cells
+BLOCK_FIELDS = 50_000  # short columns are parsed together, so that the cost follows the fields
 FEW_CODES = 12
 TRUTH = {"true": "1", "yes": "1", "1": "1", "false": "0", "no": "0", "0": "0"}
 SHORT_WORDS = ("no", "ok", "on", "up", "ja")
@@ -44,12 +44,13 @@ class Values(NamedTuple):
 
 
 def read_columns(
-    tables: Sequence[Table], wanted: list[int], kinds: Mapping[int, Kind]
+    datafiles: Sequence[DataFile], wanted: list[int], kinds: Mapping[int, Kind]
 ) -> dict[int, Values]:
     def read(some: list[int]) -> Iterator[Values]:
         numeric = [j for j in some if kinds.get(j, Kind.NUMBER) == Kind.NUMBER]
         parts = [
-            plain_columns([table.columns[j] for j in numeric], table.decimal) for table in tables
+            plain_columns([datafile.columns[j] for j in numeric], datafile.decimal)
+            for datafile in datafiles
         ]
         plain = {}
         if len(some) > 1 and all(part is not None for part in parts):
@@ -58,24 +59,24 @@ def read_columns(
             if j in plain:
                 yield Values(plain[j], None, Kind.NUMBER)
             else:
-                yield _read(tables, j, kinds.get(j))
+                yield _read(datafiles, j, kinds.get(j))
 
-    n_rows = sum(map(len, tables))
-    parts = [wanted[part] for part in blocks(len(wanted), 1 + BLOCK_CELLS // n_rows)]
+    n_rows = sum(map(len, datafiles))
+    parts = [wanted[part] for part in blocks(len(wanted), 1 + BLOCK_FIELDS // n_rows)]
     values = pmap(lambda some: list(read(some)), parts, n_rows > 10_000)
     return dict(zip(wanted, (each for some in values for each in some), strict=True))
 
 
-def _read(tables: Sequence[Table], column: int, kind: Kind | None) -> Values:
+def _read(datafiles: Sequence[DataFile], column: int, kind: Kind | None) -> Values:
     if kind not in (None, Kind.NUMBER):
-        return read_categories(tables, column, kind)
-    parsed = [parse_numbers(table.columns[column], table.decimal) for table in tables]
+        return read_categories(datafiles, column, kind)
+    parsed = [parse_numbers(datafile.columns[column], datafile.decimal) for datafile in datafiles]
     numbers = parsed[0].values if len(parsed) == 1 else np.hstack([p.values for p in parsed])
-    if kind is None and _holds_codes(tables, column, parsed, numbers):
-        return read_categories(tables, column, None)
-    for table, part in zip(tables, parsed, strict=True):
-        option = f", or give --type {quoted(table.name(column) + '=category')}"
-        require_numbers(table, column, part, option)
+    if kind is None and _holds_codes(datafiles, column, parsed, numbers):
+        return read_categories(datafiles, column, None)
+    for datafile, part in zip(datafiles, parsed, strict=True):
+        option = f", or give --type {quoted(datafile.name(column) + '=category')}"
+        require_numbers(datafile, column, part, option)
     percent = _worth_of_percent(parsed[0])
     if any(len(part.percents) for part in parsed):
         numbers = np.hstack([part.in_units(percent) for part in parsed])
@@ -83,7 +84,7 @@ def _read(tables: Sequence[Table], column: int, kind: Kind | None) -> Values:
 
 
 def _holds_codes(
-    tables: Sequence[Table], column: int, parsed: list[Numbers], numbers: np.ndarray
+    datafiles: Sequence[DataFile], column: int, parsed: list[Numbers], numbers: np.ndarray
 ) -> bool:
     """Codes such as 2, 3, 5more are categories. A word among measurements is a slip."""
     if not (n_words := sum(len(part.words) for part in parsed)):
@@ -93,7 +94,7 @@ def _holds_codes(
         return True
     if n_words <= max(2, len(numbers) // 100):
         return False
-    words = {str(tables[0].columns[column][int(row)]) for row in parsed[0].words[:100]}
+    words = {str(datafiles[0].columns[column][int(row)]) for row in parsed[0].words[:100]}
     are_many_codes = len(words) > 5 and not (present % 1).any()
     return are_many_codes or len(np.unique(present)) <= FEW_CODES
 
@@ -107,29 +108,29 @@ def _worth_of_percent(column: Numbers) -> float:
     return 1.0 if len(bare) and np.median(bare) > between else 0.01
 
 
-def require_numbers(table: Table, column: int, numbers: Numbers, option: str = "") -> None:
+def require_numbers(datafile: DataFile, column: int, numbers: Numbers, option: str = "") -> None:
     values, words, _ = numbers
     huge = np.flatnonzero((values > 1e100) | (values < -1e100))
     for rows, fault in (words, "is not a number"), (huge, "is infinite or beyond 1e100"):
         if len(rows):
-            cell = table.columns[column][int(rows[0])]
+            field = datafile.columns[column][int(rows[0])]
             raise InputError(
-                f"{table.place(rows[0])}, column {table.name(column)}: '{cell}' {fault}; "
-                f"correct it or leave the cell empty{option}"
+                f"{datafile.place(rows[0])}, column {datafile.name(column)}: '{field}' {fault}; "
+                f"correct it or leave the value empty{option}"
             )
 
 
-def read_categories(tables: Sequence[Table], column: int, kind: Kind | None) -> Values:
-    parts = [parse_text(table.columns[column]) for table in tables]
+def read_categories(datafiles: Sequence[DataFile], column: int, kind: Kind | None) -> Values:
+    parts = [parse_text(datafile.columns[column]) for datafile in datafiles]
     if kind is None:
         kind = Kind.DATE if look_like_dates(parts[0][0]) else Kind.CATEGORY
     return _encode(parts, kind, NO_CATEGORY)
 
 
 def read_labels(
-    tables: Sequence[Table], column: int, kind: Kind | None, notes: list[str]
+    datafiles: Sequence[DataFile], column: int, kind: Kind | None, notes: list[str]
 ) -> Values:
-    parts = [parse_text(table.columns[column]) for table in tables]
+    parts = [parse_text(datafile.columns[column]) for datafile in datafiles]
     if kind == Kind.VERBATIM:
         return _encode(parts, kind, NO_LABEL)
     spellings = {name for names, _ in parts for name in names if name.lower() not in NO_LABEL}
@@ -139,7 +140,7 @@ def read_labels(
     if doubtful := sorted(spellings - named):
         notes.append(f"{', '.join(doubtful)} is read as a class; leave a missing label empty")
     if len(set(keys_of(named).values())) < len(named):
-        option = f"--type {quoted(tables[0].name(column) + '=verbatim')} keeps them apart"
+        option = f"--type {quoted(datafiles[0].name(column) + '=verbatim')} keeps them apart"
         notes.append(f"labels that differ only in case or in final dots are one class ({option})")
     return _encode(parts, Kind.CATEGORY, NO_LABEL)
 

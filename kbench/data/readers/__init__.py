@@ -1,4 +1,4 @@
-"""Users' files as tables. Text formats are told apart by content, the others by suffix."""
+"""Users' files as data files. Text formats are told apart by content, the others by suffix."""
 
 import re
 from collections.abc import Iterator
@@ -7,12 +7,12 @@ from pathlib import Path
 
 from kbench.data.readers.arff import read_arff
 from kbench.data.readers.arrays import read_mat, read_npz
+from kbench.data.readers.datafile import DataFile, Expected, check_size, join
 from kbench.data.readers.delimited import read_delimited
 from kbench.data.readers.images import IMAGES, read_images
 from kbench.data.readers.libsvm import read_libsvm
 from kbench.data.readers.parquet import read_parquet
 from kbench.data.readers.sheets import SHEETS, read_sheet
-from kbench.data.readers.table import Expected, Table, check_size, join
 from kbench.data.readers.text import read_chunks
 from kbench.support.errors import InputError
 
@@ -20,15 +20,15 @@ NOTHING = Expected()
 SPARSE_LINE = re.compile(r"[^\s,;]+\s+(qid|\d+):[-+.\de]+(\s+\d+:|\s*#|$)", re.IGNORECASE)
 
 
-def read_table(path: Path, known: Expected = NOTHING) -> Table:
+def read_datafile(path: Path, known: Expected = NOTHING) -> DataFile:
     chunks, rows = [], 0
-    for chunk in stream_table(path, known):
+    for chunk in stream_datafile(path, known):
         chunks.append(chunk)
         check_size(path, rows := rows + len(chunk), len(chunk.columns))
     return join(chunks)
 
 
-def stream_table(path: Path, known: Expected = NOTHING) -> Iterator[Table]:
+def stream_datafile(path: Path, known: Expected = NOTHING) -> Iterator[DataFile]:
     """The file in chunks of bounded size."""
     if not path.exists():
         raise InputError(f"{path}: no such file")
@@ -45,7 +45,7 @@ def stream_table(path: Path, known: Expected = NOTHING) -> Iterator[Table]:
         raise InputError(f"{path} has no data rows")
 
 
-def _reader(path: Path, known: Expected) -> Iterator[Table]:
+def _reader(path: Path, known: Expected) -> Iterator[DataFile]:
     if known.sheet and path.suffix.lower() not in SHEETS:
         raise InputError(f"{path} is not a spreadsheet, so it has no sheet {known.sheet}")
     if path.suffix.lower() in SHEETS:
@@ -64,7 +64,7 @@ def _reader(path: Path, known: Expected) -> Iterator[Table]:
     return _text_reader(path, known)
 
 
-def _text_reader(path: Path, known: Expected) -> Iterator[Table]:
+def _text_reader(path: Path, known: Expected) -> Iterator[DataFile]:
     rest = read_chunks(path)
     if (head := next(rest, None)) is None:
         return iter(())

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbench.data.readers.table import (
-    CHUNK_CELLS,
+from kbench.data.readers.datafile import (
+    CHUNK_FIELDS,
+    DataFile,
     Declared,
     Expected,
     Kind,
-    Table,
     check_size,
     columns_of,
 )
@@ -36,13 +36,13 @@ class Attributes(NamedTuple):
     declared: Declared
 
 
-def read_arff(path: Path, chunks: Iterator[Chunk], known: Expected) -> Iterator[Table]:
+def read_arff(path: Path, chunks: Iterator[Chunk], known: Expected) -> Iterator[DataFile]:
     head = next(chunks)
     stripped = ((at, raw.strip()) for c in chain([head], chunks) for at, raw in c.numbered())
     lines = ((at, line) for at, line in stripped if line and not line.startswith("%"))
     names, zeros, declared = _header(path, lines)
     notes: list[str] = []
-    while piece := list(islice(lines, 1 + CHUNK_CELLS // len(names))):
+    while piece := list(islice(lines, 1 + CHUNK_FIELDS // len(names))):
         check_size(path, 1 if known.is_streamed else head.file_lines - piece[0][0], len(names))
         rows = []
         for number, line in piece:
@@ -50,7 +50,7 @@ def read_arff(path: Path, chunks: Iterator[Chunk], known: Expected) -> Iterator[
                 line, notes[:] = line[: weight.start()], [f"{path}: its rows' weights are not used"]
             rows.append(_row(line, zeros, f"{path}, line {number}"))
         numbers = np.array([number for number, _ in piece])
-        yield Table(
+        yield DataFile(
             path, names, columns_of(rows, len(names)), numbers, declared=declared, notes=notes
         )
 

@@ -8,7 +8,14 @@ from zipfile import is_zipfile
 
 import numpy as np
 
-from kbench.data.readers.table import Cells, Declared, Table, check_size, check_unpacked, text_cells
+from kbench.data.readers.datafile import (
+    DataFile,
+    Declared,
+    Fields,
+    check_size,
+    check_unpacked,
+    text_fields,
+)
 from kbench.support.errors import InputError
 
 FEATURE_NAMES = ("x", "data", "features", "fea", "images")
@@ -16,7 +23,7 @@ LABEL_NAMES = ("y", "label", "labels", "target", "targets", "gnd", "class")
 PART = re.compile(r"_?((?P<train>train(ing)?)|(?P<val>val(id(ation)?)?(?![a-z]))|(?P<test>test))_?")
 
 
-def read_npz(path: Path) -> Iterator[Table]:
+def read_npz(path: Path) -> Iterator[DataFile]:
     check_unpacked(path)
     if not is_zipfile(path):
         raise InputError(f"{path} is not an npz file; save it with numpy.savez(path, X=X, y=y)")
@@ -33,7 +40,7 @@ def read_npz(path: Path) -> Iterator[Table]:
     yield _of_arrays(path, arrays)
 
 
-def read_mat(path: Path) -> Iterator[Table]:
+def read_mat(path: Path) -> Iterator[DataFile]:
     from scipy.io import loadmat
     from scipy.sparse import issparse
 
@@ -47,13 +54,13 @@ def read_mat(path: Path) -> Iterator[Table]:
             check_size(path, *value.shape)
             arrays[name] = value.toarray()
         elif isinstance(value, np.ndarray) and value.dtype == object:  # a cell array of names
-            arrays[name] = np.array(["".join(map(str, np.ravel(cell))) for cell in value.flat])
+            arrays[name] = np.array(["".join(map(str, np.ravel(field))) for field in value.flat])
         elif isinstance(value, np.ndarray):
             arrays[name] = value
     yield _of_arrays(path, arrays)
 
 
-def _of_arrays(path: Path, arrays: Mapping[str, np.ndarray]) -> Table:
+def _of_arrays(path: Path, arrays: Mapping[str, np.ndarray]) -> DataFile:
     """Arrays such as X_test or test_labels are the test part. Validation rows join the training."""
     parts: dict[str, dict[str, np.ndarray]] = {"train": {}, "val": {}, "test": {}}
     for name, array in arrays.items():
@@ -66,12 +73,12 @@ def _of_arrays(path: Path, arrays: Mapping[str, np.ndarray]) -> Table:
     pairs = [_rows_and_labels(path, own, list(arrays)) for own in present]
     if len({X.shape[1] for X, _ in pairs}) > 1:
         raise InputError(f"{path}: its training and test arrays have different numbers of columns")
-    table = table_of_matrix(path, *map(np.concatenate, zip(*pairs, strict=True)))
+    datafile = datafile_of_matrix(path, *map(np.concatenate, zip(*pairs, strict=True)))
     n_test = len(pairs[-1][0]) if len(pairs) > 1 and present[-1] is parts["test"] else 0
     notes = [f"{path}: its validation rows join the training rows"] if len(parts["val"]) > 1 else []
     if len(parts["test"]) == 1 and parts["train"]:
         notes.append(f"{path}: its test rows have no labels, so they are not used")
-    return replace(table, declared=table.declared._replace(n_test=n_test), notes=notes)
+    return replace(datafile, declared=datafile.declared._replace(n_test=n_test), notes=notes)
 
 
 def _rows_and_labels(
@@ -103,11 +110,11 @@ def _from_indicators(path: Path, y: np.ndarray) -> np.ndarray:
     raise InputError(f"{path}: y has the shape {y.shape}; expected one class for each row")
 
 
-def table_of_matrix(path: Path, X: np.ndarray, y: np.ndarray) -> Table:
+def datafile_of_matrix(path: Path, X: np.ndarray, y: np.ndarray) -> DataFile:
     check_size(path, *X.shape)
-    columns: list[Cells] = list(np.ascontiguousarray(X.T))
+    columns: list[Fields] = list(np.ascontiguousarray(X.T))
     text = np.strings.decode(y, "utf-8") if y.dtype.kind == "S" else y.astype(str)
-    columns.append(y if y.dtype.kind in "iuf" else text_cells(text.tolist()))
+    columns.append(y if y.dtype.kind in "iuf" else text_fields(text.tolist()))
     names = [*map(str, range(1, X.shape[1] + 1)), "y"]
     declared = Declared(labels=[X.shape[1]])
-    return Table(path, names, columns, 1 + np.arange(len(X)), "row", declared=declared)
+    return DataFile(path, names, columns, 1 + np.arange(len(X)), "row", declared=declared)

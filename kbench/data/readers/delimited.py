@@ -13,18 +13,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from kbench.data.readers.datafile import DataFile, Expected, Fields, check_size, columns_of
 from kbench.data.readers.layout import SAMPLE_ROWS, extent, find_layout
-from kbench.data.readers.table import Cells, Expected, Table, check_size, columns_of
 from kbench.data.readers.text import Chunk
 from kbench.support.errors import InputError
 
 COMMENT = ("#", "%", ";;;", "|", "//")
 DELIMITERS = "\t;|,"
 WIDE = 2000  # columns, from which Arrow's cost for each outweighs its speed
-Parsed = tuple[list[Cells], np.ndarray]  # the columns, and each row's line
+Parsed = tuple[list[Fields], np.ndarray]  # the columns, and each row's line
 
 
-def read_delimited(path: Path, chunks: Iterator[Chunk], known: Expected) -> Iterator[Table]:
+def read_delimited(path: Path, chunks: Iterator[Chunk], known: Expected) -> Iterator[DataFile]:
     head = next(chunks)
     lines = list(islice(io.StringIO(head.text), SAMPLE_ROWS))
     check_size(path, 1, max(line.count(mark) for line in lines[:3] for mark in DELIMITERS + " "))
@@ -41,7 +41,7 @@ def read_delimited(path: Path, chunks: Iterator[Chunk], known: Expected) -> Iter
     for chunk in chain([body], chunks):
         parsed = _parse_regular(chunk, delimiter, width) if width < WIDE else None
         parsed = parsed or _parse_any(path, chunk, delimiter, width, known.empty_rows)
-        yield layout.table(path, *parsed)
+        yield layout.datafile(path, *parsed)
 
 
 def _sniff(sample: str) -> str:
@@ -109,7 +109,7 @@ def _parse_regular(chunk: Chunk, delimiter: str, width: int) -> Parsed | None:
     names, content = list(map(str, range(width))), pa.BufferOutputStream()
     content.write(text.encode())
     try:
-        table = pyarrow.csv.read_csv(
+        parsed = pyarrow.csv.read_csv(
             content.getvalue(),
             pyarrow.csv.ReadOptions(column_names=names, block_size=2**20),
             pyarrow.csv.ParseOptions(delimiter=delimiter, ignore_empty_lines=False),
@@ -119,11 +119,11 @@ def _parse_regular(chunk: Chunk, delimiter: str, width: int) -> Parsed | None:
         )
     except pa.ArrowInvalid:
         return None
-    if '"' in text and len(table) != text.count("\n") + (not text.endswith("\n")):
+    if '"' in text and len(parsed) != text.count("\n") + (not text.endswith("\n")):
         return None
-    used = np.zeros(len(table), bool)
-    for column in table.columns:
+    used = np.zeros(len(parsed), bool)
+    for column in parsed.columns:
         used |= pc.binary_length(pc.ascii_trim_whitespace(column)).to_numpy() > 0
         if used.all():
-            return table.columns, chunk.first_line + np.arange(len(table))
+            return parsed.columns, chunk.first_line + np.arange(len(parsed))
     return None

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from kbench.data.readers.arrays import table_of_matrix
-from kbench.data.readers.table import Table, check_size
+from kbench.data.readers.arrays import datafile_of_matrix
+from kbench.data.readers.datafile import DataFile, check_size
 from kbench.support.errors import InputError
 
 IMAGES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".pgm", ".ppm", ".webp")
@@ -23,7 +23,7 @@ def _files_below(folder: Path, above: set[Path]) -> Iterator[Path]:
             yield from _files_below(path, above)
 
 
-def read_images(path: Path) -> Iterator[Table]:
+def read_images(path: Path) -> Iterator[DataFile]:
     """Grey pixels; an image's class is the subfolder that holds it."""
     from PIL import Image, ImageOps
 
@@ -52,8 +52,8 @@ def read_images(path: Path) -> Iterator[Table]:
                 f"{file} is {sizes[0]}, but {files[0]} is {sizes[1]}; resize them alike"
             )
     classes = [(*file.relative_to(folder).parts[:-1], "")[0] for file in files]
-    table = table_of_matrix(path, np.reshape(images, (len(files), -1)), np.array(classes))
+    datafile = datafile_of_matrix(path, np.reshape(images, (len(files), -1)), np.array(classes))
     # Named pixels let a model refuse images of another size.
     height, width = images[0].shape
     names = [f"pixel {at + 1} of {width} x {height}" for at in range(width * height)]
-    yield replace(table, names=[*names, "folder"], files=[str(file) for file in files])
+    yield replace(datafile, names=[*names, "folder"], files=[str(file) for file in files])

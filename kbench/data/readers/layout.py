@@ -1,4 +1,4 @@
-"""Where the table is among a sheet's or a text file's first rows: title, header, data."""
+"""Where the data is among a sheet's or a text file's first rows: title, header, data."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbench.data.readers.cells import MISSING, decimal_mark, is_number
+from kbench.data.readers.datafile import DataFile, Decision, Declared, Expected, Fields
+from kbench.data.readers.fields import MISSING, decimal_mark, is_number
 from kbench.data.readers.orange import orange_header
-from kbench.data.readers.table import Cells, Decision, Declared, Expected, Table
 from kbench.support.errors import InputError
 
 Row = Sequence[str]
@@ -28,9 +28,9 @@ class Layout(NamedTuple):
     decisions: list[Decision]
     notes: list[str]
 
-    def table(self, path: Path, columns: list[Cells], lines: np.ndarray) -> Table:
+    def datafile(self, path: Path, columns: list[Fields], lines: np.ndarray) -> DataFile:
         names, _, decimal, declared, decisions, notes = self
-        return Table(
+        return DataFile(
             path, names, columns, lines, "line", decimal, declared, decisions=decisions, notes=notes
         )
 
@@ -51,7 +51,7 @@ def extent(row: Row) -> int:
 
 
 def filled(row: Row) -> int:
-    return sum(bool(cell.strip()) for cell in row)
+    return sum(bool(field.strip()) for field in row)
 
 
 def find_layout(
@@ -65,7 +65,7 @@ def find_layout(
         names, first, declared = orange
         decision = Decision("header", "Orange's", "it declares types and roles", HEADER_OPTION)
         return Layout(names, first, ".", declared, [decision], [])
-    # Rows well below any title show the table's width, and which columns hold numbers.
+    # Rows well below any title show the data file's width, and which columns hold numbers.
     body = [rows[at] for at in used[min(10, len(used) // 2) :]]
     length = Counter(map(len, body)).most_common(1)[0][0]
     body = [row for row in body if len(row) == length]
@@ -108,7 +108,7 @@ def _as_asked(
 
 
 def _names(path: Path, header: Row, body: list[Row], width: int) -> list[str]:
-    names = [cell.strip() for cell in header[: extent(header)]]
+    names = [field.strip() for field in header[: extent(header)]]
     if len(header) == width - 1 and max(map(extent, body)) == width:
         names.insert(0, "")  # R leaves the column of row names unnamed
     if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
@@ -117,12 +117,12 @@ def _names(path: Path, header: Row, body: list[Row], width: int) -> list[str]:
 
 
 def _decimal(path: Path, columns: list[list[str]], comma_first: bool, usual: str) -> str:
-    cells = [cell for column in columns for cell in column]
+    fields = [field for column in columns for field in column]
     # Nobody who writes 1.200 for six fifths also writes a bare 950.
     has_bare = any(any(map(str.isdecimal, c)) and "." in "".join(c) for c in columns)
     usual = usual or ("," if comma_first and has_bare else ".")
-    if (mark := decimal_mark(cells, usual)) is None and not comma_first:
-        example = next(cell for cell in cells if "," in cell)
+    if (mark := decimal_mark(fields, usual)) is None and not comma_first:
+        example = next(field for field in fields if "," in field)
         raise InputError(
             f"{path}: the comma in '{example}' could mark decimals or thousands; "
             "save the file with decimal points and no thousands separators"
@@ -133,19 +133,19 @@ def _decimal(path: Path, columns: list[list[str]], comma_first: bool, usual: str
 def _find_start(
     rows: Sequence[Row], top: list[int], body: list[Row], numeric: list[int], known: Expected
 ) -> Start:
-    """The table's first row, and whether it is a header."""
+    """The data file's first row, and whether it is a header."""
     length, wanted = len(body[0]), {name.lower() for name in known.names}
-    occupied = sum(any(cell.strip() for cell in column) for column in zip(*body, strict=True))
+    occupied = sum(any(field.strip() for field in column) for column in zip(*body, strict=True))
 
     def is_data(row: Row) -> bool:
-        cells = [row[j].strip() for j in numeric if j < len(row)]
-        numbers = sum(map(is_number, cells))
-        words = sum(cell.lower() not in MISSING for cell in cells) - numbers
-        is_gappy = len(row) == length and numbers > 0 and not words
-        return is_gappy or (2 * words < len(cells) and 2 * filled(row) > occupied)
+        fields = [row[j].strip() for j in numeric if j < len(row)]
+        numbers = sum(map(is_number, fields))
+        words = sum(field.lower() not in MISSING for field in fields) - numbers
+        has_blanks = len(row) == length and numbers > 0 and not words
+        return has_blanks or (2 * words < len(fields) and 2 * filled(row) > occupied)
 
     for at in top if wanted else ():
-        if 2 * len(wanted & {cell.strip().lower() for cell in rows[at]}) > len(wanted):
+        if 2 * len(wanted & {field.strip().lower() for field in rows[at]}) > len(wanted):
             return Start(at, True, "it holds the training file's names")
     # Words over numbers: the fullest row above the data.
     leading = list(takewhile(lambda at: not is_data(rows[at]), top))
@@ -154,42 +154,42 @@ def _find_start(
         return Start(fullest, True, "it has words above columns of numbers")
     start = next((at for at in top if is_data(rows[at]) or 2 * filled(rows[at]) > occupied), top[0])
     below = [row for row in rows[start + 1 :] if len(row) == length]
-    return Start(start, *_judge_row([cell.strip() for cell in rows[start]], below, known))
+    return Start(start, *_judge_row([field.strip() for field in rows[start]], below, known))
 
 
-def _mostly_numbers(cells: Row) -> bool:
-    present = [cell for cell in cells if cell.strip().lower() not in MISSING]
+def _mostly_numbers(fields: Row) -> bool:
+    present = [field for field in fields if field.strip().lower() not in MISSING]
     return 2 * sum(map(is_number, present)) > len(present)
 
 
-def _judge_row(cells: Row, below: Sequence[Row], known: Expected) -> tuple[bool, str, bool]:
+def _judge_row(fields: Row, below: Sequence[Row], known: Expected) -> tuple[bool, str, bool]:
     """For a row that could be data: whether it is a header, why, and whether that is sure."""
-    columns = [{other[j].strip() for other in below if j < len(other)} for j in range(len(cells))]
-    words = [j for j, cell in enumerate(cells) if cell and not is_number(cell)]
-    recurring = [j for j in words if cells[j] in columns[j] or cells[j].lower() in known.words]
+    columns = [{other[j].strip() for other in below if j < len(other)} for j in range(len(fields))]
+    words = [j for j, field in enumerate(fields) if field and not is_number(field)]
+    recurring = [j for j in words if fields[j] in columns[j] or fields[j].lower() in known.words]
     categorical = [j for j in words if j in recurring or len(columns[j]) < len(below) / 2]
     if recurring and 2 * len(recurring) >= len(categorical):
         return False, "the first row's words recur below", True
-    if len(words) == filled(cells):
+    if len(words) == filled(fields):
         return True, "it holds only words that do not recur", True
-    numbers = [float(cell) for cell in cells if cell.replace(".", "", 1).isdecimal()]
-    if len(numbers) + len(words) == filled(cells) and len(numbers) > 1 and len(below) >= 5:
-        unseen = sum(bool(c) and c not in column for c, column in zip(cells, columns, strict=True))
+    numbers = [float(field) for field in fields if field.replace(".", "", 1).isdecimal()]
+    if len(numbers) + len(words) == filled(fields) and len(numbers) > 1 and len(below) >= 5:
+        unseen = sum(bool(c) and c not in column for c, column in zip(fields, columns, strict=True))
         counts_up = numbers == [numbers[0] + at for at in range(len(numbers))] and numbers[0] <= 1
         is_unlike_data = len(numbers) > 5 or 2 * unseen >= len(numbers)
-        if counts_up and is_unlike_data and "." not in "".join(cells):
-            return True, "its cells count the columns", False
+        if counts_up and is_unlike_data and "." not in "".join(fields):
+            return True, "its values count the columns", False
         in_order = numbers in (sorted(set(numbers)), sorted(set(numbers), reverse=True))
-        if in_order and categorical and (len(numbers) > 5 or _stands_apart(cells, columns)):
+        if in_order and categorical and (len(numbers) > 5 or _stands_apart(fields, columns)):
             return True, "it holds numbers in order, such as wavelengths, and a new word", False
     return False, "the first row is like the others", not categorical
 
 
-def _stands_apart(cells: Row, columns: list[set[str]]) -> bool:
+def _stands_apart(fields: Row, columns: list[set[str]]) -> bool:
     """Whether each number lies far outside all those below it."""
-    for cell, column in zip(cells, columns, strict=True):
+    for field, column in zip(fields, columns, strict=True):
         with suppress(ValueError):
             others = np.array(list(column), float)
-            if abs(float(cell) - others.mean()) <= 2 * np.ptp(others):
+            if abs(float(field) - others.mean()) <= 2 * np.ptp(others):
                 return False
     return True

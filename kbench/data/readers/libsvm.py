@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kbench.data.readers.table import CHUNK_CELLS, Cells, Declared, Table, check_size
+from kbench.data.readers.datafile import CHUNK_FIELDS, DataFile, Declared, Fields, check_size
 from kbench.data.readers.text import Chunk
 from kbench.support.errors import InputError
 from kbench.support.parallel import blocks
@@ -22,7 +22,7 @@ class Entries(NamedTuple):
     values: np.ndarray
 
 
-def read_libsvm(path: Path, chunks: Iterator[Chunk]) -> Iterator[Table]:
+def read_libsvm(path: Path, chunks: Iterator[Chunk]) -> Iterator[DataFile]:
     """scikit-learn's reader would do, but it names no line and takes no text labels."""
     for chunk in chunks:
         bare = [line.partition("#")[0].strip() for line in chunk.text.split("\n")]
@@ -34,7 +34,7 @@ def read_libsvm(path: Path, chunks: Iterator[Chunk]) -> Iterator[Table]:
         width = 1 + int(entries.indices.max(initial=0))
         check_size(path, len(lines), width)
         places = np.searchsorted(lines, entries.lines)
-        for part in blocks(len(lines), max(1000, CHUNK_CELLS // width)):
+        for part in blocks(len(lines), max(1000, CHUNK_FIELDS // width)):
             own = slice(*np.searchsorted(places, [part.start, part.stop]))
             X = np.zeros((width, part.stop - part.start))
             at, values = (entries.indices[own], places[own] - part.start), entries.values[own]
@@ -43,9 +43,9 @@ def read_libsvm(path: Path, chunks: Iterator[Chunk]) -> Iterator[Table]:
                 line, index, _ = (array[own][lost.argmax()] for array in entries)
                 fault = f"index {index} occurs twice, with different values"
                 raise InputError(f"{path}, line {line}: {fault}")
-            columns: list[Cells] = [pa.chunked_array([labels[part]]), *X]
+            columns: list[Fields] = [pa.chunked_array([labels[part]]), *X]
             names = ["label", *map(str, range(width))]
-            yield Table(
+            yield DataFile(
                 path, names, columns, lines[part], declared=Declared(labels=[0]), sparse=True
             )
 

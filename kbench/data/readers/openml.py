@@ -5,14 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from kbench.data.readers import read_table
-from kbench.data.readers.table import Table
+from kbench.data.readers import read_datafile
+from kbench.data.readers.datafile import DataFile
 from kbench.support.errors import InputError
 
 API = "https://api.openml.org/api/v1/json/data"
 
 
-def read_openml(identifier: int) -> Table:
+def read_openml(identifier: int) -> DataFile:
     name = f"OpenML {identifier}"
     try:
         described = _download(f"{API}/{identifier}", None, f"{identifier}.json")
@@ -21,16 +21,16 @@ def read_openml(identifier: int) -> Table:
         file = _download(about["url"], checksum and f"md5:{checksum}", f"{identifier}.arff")
     except (OSError, ValueError, KeyError) as error:
         raise InputError(f"could not fetch {name}: {error}") from error
-    table = replace(read_table(file), path=Path(name))
+    datafile = replace(read_datafile(file), path=Path(name))
 
     def columns(key: str) -> list[int]:
-        return [at for each in _names(about.get(key)) if (at := table.index(each)) is not None]
+        return [at for each in _names(about.get(key)) if (at := datafile.index(each)) is not None]
 
-    declared = table.declared._replace(
+    declared = datafile.declared._replace(
         labels=columns("default_target_attribute"),
         ignored={*columns("row_id_attribute"), *columns("ignore_attribute")},
     )
-    return replace(table, declared=declared)
+    return replace(datafile, declared=declared)
 
 
 def _download(url: str, checksum: str | None, name: str) -> Path:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from kbench.data.readers.table import Declared, Kind
+from kbench.data.readers.datafile import Declared, Kind
 
 KINDS = {
     **dict.fromkeys(["c", "continuous", "numeric", "n"], Kind.NUMBER),
@@ -23,11 +23,11 @@ class ThreeRows(NamedTuple):
 
 def orange_header(rows: Sequence[Sequence[str]], used: list[int]) -> ThreeRows | None:
     """`used` lists the rows that are not blank. A blank one may be stray, or declare no roles."""
-    names = [cell.strip() for cell in rows[used[0]]]
+    names = [field.strip() for field in rows[used[0]]]
     if len(used) > 2 and len(rows[used[1]]) == len(names) > 1:
-        kinds = [cell.strip() for cell in rows[used[1]]]
+        kinds = [field.strip() for field in rows[used[1]]]
         for last in used[2], used[1] + 1:
-            roles = [cell.strip() for cell in rows[last]]
+            roles = [field.strip() for field in rows[last]]
             if _are_kinds(kinds) and _are_roles(roles, len(names)):
                 return ThreeRows(names, last + 1, _declared(kinds, roles))
     flagged = [FLAGGED.fullmatch(name) for name in names]
@@ -39,15 +39,17 @@ def orange_header(rows: Sequence[Sequence[str]], used: list[int]) -> ThreeRows |
     return ThreeRows(names, used[0] + 1, _declared(kinds, roles))
 
 
-def _are_kinds(cells: list[str]) -> bool:
+def _are_kinds(fields: list[str]) -> bool:
     """A type may also be a list of the column's values, or be left open."""
-    are_mostly_named = 2 * sum(cell in KINDS for cell in cells) >= len(cells)
-    return are_mostly_named and all(cell in KINDS or " " in cell or not cell for cell in cells)
+    are_mostly_named = 2 * sum(field in KINDS for field in fields) >= len(fields)
+    return are_mostly_named and all(field in KINDS or " " in field or not field for field in fields)
 
 
-def _are_roles(cells: list[str], width: int) -> bool:
-    is_unlike_data = "" in cells or len(cells) < width or "class" in cells
-    return is_unlike_data and all(ROLE.fullmatch(word) for cell in cells for word in cell.split())
+def _are_roles(fields: list[str], width: int) -> bool:
+    is_unlike_data = "" in fields or len(fields) < width or "class" in fields
+    return is_unlike_data and all(
+        ROLE.fullmatch(word) for field in fields for word in field.split()
+    )
 
 
 def _declared(kinds: list[str], roles: list[str]) -> Declared:

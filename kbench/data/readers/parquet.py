@@ -7,20 +7,20 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from kbench.data.readers.table import (
-    CHUNK_CELLS,
-    Cells,
+from kbench.data.readers.datafile import (
+    CHUNK_FIELDS,
+    DataFile,
     Declared,
     Expected,
+    Fields,
     Kind,
-    Table,
     check_size,
     join,
 )
 from kbench.support.errors import InputError
 
 
-def read_parquet(path: Path, known: Expected) -> Iterator[Table]:
+def read_parquet(path: Path, known: Expected) -> Iterator[DataFile]:
     return _read(path, path, known)
 
 
@@ -33,13 +33,13 @@ def parquet_of(frame: Any) -> bytes:
     return frame.astype(mixed).to_parquet(index=False)
 
 
-def read_frame(frame: Any) -> Table:
+def read_frame(frame: Any) -> DataFile:
     """As if it had been saved, so that it means what its file would."""
     source = pa.BufferReader(parquet_of(frame))
     return join(list(_read(source, Path("the input"), Expected())))
 
 
-def _read(source: Any, path: Path, known: Expected) -> Iterator[Table]:
+def _read(source: Any, path: Path, known: Expected) -> Iterator[DataFile]:
     from pyarrow.parquet import ParquetFile
 
     with ParquetFile(source) as file:
@@ -54,9 +54,13 @@ def _read(source: Any, path: Path, known: Expected) -> Iterator[Table]:
             ignored={j for j, name in enumerate(names) if name in index},
         )
         check_size(path, 1 if known.is_streamed else file.metadata.num_rows, len(names))
-        for batch in file.iter_batches(max(1000, CHUNK_CELLS // max(1, len(names))), columns=names):
-            columns = [_cells(batch[name]) for name in names]
-            yield Table(path, names, columns, row + np.arange(len(batch)), "row", declared=declared)
+        for batch in file.iter_batches(
+            max(1000, CHUNK_FIELDS // max(1, len(names))), columns=names
+        ):
+            columns = [_fields(batch[name]) for name in names]
+            yield DataFile(
+                path, names, columns, row + np.arange(len(batch)), "row", declared=declared
+            )
             row += len(batch)
 
 
@@ -81,7 +85,7 @@ def _kind(kind: pa.DataType) -> Kind:
     return Kind.DATE if pa.types.is_temporal(kind) else Kind.VERBATIM
 
 
-def _cells(column: pa.Array) -> Cells:
+def _fields(column: pa.Array) -> Fields:
     if _is_plain_number(column.type):
         return column.to_numpy(zero_copy_only=False)
     return pa.chunked_array([column.cast(pa.string()).fill_null("")])

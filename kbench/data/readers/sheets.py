@@ -6,16 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
+from kbench.data.readers.datafile import DataFile, Decision, Expected, check_unpacked, columns_of
 from kbench.data.readers.layout import SAMPLE_ROWS, extent, filled, find_layout
-from kbench.data.readers.table import Decision, Expected, Table, check_unpacked, columns_of
 from kbench.support.errors import InputError, unknown
 from kbench.support.text import some
 
 SHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
 
 
-def read_sheet(path: Path, known: Expected) -> Iterator[Table]:
-    """The sheet asked for, or else the first visible one that holds a table."""
+def read_sheet(path: Path, known: Expected) -> Iterator[DataFile]:
+    """The sheet asked for, or else the first visible one that holds a data file."""
     from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
     check_unpacked(path)
@@ -33,7 +33,7 @@ def read_sheet(path: Path, known: Expected) -> Iterator[Table]:
             break
     others = [other for other in visible if other != name]
     path = Path(f"{path}, sheet {name}") if others else path
-    known = known._replace(decimal=".")  # as numeric cells were just spelt
+    known = known._replace(decimal=".")  # as numeric fields were just spelt
     layout = find_layout(path, list(enumerate(rows[:SAMPLE_ROWS], 1)), known, comma_first=False)
     why = "asked" if known.sheet else "it is the first with a table"
     option = f"--sheet reads {some(others) or 'another'}"
@@ -44,4 +44,6 @@ def read_sheet(path: Path, known: Expected) -> Iterator[Table]:
     if known.empty_rows and used:
         used = list(range(used[0], used[-1] + 1))
     columns = columns_of([rows[at] for at in used], len(layout.names))
-    yield replace(layout.table(path, columns, np.array(used, int) + 1), unit="row", is_sheet=True)
+    yield replace(
+        layout.datafile(path, columns, np.array(used, int) + 1), unit="row", is_sheet=True
+    )

@@ -11,7 +11,7 @@ from zipfile import ZipFile
 
 import numpy as np
 
-from kbench.data.readers.table import check_bytes
+from kbench.data.readers.datafile import check_bytes
 from kbench.support.errors import InputError
 from kbench.support.text import decode
 
@@ -72,7 +72,7 @@ def read_chunks(path: Path) -> Iterator[Chunk]:
                 raise InputError(
                     f"{path} has a line longer than the limit of {LONGEST_LINE:,} bytes"
                 )
-            # A quoted cell may hold line breaks.
+            # A quoted field may hold line breaks.
             for _ in range(100 if '"' in text and text.count('"') % 2 else 0):
                 text += (end := stream.readline(LONGEST_LINE))
                 if end.count('"') % 2:

@@ -38,18 +38,18 @@ def heat_maps(results: Sequence[Result]) -> Figure:
 
 def _heat_map(axes: Axes, result: Result, unit: float) -> None:
     """The two parameters with the most values tried, at the best of any others."""
-    cell, table = result.finished[0], result.store.search_table(result.cells[0])
-    assert cell.search is not None and table is not None
+    cell, log = result.finished[0], result.store.search_log(result.cells[0])
+    assert cell.search is not None and log is not None
     space, chosen = cell.search.axes, cell.params
     tried = {
         name: np.unique(positions, return_inverse=True)
-        for name, positions in zip(space, table.points.T, strict=True)
+        for name, positions in zip(space, log.points.T, strict=True)
     }
     names = sorted(varied(result), key=lambda name: -len(tried[name][0]))[:2]
     (across, x), (up, y) = (tried[name] for name in names)
     grid = np.full((len(up), len(across)), np.nan)
-    is_whole = table.folds == table.folds.max()  # a mean over fewer folds is not comparable
-    np.fmin.at(grid, (y[is_whole], x[is_whole]), unit * table.scores[is_whole, 0])
+    is_whole = log.folds == log.folds.max()  # a mean over fewer folds is not comparable
+    np.fmin.at(grid, (y[is_whole], x[is_whole]), unit * log.scores[is_whole, 0])
     is_dropped = np.isnan(grid[y, x])
     axes.plot(x[is_dropped], y[is_dropped], "x", color="0.6", ms=4)
     low = np.nanmin(grid)

@@ -14,17 +14,23 @@ NEGLIGIBLE_TRACE = 1e-4
 
 def objections(results: Sequence[Result]) -> list[str]:
     done = [result for result in results if result.splits]
-    return [*_gaps(results), *_protocols(results), *_searches(done), *_fits(done), *_timing(done)]
+    return [
+        *_missing(results),
+        *_protocols(results),
+        *_searches(done),
+        *_fits(done),
+        *_timing(done),
+    ]
 
 
 def _where(results: Sequence[Result], detail: Callable[[Result], str] = lambda r: "") -> str:
     return some(distinct(f"{r.column} on {r.row}{detail(r)}" for r in results), "; ")
 
 
-def _gaps(results: Sequence[Result]) -> Iterator[str]:
-    gaps = [result for result in results if result.failure]
-    for status, message in distinct((result.status, result.message) for result in gaps):
-        yield f"Missing ({status}: {message}): {_where([r for r in gaps if r.message == message])}."
+def _missing(results: Sequence[Result]) -> Iterator[str]:
+    failed = [result for result in results if result.failure]
+    for status, message in distinct((result.status, result.message) for result in failed):
+        yield f"Missing ({status}: {message}): {_where([r for r in failed if r.message == message])}."
 
 
 def _protocols(results: Sequence[Result]) -> Iterator[str]:

@@ -34,7 +34,7 @@ class Ranking:
 
     @classmethod
     def of(cls, results: Sequence[Result], measure: Measure) -> "Ranking | None":
-        """Over the largest block of methods and data sets that has no gap and pairs throughout."""
+        """Over the largest block of methods and data sets that is complete and pairs throughout."""
         rows = [{r.column: r for r in having(row, measure)} for row in by_row(results).values()]
 
         def complete(methods: list[str]) -> list[dict[str, Result]]:

@@ -149,7 +149,7 @@ class Store:
             for at, rows in enumerate(parts["rows"])
         ]
 
-    def search_table(self, key: str) -> SearchLog | None:
+    def search_log(self, key: str) -> SearchLog | None:
         arrays = self.arrays(key, *SEARCH_ARRAYS)
         with self._reading(key):
             return SearchLog(*(arrays[name] for name in SEARCH_ARRAYS)) if arrays else None
@@ -191,7 +191,7 @@ def _arrays_of(finished: Finished) -> dict[str, np.ndarray]:
         arrays["groups"] = groups
     if ((weights := joined("weights", float)) != 1).any():
         arrays["weights"] = weights
-    arrays |= zip(SEARCH_ARRAYS, finished.search_table or (), strict=False)
+    arrays |= zip(SEARCH_ARRAYS, finished.search_log or (), strict=False)
     arrays |= zip(MAP_ARRAYS, finished.decision_map or (), strict=False)
     return arrays
 

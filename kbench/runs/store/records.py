@@ -80,7 +80,7 @@ class Finished(NamedTuple):
 
     result: CellResult
     predictions: list[Predictions]
-    search_table: SearchLog | None = None
+    search_log: SearchLog | None = None
     decision_map: DecisionMap | None = None
 
 

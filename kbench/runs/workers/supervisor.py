@@ -1,4 +1,4 @@
-"""Runs tasks in a worker process, and turns a crash or a passed limit into a recorded gap."""
+"""Runs tasks in a worker process, and turns a crash or a passed limit into a recorded failure."""
 
 import os
 import pickle

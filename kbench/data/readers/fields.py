@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kbench.data.readers.table import Cells
+from kbench.data.readers.datafile import Fields
 
 NO_LABEL = ["", "?", "nan", "n/a", "#n/a", "<na>", "null", "<null>", "\\n"]
 NO_CATEGORY = [*NO_LABEL, "na"]
@@ -39,20 +39,20 @@ class Numbers(NamedTuple):
         return values
 
 
-def _bare(cell: str) -> str:
-    return re.sub(NEGATIVE, r"-\1\2", re.sub(ORNAMENTS, "", cell).strip())
+def _bare(field: str) -> str:
+    return re.sub(NEGATIVE, r"-\1\2", re.sub(ORNAMENTS, "", field).strip())
 
 
-def is_number(cell: str, marks: str = ".,") -> bool:
-    bare = _bare(cell)
+def is_number(field: str, marks: str = ".,") -> bool:
+    bare = _bare(field)
     return any(re.match(NUMBER[mark], bare) for mark in marks)
 
 
-def decimal_mark(cells: Iterable[str], usual: str) -> str | None:
-    """The mark that more cells need, else `usual`; None if commas could be separating thousands."""
+def decimal_mark(fields: Iterable[str], usual: str) -> str | None:
+    """The mark that more fields need, else `usual`; None if commas could be separating thousands."""
     readings = [
         (is_number(c, "."), is_number(c, ",") and not re.search("[$£¥]", c), "," in c)
-        for c in cells
+        for c in fields
         if "," in c or "." in c
     ]
     lead = sum(comma - point for point, comma, _ in readings)
@@ -61,13 +61,13 @@ def decimal_mark(cells: Iterable[str], usual: str) -> str | None:
     return None if usual == "." and any(map(all, readings)) else usual
 
 
-def parse_numbers(cells: Cells, decimal: str) -> Numbers:
-    if isinstance(cells, np.ndarray):
-        return Numbers(cells.astype(float, copy=False), NO_ROWS, NO_ROWS)
+def parse_numbers(fields: Fields, decimal: str) -> Numbers:
+    if isinstance(fields, np.ndarray):
+        return Numbers(fields.astype(float, copy=False), NO_ROWS, NO_ROWS)
     with suppress(pa.ArrowInvalid):
-        _plain_numbers(cells[:100], decimal)  # failing is slow, so fail early
-        return Numbers(_plain_numbers(cells, decimal), NO_ROWS, NO_ROWS)
-    text, codes = _distinct(cells)
+        _plain_numbers(fields[:100], decimal)  # failing is slow, so fail early
+        return Numbers(_plain_numbers(fields, decimal), NO_ROWS, NO_ROWS)
+    text, codes = _distinct(fields)
     missing = pc.is_in(pc.utf8_lower(text), pa.array(MISSING))
     is_percent = pc.match_substring(text, "%").to_numpy(zero_copy_only=False)
     text = pc.utf8_trim_whitespace(pc.replace_substring_regex(text, ORNAMENTS, ""))
@@ -79,14 +79,16 @@ def parse_numbers(cells: Cells, decimal: str) -> Numbers:
     return Numbers(values[codes], np.flatnonzero(is_word[codes]), np.flatnonzero(is_percent[codes]))
 
 
-def plain_columns(columns: Sequence[Cells], decimal: str) -> np.ndarray | None:
+def plain_columns(columns: Sequence[Fields], decimal: str) -> np.ndarray | None:
     """Several columns at once, one to a line, if they hold nothing but ordinary numbers."""
-    if len(columns) < 2 or len({type(cells) for cells in columns}) > 1:
+    if len(columns) < 2 or len({type(fields) for fields in columns}) > 1:
         return None
     if isinstance(columns[0], np.ndarray):
         values = np.array(columns, float)
     else:
-        pieces = [piece for cells in cast(list[pa.ChunkedArray], columns) for piece in cells.chunks]
+        pieces = [
+            piece for fields in cast(list[pa.ChunkedArray], columns) for piece in fields.chunks
+        ]
         try:
             joined = pa.chunked_array([pa.concat_arrays(pieces)])
             values = _plain_numbers(joined, decimal).reshape(len(columns), -1)
@@ -95,21 +97,21 @@ def plain_columns(columns: Sequence[Cells], decimal: str) -> np.ndarray | None:
     return None if (np.abs(values) > 1e100).any() else values
 
 
-def _plain_numbers(cells: pa.ChunkedArray, decimal: str) -> np.ndarray:
+def _plain_numbers(fields: pa.ChunkedArray, decimal: str) -> np.ndarray:
     if decimal == ",":  # a point then marks thousands, which is not plain
-        cells = pc.replace_substring(pc.replace_substring(cells, ".", "'"), ",", ".")
-    return cells.cast(pa.float64()).to_numpy()
+        fields = pc.replace_substring(pc.replace_substring(fields, ".", "'"), ",", ".")
+    return fields.cast(pa.float64()).to_numpy()
 
 
-def parse_text(cells: Cells) -> tuple[list[str], np.ndarray]:
+def parse_text(fields: Fields) -> tuple[list[str], np.ndarray]:
     """The spellings in a column, and each row's position among them."""
-    if isinstance(cells, np.ndarray):
-        values, codes = np.unique(cells, return_inverse=True)
+    if isinstance(fields, np.ndarray):
+        values, codes = np.unique(fields, return_inverse=True)
         return ["" if v != v else str(v).removesuffix(".0") for v in values.tolist()], codes
-    text, codes = _distinct(cells)
+    text, codes = _distinct(fields)
     return text.to_pylist(), codes
 
 
-def _distinct(cells: pa.ChunkedArray) -> tuple[pa.Array, np.ndarray]:
-    encoded = cells.combine_chunks().dictionary_encode()
+def _distinct(fields: pa.ChunkedArray) -> tuple[pa.Array, np.ndarray]:
+    encoded = fields.combine_chunks().dictionary_encode()
     return pc.utf8_trim_whitespace(encoded.dictionary), encoded.indices.to_numpy()

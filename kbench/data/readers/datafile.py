@@ -13,13 +13,13 @@ import pyarrow as pa
 
 from kbench.support.errors import InputError, unknown
 
-CHUNK_CELLS = 2_000_000
-MAX_CELLS = 500_000_000
+CHUNK_FIELDS = 2_000_000
+MAX_FIELDS = 500_000_000
 MAX_COLUMNS = 1_000_000
 MAX_BYTES = 2**32
 
 
-Cells: TypeAlias = np.ndarray | pa.ChunkedArray
+Fields: TypeAlias = np.ndarray | pa.ChunkedArray
 
 
 class Kind(StrEnum):
@@ -27,7 +27,7 @@ class Kind(StrEnum):
 
     NUMBER = "number"
     CATEGORY = "category"  # of which Ash and ash may be two spellings
-    VERBATIM = "verbatim"  # categories exactly as spelt; only an empty cell or ? is missing
+    VERBATIM = "verbatim"  # categories exactly as spelt; only an empty field or ? is missing
     DATE = "date"
 
 
@@ -51,7 +51,7 @@ class Expected(NamedTuple):
     words: Collection[str] = ()  # in lower case; a row of only these and numbers is data
     width: int = 0
     decimal: str = ""  # the mark to assume where the numbers could have either
-    empty_rows: bool = False  # whether a row of empty cells between others counts
+    empty_rows: bool = False  # whether a row of empty fields between others counts
     header: int | bool | None = None  # its line; or whether there is one
     sheet: str | None = None
     is_streamed: bool = False  # so any number of rows fits in memory
@@ -68,10 +68,10 @@ class Declared(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Table:
+class DataFile:
     path: Path
     names: list[str]  # empty text where a column has no name
-    columns: list[Cells]
+    columns: list[Fields]
     lines: np.ndarray  # where each row is in the file
     unit: str = "line"
     decimal: str = "."
@@ -114,40 +114,40 @@ class Table:
         problem = unknown("column", column, filter(None, self.names))
         raise InputError(f"{self.path}: {problem} (or give a number from 1 to {len(self.names)})")
 
-    def take(self, keep: np.ndarray) -> "Table":
+    def take(self, keep: np.ndarray) -> "DataFile":
         if keep.all():
             return self
         columns = [c[keep] if isinstance(c, np.ndarray) else c.filter(keep) for c in self.columns]
         return replace(self, columns=columns, lines=self.lines[keep])
 
-    def widened(self, width: int) -> "Table":
-        """A sparse table with the zero columns that it left out."""
+    def widened(self, width: int) -> "DataFile":
+        """A sparse data file with the zero columns that it left out."""
         extra = width - len(self.columns)
         if not self.sparse or extra <= 0:
             return self
         check_size(self.path, len(self), width)
-        zeros: list[Cells] = [np.zeros(len(self))] * extra
+        zeros: list[Fields] = [np.zeros(len(self))] * extra
         numbers = [str(index) for index in range(len(self.columns) - 1, width - 1)]
         return replace(self, names=self.names + numbers, columns=self.columns + zeros)
 
 
-def text_cells(values: Sequence[str]) -> pa.ChunkedArray:
+def text_fields(values: Sequence[str]) -> pa.ChunkedArray:
     return pa.chunked_array([pa.array(values, pa.string())])
 
 
-def columns_of(rows: Sequence[Sequence[str]], width: int) -> list[Cells]:
-    cells = pa.array([cell for row in rows for cell in row[:width]], pa.string())
-    return split_columns(cells, width)
+def columns_of(rows: Sequence[Sequence[str]], width: int) -> list[Fields]:
+    fields = pa.array([field for row in rows for field in row[:width]], pa.string())
+    return split_columns(fields, width)
 
 
-def split_columns(cells: pa.Array, width: int) -> list[Cells]:
-    """From all the cells, row after row. One transposition costs the same however wide they are."""
-    n_rows = len(cells) // width
-    turned = pa.chunked_array([cells.take(np.arange(len(cells)).reshape(-1, width).T.ravel())])
+def split_columns(fields: pa.Array, width: int) -> list[Fields]:
+    """From all the fields, row after row. One transposition costs the same however wide they are."""
+    n_rows = len(fields) // width
+    turned = pa.chunked_array([fields.take(np.arange(len(fields)).reshape(-1, width).T.ravel())])
     return [turned.slice(j * n_rows, n_rows) for j in range(width)]
 
 
-def join(chunks: Sequence[Table]) -> Table:
+def join(chunks: Sequence[DataFile]) -> DataFile:
     """The chunks of one file, end to end."""
     width = max(len(chunk.columns) for chunk in chunks)
     check_size(chunks[0].path, sum(map(len, chunks)), width)
@@ -164,9 +164,9 @@ def join(chunks: Sequence[Table]) -> Table:
 
 
 def check_size(path: Path, rows: int, columns: int) -> None:
-    if rows * columns > MAX_CELLS or columns > MAX_COLUMNS:
+    if rows * columns > MAX_FIELDS or columns > MAX_COLUMNS:
         raise InputError(
-            f"{path}: {rows:,} rows of {columns:,} columns pass the limit of {MAX_CELLS:,} cells "
+            f"{path}: {rows:,} rows of {columns:,} columns pass the limit of {MAX_FIELDS:,} values "
             f"or {MAX_COLUMNS:,} columns; use fewer rows, or drop columns"
         )
 
