@@ -2,6 +2,7 @@
 
 import io
 import json
+import pickle
 import shutil
 from pathlib import Path
 
@@ -9,7 +10,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from kbench import load_model
+from kbench import Axis, KernelModel, SupportVectorMachine, load_model
+from kbench.runs.store import format_2
 from kbench.support.files import write_archive
 
 FORMATS = Path(__file__).parent / "formats"
@@ -71,3 +73,12 @@ def test_a_format_3_model_still_clips_its_wild_cells_and_keeps_its_threshold(kbe
     said = kbench("predict", folder / "model.npz", folder / "sites.csv", "--proba").out
     expected = pd.read_csv(folder / "model.csv")
     pd.testing.assert_frame_equal(pd.read_csv(io.StringIO(said)), expected, atol=1e-6)
+
+
+def test_an_estimator_that_a_format_2_run_pickled_still_loads_and_fits():
+    format_2.restore_module_names()
+    assert pickle.loads(b"ckbench.space\nAxis\n.") is Axis
+    assert pickle.loads(b"ckbench.models.kernel\nKernelModel\n.") is KernelModel
+    stored = SupportVectorMachine(C=4)
+    del stored.balance
+    assert pickle.loads(pickle.dumps(stored)).get_params()["balance"] is False

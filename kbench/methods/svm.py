@@ -69,6 +69,8 @@ class SupportVectorMachine(KernelClassifier):
 
     space_for_rare_classes: ClassVar[Space] = {"balance": Axis([False, True])}
 
+    balance = False  # for an estimator that a run of format 2 stored without it
+
     def __init__(
         self,
         C: float = 1.0,

@@ -19,6 +19,7 @@ from kbench.tuning.recipe import Recipe, TuningSpec, find_method
 def recipe_of(run: Run, result: Result) -> Recipe:
     """It is refused if the user's code has changed, since the run's figures then say nothing of it."""
     spec, manifest, data = result.spec, run.manifest, result.data
+    format_2.restore_module_names()
     ref = find_method(spec.method, spec.params, spec.grid, spec.sweep, _project_folder(run))
     is_same = spec.code in (ref.fingerprint, ref.code.fingerprint)  # format 2 left kernels out
     if not is_same or any(changed_files(cell.imports) for cell in result.finished):

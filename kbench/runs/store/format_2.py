@@ -1,12 +1,20 @@
 """Runs of format 2, in the shape of today's. The files themselves are never changed."""
 
 import json
+import sys
 from hashlib import sha256
+from importlib import import_module
 
 import numpy as np
 
 from kbench.data.dataset import Dataset
 from kbench.runs.store.format_1 import Json
+
+MOVED_MODULES = {
+    "space": "support.space",
+    "parallel": "support.parallel",
+    "models.kernel": "methods.models.kernel",
+}
 
 
 def upgrade_manifest(old: Json) -> Json:
@@ -24,3 +32,9 @@ def checksum(data: Dataset) -> str:
     for array in data.X, data.y, data.groups, data.weights, data.times:
         digest.update(b"" if array is None else np.ascontiguousarray(array).data)
     return digest.hexdigest()
+
+
+def restore_module_names() -> None:
+    """An estimator that was given from Python is stored as a pickle, which names its modules."""
+    for old, new in MOVED_MODULES.items():
+        sys.modules.setdefault(f"kbench.{old}", import_module(f"kbench.{new}"))
