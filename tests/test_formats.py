@@ -18,12 +18,20 @@ FORMATS = Path(__file__).parent / "formats"
 CLEAN = Path(__file__).parent / "data/cases/clean.csv"
 
 
+def without_new_fields(now, then):
+    kept = {name: now[name] for name in then}
+    if "splits" in then:
+        pairs = zip(now["splits"], then["splits"], strict=True)
+        kept["splits"] = [without_new_fields(*pair) for pair in pairs]
+    return kept
+
+
 @pytest.mark.parametrize("folder", sorted(FORMATS.glob("*/run")), ids=lambda path: path.parent.name)
 def test_a_released_run_opens(kbench, folder):
     shutil.copytree(folder, "run")
     expected = json.loads((folder.parent / "results.json").read_text())
     for now, then in zip(kbench.results("run"), expected, strict=True):
-        assert {name: now[name] for name in then} == then
+        assert without_new_fields(now, then) == then
     assert "McNemar" in kbench("compare", "run").out
     assert "Tuning on" in kbench("report", "run", "--format", "html", "--tables", "all").out
 
@@ -62,7 +70,7 @@ def test_a_model_with_a_wrong_index_or_shape_is_refused(kbench, model):
 def test_a_run_with_groups_and_weights_keeps_its_splits_and_can_be_exported(kbench):
     shutil.copytree(FORMATS / "3/sites", ".", dirs_exist_ok=True)
     expected, (now,) = json.loads(Path("results.json").read_text()), kbench.results("run")
-    assert {name: now[name] for name in expected} == expected
+    assert without_new_fields(now, expected) == expected
     assert "the run is of kbench 0.3.0" in kbench("export", "run", "-o", "new.npz").out
     rows = pd.read_csv("sites.csv")
     assert np.mean(load_model("new.npz").predict(rows) == rows["label"]) > 0.85

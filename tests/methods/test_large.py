@@ -113,3 +113,19 @@ def test_tuning_enlarges_the_ivm_only_for_a_clear_gain(monkeypatch):
     X, y = clusters(1000, 2, 1)
     for labels, size in (y, 60), (X[:, 0] > 0, 15):
         assert Tuned("ivm", geometry="plain").fit(X, labels).best_params_["max_vectors"] == size
+
+
+@pytest.mark.parametrize("method", [KernelLogisticRegression, HyperdiskClassifier])
+def test_a_fit_says_which_route_it_took(method, monkeypatch):
+    train = clusters(1500, 2, 1)
+    assert method(gamma=1).fit(*train).route_ == "dense"
+    assert method(gamma=1, max_rank=20).fit(*train).route_ == "factor"
+    for name, value in LOWERED.items():
+        monkeypatch.setattr(thresholds, name, value)
+    assert method(gamma=1).fit(*train).route_ == "centres"
+
+
+def test_a_run_stores_the_route(kbench):
+    low_rank = {"method": "klr", "name": "low rank", "params": {"max_rank": 20}, "grid": {}}
+    kbench.run({"datasets": ["iris"], "methods": [{"method": "klr", "grid": {}}, low_rank]})
+    assert [result["splits"][0]["route"] for result in kbench.results()] == ["dense", "factor"]
