@@ -65,13 +65,13 @@ def test_each_public_name_has_an_example_that_runs(kbench, name):
     outcome = doctest.DocTestRunner().run(example)
     assert outcome.attempted
     assert not outcome.failed
-    if name != "MethodContract" and not is_dataclass(documented):
+    if not is_dataclass(documented):
         parameters = inspect.signature(documented).parameters
         assert [each for each in parameters if f"{each} :" not in documented.__doc__] == []
 
 
-def test_the_architecture_pages_additions_work_with_one_registry_line_each(kbench, monkeypatch):
-    page = (ROOT / "docs/architecture.md").read_text(encoding="utf-8")
+def test_the_contributing_pages_additions_work_with_one_registry_line_each(kbench, monkeypatch):
+    page = (ROOT / "docs/contributing.md").read_text(encoding="utf-8")
     kernel, metric, protocol, method = re.findall(r"^```py\n(.*?)^```", page, re.S | re.M)
     names = vars(kernels) | vars(metrics) | vars(protocols) | vars(methods) | {"cdist": cdist}
     exec(kernel + protocol, names)
@@ -89,3 +89,11 @@ def test_the_architecture_pages_additions_work_with_one_registry_line_each(kbenc
     for result in kbench.results():
         assert result["protocol"] == "file-order"
         assert 0 < result["error"] < min(0.6, result["distance"])
+
+
+def test_every_path_on_the_architecture_page_exists():
+    page = (ROOT / "docs/architecture.md").read_text(encoding="utf-8")
+    paths = re.findall(r"`(\w+/[\w/.]*)`", page.replace("`kbench/`", ""))
+    assert [path for path in paths if not (ROOT / "kbench" / path).exists()] == []
+    packages = {f"{path.parent.name}/" for path in ROOT.glob("kbench/*/__init__.py")}
+    assert packages <= set(paths)
