@@ -159,3 +159,19 @@ def test_tuning_tests_a_class_that_has_not_been_seen_lately_and_never_trains_on_
     for train, test in folds:
         assert times[train].max() < times[test].min() and y[train].any()
         assert not set(groups[train]) & set(groups[test])
+
+
+@pytest.mark.parametrize(
+    "format",
+    [
+        *("%Y%m%d %H%M", "%Y%m%d-%H%M%S", "%a %b %d %H:%M:%S +0000 %Y", "%H:%M %d-%m-%Y"),
+        *("%m/%d/%Y %I:%M%p", "%m/%d/%Y %I %p", "%Y/%m/%d %H", "%d/%m/%YT%H:%M:%S"),
+        *("%a %b %d %H:%M:%S UTC %Y", "%Y-%m-%d %H:%M:%S UTC", "%Y-%m-%d %I:%M %p"),
+        *("%Y-%m-%d %H:%M:%S,123", "%H:%M %d-%m-%y", "%Y-%m-%dT%H:%M:%S+01:00", "%d %B %Y %H:%M"),
+    ],
+)
+def test_times_of_day_keep_their_order_in_any_spelling(format):
+    times = pd.date_range("2021-06-01", periods=900, freq="29h")
+    spellings, codes = np.unique(times.strftime(format), return_inverse=True)
+    (reading,), problem = read_timeline(codes * 1.0, spellings.tolist())
+    assert problem is None and (np.diff(reading) > 0).all()

@@ -1,6 +1,7 @@
 """Dates and times, as far as they put rows in order."""
 
 import re
+import warnings
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -22,19 +23,22 @@ SPELLINGS = (
 )
 DATE = re.compile("|".join(SPELLINGS), re.IGNORECASE)
 DIRECTIVES = (  # of `strptime`, in the order that they are looked for; the last is a day, month or year
-    (r"(?<=\d\d:\d\d)(.*?)(Z|[-+]\d\d:?\d\d)$", r"\1%z"),
+    (r"(\d\d:\d\d(?::\d\d)?(?:\.\d+)? ?)(Z|[-+]\d\d:?\d\d)\b", r"\1%z"),
     (r"\b(UTC|GMT)$", "%Z"),
-    (r"(?<=:\d\d)[.,]\d+", ".%f"),
+    (r"(?<=:\d\d)([.,])\d+", r"\1%f"),
     (r"(?<!\d)\d\d?:\d\d:\d\d", "%H:%M:%S"),
     (r"(?<!\d)\d\d?:\d\d", "%H:%M"),
-    (r"(?<![a-z])[AP]M\b", "%p"),
-    (r"^\d{8}([_ ])\d{6}$", r"%Y%m%d\1%H%M%S"),
+    (r"(?<!\d)\d\d?(?= ?[AP]M\b)", "%H"),
+    (r"(?:(?<![a-z])|(?<=%[HMS]))[AP]M\b", "%p"),
+    (r"^\d{8}([-_ ])\d{6}$", r"%Y%m%d\1%H%M%S"),
+    (r"^\d{8}([-_ ])\d{4}$", r"%Y%m%d\1%H%M"),
     (r"^\d{8}(?!\d)", "%Y%m%d"),
     (rf"\b{WEEKDAY}", "%a"),
     (rf"(?<![a-z%]){MONTH}", "%b"),
     (r"\d{4}", "%Y"),
     (r"\d\d?", "{}"),
 )
+ISO = re.compile(r"(\d{4}-\d\d?(-\d\d?)?|\d{8}(?=T))([T ][\d:.]+(Z| ?[-+][\d:]+)?)?")
 FEWEST_DATES = 11  # fewer serve as categories
 MOST = 0.8  # of a column's spellings; the rest may be slips
 ALL_BUT_SLIPS = 0.99
@@ -168,9 +172,21 @@ def _readings(spellings: Sequence[str]) -> list[np.ndarray]:
 
 
 def _formats(usual: str) -> list[str]:
-    """Each order of day, month and year that is in use and fits this spelling."""
-    if re.match(r"\d{4}-\d\d?(?!\d)|\d{8}T", usual):
+    """pandas guesses most, but none with a short year, no day or an unusual order."""
+    from pandas.tseries.api import guess_datetime_format
+
+    if ISO.fullmatch(usual):
         return ["ISO8601"]
+    with warnings.catch_warnings(action="ignore"):
+        orders = [False] if re.match(r"\d{4}", usual) else [False, True]
+        guesses = [guess_datetime_format(usual, dayfirst=order) for order in orders]
+    formats = [each.replace("%B", "%b") for each in guesses if each] + _spelt_out(usual)
+    formats += [each.replace("%b", "%B") for each in formats]  # May is a short name and a long one
+    return list(dict.fromkeys(formats + [each.replace("%a", "%A") for each in formats]))
+
+
+def _spelt_out(usual: str) -> list[str]:
+    """Each order of day, month and year that is in use and fits this spelling."""
     layout = usual.replace("%", "%%").replace("{", "{{").replace("}", "}}")
     for pattern, directive in DIRECTIVES:
         layout = re.sub(pattern, directive, layout, flags=re.IGNORECASE)
@@ -180,18 +196,19 @@ def _formats(usual: str) -> list[str]:
         return []
     n_numbers = layout.count("{}")
     if "%b" in layout and "%Y" in layout:
-        orders = ["d"]
+        orders = ["d", ""]
     elif "%b" in layout:
-        orders = ["dy"] if n_numbers == 2 else ["y", "d"]
+        orders = ["dy", "y", "d"]
     elif "%Y" in layout:
-        orders = ["md"] if layout.startswith("%Y") else ["md", "dm"][:n_numbers]
+        orders = ["md", "m", ""] if layout.startswith("%Y") else ["md", "dm", "m"]
     else:
-        orders = ["mdy", "dmy"]
-    if n_numbers > len(orders[0]):
-        return []
-    formats = [layout.format(*(f"%{field}" for field in order)) for order in orders]
-    formats += [each.replace("%b", "%B") for each in formats]  # May is a short name and a long one
-    return list(dict.fromkeys(formats + [each.replace("%a", "%A") for each in formats]))
+        orders = ["mdy", "dmy", ""]
+    formats = [
+        layout.format(*(f"%{part}" for part in order))
+        for order in orders
+        if len(order) == n_numbers
+    ]
+    return [each for each in formats if not re.search(r"(%\w).*\1", each)]  # a part twice
 
 
 def _numbered(spellings: Sequence[str], usual: str) -> list[np.ndarray]:

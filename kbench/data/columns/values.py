@@ -116,7 +116,7 @@ def require_numbers(datafile: DataFile, column: int, numbers: Numbers, option: s
             field = datafile.columns[column][int(rows[0])]
             raise InputError(
                 f"{datafile.place(rows[0])}, column {datafile.name(column)}: '{field}' {fault}; "
-                f"correct it or leave the value empty{option}"
+                f"correct it or leave it empty{option}"
             )
 
 
