@@ -82,7 +82,7 @@ def _of_behaviour(method: Method, train: TrainingRows, X: np.ndarray) -> Iterato
         yield "the model of portable() does not predict as the class does"
     if contract.weighs_rows:
         leaning = method.fit(settings[0], train._replace(weights=np.where(train.y, 0.02, 2.0)))
-        if np.sum(leaning.labels(X) == 0) <= np.sum(labels == 0) < len(X):
+        if np.array_equal(leaning.labels(X), labels) and labels.any():
             yield "fit ignores sample_weight; use it, or set takes_weights = False"
     for hook in filter(None, [contract.path, contract.label_path]):
         found = _of_path(method, train, X, settings, fits, with_scores=hook is contract.path)

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
+from sklearn.tree import DecisionTreeClassifier
 
 from kbench import KernelModel, MethodContract, SupportVectorMachine, check_method
 from kbench.methods import REGISTRY
@@ -91,3 +92,7 @@ def test_a_subclass_that_fits_in_its_own_way_loses_only_the_shortcuts():
     contract = MethodContract.of(Own())
     assert not (contract.path or contract.portable or contract.thread_safe or contract.weighs_rows)
     assert contract.search_space and contract.kernel_names
+
+
+def test_a_tree_that_uses_its_weights_without_leaning_passes():
+    check_method(DecisionTreeClassifier)
