@@ -67,7 +67,9 @@ def report(results: pd.DataFrame, developed_on: list[str]) -> None:
         log_loss = results.loc[results["method"] == method, "log_loss"].mean()
         row(method, *(f"{mean:.2f}" for mean in means), log_loss, seconds[method], *versus)
     geometry = results.groupby("dataset")["geometry_seconds"].max().sum()
-    print(f"\n{len(errors)} data sets, {errors.isna().sum().sum()} gaps; geometry {geometry:.0f} s")
+    print(
+        f"\n{len(errors)} data sets, {errors.isna().sum().sum()} failures; geometry {geometry:.0f} s"
+    )
 
 
 def main() -> None:
