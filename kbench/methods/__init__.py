@@ -9,6 +9,7 @@ class Registered(NamedTuple):
     target: str  # module:Class, within this package
     summary: str
     packages: tuple[str, ...] = ()  # optional ones that it needs
+    has_byte_budget: bool = False  # as its contract says, for a plan that imports no classifier
 
 
 REGISTRY = {
@@ -20,6 +21,7 @@ REGISTRY = {
     "compact": Registered(
         "compact:CompactKernelMachine",
         "the best kernel model within some bytes",
+        has_byte_budget=True,
     ),
     "affine-hull": Registered("hyperdisk:AffineHullClassifier", "the hyperdisk without its balls"),
     "knn": Registered("baselines:NearestNeighbours", "k nearest neighbours"),
@@ -33,7 +35,9 @@ REGISTRY = {
     "rff": Registered(
         "baselines:FourierLogistic", "logistic regression on random Fourier features"
     ),
-    "mlp": Registered("baselines:Perceptron", "a neural network within some bytes"),
+    "mlp": Registered(
+        "baselines:Perceptron", "a neural network within some bytes", has_byte_budget=True
+    ),
     "gpc": Registered("baselines:GaussianProcess", "Gaussian process classifier"),
     "rvm": Registered(
         "baselines:RelevanceVectorMachine", "relevance vector machine (the rvm extra)", ("fastrvm",)

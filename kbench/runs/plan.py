@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from kbench import __version__
 from kbench.data.dataset import Dataset
+from kbench.methods import REGISTRY
 from kbench.runs.config.published import published_figures
 from kbench.runs.config.schema import Config, DatasetSpec, MethodSpec
 from kbench.runs.config.source import Source
@@ -180,9 +181,15 @@ class Plan:
 
 def _with_budget(ref: MethodRef, spec: MethodSpec, max_bytes: int) -> MethodRef:
     """For a method that takes a byte budget and has none of its own."""
-    from kbench.tuning.method import bare_method
-
     has_own = "max_bytes" in [*spec.params, *spec.sweep, *(spec.grid or ())]
-    if has_own or not bare_method(ref, []).contract.has_byte_budget:
+    if has_own or not _has_byte_budget(ref, spec.method):
         return ref
     return ref._replace(params=ref.params | {"max_bytes": max_bytes})
+
+
+def _has_byte_budget(ref: MethodRef, name: str) -> bool:
+    if name in REGISTRY:
+        return REGISTRY[name].has_byte_budget
+    from kbench.tuning.method import bare_method
+
+    return bare_method(ref, []).contract.has_byte_budget

@@ -13,6 +13,8 @@ from sklearn.tree import DecisionTreeClassifier
 from kbench import KernelModel, MethodContract, SupportVectorMachine, check_method
 from kbench.methods import REGISTRY
 from kbench.methods.code import find_code, load_class
+from kbench.tuning.method import bare_method
+from kbench.tuning.recipe import find_method
 
 MANUAL = (Path(__file__).parents[2] / "docs/own-method.md").read_text(encoding="utf-8")
 exec(re.search(r"```python\n(.*?)```", MANUAL, re.S)[1], documented := {})
@@ -96,3 +98,9 @@ def test_a_subclass_that_fits_in_its_own_way_loses_only_the_shortcuts():
 
 def test_a_tree_that_uses_its_weights_without_leaning_passes():
     check_method(DecisionTreeClassifier)
+
+
+@pytest.mark.parametrize("name", REGISTRY)
+def test_the_registry_knows_which_methods_have_a_byte_budget(name):
+    method = bare_method(find_method(name, {}, None, {}, Path()), [])
+    assert REGISTRY[name].has_byte_budget == method.contract.has_byte_budget

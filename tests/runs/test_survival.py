@@ -262,8 +262,9 @@ def test_a_newer_format_is_left_alone(kbench):
     assert len(cells()) == 10
 
 
-def test_help_reports_and_cached_runs_import_no_solver(kbench):
-    kbench.run(QUICK)
+@pytest.mark.parametrize("budget", [{}, {"max_bytes": 4000}])
+def test_help_reports_and_cached_runs_import_no_solver(kbench, budget):
+    kbench.run(QUICK | budget)
     for words in ["--help"], ["report"], ["compare"], ["run", "config.yaml"]:
         command = [sys.executable, "-X", "importtime", "-m", "kbench", *words]
         imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr
