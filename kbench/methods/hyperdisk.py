@@ -172,7 +172,9 @@ class AffineHullClassifier(KernelClassifier):
         largest = largest_problem(self.multiclass, np.bincount(training.y))
         is_large = is_too_large(largest) and not self._is_conic
         route = Route.of(kernel, training.X.shape, self.max_rank, is_large)
-        if (route := route.given(kernel, points, largest_C)).name == "factor":
+        if route.name == "centres":
+            route = Route.for_large_data(kernel, points, largest_C)
+        if route.name == "factor":
             return FactorSeparator(factorise(kernel, points, route.rank), disks)
         measures = training.measures(kernel, points)
         if route.name == "centres":

@@ -27,9 +27,7 @@ class _Formulation(NamedTuple):
     operator: logistic.Operator
     start: Point
     rows: np.ndarray | None  # whose functions make the model; None for all
-    coefficients: Callable[
-        [np.ndarray], np.ndarray
-    ]  # on those rows, from the operator's parameters
+    coefficients: Callable[[np.ndarray], np.ndarray]  # on those rows, from the parameters
     diagnostics: dict[str, float]
 
 
@@ -122,7 +120,9 @@ class KernelLogisticRegression(KernelClassifier):
         n_rows, weights = len(training.y), training.weights(self.class_weight)
         loss = logistic.Loss.of_labels(training.y, training.n_classes, weights)
         Cs, tol, models = sorted(set(map(float, values))), _tolerance(n_rows, for_tuning), {}
-        route = self._route(kernel, training.X.shape).given(kernel, training.points(kernel), Cs[-1])
+        route = self._route(kernel, training.X.shape)
+        if route.name == "centres":
+            route = Route.for_large_data(kernel, training.points(kernel), Cs[-1])
         form = _formulate(route, training, kernel, loss, Cs)
         point = form.start
         for C in Cs:

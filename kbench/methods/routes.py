@@ -27,8 +27,9 @@ class Route(NamedTuple):
             return cls("factor", thresholds.DEFAULT_RANK)
         return cls("centres" if is_large else "dense")
 
-    def given(self, kernel: Kernel, points: Points, C: float) -> "Route":
+    @classmethod
+    def for_large_data(cls, kernel: Kernel, points: Points, C: float) -> "Route":
         """A factor in place of centres, if what it misses of these rows could hardly move a score."""
-        if self.name == "centres" and C * missed_by_factor(kernel, points) < HARMLESS_SCORE:
-            return Route("factor", thresholds.DEFAULT_RANK)
-        return self
+        if C * missed_by_factor(kernel, points) < HARMLESS_SCORE:
+            return cls("factor", thresholds.DEFAULT_RANK)
+        return cls("centres")
