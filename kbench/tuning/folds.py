@@ -30,11 +30,12 @@ class Folds:
 
     def __init__(self, sample: Sample, splits: Sequence[Split], preparation: Preparation) -> None:
         self.sample, self.preparation = sample, preparation
-        self.splits = [split for split in splits if is_usable(split, sample.y)]
-        if len(set().union(*(classes_tested(split, sample.y) for split in self.splits))) < 2:
-            self.splits = []  # they would favour a model that names one class only
+        found = [(classes_tested(split, sample.y), split) for split in splits]
         # A race drops settings after its first fold, so that must test all the classes that it can.
-        self.splits.sort(key=lambda split: -len(classes_tested(split, sample.y)))
+        found.sort(key=lambda pair: -len(pair[0]))
+        self.splits = [split for tested, split in found if tested]
+        if len(set().union(*(tested for tested, _ in found))) < 2:
+            self.splits = []  # they would favour a model that names one class only
         self._kept: dict[int, Fold] = {}
 
     def __len__(self) -> int:
@@ -75,10 +76,6 @@ class Folds:
 
 
 def classes_tested(split: Split, y: np.ndarray) -> set[int]:
-    """Among those that it trains on."""
-    return set(np.intersect1d(y[split.train], y[split.test]).tolist())
-
-
-def is_usable(split: Split, y: np.ndarray) -> bool:
-    """It trains on two classes or more, and tests at least one of them."""
-    return len(np.unique(y[split.train])) > 1 and bool(classes_tested(split, y))
+    """Among those that it trains on. None if it trains on one only, which makes it unusable."""
+    trained = np.unique(y[split.train])
+    return set(np.intersect1d(trained, y[split.test]).tolist()) if len(trained) > 1 else set()

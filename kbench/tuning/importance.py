@@ -10,7 +10,7 @@ from kbench.support import thresholds
 from kbench.support.errors import FitError
 from kbench.support.parallel import pmap
 from kbench.tuning.choice import choose, method_of
-from kbench.tuning.folds import is_usable
+from kbench.tuning.folds import classes_tested
 from kbench.tuning.metrics import Metric, Predictions
 from kbench.tuning.pipeline import Pipeline, fit_pipeline
 from kbench.tuning.recipe import Recipe
@@ -33,7 +33,7 @@ def explain(recipe: Recipe, sample: Sample, metric: Metric) -> Explanation:
     if method_of(recipe, sample.classes).takes_kernel_matrix:
         sample = sample.take(np.arange(len(sample.columns)))  # a test file's rows have no column
     choice = choose([recipe], sample)[0]._replace(scores=())  # which are of other folds
-    splits = [split for split in recipe.splits(sample) if is_usable(split, sample.y)]
+    splits = [split for split in recipe.splits(sample) if classes_tested(split, sample.y)]
     if not splits or (metric.needs != "labels" and not choice.method.contract.has_scores):
         raise FitError(f"it has too few rows, or no scores, to measure {metric.title}")
     most = max(FEWEST_ROWS, thresholds.PERMUTED_VALUES // len(sample.columns))
