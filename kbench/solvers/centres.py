@@ -133,8 +133,7 @@ def grow(
     Rows are held out at random, unless `held_out` marks some.
     """
     n_rows, rng = len(weights), np.random.default_rng(0)
-    share = min(thresholds.HELD_OUT_SHARE, thresholds.MOST_HELD_OUT_ROWS / n_rows)
-    is_held_out = rng.random(n_rows) < share
+    is_held_out = rng.random(n_rows) < thresholds.held_out_share(n_rows)
     if are_unlike := held_out is not None and 0 < held_out.mean() < 0.5:
         is_held_out = np.asarray(held_out)
     is_narrow = missed_by_factor(kernel, points) > WELL_CONDITIONED * kernel.diagonal(points).mean()

@@ -120,3 +120,7 @@ KEPT_FOLDS_BYTES = 2**28
 
 BLOCK_ENTRIES = 1_000_000
 """The entries of a working array when rows are handled in pieces, to bound the memory."""
+
+
+def held_out_share(n_rows: int) -> float:
+    return min(HELD_OUT_SHARE, MOST_HELD_OUT_ROWS / n_rows)

@@ -60,7 +60,7 @@ class Sample:
         order = self.times
         if order is None:
             order = np.random.default_rng(0).permutation(len(member))[member]
-        share = min(thresholds.HELD_OUT_SHARE, thresholds.MOST_HELD_OUT_ROWS / len(member))
+        share = thresholds.held_out_share(len(member))
         is_late = order >= np.quantile(order, 1 - share, method="higher")
         is_held_out = np.isin(member, member[is_late])
         return is_held_out & np.isin(self.y, self.y[~is_held_out])  # each class must be learnt
