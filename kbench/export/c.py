@@ -56,6 +56,7 @@ def write_c(model: ExportedModel, path: Path) -> Footprint:
         undefined=StrictUndefined,
     )
     environment.filters |= {"string": c_string, "declaration": lambda pair: _declaration(*pair)}
+    suffix = "f" if real is np.float32 else ""
     context = {
         "model": model,
         "kind": type(model.core).__name__,
@@ -64,10 +65,10 @@ def write_c(model: ExportedModel, path: Path) -> Footprint:
         "signature": SIGNATURE,
         "real": C_TYPES[np.dtype(real).name],
         "raw_type": C_TYPES[np.dtype(value_precision(model.preprocessor, real)).name],
-        "f": "f" if real is np.float32 else "",
+        "f": suffix,
         "arrays": arrays,
         "sizes": sizes,
-        **_formula(model.core, "f" if real is np.float32 else ""),
+        **_formula(model.core, suffix),
         "farthest": FARTHEST,
         "lowest_score": LOWEST_SCORE,
     }

@@ -26,9 +26,8 @@ def encode(
     datafile = datafile.widened(file_width)
     lacking = len(columns) - len(datafile.columns)
     if lacking > 0 and datafile.is_sheet and not any(datafile.names):
-        empty: list[Fields] = [
-            np.full(len(datafile), np.nan)
-        ] * lacking  # a sheet does not store them
+        # A sheet does not store its empty last columns.
+        empty: list[Fields] = [np.full(len(datafile), np.nan)] * lacking
         datafile = replace(
             datafile, names=datafile.names + [""] * lacking, columns=datafile.columns + empty
         )

@@ -1,1 +1,1 @@
-"""Small pieces that every package uses, none of which knows of data sets or methods."""
+"""Small pieces that every package uses, and that import from no other."""

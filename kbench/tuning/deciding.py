@@ -8,9 +8,8 @@ from kbench.support.errors import InputError
 from kbench.tuning.metrics import BALANCED_ERROR, ERROR, Metric, Predictions, hits_by_threshold
 from kbench.tuning.recipe import Goal
 
-LEANINGS = np.linspace(
-    0, 1, 9
-)  # powers of the classes' shares: from error's rule to balanced error's
+# Powers of the classes' shares, from error's rule to balanced error's.
+LEANINGS = np.linspace(0, 1, 9)
 FEWEST_FAVOURED = 2.5  # rows of a class, as the probabilities imply them
 THRESHOLDS = expit(np.linspace(-7, 3, 101))
 

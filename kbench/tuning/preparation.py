@@ -37,9 +37,7 @@ class Preparation:
     """A map has seen labels, so each set of training rows gets its own. All methods share them."""
 
     geometry: Geometry
-    later_bytes: int | None = (
-        None  # that the steps after a method take of its budget, if it has one
-    )
+    later_bytes: int | None = None  # of a method's budget, for the steps after it
     is_kernel_matrix: bool = False  # each column is the kernel with one row of the data set
     _mappings: dict[bytes, np.ndarray] = field(default_factory=dict)
 

@@ -109,9 +109,8 @@ class RoleFinder:
             return "it numbers the rows, like an ID"
         name = self.datafile.names[j]
         is_index = j == 0 and not name and any(self.datafile.names)  # as pandas and R write it
-        if (is_index or evidence.is_named_as(evidence.ID_NAME, name)) and len(
-            distinct
-        ) > n_present / 2:
+        is_named = is_index or evidence.is_named_as(evidence.ID_NAME, name)
+        if is_named and len(distinct) > n_present / 2:
             return "it is named like an ID, and its numbers seldom repeat"
         return None
 

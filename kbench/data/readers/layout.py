@@ -65,7 +65,7 @@ def find_layout(
         names, first, declared = orange
         decision = Decision("header", "Orange's", "it declares types and roles", HEADER_OPTION)
         return Layout(names, first, ".", declared, [decision], [])
-    # Rows well below any title show the data file's width, and which columns hold numbers.
+    # Rows well below any title show the data's width, and which columns hold numbers.
     body = [rows[at] for at in used[min(10, len(used) // 2) :]]
     length = Counter(map(len, body)).most_common(1)[0][0]
     body = [row for row in body if len(row) == length]
@@ -133,7 +133,7 @@ def _decimal(path: Path, columns: list[list[str]], comma_first: bool, usual: str
 def _find_start(
     rows: Sequence[Row], top: list[int], body: list[Row], numeric: list[int], known: Expected
 ) -> Start:
-    """The data file's first row, and whether it is a header."""
+    """The data's first row, and whether it is a header."""
     length, wanted = len(body[0]), {name.lower() for name in known.names}
     occupied = sum(any(field.strip() for field in column) for column in zip(*body, strict=True))
 

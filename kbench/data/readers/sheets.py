@@ -15,7 +15,7 @@ SHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
 
 
 def read_sheet(path: Path, known: Expected) -> Iterator[DataFile]:
-    """The sheet asked for, or else the first visible one that holds a data file."""
+    """The sheet asked for, or else the first visible one that holds data."""
     from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
     check_unpacked(path)

@@ -24,7 +24,7 @@ from kbench.support.files import DAMAGE, replacing, to_json, write_archive
 from kbench.support.progress import note
 from kbench.tuning.metrics import Predictions
 
-UNSUPPORTED = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP)
+LOCKS_UNSUPPORTED = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP)
 
 
 Record = TypeVar("Record")
@@ -233,5 +233,5 @@ def _supports_locks(path: Path) -> bool:
         try:
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
         except OSError as error:
-            return error.errno not in UNSUPPORTED
+            return error.errno not in LOCKS_UNSUPPORTED
     return True
