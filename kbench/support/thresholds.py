@@ -17,7 +17,10 @@ COARSE_START_SCORES = 30_000
 """With fewer rows, or rows times classes, a start from a third of the rows saves nothing."""
 
 DIRECT_SOLVE_ROWS = 3000
-"""Beyond this, conjugate gradients find a hyperdisk's plane sooner than a Cholesky factor does."""
+"""Beyond this, an iteration usually ends sooner than a Cholesky factor of the kernel matrix does."""
+
+INTERIOR_POINT_ROWS = 6000
+"""Up to this, a hyperdisk problem on which SMO is slow is factored whole, at the cube of its rows."""
 
 DENSE_ROWS = 22_000
 """Beyond this, an n-by-n float32 matrix passes 2 GB, so none is formed."""
