@@ -1,36 +1,37 @@
 """Cevikalp's large-margin classifiers on hyperdisks and on affine hulls."""
 
+import math
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from kbench.kernels import Kernel
+from kbench.methods.disks import Disks
 from kbench.methods.kernel_classifier import KernelClassifier
 from kbench.methods.models.kernel import KernelModel
-from kbench.methods.multiclass import Scheme, largest_problem
+from kbench.methods.multiclass import BinaryProblem, Scheme, largest_problem
+from kbench.methods.parameters import margins_in
 from kbench.methods.routes import Route
 from kbench.methods.training_set import TrainingSet
-from kbench.solvers import centres
 from kbench.solvers.basis import factorise
-from kbench.solvers.hyperdisk.disks import Plane
-from kbench.solvers.hyperdisk.large_separator import (
-    LEAST_ITERATED_RIDGE,
-    LargeSeparator,
-    is_too_large,
-)
-from kbench.solvers.hyperdisk.separators import (
-    DiskProblem,
-    FactorSeparator,
-    GramSeparator,
-    Separator,
-)
+from kbench.solvers.hyperdisk.planes import Overlap, Plane, Separator
 from kbench.support import thresholds
 from kbench.support.errors import FitError
 from kbench.support.parallel import pmap
-from kbench.support.space import Axis, Space, powers
+from kbench.support.space import Axis, Space, penalties
+
+Bound = float | str | None
 
 THREADED_ROWS_PER_CLASS = 100
+NEARLY_OVERLAPPING = 1e-4  # of the squared distance between the classes' means
+ROUGH_TOLERANCE, TOLERANCE, TOLERANCE_AT_A_FIXED_BOUND = 3e-2, 1e-3, 1e-4
+BALL_TOLERANCE = 0.01  # of those
+ROWS_OUTSIDE = (
+    0.1,
+    0.5,
+)  # the shares of a class that the ceilings of a search leave outside its ball
 
 
 class AffineHullClassifier(KernelClassifier):
@@ -47,10 +48,12 @@ class AffineHullClassifier(KernelClassifier):
         The power of the polynomial kernel.
     coef0 : float, default=0.0
         The constant of the polynomial and sigmoid kernels.
-    ridge : float, default=0.1
-        Added to the training kernel's diagonal, as a soft margin. 0 gives the paper's problem.
-    bound : float, optional
-        The largest size of a coefficient. It sends the problem to CVXPY.
+    ridge : float, default=0.0
+        Added to the training kernel's diagonal. This is not in the paper; see `LeastSquaresSVM`.
+    bound : float, str or None, default="auto"
+        The largest size of a coefficient, times its row's weight. "4*margin" is four times each
+        plane's own margin, which suits any data as an SVM's C does. None sets no bound. "auto" is
+        1*margin for two classes that all but overlap or have over 3,000 rows, and otherwise none.
     multiclass : {"ovo", "ovr"}, default="ovo"
         One plane for each pair of classes, or one for each class against the rest.
     solver : {"fast", "clarabel"}, default="fast"
@@ -77,14 +80,13 @@ class AffineHullClassifier(KernelClassifier):
     --------
     >>> from kbench import AffineHullClassifier, load_dataset
     >>> iris = load_dataset("iris")
-    >>> model = AffineHullClassifier(ridge=0.1).fit(iris.X_train, iris.y_train)
+    >>> model = AffineHullClassifier(bound="4*margin").fit(iris.X_train, iris.y_train)
     >>> model.score(iris.X_train, iris.y_train) > 0.9
     True
     """
 
     is_costly = True
-    _path_parameter = "ridge"
-    _holds_kernel_matrix = True
+    _path_parameter = "bound"
     ceiling: float | None = None
 
     def __init__(
@@ -94,8 +96,8 @@ class AffineHullClassifier(KernelClassifier):
         gamma: float | str = "scale",
         degree: int = 3,
         coef0: float = 0.0,
-        ridge: float = 0.1,
-        bound: float | None = None,
+        ridge: float = 0.0,
+        bound: Bound = "auto",
         multiclass: str = "ovo",
         solver: str = "fast",
         class_weight: Any = None,
@@ -114,72 +116,98 @@ class AffineHullClassifier(KernelClassifier):
         self.max_vectors = max_vectors
         self.max_rank = max_rank
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        # No class weight can take a bisector past the other class's mean, as scikit-learn expects.
+        tags.classifier_tags.poor_score = True
+        return tags
+
     def search_space(self, X: np.ndarray, y: np.ndarray) -> Space:
-        ridges = powers(4, -14, -2, unit=self._kernel.typical_size(X))
-        return {"ridge": Axis(ridges, slice(2, 7, 2)), **self._kernel.search_space(X)}
+        if self.ridge:  # which takes the bound's place
+            return self._kernel.search_space(X)
+        multiples = penalties(self._kernel.typical_size(X), slice(2, 5, 2))
+        bounds = multiples._replace(values=[f"{each:g}*margin" for each in multiples.values])
+        return {"bound": bounds, **self._kernel.search_space(X)}
 
     def memory_bytes(self, n_rows: int, n_features: int, class_rows: np.ndarray) -> int:
         largest = largest_problem(self.multiclass, class_rows)
-        if self._is_conic:
-            return 16 * largest**2
-        route = Route.of(self._kernel, (n_rows, n_features), self.max_rank, is_too_large(largest))
-        if route.name == "factor":
-            return 12 * n_rows * min(route.rank, n_rows)
-        needs_disks = self.ridge < LEAST_ITERATED_RIDGE
-        if largest > thresholds.DENSE_ROWS or (needs_disks and is_too_large(largest)):
-            return centres.usual_bytes(n_rows, 1.75)
-        if needs_disks:
-            return 24 * largest**2
-        return (7 if largest > thresholds.DIRECT_SOLVE_ROWS else 16) * largest**2
+        rank = min(self._rank(self._kernel, (n_rows, n_features), largest), n_rows)
+        whole = 8 * largest**2
+        is_whole = self._kernel.form is None and not rank
+        return (
+            whole if is_whole else min(whole, 2 * thresholds.ROW_CACHE_BYTES)
+        ) + 12 * n_rows * rank
 
-    @property
-    def _is_conic(self) -> bool:
-        return self.solver == "clarabel" or self.bound is not None
+    def _rank(self, kernel: Kernel, shape: tuple[int, ...], largest: int) -> int:
+        """Of a factor, or 0 for none. SMO computes rows as it goes, if the kernel has a formula."""
+        is_large = kernel.form is None and largest > thresholds.DENSE_ROWS
+        route = Route.of(kernel, shape, self.max_rank, is_large)
+        return thresholds.DEFAULT_RANK if route.name == "centres" else route.rank
 
     def _solve(
-        self, training: TrainingSet, kernel: Kernel, values: list[float], for_tuning: bool
+        self, training: TrainingSet, kernel: Kernel, values: list[Bound], for_tuning: bool
     ) -> list[KernelModel | FitError]:
         scheme = Scheme(training, self.multiclass)
-        separator = self._separator(training, kernel, list(map(float, values)))
+        bounds = sorted(dict.fromkeys(values), key=lambda bound: margins_in(bound) or math.inf)
+        tol = ROUGH_TOLERANCE if for_tuning else TOLERANCE
+        tol = tol if all(map(margins_in, bounds)) else TOLERANCE_AT_A_FIXED_BOUND
+        is_conic = self.solver == "clarabel"
         has_many_rows = len(training.y) > THREADED_ROWS_PER_CLASS * training.n_classes
-        on_threads = has_many_rows and separator.suits_threads
-        sides = sorted({side for problem in scheme.problems for side in problem})
-        pmap(separator.prepare, sides, on_threads)
-        # Problems on the same rows share their factorisation.
-        groups = [[each] for each in scheme.problems] if scheme.pairwise else [scheme.problems]
-        solved = pmap(separator.separate, groups, on_threads)
+        on_threads = has_many_rows and not is_conic
+        disks = self._disks(training, kernel)
+        if self.ceiling is not None:
+            disks.enclose(scheme.problems, self.ceiling, BALL_TOLERANCE * tol, on_threads)
+        failures: dict[Bound, FitError] = {}
 
-        def join(by_group: tuple[list[Plane] | FitError, ...]) -> KernelModel | FitError:
-            planes: list[Plane] = []
-            for answer in by_group:
-                if isinstance(answer, FitError):
-                    return answer
-                planes += answer
-            machines = [(plane.coefficients, plane.intercept) for plane in planes]
-            binding = sum(plane.binding for plane in planes)
-            converged = separator.converged and all(plane.converged for plane in planes)
-            reported = {"converged": converged, "binding_balls": binding, **separator.diagnostics}
-            model = scheme.join(kernel, machines, separator.vectors, **reported)
-            return replace(model, route=separator.route)
+        def solve(classes: BinaryProblem) -> dict[Bound, Plane]:
+            separator, planes = Separator(disks.problem(classes), tol, is_conic), {}
+            for bound in bounds:
+                try:
+                    plane = self._plane(separator, bound, disks.typical_size)
+                    coefficients = disks.on_vectors(classes, plane.coefficients)
+                    planes[bound] = plane._replace(coefficients=coefficients)
+                except FitError as error:
+                    failures[bound] = error
+            return planes
 
-        return list(map(join, zip(*solved, strict=True)))
+        solved = pmap(solve, scheme.problems, on_threads)
+        return [
+            failures.get(bound) or _join(scheme, kernel, disks, [each[bound] for each in solved])
+            for bound in values
+        ]
 
-    def _separator(self, training: TrainingSet, kernel: Kernel, ridges: list[float]) -> Separator:
-        """On the whole kernel matrix, on a factor of it, or on as many centres as help."""
-        weights, largest_C = training.weights(self.class_weight), 1 / max(min(ridges), 1e-30)
-        points = training.points(kernel, largest_C)
-        disks = DiskProblem(training.y, weights, ridges, self.ceiling, self._is_conic, self.bound)
+    def _disks(self, training: TrainingSet, kernel: Kernel) -> Disks:
+        # In float64, since coefficients of both signs would exploit float32's rounding.
+        points = training.points(kernel, C=math.inf)
         largest = largest_problem(self.multiclass, np.bincount(training.y))
-        is_large = is_too_large(largest) and not self._is_conic
-        route = Route.of(kernel, training.X.shape, self.max_rank, is_large)
-        if route.name == "centres":
-            route = Route.for_large_data(kernel, points, largest_C)
-        if route.name == "factor":
-            return FactorSeparator(factorise(kernel, points, route.rank), disks)
-        measures = training.measures(kernel, points)
-        if route.name == "centres":
-            return LargeSeparator(kernel, points, measures, disks, training.held_out)
-        return GramSeparator(kernel, points, measures, disks)
+        rank = self._rank(kernel, training.X.shape, largest)
+        basis = factorise(kernel, points, rank) if rank else None
+        return Disks(
+            training, kernel, points, basis, training.weights(self.class_weight), self.ridge
+        )
+
+    def _plane(self, separator: Separator, bound: Bound, kernel_size: float) -> Plane:
+        if multiple := margins_in(bound):
+            return separator.at_margins(multiple)
+        if bound != "auto":
+            return separator.at_bound(float(bound or math.inf))
+        if self.ridge:  # with which no disks overlap
+            return separator.at_bound(math.inf)
+        if len(separator.problem.signs) <= thresholds.DIRECT_SOLVE_ROWS:
+            with suppress(Overlap):
+                return separator.at_bound(math.inf, NEARLY_OVERLAPPING)
+        return separator.at_margins(1 / kernel_size)
+
+
+def _join(scheme: Scheme, kernel: Kernel, disks: Disks, planes: list[Plane]) -> KernelModel:
+    basis, machines = disks.basis, [(plane.coefficients, plane.intercept) for plane in planes]
+    diagnostics = (basis.diagnostics if basis else {}) | {
+        "converged": all(plane.converged for plane in planes)
+        and all(ball.converged for ball in disks.balls.values()),
+        "binding_balls": sum(plane.binding_balls for plane in planes),
+    }
+    model = scheme.join(kernel, machines, basis.pivots if basis else None, **diagnostics)
+    return replace(model, route="factor" if basis else "dense")
 
 
 class HyperdiskClassifier(AffineHullClassifier):
@@ -198,10 +226,12 @@ class HyperdiskClassifier(AffineHullClassifier):
         The constant of the polynomial and sigmoid kernels.
     ceiling : float, default=1.0
         The most that a row may weigh in its class's ball. Below 1, outliers fall outside it.
-    ridge : float, default=0.1
-        Added to the training kernel's diagonal, as a soft margin. 0 gives the paper's problem.
-    bound : float, optional
-        The largest size of a coefficient. It sends the problem to CVXPY.
+    ridge : float, default=0.0
+        Added to the training kernel's diagonal. This is not in the paper; see `LeastSquaresSVM`.
+    bound : float, str or None, default="auto"
+        The largest size of a coefficient, times its row's weight. "4*margin" is four times each
+        plane's own margin, which suits any data as an SVM's C does. None sets no bound. "auto" is
+        1*margin for two classes that all but overlap or have over 3,000 rows, and otherwise none.
     multiclass : {"ovo", "ovr"}, default="ovo"
         One plane for each pair of classes, or one for each class against the rest.
     solver : {"fast", "clarabel"}, default="fast"
@@ -228,7 +258,7 @@ class HyperdiskClassifier(AffineHullClassifier):
     --------
     >>> from kbench import HyperdiskClassifier, load_dataset
     >>> iris = load_dataset("iris")
-    >>> model = HyperdiskClassifier(ridge=0.1).fit(iris.X_train, iris.y_train)
+    >>> model = HyperdiskClassifier(bound="4*margin").fit(iris.X_train, iris.y_train)
     >>> model.score(iris.X_train, iris.y_train) > 0.9
     True
     """
@@ -241,8 +271,8 @@ class HyperdiskClassifier(AffineHullClassifier):
         degree: int = 3,
         coef0: float = 0.0,
         ceiling: float = 1.0,
-        ridge: float = 0.1,
-        bound: float | None = None,
+        ridge: float = 0.0,
+        bound: Bound = "auto",
         multiclass: str = "ovo",
         solver: str = "fast",
         class_weight: Any = None,
@@ -261,3 +291,11 @@ class HyperdiskClassifier(AffineHullClassifier):
         self.class_weight = class_weight
         self.max_vectors = max_vectors
         self.max_rank = max_rank
+
+    def search_space(self, X: np.ndarray, y: np.ndarray) -> Space:
+        class_rows = len(y) / len(np.unique(y))
+        ceilings = [
+            min(1.0, float(f"{1 / (outside * class_rows):.2g}")) for outside in ROWS_OUTSIDE
+        ]
+        ceiling = Axis(sorted({1.0, *ceilings}, reverse=True), slice(1), is_complete=True)
+        return super().search_space(X, y) | {"ceiling": ceiling}

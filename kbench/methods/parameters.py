@@ -15,6 +15,18 @@ def _known_kernel(name: str) -> str:
     return name
 
 
+def margins_in(bound: Any) -> float | None:
+    """The 4 of a hyperdisk's bound "4*margin"; None for any other kind of bound."""
+    number, _, unit = str(bound).partition("*")
+    return float(number) if unit.strip() == "margin" else None
+
+
+def _in_margins(bound: str) -> str:
+    if not 0 < (margins_in(bound) or 0) < np.inf:
+        raise ValueError(bound)
+    return bound
+
+
 def _must_be(description: str) -> Any:
     return Field(None, description=description)
 
@@ -32,7 +44,9 @@ class Parameters(BaseModel):
     C: Positive = _must_be(POSITIVE)
     balance: bool = _must_be(SWITCH)
     beta: Positive = _must_be(POSITIVE)
-    bound: Positive | None = _must_be(f"{POSITIVE}, or null")
+    bound: Positive | Literal["auto"] | Annotated[str, AfterValidator(_in_margins)] | None = (
+        _must_be(f"{POSITIVE}, a multiple such as 4*margin, auto or null")
+    )
     ceiling: Annotated[Positive, Field(le=1)] = _must_be(f"{POSITIVE}, at most 1")
     class_weight: Mapping[Any, Positive] | Literal["balanced"] | None = _must_be(
         "a weight above 0 for each class, or balanced or null"

@@ -1,4 +1,4 @@
-"""Sequential minimal optimisation, for the SVM's dual and for enclosing balls.
+"""Sequential minimal optimisation, for the SVM's dual, for enclosing balls and for reduced affine hulls.
 
     maximise  linear'a - a'Ka / 2   with  lower <= a <= upper  and  sum(a) fixed
 
@@ -36,6 +36,11 @@ class _Block(NamedTuple):
 
 
 @jit
+def ample_steps(n_rows: int) -> int:
+    return max(2_000_000, 1000 * n_rows)
+
+
+@jit
 def solve(
     rows: KernelRows,
     a: np.ndarray,
@@ -44,10 +49,13 @@ def solve(
     upper: np.ndarray,
     offset: float,
     tol: float,
+    budget: int,
 ) -> tuple[float, bool]:
-    """Improve `a` and its `gradient` in place; return the free rows' gradient, and convergence."""
+    """Improve `a` and its `gradient` in place; return the free rows' gradient, and convergence.
+
+    It gives up after about `budget` steps.
+    """
     n = len(a)
-    budget = max(2_000_000, 1000 * n)
     room = min(MAX_WORKING, n if len(rows.store) == n else len(rows.store) // 2)
     recent = np.empty(n, np.int64)
     for i in range(n):
@@ -68,7 +76,8 @@ def solve(
             small[0, p], small[1, p], small[2, p] = a[i], lower[i], upper[i]
             slope[p] = (gradient[i] - offset) / gap
         inner_tol = max(INNER_TOLERANCE, 0.8 * tol / gap)
-        steps, level = _optimise_pairs(block, slope, small, gap / block.unit, inner_tol)
+        most = min(budget, 200 * size)
+        steps, level = _optimise_pairs(block, slope, small, gap / block.unit, inner_tol, most)
         offset += level * gap
         n_moved = _update(rows, working, small[0], a, gradient)
         budget = budget - steps - size if n_moved else 0
@@ -208,7 +217,7 @@ def _key(value: np.float32, index: int) -> np.int32:
 
 @jit
 def _optimise_pairs(
-    block: _Block, slope: np.ndarray, state: np.ndarray, unit: float, tol: float
+    block: _Block, slope: np.ndarray, state: np.ndarray, unit: float, tol: float, most_steps: int
 ) -> tuple[int, float]:
     """SMO with second-order pair selection. A step of 1 here moves a coefficient by `unit`."""
     f = np.float32
@@ -221,7 +230,7 @@ def _optimise_pairs(
     _copy_row(block, 0)  # the first pass takes an empty step along it
     i = j = steps = 0
     step, floor, level = f(0), f(-2), 0.0
-    while steps < 200 * size:
+    while steps < most_steps:
         best = np.int32(0)
         row_i, row_j = K[i], K[j]
         for p in range(size):
@@ -289,7 +298,9 @@ def svm_path(rows: KernelRows, signed_weights: np.ndarray, Cs: np.ndarray, tol: 
             a[i] = bound if scale > 1 and abs(a[i]) == upper[i] - lower[i] else scale * a[i]
             gradient[i] = label - scale * (label - gradient[i]) if at else label
             lower[i], upper[i] = min(bound, 0.0), max(bound, 0.0)
-        offset, converged = solve(rows, a, gradient, lower, upper, scale * offset, tol)
+        offset, converged = solve(
+            rows, a, gradient, lower, upper, scale * offset, tol, ample_steps(n)
+        )
         path.intercepts[at], path.converged[at] = offset, converged
         for i in range(n):
             path.coefficients[at, i] = a[i]

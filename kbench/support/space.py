@@ -51,6 +51,8 @@ def penalties(kernel_size: float = 1.0, coarse: slice = slice(2, 8, 2)) -> Axis:
     return Axis(powers(-4, 16, 2, unit=1 / kernel_size), coarse)
 
 
+RIDGES = Axis(powers(4, -14, -2), slice(2, 7, 2))
+
 # What the search knows of parameters by their usual names, in any classifier.
 LARGER_IS_SIMPLER = ("alpha", "beta", "k1", "min_samples_leaf", "n_neighbors", "radius", "ridge")
 ENDS_AT_ONE = ("k1", "k2", "m_hat", "min_samples_leaf", "n_neighbors", "ceiling")

@@ -18,7 +18,7 @@ from kbench.methods.parameters import check_values
 from kbench.methods.training_set import class_weights
 from kbench.support.errors import FitError, InputError, describe, unknown
 from kbench.support.parallel import blocks, pmap
-from kbench.support.space import LARGER_IS_SIMPLER, Axis, Grid, Setting, Space, penalties
+from kbench.support.space import LARGER_IS_SIMPLER, RIDGES, Axis, Grid, Setting, Space, penalties
 from kbench.tuning.fitted import Fitted, pad_classes
 from kbench.tuning.preparation import TrainingRows
 from kbench.tuning.recipe import MethodRef
@@ -136,7 +136,7 @@ class Method:
         spaces = []
         for setting in [{"kernel": kernel} for kernel in grid.get("kernel", ())] or [{}]:
             own = self._own_space({**given, **setting}, X, y)
-            defaults = {"C": penalties()} | Gaussian().search_space(X) | own
+            defaults = {"C": penalties(), "ridge": RIDGES} | Gaussian().search_space(X) | own
             axes = {name: defaults[name] for name in automatic if name in defaults}
             spaces.append(space | axes | {name: Axis([value]) for name, value in setting.items()})
         return spaces

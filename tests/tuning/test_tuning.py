@@ -237,7 +237,7 @@ def test_no_fully_scored_setting_beats_the_chosen_one(seed):
 
 
 def test_a_method_with_a_fixed_penalty_searches_all_widths(kbench):
-    hull = {"method": "affine-hull", "params": {"ridge": 0}}
+    hull = {"method": "affine-hull", "params": {"bound": "1*margin"}}
     kbench.run({"datasets": ["pima"], "evaluation": {"train_size": 400}, "methods": [hull]})
     assert kbench.results()[0]["tried"] >= 5
 
