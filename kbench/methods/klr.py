@@ -151,7 +151,7 @@ def _formulate(
     if route.name == "centres":
         grown = grow_logistic(kernel, points, loss, Cs[-1], training.held_out)
         some = CentreOperator(grown.centres)
-        start = some.start(loss, grown.scores)
+        start = some.start(loss.intercept, grown.scores)
         return _Formulation(some, start, grown.centres.rows, np.transpose, grown.diagnostics)
     whole = DenseOperator(gram_among(kernel, points, training.measures(kernel, points), rows))
     start = logistic.cold_start(whole, loss, Cs[0], len(rows))

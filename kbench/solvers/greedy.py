@@ -64,7 +64,8 @@ def select(
     else:
         measures = all_measures(kernel.form, points) if kernel.form and d > n else None
         basis = Basis(kernel, points, largest + _batch(largest), measures)
-    fit = minimise(FactorOperator(basis.features[:1]), loss, C, loss.prior(0), 1e-3)
+    flat = Point.flat(loss.intercept, 0, n)
+    fit = minimise(FactorOperator(basis.features[:1]), loss, C, flat, 1e-3)
     done: dict[int, Selection] = {}
 
     def refit(size: int, **budget: int) -> Fit:

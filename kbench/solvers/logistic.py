@@ -57,13 +57,11 @@ class Loss(NamedTuple):
         """The diagonal of each row's Hessian."""
         return p * (1 - p) * self.weights
 
-    def prior(self, dimension: int) -> Point:
-        """The best model without functions."""
+    @property
+    def intercept(self) -> np.ndarray:
+        """Of the best model without functions."""
         share = np.clip(self.targets @ self.weights / self.weights.sum(), 1e-12, 1 - 1e-12)
-        parameters = np.zeros((len(share), 1 + dimension))
-        intercept = np.log(share) - (np.log(share).mean() if len(share) > 1 else np.log1p(-share))
-        parameters[:, 0] = intercept
-        return Point(parameters, intercept[:, None].repeat(len(self.weights), 1), parameters)
+        return np.log(share) - (np.log(share).mean() if len(share) > 1 else np.log1p(-share))
 
 
 class Operator(Protocol):
@@ -91,7 +89,8 @@ class Fit(NamedTuple):
 
 def cold_start(operator: DivisibleOperator, loss: Loss, C: float, dimension: int) -> Point:
     """On many rows, a rough fit to a third of them replaces the first Newton steps."""
-    prior, n = loss.prior(dimension), len(loss.weights)
+    n = len(loss.weights)
+    prior = Point.flat(loss.intercept, dimension, n)
     if n < thresholds.COARSE_START_ROWS or loss.targets.size < thresholds.COARSE_START_SCORES:
         return prior
     labels = loss.targets.argmax(axis=0) if len(loss.targets) > 1 else loss.targets[0].astype(int)
@@ -137,7 +136,7 @@ def minimise(
         if number % 2 == 0 or products > 3:
             precondition = operator.preconditioner(loss, p, C)
         is_far = is_whole_fit and number < EARLY_NEWTON_STEPS and predicted_decrease > FAR * enough
-        descent = -_gradient(operator, loss.slope(p), point.parameters, C)
+        descent = -gradient(operator, loss.slope(p), point.parameters, C)
         if is_far:
             limit, cg_tolerance = EARLY_CG_STEPS, EARLY_CG_TOLERANCE
         else:
@@ -165,12 +164,13 @@ def _penalty(point: Point, C: float) -> float:
     return float(np.vdot(point.parameters, point.metric) - intercepts @ intercepts) / (2 * C)
 
 
-def _gradient(
+def gradient(
     operator: Operator, slopes: np.ndarray, parameters: np.ndarray, C: float
 ) -> np.ndarray:
-    gradient = operator.back(slopes)
-    gradient[:, 1:] += parameters[:, 1:] / C
-    return gradient
+    """Of the penalised objective, for a loss with these slopes."""
+    total = operator.back(slopes)
+    total[:, 1:] += parameters[:, 1:] / C
+    return total
 
 
 def _newton_step(
@@ -192,7 +192,7 @@ def _newton_step(
         return operator.forward(parameters)
 
     def times_hessian(search: Point) -> np.ndarray:
-        return _gradient(operator, _hessian_product(loss, p, search.scores), search.parameters, C)
+        return gradient(operator, _hessian_product(loss, p, search.scores), search.parameters, C)
 
     predicted_decrease = 0.0
     for count, iterate in enumerate(conjugate_gradients(residual, guess, times_hessian), 1):

@@ -5,7 +5,7 @@ All precondition with the exact inverse of a Hessian built from rows sampled by 
 
 import numpy as np
 
-from kbench.solvers.centres import Centres
+from kbench.solvers.centres import Centres, factor, solve
 from kbench.solvers.conjugate import Point
 from kbench.solvers.linalg import (
     cholesky_solve,
@@ -19,6 +19,7 @@ from kbench.support.parallel import blocks, pmap
 
 BLOCK_ROWS = 4096
 THREADED_ENTRIES = 300_000
+RIDGE_SAMPLE = 1 / 8  # of the rows; its factor then costs about as much as a few products
 
 
 class DenseOperator:
@@ -60,16 +61,35 @@ class DenseOperator:
         narrow = V.astype(inner.dtype)
         inner *= narrow.T.copy() @ narrow
         inner.flat[:: len(rows) + 1] += 1 / C
-        factor = shifted_cholesky(inner)
+        lower = shifted_cholesky(inner)
         distinct, place = np.unique(rows, return_inverse=True)
         targets = (np.arange(k)[:, None] * (n + 1) + rows + 1).ravel()
 
         def woodbury(residual: np.ndarray) -> np.ndarray:
             values = row_products(self.K, distinct, residual[:, 1:])[:, place]
             values += constant * residual[:, :1]
-            correction = V * cholesky_solve(factor, (V * values).sum(axis=0))
+            correction = V * cholesky_solve(lower, (V * values).sum(axis=0))
             result = residual - np.bincount(targets, correction.ravel(), k * (n + 1)).reshape(k, -1)
             result[:, 0] = constant * (residual[:, 0] - correction.sum(axis=1))
+            return C * result
+
+        return woodbury
+
+    def ridge_preconditioner(self, weights: np.ndarray, C: float) -> Preconditioner:
+        rows, factors = importance_sample(weights, max(200, int(RIDGE_SAMPLE * len(weights))))
+        stand_for, inner = weights[rows] * factors, submatrix(self.K, rows, rows)
+        # The last pivots tell how much of a row the sample misses. Damping stands in for that.
+        rounding = 1000 * np.finfo(inner.dtype).eps * inner.diagonal().max()
+        missed = np.square(factor(inner, rounding).diagonal()[-len(rows) // 10 :]).mean()
+        C = 1 / (1 / C + missed * stand_for.mean())
+        lower = factor(inner, 1 / (C * stand_for))
+        level = solve(lower, np.ones((1, len(rows))))
+
+        def woodbury(residual: np.ndarray) -> np.ndarray:
+            correction = solve(lower, row_products(self.K, rows, residual))
+            correction -= correction.sum(axis=1, keepdims=True) * level / level.sum()
+            result = residual.copy()
+            result[:, rows] -= correction
             return C * result
 
         return woodbury
@@ -107,7 +127,7 @@ class FactorOperator:
         """The Cholesky factor of each function's own block of the Hessian."""
         size = len(self.features)
 
-        def factor(curvature: np.ndarray) -> np.ndarray:
+        def block_factor(curvature: np.ndarray) -> np.ndarray:
             rows, factors = importance_sample(curvature, 3 * size + 200)
             sample = submatrix(self.features, np.arange(size), rows)
             sample *= np.sqrt(curvature[rows] * factors).astype(sample.dtype)
@@ -116,11 +136,19 @@ class FactorOperator:
             hessian[0, 0] += 1e-6 / C
             return shifted_cholesky(hessian)
 
-        return pmap(factor, loss.curvature(p), self.large)
+        return pmap(block_factor, loss.curvature(p), self.large)
 
     def preconditioner(self, loss: Loss, p: np.ndarray, C: float) -> Preconditioner:
         factors = self.hessian_factors(loss, p, C)
         return lambda residual: np.array(list(map(cholesky_solve, factors, residual)), float)
+
+    def moments(self, weights: np.ndarray) -> np.ndarray:
+        """The weighted products of the features, in float64: the Hessian of a squared loss."""
+        total = np.zeros((len(self.features), len(self.features)))
+        for part in self.parts:
+            scaled = self.features[:, part] * np.sqrt(weights[part])
+            total += scaled @ scaled.T
+        return total
 
 
 class CentreOperator:
@@ -144,11 +172,16 @@ class CentreOperator:
             theirs, p[:, rows], C
         )
 
-    def start(self, loss: Loss, scores: np.ndarray | None) -> Point:
+    def ridge_preconditioner(self, weights: np.ndarray, C: float) -> Preconditioner:
+        stand_for = np.maximum(weights[self.centres.rows] * self.centres.shares, 1e-6)
+        lower = factor(self.centres.K, 1 / (C * stand_for))
+        return lambda residual: solve(lower, residual / stand_for)
+
+    def start(self, intercept: np.ndarray, scores: np.ndarray | None) -> Point:
         """From the scores of another fit, if there is one."""
-        prior = loss.prior(len(self.centres.rows))
+        flat = Point.flat(intercept, len(self.centres.rows), len(self.centres.points.X))
         if scores is None:
-            return prior
-        own = scores[:, self.centres.rows] - prior.parameters[:, :1]
-        prior.parameters[:, 1:] = self.centres.interpolate(own)
-        return self.forward(prior.parameters)
+            return flat
+        own = scores[:, self.centres.rows] - intercept[:, None]
+        flat.parameters[:, 1:] = self.centres.interpolate(own)
+        return self.forward(flat.parameters)
