@@ -10,6 +10,7 @@ from .methods.hyperdisk import AffineHullClassifier as AffineHullClassifier
 from .methods.hyperdisk import HyperdiskClassifier as HyperdiskClassifier
 from .methods.ivm import ImportVectorMachine as ImportVectorMachine
 from .methods.klr import KernelLogisticRegression as KernelLogisticRegression
+from .methods.lssvm import LeastSquaresSVM as LeastSquaresSVM
 from .methods.rbf_network import RBFNetwork as RBFNetwork
 from .methods.sgf import SGFNetwork as SGFNetwork
 from .methods.svm import SupportVectorMachine as SupportVectorMachine

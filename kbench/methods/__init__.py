@@ -23,6 +23,7 @@ REGISTRY = {
         "the best kernel model within some bytes",
         has_byte_budget=True,
     ),
+    "lssvm": Registered("lssvm:LeastSquaresSVM", "least-squares SVM (Suykens and Vandewalle)"),
     "affine-hull": Registered("hyperdisk:AffineHullClassifier", "the hyperdisk without its balls"),
     "knn": Registered("baselines:NearestNeighbours", "k nearest neighbours"),
     "rbf-network": Registered("rbf_network:RBFNetwork", "RBF network on APC-III clusters"),

@@ -40,6 +40,11 @@ class Scheme:
             rest = [tuple(other for other in classes if other != c) for c in classes]
             self.problems = [BinaryProblem((c,), rest[c]) for c in classes[first:]]
 
+    @property
+    def on_same_rows(self) -> list[list[BinaryProblem]]:
+        """The problems in order, grouped where they have all their rows in common."""
+        return [[each] for each in self.problems] if self.pairwise else [self.problems]
+
     def join(
         self,
         kernel: Kernel,

@@ -15,7 +15,7 @@ from kbench.support.text import some
 from kbench.tuning.metrics import ERROR, Metric
 
 COSTS = {"size": MODEL_BYTES, "tune": TUNE_SECONDS, "fit": FIT_SECONDS, "predict": PREDICT_SECONDS}
-KERNEL_METHODS = (*MAIN, "compact")
+KERNEL_METHODS = (*MAIN, "lssvm", "compact")
 MOST_ROWS = 12
 SCREEN_COLUMNS = 76
 ATTENTION_LINES = 9

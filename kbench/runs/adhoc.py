@@ -27,7 +27,7 @@ class Asked(NamedTuple):
 
 def plan_for_file(dataset: dict[str, Any], asked: Asked) -> Plan:
     """`dataset` holds the keys of a config's entry for the file."""
-    names, metric = asked.methods or [*MAIN, "compact", *YARDSTICKS], asked.metric
+    names, metric = asked.methods or [*MAIN, "lssvm", "compact", *YARDSTICKS], asked.metric
     entries = [REFINED if name == "ivm-refined" else name for name in names]
     source = Source(
         {

@@ -135,7 +135,7 @@ def _refusal(task: Task, limit: float) -> Reply | None:
         return None
     message = (
         f"needs {task.fit_bytes / 2**30:,.1f} GB for {task.n_rows:,} rows, over the limit of "
-        f"{limit:.3g} GB; use ivm, svm or nystroem, or max_rank for klr and hyperdisk"
+        f"{limit:.3g} GB; use ivm, svm or nystroem, or max_rank for klr and lssvm"
     )
     return Reply(Failure("out-of-memory", message, limit))
 
