@@ -252,10 +252,20 @@ class MethodSpec(Strict):
     def _from_name(cls, given: Any) -> Any:
         return {"method": given} if isinstance(given, str) else given
 
+    def _departure(self) -> str:
+        """What follows the name of a method that is no longer the paper's."""
+        if self.params.get("refine") is True:
+            return "-refined"
+        ridges = [
+            self.params.get("ridge"),
+            *(self.grid or {}).get("ridge", ()),
+            *self.sweep.get("ridge", ()),
+        ]
+        return "-ridge" if self.method in ("hyperdisk", "affine-hull") and any(ridges) else ""
+
     @model_validator(mode="after")
     def _each_parameter_once(self) -> Self:
-        suffix = "-refined" if self.params.get("refine") is True else ""
-        self.name = self.name or self.method.rpartition(":")[2] + suffix
+        self.name = self.name or self.method.rpartition(":")[2] + self._departure()
         if "max_bytes" in self.params:
             self.params["max_bytes"] = parse_bytes(self.params["max_bytes"])
         if "max_bytes" in self.sweep:
