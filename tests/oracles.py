@@ -1,6 +1,7 @@
 """Slow, obvious implementations, which share no code with the package."""
 
 import math
+from typing import NamedTuple
 
 import cvxpy as cp
 import numpy as np
@@ -54,17 +55,31 @@ def full_refit_ivm(K, y, C, size):
     return subset_objective(K, chosen, y, C)
 
 
-def hyperdisk(K, positive, ridge, ceiling=1.0, bound=None, balls=True):
-    """The paper's problem on explicit features; returns the training rows' decision values."""
+def least_squares_svm(K, positive, ridges):
+    """The training rows' decision values."""
+    ones = np.ones((len(K), 1))
+    system = np.block([[0, ones.T], [ones, K + np.diag(ridges)]])
+    solution = np.linalg.solve(system, np.r_[0, np.where(positive, 1, -1)])
+    return K @ solution[1:] + solution[0]
+
+
+class Disks(NamedTuple):
+    values: np.ndarray  # the training rows' decision values
+    binding_balls: int
+    bound_binds: bool
+
+
+def hyperdisk(K, positive, ridge=0, ceiling=1.0, bound=None, balls=True):
+    """The paper's problem on explicit features."""
     K, ridge = K / K.max(), ridge / K.max()
     G = K + np.diag(np.broadcast_to(ridge, len(K)))
     F = np.linalg.cholesky(G) if np.min(ridge) > 0 else root(G)
-    sides, constraints, weights = [F[positive], F[~positive]], [], []
+    sides, constraints, weights, reaches = [F[positive], F[~positive]], [], [], []
     for rows in sides:
         weights.append(alpha := cp.Variable(len(rows)))
         constraints.append(cp.sum(alpha) == 1)
         if bound:
-            constraints.append(cp.abs(alpha) <= bound)
+            constraints.append(cp.abs(alpha) <= max(bound, 1 / len(rows)))
         if balls:
             centre, squared = cp.Variable(F.shape[1]), cp.Variable()
             # With squared = radius^2 - |centre|^2, the soft ball's primal is a plain QP.
@@ -74,12 +89,17 @@ def hyperdisk(K, positive, ridge, ceiling=1.0, bound=None, balls=True):
                 cost += cp.sum(slack)
             cp.Problem(cp.Minimize(cost)).solve(cp.CLARABEL, **TIGHT)
             radius = math.sqrt(squared.value + centre.value @ centre.value)
-            constraints.append(cp.norm(rows.T @ alpha - centre.value) <= radius)
+            reaches.append(cp.norm(rows.T @ alpha - centre.value) / radius)
+            constraints.append(reaches[-1] <= 1)
     plus, minus = (rows.T @ alpha for rows, alpha in zip(sides, weights, strict=True))
     cp.Problem(cp.Minimize(cp.sum_squares(plus - minus)), constraints).solve(cp.CLARABEL, **TIGHT)
     normal = plus.value - minus.value
     values = K[:, positive] @ weights[0].value - K[:, ~positive] @ weights[1].value
-    return (values - normal @ (plus.value + minus.value) / 2) * 2 / (normal @ normal)
+    return Disks(
+        (values - normal @ (plus.value + minus.value) / 2) * 2 / (normal @ normal),
+        sum(reach.value > 0.999 for reach in reaches),
+        bool(bound) and max(np.abs(alpha.value).max() for alpha in weights) > 0.999 * bound,
+    )
 
 
 def sgf(X, y, queries, k1, k2, m, beta=0.7):

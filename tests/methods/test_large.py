@@ -8,6 +8,7 @@ from kbench import (
     HyperdiskClassifier,
     ImportVectorMachine,
     KernelLogisticRegression,
+    LeastSquaresSVM,
     SupportVectorMachine,
     Tuned,
     load_model,
@@ -39,8 +40,9 @@ def clusters(n_rows, n_classes, seed):
         KernelLogisticRegression(100, gamma=1),
         KernelLogisticRegression(1e4, gamma=0.05, class_weight="balanced"),
         KernelLogisticRegression(100, kernel="laplacian", gamma=0.5),
-        HyperdiskClassifier(gamma=1, ridge=0.1),
-        HyperdiskClassifier(gamma=0.1, ridge=1e-3, multiclass="ovr"),
+        LeastSquaresSVM(10, gamma=1),
+        LeastSquaresSVM(1000, gamma=0.1, multiclass="ovr"),
+        HyperdiskClassifier(gamma=1, bound="1*margin"),
         SupportVectorMachine(10, gamma=1),
     ],
     ids=repr,
@@ -55,31 +57,13 @@ def test_the_large_data_path_is_as_accurate_as_the_exact_one(model, n_classes, m
     assert large.converged_
 
 
-@pytest.mark.parametrize("dense_rows", [22_000, 3000])
-@pytest.mark.parametrize(
-    "params",
-    [{"gamma": 1}, {"gamma": 0.3, "ridge": 0.02, "multiclass": "ovr", "class_weight": {0: 3}}],
-    ids=str,
-)
-def test_an_iterated_hyperdisk_has_the_direct_ones_scores(params, dense_rows, monkeypatch):
-    train, (X, _) = clusters(2400, 3, 1), clusters(500, 3, 2)
-    direct = HyperdiskClassifier(**params).fit(*train)
-    monkeypatch.setattr(thresholds, "DIRECT_SOLVE_ROWS", 100)
-    monkeypatch.setattr(thresholds, "DENSE_ROWS", dense_rows)
-    monkeypatch.setattr(thresholds, "DEFAULT_RANK", 32)
-    monkeypatch.setattr("kbench.solvers.hyperdisk.separators.hull_planes", None)
-    iterated = HyperdiskClassifier(**params).fit(*train)
-    np.testing.assert_allclose(iterated.class_scores(X), direct.class_scores(X), atol=5e-3)
-    assert iterated.converged_
-
-
 def test_the_exported_model_is_as_good_as_its_printed_error(kbench, monkeypatch):
     """A refit on all rows passes a threshold that the run's training rows did not."""
     for name, value in (LOWERED | {"DENSE_ROWS": 2000}).items():
         monkeypatch.setattr(thresholds, name, value)
     X, y = clusters(2400, 2, 1)
     np.savez("rows.npz", X=X, y=y)
-    fixed = {"hyperdisk": {"gamma": 1, "ridge": 0.1}, "klr": {"gamma": 1, "C": 100}}
+    fixed = {"lssvm": {"gamma": 1, "C": 10}, "klr": {"gamma": 1, "C": 100}}
     methods = [{"method": name, "params": params, "grid": {}} for name, params in fixed.items()]
     config = {"datasets": ["rows.npz"], "evaluation": {"train_size": 0.4}, "methods": methods}
     kbench.run(config | {"scale": "none"})
@@ -115,7 +99,7 @@ def test_tuning_enlarges_the_ivm_only_for_a_clear_gain(monkeypatch):
         assert Tuned("ivm", geometry="plain").fit(X, labels).best_params_["max_vectors"] == size
 
 
-@pytest.mark.parametrize("method", [KernelLogisticRegression, HyperdiskClassifier])
+@pytest.mark.parametrize("method", [KernelLogisticRegression, LeastSquaresSVM])
 def test_a_fit_says_which_route_it_took(method, monkeypatch):
     train = clusters(1500, 2, 1)
     assert method(gamma=1).fit(*train).route_ == "dense"

@@ -3,17 +3,17 @@
 import numpy as np
 import oracles
 import pytest
-from oracles import blobs, scaled
+from oracles import blobs
 from sklearn.metrics.pairwise import pairwise_kernels, rbf_kernel
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.preprocessing import MinMaxScaler
 from sklearn.svm import SVC
 
 from kbench import (
-    AffineHullClassifier,
     HyperdiskClassifier,
     ImportVectorMachine,
     KernelLogisticRegression,
+    LeastSquaresSVM,
     SGFNetwork,
     SupportVectorMachine,
     load_dataset,
@@ -109,13 +109,29 @@ def test_a_linear_svm_of_many_classes_votes_as_libsvm_does():
     np.testing.assert_allclose(ours.pair_margins(X), theirs.decision_function(X), atol=5e-3)
 
 
-@pytest.mark.parametrize("cls", [AffineHullClassifier, HyperdiskClassifier])
-def test_float32_does_not_move_a_plane_with_a_wide_kernel_and_a_small_ridge(cls, monkeypatch):
+def test_float32_does_not_move_a_plane_with_a_wide_kernel_and_a_small_ridge(monkeypatch):
     X, y = blobs(1100, 2, features=10, spread=8)
-    single = cls(gamma=2e-5, ridge=5e-4).fit(X, y).decision_function(X)
+    single = LeastSquaresSVM(2000, gamma=2e-5).fit(X, y).decision_function(X)
     monkeypatch.setattr("kbench.support.thresholds.FLOAT64_ROWS", 2000)
-    double = cls(gamma=2e-5, ridge=5e-4).fit(X, y).decision_function(X)
+    double = LeastSquaresSVM(2000, gamma=2e-5).fit(X, y).decision_function(X)
     assert 0 < np.abs(single - double).max() < 0.01 * double.std()
+
+
+@pytest.mark.parametrize("direct_rows", [3000, 10])
+@pytest.mark.parametrize("kernel", KERNELS)
+def test_the_least_squares_svm_solves_suykens_system(kernel, direct_rows, monkeypatch):
+    monkeypatch.setattr("kbench.support.thresholds.DIRECT_SOLVE_ROWS", direct_rows)
+    X, y = blobs(400, 3, spread=1.5)
+    K, weights = matrix(X, **kernel), np.random.default_rng(0).uniform(0.3, 3, len(y))
+    ridges = 1 / (8 * weights * np.where(y == 0, 4, 1))
+    params = {"C": 8, "class_weight": {0: 4, 1: 1, 2: 1}, **kernel}
+    model = LeastSquaresSVM(multiclass="ovr", **params).fit(X, y, weights)
+    expected = [oracles.least_squares_svm(K, y == c, ridges) for c in range(3)]
+    np.testing.assert_allclose(model.decision_function(X), np.transpose(expected), atol=2e-3)
+    pair = y != 1
+    expected = oracles.least_squares_svm(K[pair][:, pair], y[pair] == 0, ridges[pair])
+    margins = LeastSquaresSVM(**params).fit(X, y, weights).pair_margins(X[pair])
+    np.testing.assert_allclose(margins[:, 1], expected, atol=2e-3)
 
 
 def test_fast_selection_is_as_good_as_full_refits():
@@ -162,50 +178,6 @@ def test_a_shrunk_model_follows_the_full_one(cls):
     full, small = (cls(gamma=0.05, max_vectors=size).fit(X[:500], y[:500]) for size in (None, 15))
     assert small.n_vectors_ == 15 < full.n_vectors_
     assert np.mean(small.predict(X[500:]) == full.predict(X[500:])) > 0.95
-
-
-@pytest.mark.parametrize("route", [{}, {"solver": "clarabel"}, {"max_rank": 500}])
-@pytest.mark.parametrize(
-    ("name", "gamma", "ridge", "ceiling", "binds"),
-    [
-        ("iris", 1 / 64, 0.01, 1.0, True),
-        ("wine", 1 / 128, 0.01, 1.0, True),
-        ("iris", 1 / 64, 0.01, 0.06, True),
-        ("wine", 1.0, 0.3, 1.0, False),
-        ("wine", 0.5, 0.0, 1.0, False),
-    ],
-)
-def test_hyperdisk_matches_the_qcqp(route, name, gamma, ridge, ceiling, binds):
-    X, y = scaled(name)
-    rows = y != (2 if name == "iris" else 1)
-    X, y = X[rows], y[rows]
-    model = HyperdiskClassifier(gamma=gamma, ridge=ridge, ceiling=ceiling, **route).fit(X, y)
-    expected = oracles.hyperdisk(rbf_kernel(X, gamma=gamma), y == y.max(), ridge, ceiling)
-    np.testing.assert_allclose(model.decision_function(X), expected, atol=5e-3)
-    assert (model.model_.diagnostics["binding_balls"] > 0) == binds
-
-
-@pytest.mark.parametrize("kernel", KERNELS)
-def test_weighted_hyperdisks_and_hulls_against_the_rest(kernel):
-    X, y = blobs(90, 3, spread=1.5)
-    K, ridges = matrix(X, **kernel), np.where(y == 0, 0.01, 0.04)
-    for cls, balls in (HyperdiskClassifier, True), (AffineHullClassifier, False):
-        model = cls(ridge=0.04, multiclass="ovr", class_weight={0: 4, 1: 1, 2: 1}, **kernel).fit(
-            X, y
-        )
-        expected = np.transpose(
-            [oracles.hyperdisk(K, y == c, ridges, balls=balls) for c in range(3)]
-        )
-        np.testing.assert_allclose(model.decision_function(X), expected, atol=3e-3)
-
-
-def test_bound_separates_what_overlaps_without_it():
-    X, y = blobs(60, 2, features=3)
-    with pytest.raises(ValueError, match="overlap"):
-        AffineHullClassifier(kernel="linear", ridge=0).fit(X, y)
-    model = HyperdiskClassifier(kernel="linear", ridge=0, bound=0.05).fit(X, y)
-    expected = oracles.hyperdisk(X @ X.T, y == 1, 0, bound=0.05)
-    np.testing.assert_allclose(model.decision_function(X), expected, atol=5e-3)
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -19,6 +19,7 @@ SVM, KLR, IVM = (
     kbench.ImportVectorMachine,
 )
 DISK, SGF = kbench.HyperdiskClassifier, kbench.SGFNetwork
+LSSVM = kbench.LeastSquaresSVM
 MAIN = [SVM, KLR, IVM, DISK, SGF]
 KERNELS = ["rbf", "linear", "poly", "sigmoid"]
 VARIANTS = [
@@ -27,13 +28,15 @@ VARIANTS = [
     SGF(reduce=True),
     IVM(refine=True, max_vectors=8),
     SVM(max_vectors=8, multiclass="ovr"),
+    LSSVM(),
+    LSSVM(kernel="linear"),
     kbench.AffineHullClassifier(),
     kbench.RBFNetwork(),
 ]
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("cls", [*MAIN, kbench.AffineHullClassifier, kbench.RBFNetwork])
+@pytest.mark.parametrize("cls", [*MAIN, LSSVM, kbench.AffineHullClassifier, kbench.RBFNetwork])
 def test_scikit_learns_estimator_checks(cls):
     # As for SVC, a weight equals repeated rows only to the solver's tolerance, which is tested below.
     inexact = {"check_sample_weight_equivalence_on_dense_data": "to the solver's tolerance"}
@@ -47,7 +50,8 @@ def test_scikit_learns_estimator_checks(cls):
     [
         (SVM(tol=1e-5), [{"C": C, "gamma": g} for C in (30, 0.3, 3) for g in (0.05, 0.3)]),
         (KLR(), [{"C": C, "gamma": g} for C in (30, 0.3, 3) for g in (0.05, 0.3)]),
-        (DISK(), [{"ridge": r, "multiclass": m} for r in (0.03, 1) for m in ("ovo", "ovr")]),
+        (LSSVM(), [{"C": C, "multiclass": m} for C in (30, 1) for m in ("ovo", "ovr")]),
+        (DISK(), [{"bound": bound} for bound in ("4*margin", 0.03, "0.5*margin")]),
         (IVM(), [{"max_vectors": size, "C": C} for size in (4, 20, 11) for C in (1, 10)]),
         (IVM(refine=True), [{"max_vectors": size} for size in (4, 9)]),
         (SVM(), [{"max_vectors": size} for size in (4, 9)]),
@@ -185,7 +189,7 @@ def test_a_capped_fit_is_marked():
         assert not SVM(1e3, kernel="linear").fit(X * [1e6, 1, 1e-9, 1e3], y).converged_
 
 
-@pytest.mark.parametrize("cls", [KLR, DISK])
+@pytest.mark.parametrize("cls", [KLR, LSSVM])
 def test_large_data_gets_a_low_rank_factor(cls):
     X, y = blobs(24_000, 2, features=2, spread=0.4)
     model = pickle.loads(pickle.dumps(cls().fit(X, y)))
@@ -201,8 +205,8 @@ def test_large_data_gets_a_low_rank_factor(cls):
         SVM(tol=1e-6, class_weight="balanced", multiclass="ovr"),
         KLR(10),
         IVM(10, max_vectors=None, tol=0),
-        kbench.AffineHullClassifier(),
-        DISK(),
+        DISK(ridge=0.1),
+        LSSVM(),
     ],
     ids=repr,
 )
@@ -227,5 +231,7 @@ def test_an_inaccurate_conic_solve_is_not_called_converged():
     X = (iris.X_train - iris.X_train.mean(axis=0)) / iris.X_train.std(axis=0)
     with pytest.warns(ConvergenceWarning):
         assert (
-            not kbench.HyperdiskClassifier(ridge=0, bound=1, gamma=0.003).fit(X, iris.y).converged_
+            not kbench.HyperdiskClassifier(solver="clarabel", bound=1, gamma=0.003)
+            .fit(X, iris.y)
+            .converged_
         )

@@ -14,7 +14,7 @@ from kbench.runs.workers.supervisor import Supervisor
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the worker's peak from /proc")
 @pytest.mark.parametrize(
     ("n_rows", "method", "params"),
-    [(9000, "hyperdisk", {}), (21_000, "klr", {"max_rank": 50}), (11_000, "klr", {})],
+    [(9000, "lssvm", {}), (21_000, "klr", {"max_rank": 50}), (11_000, "klr", {})],
 )
 def test_the_estimate_follows_the_solver(isolated, monkeypatch, n_rows, method, params):
     X = np.random.default_rng(0).normal(size=(n_rows + 100, 8))

@@ -20,7 +20,7 @@ def test_compact_makes_no_folds_of_its_own_in_a_pipeline(monkeypatch, grid):
 
 
 @pytest.mark.parametrize("role", ["groups", "times"])
-@pytest.mark.parametrize("method", ["klr", "hyperdisk"])
+@pytest.mark.parametrize("method", ["klr", "lssvm"])
 def test_a_large_fit_holds_out_whole_groups_or_the_latest_rows(kbench, monkeypatch, method, role):
     monkeypatch.setattr(thresholds, "DENSE_ROWS", 300)
     monkeypatch.setattr(thresholds, "DEFAULT_RANK", 32)
