@@ -22,7 +22,20 @@ def upgrade_manifest(old: Json) -> Json:
         return [] if old["config"].get("scale") or data["spec"].get("scale") else ["rank"]
 
     datasets = [data | {"other_scales": other_scales(data)} for data in old["datasets"]]
-    return old | {"datasets": datasets}
+    return old | {"datasets": datasets, "methods": list(map(_with_old_defaults, old["methods"]))}
+
+
+def _with_old_defaults(entry: Json) -> Json:
+    """A hyperdisk then had a ridge, tuned by default, and no bound. `export` must fit that again."""
+    if entry["method"] not in ("hyperdisk", "affine-hull"):
+        return entry
+    given = {*entry["params"], *entry["sweep"], *(entry["grid"] or ())}
+    if entry["grid"] is None and given.isdisjoint({"ridge", "bound", "ceiling", "solver"}):
+        return entry | {"method": "lssvm"}
+    defaults = {
+        name: value for name, value in [("ridge", 0.1), ("bound", None)] if name not in given
+    }
+    return entry | {"params": defaults | entry["params"]}
 
 
 def checksum(data: Dataset) -> str:
