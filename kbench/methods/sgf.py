@@ -6,12 +6,15 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
+from sklearn.utils.multiclass import check_classification_targets, unique_labels
+from sklearn.utils.validation import validate_data
 
-from kbench.methods.base import Classifier, group_settings
+from kbench.methods.base import Classifier, checked_weights, group_settings
 from kbench.methods.contract import PathStep
+from kbench.methods.gaussian_rows import GaussianRows
 from kbench.methods.models.sgf import SGFModel
 from kbench.methods.training_set import TrainingSet
-from kbench.solvers.neighbours import Neighbours, nearest, reduce_rows
+from kbench.solvers.neighbours import Neighbours, nearest
 from kbench.support.parallel import blocks, pmap, serial_blas
 from kbench.support.space import Axis, Setting, Space
 
@@ -30,7 +33,7 @@ class SGFNetwork(Classifier):
     m_hat : float, default=2
         The dimension that the data is taken to have.
     beta : float, default=0.7
-        A factor on every width.
+        A factor on every width. The default search leaves it at the paper's value.
     reduce : bool, default=False
         First delete the rows that lie deep inside their class.
     class_weight : dict or "balanced", optional
@@ -78,13 +81,47 @@ class SGFNetwork(Classifier):
             "k2": Axis([1, 2, 3, 5, 8, 13, 20, 30, 50, 80, 130], slice(9)),
             "k1": Axis([30, 16, 8, 4, 2, 1]),
             "m_hat": Axis([1, 2, 3, 5, 10]),
-            "beta": Axis([0.7 * 2**power for power in range(4, -3, -1)], slice(0, 5, 2)),
         }
 
-    def _fit(self, training: TrainingSet) -> SGFModel:
-        centres = GaussianRows(training, self.reduce, self.k1)
-        self.support_ = training.order[centres.rows]
-        return self._model(centres)
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+        """Add rows. The network is the one that `fit` would give on all the rows so far.
+
+        Only the neighbours that the new rows change are found again. With `reduce`, which rows are
+        deleted depends on all of them, so it takes as long as `fit`.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+        y : array-like of shape (n_rows,)
+        classes : array-like, optional
+            All the labels that are to come. Without it, classes are added as they appear.
+        sample_weight : array-like of shape (n_rows,), optional
+
+        Returns
+        -------
+        self
+        """
+        self.check_params()
+        earlier = self._centres if hasattr(self, "model_") else None
+        X, y = validate_data(self, X, y, dtype=np.float64, order="C", reset=earlier is None)
+        check_classification_targets(y)
+        weights = checked_weights(sample_weight, len(y))
+        if classes is not None and len(unlisted := np.setdiff1d(y, classes)):
+            raise ValueError(f"y holds {unlisted[0]}, which is not among the classes")
+        if earlier is None:
+            training = TrainingSet(X, y, weights, classes=classes)
+        else:
+            unique_labels(self.classes_, y)  # which refuses to mix text and numbers
+            training = earlier.training.extended(X, y, weights)
+        with serial_blas():
+            self.model_ = self._fit(training, earlier)
+        self.classes_, self.converged_ = training.classes, True
+        return self
+
+    def _fit(self, training: TrainingSet, earlier: GaussianRows | None = None) -> SGFModel:
+        self._centres = GaussianRows(training, self.reduce, self.k1, earlier)
+        self.support_ = training.order[self._centres.rows]
+        return self._model(self._centres)
 
     def path(
         self,
@@ -137,7 +174,7 @@ class SGFNetwork(Classifier):
             for part in blocks(len(alike), at_once):
                 yield from pmap(partial(score, centres, found), alike[part], on_threads)
 
-    def _model(self, centres: "GaussianRows") -> SGFModel:
+    def _model(self, centres: GaussianRows) -> SGFModel:
         m, training = self.m_hat, centres.training
         k1 = np.minimum(self.k1, centres.n_same_class)
         mean_distance = centres.summed_distances[np.arange(len(k1)), k1] / np.maximum(k1, 1)
@@ -150,26 +187,3 @@ class SGFNetwork(Classifier):
         widths = np.maximum(widths, 1e-6 * centres.spread)  # copied rows would have none
         heights = centres.log_weights(self.class_weight) - m * np.log(widths)
         return SGFModel(centres.X, centres.y, widths, heights, int(self.k2), training.n_classes)
-
-
-class GaussianRows:
-    """The rows that become Gaussians, and running sums of the distances within their classes."""
-
-    def __init__(self, training: TrainingSet, reduce: bool, k1: int) -> None:
-        self.training, self.rows = training, np.arange(len(training.y))
-        if reduce:  # in the caller's order, since that decides what is deleted
-            given = np.argsort(training.order)
-            self.rows = np.sort(given[reduce_rows(training.X[given], training.y[given])])
-        self.X, self.y = training.X[self.rows], training.y[self.rows]
-        self.spread = float(np.sqrt(training.X.var(axis=0).sum())) or 1.0
-        self.n_same_class = np.bincount(self.y)[self.y] - 1
-        self.summed_distances = np.zeros((len(self.y), 1 + min(k1, self.n_same_class.max())))
-        for label in range(training.n_classes):
-            own = slice(*np.searchsorted(self.y, [label, label + 1]))
-            distances = nearest(self.X[own], self.X[own], k1 + 1).distances
-            self.summed_distances[own, : distances.shape[1]] = distances.cumsum(axis=1)
-
-    def log_weights(self, class_weight: Any) -> np.ndarray | float:
-        if class_weight is None and self.training.sample_weight is None:
-            return 0.0
-        return np.log(self.training.weights(class_weight)[self.rows])

@@ -19,7 +19,7 @@ USUAL_COEFFICIENT = 1 / 15  # of its bound, C
 def class_weights(class_weight: Any, classes: np.ndarray, totals: np.ndarray) -> np.ndarray:
     """One weight per class; `totals` are the classes' rows, or the sums of their rows' weights."""
     if class_weight == "balanced":
-        return totals.sum() / (len(classes) * totals)
+        return totals.sum() / (len(classes) * np.where(totals > 0, totals, np.inf))
     if not isinstance(class_weight, Mapping):
         return np.ones(len(classes))
     # Keys also match by their text, since a config cannot tell 1 from "1".
@@ -37,6 +37,7 @@ class TrainingSet:
 
     `reused` says that several kernels will be fitted on it, so that what they share is worth keeping.
     A `kernel` is given if X means nothing without it, as when X numbers the rows of its matrix.
+    `classes`, if given, may include some that no row has.
     """
 
     def __init__(
@@ -47,10 +48,12 @@ class TrainingSet:
         reused: bool = False,
         held_out: np.ndarray | None = None,
         kernel: Kernel | None = None,
+        classes: np.ndarray | None = None,
     ) -> None:
         used = np.arange(len(X)) if sample_weight is None else np.flatnonzero(sample_weight)
-        self.classes, y = np.unique(labels[used], return_inverse=True)
-        self.n_classes = len(self.classes)
+        self.classes = np.unique(labels[used] if classes is None else classes)
+        y = np.searchsorted(self.classes, labels[used])
+        self.n_given, self.n_classes = len(X), len(self.classes)
         if self.n_classes < 2:
             raise FitError("the training rows hold one class; at least 2 are needed")
         by_class = np.argsort(y, kind="stable")
@@ -65,12 +68,27 @@ class TrainingSet:
         self._measures: dict[tuple[tuple[int, bool], int], np.ndarray] = {}
         self._lock = threading.Lock()
 
+    def extended(
+        self, X: np.ndarray, labels: np.ndarray, sample_weight: np.ndarray | None
+    ) -> "TrainingSet":
+        """As if these rows had been given after its own. They may bring new classes."""
+        weights = None
+        if sample_weight is not None or self.sample_weight is not None:
+            later = np.ones(len(X)) if sample_weight is None else sample_weight
+            weights = np.append(self.weights(None), later)
+        labels = np.append(self.classes[self.y], labels)
+        classes = np.append(self.classes, labels if weights is None else labels[weights > 0])
+        whole = TrainingSet(np.vstack([self.X, X]), labels, weights, classes=classes)
+        whole.order = np.append(self.order, self.n_given + np.arange(len(X)))[whole.order]
+        whole.n_given = self.n_given + len(X)
+        return whole
+
     def members(self, classes: tuple[int, ...]) -> np.ndarray:
         return np.concatenate([self._rows[c] for c in classes])
 
     def weights(self, class_weight: Any) -> np.ndarray:
         """Each row's own weight times its class's."""
-        totals = np.bincount(self.y, self.sample_weight)
+        totals = np.bincount(self.y, self.sample_weight, self.n_classes)
         weights = class_weights(class_weight, self.classes, totals)[self.y]
         return weights if self.sample_weight is None else weights * self.sample_weight
 
