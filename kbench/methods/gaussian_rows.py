@@ -36,7 +36,7 @@ class GaussianRows:
             self.distances[is_known, : earlier.distances.shape[1]] = earlier.distances
         for label in np.unique(self.y[~is_known]):
             own = slice(*np.searchsorted(self.y, [label, label + 1]))
-            _complete(self.X[own], self.distances[own], np.count_nonzero(is_known[own]))
+            _complete(self.X[own], self.distances[own], int(is_known[own].sum()))
 
     @cached_property
     def summed_distances(self) -> np.ndarray:

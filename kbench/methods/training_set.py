@@ -68,6 +68,13 @@ class TrainingSet:
         self._measures: dict[tuple[tuple[int, bool], int], np.ndarray] = {}
         self._lock = threading.Lock()
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A fitted SGF network keeps its training set, and a lock cannot be pickled."""
+        return {name: value for name, value in vars(self).items() if name != "_lock"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _lock=threading.Lock())
+
     def extended(
         self, X: np.ndarray, labels: np.ndarray, sample_weight: np.ndarray | None
     ) -> "TrainingSet":
