@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import cvxpy as cp
 import numpy as np
+from scipy.special import log_softmax, softmax
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import minmax_scale
 
@@ -53,6 +54,32 @@ def full_refit_ivm(K, y, C, size):
         rest = [row for row in range(len(y)) if row not in chosen]
         chosen.append(min(rest, key=lambda row: subset_objective(K, [*chosen, row], y, C)))
     return subset_objective(K, chosen, y, C)
+
+
+def one_newton_step_ivm(K, y, C, size):
+    """Zhu and Hastie's revised rule, on a softmax over all classes; returns the rows that it chooses."""
+    Y, chosen = np.eye(y.max() + 1)[y], []
+    C /= 2 if Y.shape[1] == 2 else 1  # two functions, each half of the one that kbench fits
+
+    def newton(rows, A):
+        design = np.c_[np.ones(len(y)), K[:, rows]]
+        penalty = np.pad(K[np.ix_(rows, rows)], (1, 0)) / C
+        P = softmax(design @ A, axis=1)
+        hessian = np.kron(penalty, np.eye(Y.shape[1]))
+        for x, p in zip(design, P, strict=True):
+            hessian += np.kron(np.outer(x, x), np.diag(p) - np.outer(p, p))
+        gradient = design.T @ (P - Y) + penalty @ A
+        A = A - (np.linalg.pinv(hessian, 1e-12) @ gradient.ravel()).reshape(A.shape)
+        return A, np.vdot(A, penalty @ A) / 2 - np.vdot(Y, log_softmax(design @ A, axis=1))
+
+    A = np.zeros((1, Y.shape[1]))
+    for _ in range(size):
+        for _ in range(12):
+            A, _ = newton(chosen, A)
+        A = np.vstack([A, 0 * A[0]])
+        rest = [row for row in range(len(y)) if row not in chosen]
+        chosen.append(min(rest, key=lambda row, A=A: newton([*chosen, row], A)[1]))
+    return chosen
 
 
 def least_squares_svm(K, positive, ridges):

@@ -43,6 +43,9 @@ class ImportVectorMachine(KernelClassifier):
     tol : float, optional
         It stops growing when a vector lowers the objective by less than this share; 0 never stops.
         By default the share is 0.001, but a gain of 1 in the log likelihood is always enough.
+    selection : {"fast", "exact"}, default="fast"
+        "exact" is the paper's rule: every row is tried, and one is added at a time, at the square of
+        the rows for each. "fast" tries a sample, and adds several at a time beyond 10 vectors.
     refine : bool, default=False
         Then move the vectors freely down the same objective. This is not in the paper, and needs
         the "rbf", "linear" or "poly" kernel.
@@ -73,6 +76,8 @@ class ImportVectorMachine(KernelClassifier):
     _scores_are_logits = True
     _path_parameter = "max_vectors"
 
+    selection = "fast"  # for an estimator that a run of format 2 stored without it
+
     def __init__(
         self,
         C: float = 1.0,
@@ -84,6 +89,7 @@ class ImportVectorMachine(KernelClassifier):
         class_weight: Any = None,
         max_vectors: int | None = 300,
         tol: float | None = None,
+        selection: str = "fast",
         refine: bool = False,
         random_state: Any = 0,
     ) -> None:
@@ -95,6 +101,7 @@ class ImportVectorMachine(KernelClassifier):
         self.class_weight = class_weight
         self.max_vectors = max_vectors
         self.tol = tol
+        self.selection = selection
         self.refine = refine
         self.random_state = random_state
 
@@ -129,7 +136,7 @@ class ImportVectorMachine(KernelClassifier):
             if self.tol is None
             else Stop(self.tol)
         )
-        selections = select(kernel, points, loss, C, sizes, stop, rng)
+        selections = select(kernel, points, loss, C, sizes, stop, rng, self.selection == "exact")
         if self.refine:
             return [refined(training, kernel, points, loss, C, chosen) for chosen in selections]
         return [

@@ -75,6 +75,7 @@ class Parameters(BaseModel):
     refine: bool = _must_be(SWITCH)
     reserved_bytes: Annotated[int, Field(ge=0)] = _must_be("a whole number, 0 or more")
     ridge: NotNegative = _must_be(NOT_NEGATIVE)
+    selection: Literal["fast", "exact"] = _must_be("fast or exact")
     solver: Literal["fast", "clarabel"] = _must_be("fast or clarabel")
     spread: Positive | Literal["auto"] = _must_be(f"{POSITIVE}, or auto")
     taught: bool | Literal["auto"] = _must_be("true, false or auto")

@@ -1,13 +1,14 @@
 """The import vector machine's forward selection, by Zhu and Hastie's revised rule.
 
 It minimises the objective of `logistic` over functions of a few chosen rows. Each round judges a
-sample of candidates by one Newton step from the current fit, adds the best few, and refits. It stops
-at the size asked for, or when a row lowers the objective by too little. The rounds
-ignore that size, so every prefix of a run is itself a run.
+sample of candidates by one Newton step from the current fit, adds the best (a few, once the model is
+no longer small), and refits. It stops at the size asked for, or when a row lowers the objective by too
+little. The rounds ignore that size, so every prefix of a run is itself a run.
 
 Source: Zhu and Hastie, "Kernel logistic regression and the import vector machine".
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -19,10 +20,13 @@ from kbench.solvers.basis import Basis, draw, factorise
 from kbench.solvers.conjugate import Point
 from kbench.solvers.linalg import importance_sample, shifted_cholesky
 from kbench.solvers.logistic import Fit, Loss, minimise
+from kbench.solvers.newton_rule import add_best_row
 from kbench.solvers.operators import FactorOperator
 from kbench.support.compiled import jit, submatrix
 from kbench.support.parallel import pmap
 
+SMALL_MODEL = 10  # vectors, up to which a round adds only one
+SINGLE_CANDIDATES = 200, 30  # that such a round draws, and that it judges in full
 GROWTH = 0.2  # each round adds this share of the rows already chosen
 JUDGING_ROWS = 2000, 12_000  # the least and the most that candidates are judged on
 MISFIT_POWER = 0.6  # below 1, so that rows that are nearly right are drawn too
@@ -55,8 +59,9 @@ def select(
     sizes: list[int],
     stop: Stop,
     rng: np.random.Generator,
+    is_exact: bool = False,
 ) -> list[Selection]:
-    """One model per size, unless growth stops sooner."""
+    """One model per size, unless growth stops sooner. If it `is_exact`, each round tries every row."""
     (n, d), largest = points.X.shape, min(max(sizes), len(points.X))
     takes_every_row = stop.share == 0 and min(sizes) >= n
     if takes_every_row:
@@ -82,12 +87,13 @@ def select(
         coefficients = basis.coefficients(weights[:, 1:])
         return Selection(basis.pivots[:size], coefficients, weights[:, 0], final.converged)
 
-    while added := _add_best(basis, loss, fit, C, rng):
+    add = add_best_row if is_exact else partial(_add_best, rng=rng)
+    while added := add(basis, loss, fit, C):
         size = len(basis.pivots)
         done |= {wanted: finish(wanted) for wanted in set(sizes) - set(done) if wanted <= size}
         if len(done) == len(set(sizes)):
             break
-        before, fit = fit.objective, refit(size, steps=2, inner=4)
+        before, fit = fit.objective, refit(size) if is_exact else refit(size, steps=2, inner=4)
         if stop.is_reached((before - fit.objective) / added, fit.objective):
             break
     if unreached := set(sizes) - set(done):
@@ -97,7 +103,7 @@ def select(
 
 def _batch(size: int) -> int:
     """How many rows a round adds to a basis of this size."""
-    return max(3, int(np.ceil(GROWTH * size)))
+    return 1 if size < SMALL_MODEL else max(3, int(np.ceil(GROWTH * size)))
 
 
 class Shortlist(NamedTuple):
@@ -120,7 +126,7 @@ def _shortlist(
     slope = loss.slope(fit.probabilities)
     misfit = np.abs(slope).max(axis=0) + 1e-12
     residual = np.sqrt(basis.residual.clip(0)) * (basis.residual > 2 * basis.floor)
-    n_drawn, n_kept = 64 + 6 * count, 12 + 3 * count
+    n_drawn, n_kept = SINGLE_CANDIDATES if count == 1 else (64 + 6 * count, 12 + 3 * count)
     candidates = draw(misfit**MISFIT_POWER * residual, n_drawn, rng)
     rows, factors = importance_sample(misfit, int(np.clip(len(misfit) // 2, *JUDGING_ROWS)))
     slope = slope[:, rows] * factors

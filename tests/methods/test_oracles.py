@@ -3,7 +3,7 @@
 import numpy as np
 import oracles
 import pytest
-from oracles import blobs
+from oracles import blobs, scaled
 from sklearn.metrics.pairwise import pairwise_kernels, rbf_kernel
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.preprocessing import MinMaxScaler
@@ -146,6 +146,26 @@ def test_fast_selection_is_as_good_as_full_refits():
     assert objective(model, X, y) == pytest.approx(reached, rel=1e-5)
     assert reached <= 1.05 * oracles.full_refit_ivm(K, y, 10, 6)
     assert reached < min(random)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_exact_selection_follows_the_papers_rule(classes):
+    X, y = blobs(48, classes, features=2, spread=1.5)
+    model = ImportVectorMachine(10, gamma=0.5, max_vectors=6, tol=0, selection="exact").fit(X, y)
+    assert model.support_.tolist() == oracles.one_newton_step_ivm(
+        rbf_kernel(X, gamma=0.5), y, 10, 6
+    )
+
+
+def test_a_small_ivm_is_nearly_the_exact_one():
+    """Adding three rows at a time leaves the objective 10% higher."""
+    X, y = scaled("banana")
+    reached = {"fast": [], "exact": []}
+    for rows in np.arange(1800).reshape(6, -1):
+        for selection, objectives in reached.items():
+            model = ImportVectorMachine(30, gamma=8, max_vectors=6, tol=0, selection=selection)
+            objectives.append(objective(model.fit(X[rows], y[rows]), X[rows], y[rows]))
+    assert np.mean(reached["fast"]) < 1.04 * np.mean(reached["exact"])
 
 
 def test_ivm_stops_by_its_rule_and_smaller_models_are_prefixes():

@@ -27,6 +27,7 @@ VARIANTS = [
     SGF(),
     SGF(reduce=True),
     IVM(refine=True, max_vectors=8),
+    IVM(selection="exact", max_vectors=8),
     SVM(max_vectors=8, multiclass="ovr"),
     LSSVM(),
     LSSVM(kernel="linear"),
@@ -53,6 +54,7 @@ def test_scikit_learns_estimator_checks(cls):
         (LSSVM(), [{"C": C, "multiclass": m} for C in (30, 1) for m in ("ovo", "ovr")]),
         (DISK(), [{"bound": bound} for bound in ("4*margin", 0.03, "0.5*margin")]),
         (IVM(), [{"max_vectors": size, "C": C} for size in (4, 20, 11) for C in (1, 10)]),
+        (IVM(selection="exact"), [{"max_vectors": size} for size in (1, 3)]),
         (IVM(refine=True), [{"max_vectors": size} for size in (4, 9)]),
         (SVM(), [{"max_vectors": size} for size in (4, 9)]),
         (
