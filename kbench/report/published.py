@@ -1,4 +1,4 @@
-"""Our figures beside published ones, with a verdict on each."""
+"""Our figures beside published ones, with a verdict on those that can be trusted."""
 
 import math
 from collections.abc import Iterator
@@ -10,7 +10,8 @@ from kbench.runs.store.measures import FIT_SECONDS, VECTORS, Cost
 from kbench.runs.store.summary import Result, Run, distinct
 from kbench.tuning.metrics import ERROR
 
-VERDICTS = "'agrees': within two binomial standard errors, or 10% for vectors; times get no verdict"
+AGREES = "'agrees': within two binomial standard errors, or 10% for vectors; times get no verdict"
+NO_VERDICT = "a figure that is restored or doubtful gets no verdict"
 STANDINGS = {
     "read": "read: legible in the source",
     "restored": "restored: recalled where the copy consulted was damaged; not checked against print",
@@ -18,16 +19,19 @@ STANDINGS = {
 
 
 def published_table(run: Run, accuracy: bool) -> Parts:
-    rows, sources, notes = [], [], []
+    rows, sources, notes, verdicts = [], [], [], []
     for result in run.results:
         at = next(iter(result.sweep.values()), result.per_class or result.train_size)
         identity = result.dataset, result.method, at
         for figure in run.manifest.published:
             if (figure.dataset, figure.method, figure.at) != identity:
                 continue
+            is_trusted = figure.standing == "read"
             for measure, ours, theirs, verdict in _judgements(result, figure):
                 names = map(Entry, (result.row, result.column, measure))
-                rows.append([*names, ours, theirs, Entry(figure.standing), Entry(verdict)])
+                judged = figure.standing, verdict if is_trusted else "-"
+                rows.append([*names, ours, theirs, *map(Entry, judged)])
+            verdicts.append(AGREES if is_trusted else NO_VERDICT)
             sources.append(f"Published: {figure.source}")
             notes.append(STANDINGS.get(figure.standing) or f"doubtful: {figure.reason}")
             if result.data.is_optimistic:
@@ -35,7 +39,7 @@ def published_table(run: Run, accuracy: bool) -> Parts:
     if not rows:
         return []
     header = ["data set", "method", "measure", "ours", "published", "standing", "verdict"]
-    notes = distinct([*sources, *notes, VERDICTS])
+    notes = distinct([*sources, *notes, *verdicts])
     return [Table("Against the published figures", header, rows, notes, keys=3)]
 
 
