@@ -30,7 +30,7 @@ def answer(run: Run) -> Parts:
     """For a run with one row of results."""
     results = run.results
     metric = usable_metric(results, run.metric)
-    parts: Parts = [method_table(results, metric, MOST_ROWS)]
+    parts: Parts = [_method_table(results, metric)]
     if sentences := list(advice(results, metric, run.manifest.max_bytes)):
         parts.append(Passage("What to use", sentences))
     if concerns := [*results[0].data.cautions, *objections(results)]:
@@ -41,7 +41,7 @@ def answer(run: Run) -> Parts:
     return parts
 
 
-def method_table(results: Sequence[Result], metric: Metric, most: int | None = None) -> Table:
+def _method_table(results: Sequence[Result], metric: Metric) -> Table:
     """A row for each method, the best first."""
     scored = sorted(having(results, metric), key=lambda result: result.loss(metric))
     rows = []
@@ -56,11 +56,11 @@ def method_table(results: Sequence[Result], metric: Metric, most: int | None = N
             status = result.status if result.failure else "-"
             rows.append([Entry(result.column), Entry(status), *[Entry("")] * (1 + len(COSTS))])
     notes = protocol_notes(results) + geometry_notes(results)
-    if most and len(rows) > most:
-        notes.append(f"kbench report has {len(rows) - most} more")
+    if len(rows) > MOST_ROWS:
+        notes.append(f"kbench report has {len(rows) - MOST_ROWS} more")
     title = f"{heading(metric)} on {results[0].row}, scored on {results[0].data.description}"
     header = ["method", metric.title.removeprefix("test "), "95% interval", *COSTS]
-    return Table(title, header, rows[:most], notes, is_whole=True)
+    return Table(title, header, rows[:MOST_ROWS], notes, is_whole=True)
 
 
 def advice(results: Sequence[Result], metric: Metric, max_bytes: int | None) -> Iterator[str]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbench.report.answer import answer, method_table, usable_metric
+from kbench.report.answer import answer, usable_metric
 from kbench.report.conclusion import baseline_column
 from kbench.report.document import (
     Document,
@@ -49,17 +49,10 @@ class View(NamedTuple):
     baseline: str | None = None  # the method that the others are tested against
 
 
-def _is_sparse(results: Sequence[Result]) -> bool:
-    """Whether a table of data sets by methods would be mostly empty."""
-    return 2 * len(results) < len(by_row(results)) * len(distinct(r.column for r in results))
-
-
 def _summary(run: Run, view: View) -> Parts:
     rows, metric = by_row(run.results), usable_metric(run.results, run.metric)
     if len(rows) == 1:
         return answer(run)
-    if _is_sparse(run.results):
-        return [method_table(row, metric) for row in rows.values()]
     return overview(run.results, metric, view.accuracy)
 
 
@@ -239,7 +232,7 @@ def brief_tables(run: Run) -> list[str]:
     if len(by_row(run.results)) == 1:
         return ["summary"]
     has_rivals = len(distinct(result.column for result in run.results)) > 1
-    if has_rivals and (is_suite(run.results) or _is_sparse(run.results)):
+    if has_rivals and is_suite(run.results):
         return ["summary", "published", "checks"]
     return ["summary", "paper", "published", "time", "size", "checks"]
 
@@ -248,7 +241,6 @@ def usual_tables(run: Run) -> list[str]:
     if is_suite(run.results):
         return ["summary", "paper", "published", "protocol", "checks"]
     wide = ["paper", *(["error"] if run.metric is not ERROR else []), "time", "size"]
-    wide = [] if _is_sparse(run.results) else wide
     return ["summary", *wide, "published", "settings", "datasets", "protocol", "checks"]
 
 

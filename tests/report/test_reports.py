@@ -192,7 +192,7 @@ def test_published_figures_stand_apart_with_their_standing(kbench):
     )
     kbench.run({"datasets": ["wine"], "methods": [svm("svm")], "published": ["paper.yaml"]})
     text = kbench("report", "--format", "markdown", "--tables", "published").out
-    assert "| 50 | doubtful | better |" in text
+    assert "| 50 | doubtful | - |" in text
     assert "doubtful: a misprint" in text
 
 
