@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from kbench.methods import MAIN, YARDSTICKS
 from kbench.report.conclusion import figures_of
+from kbench.report.departures import departure_notes
 from kbench.report.document import Entry, Parts, Passage, Table, heading, show
 from kbench.report.scores import estimate, geometry_notes, protocol_notes
 from kbench.report.statistics.checks import objections
@@ -55,7 +56,7 @@ def _method_table(results: Sequence[Result], metric: Metric) -> Table:
         if not result.scores(metric):
             status = result.status if result.failure else "-"
             rows.append([Entry(result.column), Entry(status), *[Entry("")] * (1 + len(COSTS))])
-    notes = protocol_notes(results) + geometry_notes(results)
+    notes = protocol_notes(results) + geometry_notes(results) + departure_notes(results)
     if len(rows) > MOST_ROWS:
         notes.append(f"kbench report has {len(rows) - MOST_ROWS} more")
     title = f"{heading(metric)} on {results[0].row}, scored on {results[0].data.description}"

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from kbench.report.conclusion import across, find_baseline, reference_and_tests
+from kbench.report.departures import departure_notes
 from kbench.report.document import Entry, Parts, Table, heading, show, show_count, show_p
 from kbench.report.scores import as_shown, geometry_notes, measure_table, protocol_notes
 from kbench.report.statistics.comparison import Ranking
@@ -55,7 +56,7 @@ def paper_table(
             for m, e in zip(methods, entries, strict=True)
         )
         rows.append([name, *marked])
-    notes = list(table.notes)
+    notes = table.notes + departure_notes(results)
     if baseline:
         notes.append(
             f"marked {WORSE} or {BETTER}: significantly worse or better than {baseline} (5%, Holm)"
