@@ -6,6 +6,6 @@ evaluation: {protocol: per-class, per_class: 5..25 step 5, classes: 40, repeats:
 published: [ar-faces]
 probabilities: false
 methods:
-  - {method: hyperdisk, params: {kernel: linear, ridge: 0}, grid: {ceiling: [1, 0.3], multiclass: [ovo, ovr]}}
-  - {method: affine-hull, params: {kernel: linear, ridge: 0}, grid: {multiclass: [ovo, ovr]}}
+  - {method: hyperdisk, params: {kernel: linear, bound: null}, grid: {ceiling: [1, 0.3], multiclass: [ovo, ovr]}}
+  - {method: affine-hull, params: {kernel: linear, bound: null}, grid: {multiclass: [ovo, ovr]}}
   - {method: svm, params: {kernel: linear}, grid: {C: auto, multiclass: [ovo, ovr]}}

@@ -4,6 +4,6 @@ datasets: [coil100]
 evaluation: {protocol: per-class, per_class: 10..60 step 10, classes: 40, repeats: 3}
 probabilities: false
 methods:
-  - {method: hyperdisk, params: {kernel: linear, ridge: 0}, grid: {ceiling: [1, 0.3], multiclass: [ovo, ovr]}}
-  - {method: affine-hull, params: {kernel: linear, ridge: 0}, grid: {multiclass: [ovo, ovr]}}
+  - {method: hyperdisk, params: {kernel: linear, bound: null}, grid: {ceiling: [1, 0.3], multiclass: [ovo, ovr]}}
+  - {method: affine-hull, params: {kernel: linear, bound: null}, grid: {multiclass: [ovo, ovr]}}
   - {method: svm, params: {kernel: linear}, grid: {C: auto, multiclass: [ovo, ovr]}}

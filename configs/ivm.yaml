@@ -1,10 +1,25 @@
-# The IVM overview's tables: error, the USPS costs, and error against size.
+# The IVM overview's tables, error against size, and random bases of the same sizes.
+# On banana, `report --figures` shows where the vectors lie. `ivm-probabilities` adds the RVM.
 name: ivm
-datasets: [satimage, usps, letter, vehicle]
+datasets:
+  - satimage
+  - usps
+  - letter
+  - vehicle
+  - {name: banana, evaluation: {protocol: holdout, train_size: 400, repeats: 10}}
 published: [ivm]
-probabilities: false
 methods:
   - svm
-  - {method: svm, name: svm-ovr, params: {multiclass: ovr}}
-  - klr
-  - {method: ivm, params: {tol: 0}, sweep: {max_vectors: [25, 50, 100, 200]}}
+  - {method: svm, name: svm-ovr, datasets: &four [satimage, usps, letter, vehicle], params: {multiclass: ovr}}
+  - {method: klr, datasets: *four}
+  - {method: ivm, datasets: *four, params: {tol: 0}, sweep: {max_vectors: [25, 50, 100, 200]}}
+  - {method: nystroem, datasets: *four, sweep: {n_components: [50, 200]}}
+  - {method: rff, datasets: *four, sweep: {n_components: [50, 200]}}
+  - {method: ivm, name: ivm-exact, datasets: [banana], params: {selection: exact}}
+  - {method: ivm, name: ivm-default, datasets: [banana]}
+tables:
+  - {title: Multi-class sets, datasets: *four, methods: &overview [svm, svm-ovr, klr, ivm]}
+  - {title: Costs on USPS, measures: [fit_seconds, vectors, error], datasets: [usps], methods: [klr, svm, ivm]}
+  - {title: Bases of equal size, datasets: *four, methods: [ivm, nystroem, rff]}
+  - {title: Calibrated probabilities, measures: log_loss, datasets: *four, methods: *overview}
+  - {title: Import and support vectors, measures: [error, log_loss, vectors], datasets: [banana]}

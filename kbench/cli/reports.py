@@ -32,7 +32,7 @@ Baseline = Annotated[
     str | None, typer.Option(metavar="METHOD", help="Compare each method with this one.")
 ]
 TABLES = (
-    "summary, paper, error, balanced, ranking, published, time, size, probability, classes, "
+    "summary, own, paper, error, balanced, ranking, published, time, size, probability, classes, "
     "confusion, settings, splits, datasets, protocol, checks; or all."
 )
 

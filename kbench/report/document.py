@@ -76,6 +76,7 @@ class Passage:
 
 
 Parts = list[Table | Passage]
+FINE = 1e-4  # an uncertainty at which a figure is shown with all its decimals
 ELSEWHERE = "† timed on another machine, or with another thread count"
 
 

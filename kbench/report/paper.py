@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from kbench.report.conclusion import across, find_baseline, reference_and_tests
 from kbench.report.departures import departure_notes
-from kbench.report.document import Entry, Parts, Table, heading, show, show_count, show_p
+from kbench.report.document import FINE, Entry, Parts, Table, heading, show, show_count, show_p
 from kbench.report.scores import as_shown, geometry_notes, measure_table, protocol_notes
 from kbench.report.statistics.comparison import Ranking
 from kbench.runs.store.measures import MODEL_BYTES, TUNE_SECONDS
@@ -15,7 +15,6 @@ from kbench.support.text import some
 from kbench.tuning.metrics import Measure, Metric
 
 WORSE, BETTER = "•", "◦"
-FINE = 1e-4  # an uncertainty that shows a mean over data sets with all its decimals
 
 Column = dict[str, Entry]  # by method
 

@@ -35,7 +35,9 @@ def missing_entry(result: Result) -> Entry:
 
 
 def as_shown(value: float, measure: Measure, accuracy: bool) -> float:
-    return 1 - value if accuracy and measure.unit == "percent" else value
+    return (
+        1 - value if accuracy and "error" in measure.name and measure.unit == "percent" else value
+    )
 
 
 def measure_table(results: Sequence[Result], measure: Measure, accuracy: bool = False) -> Table:

@@ -12,6 +12,7 @@ import numpy as np
 from kbench.report.answer import answer, usable_metric
 from kbench.report.conclusion import baseline_column
 from kbench.report.document import (
+    FINE,
     Document,
     Entry,
     Parts,
@@ -22,6 +23,7 @@ from kbench.report.document import (
     show,
     show_count,
 )
+from kbench.report.own import own_tables
 from kbench.report.paper import overview, paper_table
 from kbench.report.published import published_table
 from kbench.report.scores import as_shown, measure_table, missing_entry, protocol_notes
@@ -134,7 +136,7 @@ def _splits(run: Run, view: View) -> Parts:
         if score is None:
             return Entry("-")
         value = as_shown(score, run.metric, view.accuracy)
-        return Entry(show(run.metric, value, 1e-4), value)
+        return Entry(show(run.metric, value, FINE), value)
 
     tables: Parts = []
     for name, row in by_row(run.results).items():
@@ -202,6 +204,7 @@ def _checks(run: Run, view: View) -> Parts:
 
 BUILDERS: dict[str, Callable[[Run, View], Parts]] = {
     "summary": _summary,
+    "own": lambda run, view: own_tables(run, view.accuracy),
     "paper": lambda run, view: [
         paper_table(run.results, usable_metric(run.results, run.metric), *view)
     ],
@@ -229,6 +232,8 @@ ONE_MEASURE = {name: partial(_measures, [name]) for name in MEASURES}
 
 def brief_tables(run: Run) -> list[str]:
     """What a run prints when it ends."""
+    if run.manifest.tables:
+        return ["own", "published", "checks"]
     if len(by_row(run.results)) == 1:
         return ["summary"]
     has_rivals = len(distinct(result.column for result in run.results)) > 1
@@ -238,6 +243,8 @@ def brief_tables(run: Run) -> list[str]:
 
 
 def usual_tables(run: Run) -> list[str]:
+    if run.manifest.tables:
+        return ["own", "paper", "published", "settings", "datasets", "protocol", "checks"]
     if is_suite(run.results):
         return ["summary", "paper", "published", "protocol", "checks"]
     wide = ["paper", *(["error"] if run.metric is not ERROR else []), "time", "size"]

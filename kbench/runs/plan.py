@@ -14,7 +14,7 @@ from kbench.runs.config.source import Source
 from kbench.runs.key import cell_key, family_key, versions
 from kbench.runs.loading import load
 from kbench.runs.prepared import PreparedDataset, prepare, recipe_for
-from kbench.runs.store.manifest import DatasetInfo, Manifest, MethodInfo, ResultInfo
+from kbench.runs.store.manifest import DatasetInfo, Manifest, MethodInfo, ResultInfo, TableInfo
 from kbench.runs.workers.machine import describe_machine
 from kbench.support.bundled import CONFIGS
 from kbench.support.errors import InputError
@@ -176,6 +176,7 @@ class Plan:
             results=[*results.values(), *unread],
             max_bytes=config.max_bytes,
             decision=config.decision,
+            tables=[TableInfo(**table.model_dump()) for table in config.tables],
         )
 
 

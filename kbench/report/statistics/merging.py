@@ -26,6 +26,7 @@ def merged(runs: Sequence[Run]) -> Run:
         datasets=list({result.dataset: result.data for result in results}.values()),
         methods=[method for run in runs for method in run.manifest.methods],
         published=list(dict.fromkeys(each for run in runs for each in run.manifest.published)),
+        tables=[],  # each names one run's methods
     )
     return Run(runs[0].folder, manifest, results, [path for run in runs for path in run.damaged])
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from kbench.methods import check_name
 from kbench.runs.config.schema import Config, DatasetSpec, name_of_file
 from kbench.runs.config.source import Source
+from kbench.runs.store.measures import MEASURES
 from kbench.support import bundled
 from kbench.support.errors import InputError, unknown
 
@@ -52,7 +53,23 @@ def check(source: Source) -> Config:
                 message = f"two methods are named '{method.name}'; give one another name"
                 raise source.error(("methods", at), message)
             taken.add((name, method.name))
+    _check_tables(config, source)
     return config
+
+
+def _check_tables(config: Config, source: Source) -> None:
+    methods, datasets = ([each.name for each in own] for own in (config.methods, config.datasets))
+    for at, table in enumerate(config.tables):
+        unswept = [each.name for each in config.methods if not each.sweep]
+        unswept = [name for name in unswept if name in (table.methods or methods)]
+        for key, kind, given, known in [
+            ("measures", "measure", table.measures, list(MEASURES)),
+            ("methods", "method", table.methods, methods),
+            ("datasets", "data set", table.datasets, datasets),
+            ("against", "single column", [table.against] if table.against else [], unswept),
+        ]:
+            if wrong := [name for name in given if name not in known]:
+                raise source.error(("tables", at, key), unknown(kind, wrong[0], known))
 
 
 def members(spec: DatasetSpec, folder: Path) -> list[DatasetSpec]:

@@ -281,6 +281,15 @@ class MethodSpec(Strict):
         return self
 
 
+class TableSpec(Strict):
+    title: str
+    measures: Names = Field(["error"], min_length=1)
+    methods: Names = Field(default_factory=list)
+    datasets: Names = Field(default_factory=list)
+    accuracy: bool = False
+    against: str | None = None
+
+
 class Settings(Strict):
     """The keys that say how any method is fitted, in a run and in `Tuned` alike."""
 
@@ -308,5 +317,6 @@ class Config(Settings):
     methods: list[MethodSpec] = Field([MethodSpec(method=name) for name in MAIN], min_length=1)
     max_bytes: Annotated[Count, BeforeValidator(parse_bytes)] | None = None
     published: Names = Field(default_factory=list)
+    tables: list[TableSpec] = Field(default_factory=list)
 
-    _lists = field_validator("datasets", "methods", mode="before")(_listed)
+    _lists = field_validator("datasets", "methods", "tables", mode="before")(_listed)

@@ -87,6 +87,18 @@ class PublishedFigure:
 
 
 @dataclass(frozen=True)
+class TableInfo:
+    """A table that the config asks for. Empty lists stand for all the methods or data sets."""
+
+    title: str
+    measures: list[str]
+    methods: list[str]
+    datasets: list[str]
+    accuracy: bool
+    against: str | None
+
+
+@dataclass(frozen=True)
 class Manifest:
     kbench: str
     started: str
@@ -108,6 +120,7 @@ class Manifest:
     results: list[ResultInfo]
     max_bytes: int | None = None  # the largest model that may be recommended
     decision: str = "method"  # as the config's key; before format 3 there was no other
+    tables: list[TableInfo] = field(default_factory=list)
 
     def locations(self, path: str, run_folder: Path) -> list[Path]:
         """Where a file that it names may be, now that the run is here: moved along, or left behind."""

@@ -21,6 +21,12 @@ class Cost(Measure):
 
 
 VECTORS = Cost(name="vectors", title="vectors", unit="count", of=lambda s: s.split.fit.vectors)
+VECTOR_SHARE = Cost(
+    name="vector_share",
+    title="vectors over training rows",
+    unit="percent",
+    of=lambda s: s.split.fit.vectors and s.split.fit.vectors / s.split.n_train,
+)
 MODEL_BYTES = Cost(
     name="model_bytes", title="model size", unit="bytes", of=lambda s: s.split.fit.model_bytes
 )
@@ -37,6 +43,13 @@ FIT_SECONDS = Cost(
     unit="seconds",
     of=lambda s: s.split.timing.fit_seconds,
     conditions=lambda cell: cell.timing_conditions,
+)
+MAKE_SECONDS = Cost(
+    name="make_seconds",
+    title="time to tune and fit",
+    unit="seconds",
+    of=lambda s: (TUNE_SECONDS.of(s) or 0) + s.split.timing.fit_seconds,
+    conditions=lambda cell: cell.conditions,
 )
 PREDICT_SECONDS = Cost(
     name="predict_seconds",
@@ -60,9 +73,11 @@ GEOMETRY_SECONDS = Cost(
 )
 COSTS = [
     VECTORS,
+    VECTOR_SHARE,
     MODEL_BYTES,
     TUNE_SECONDS,
     FIT_SECONDS,
+    MAKE_SECONDS,
     PREDICT_SECONDS,
     CALIBRATE_SECONDS,
     GEOMETRY_SECONDS,
