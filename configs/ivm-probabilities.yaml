@@ -8,14 +8,15 @@ datasets:
   - wdbc
   - glass
   - vehicle
+  - satimage
 tuning: {metric: log_loss}
 methods:
   - svm
   - ivm
-  - rvm
-  - {method: ivm, name: ivm-small, params: {tol: 0}, sweep: {max_vectors: [10, 30]}}
-  - {method: nystroem, sweep: {n_components: [10, 30]}}
-  - {method: rff, sweep: {n_components: [10, 30]}}
+  - {method: rvm, datasets: &two [banana, pima, ionosphere, wdbc]}
+  - {method: ivm, name: ivm-small, datasets: *two, params: {tol: 0}, sweep: {max_vectors: [10, 30]}}
+  - {method: nystroem, datasets: *two, sweep: {n_components: [10, 30]}}
+  - {method: rff, datasets: *two, sweep: {n_components: [10, 30]}}
 tables:
   - {title: Probabilities, measures: [log_loss, brier, calibration_error], methods: [svm, ivm], against: svm}
   - {title: Sparse models, measures: [error, log_loss, vectors], methods: [rvm, ivm-small, nystroem, rff]}

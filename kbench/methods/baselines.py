@@ -14,7 +14,7 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
-from kbench.kernels import KERNELS, Gaussian, name_of
+from kbench.kernels import KERNELS, name_of
 from kbench.methods.library import LibraryClassifier
 from kbench.methods.models.compact import FLOAT_BYTES, n_outputs
 from kbench.methods.models.kernel import KernelModel
@@ -181,7 +181,8 @@ class RelevanceVectorMachine(KernelBaseline):
         self.gamma = gamma
 
     def search_space(self, X: np.ndarray, y: np.ndarray) -> Space:
-        return Gaussian().search_space(X)
+        # A narrow kernel keeps most rows and takes minutes, so the search goes there only if led.
+        return {"gamma": super().search_space(X, y)["gamma"]._replace(coarse=slice(6, 13, 2))}
 
     def memory_bytes(self, n_rows: int) -> int:
         return 24 * n_rows**2
