@@ -41,10 +41,15 @@ class Ranking:
             whole = [row for row in rows if all(method in row for method in methods)]
             return [row for row in whole if len({tuple(row[m].split_ids) for m in methods}) == 1]
 
+        def extent(methods: list[str]) -> tuple[bool, int]:
+            """Any block of several data sets beats one of a single data set."""
+            whole = complete(methods)
+            return len({row[methods[0]].dataset for row in whole}) > 1, len(methods) * len(whole)
+
         covering = distinct(result.column for result in results)
         covering.sort(key=lambda method: -sum(method in row for row in rows))
         options = [covering[:count] for count in range(len(covering), 1, -1)]
-        methods = max(options, key=lambda option: len(option) * len(complete(option)), default=[])
+        methods = max(options, key=extent, default=[])
         if not methods or not (usable := complete(methods)):
             return None
         # Training sizes of one data set are not independent evidence, so they are averaged.
