@@ -61,7 +61,9 @@ def test_across_protocols_skew_weights_and_metrics(kbench):
         (result,), metric = Run.read(Path("run")).results, METRICS[name]
         new = score_of_export(metric, population(rng, 10_000, *case[:3]))
         gaps[case] = (metric.as_loss(new) - result.loss(metric)) / standard_error(result, metric)
-    assert {case: gap for case, gap in gaps.items() if abs(gap) > 3} == {}
+    # In time order the run's models learnt from far fewer rows, so the export may well be better.
+    least = {"random": -3, "group": -3, "time": -4}
+    assert {case: gap for case, gap in gaps.items() if not least[case[0]] < gap < 3} == {}
     assert np.mean(list(gaps.values())) == pytest.approx(0, abs=0.5)  # in standard errors
 
 

@@ -23,19 +23,19 @@ def own_tables(run: Run, accuracy: bool) -> Parts:
 
 
 def _chosen(results: Sequence[Result], info: TableInfo) -> list[Result]:
-    """In the order that the table names them."""
-    methods = info.methods or distinct(result.method for result in results)
-    datasets = info.datasets or distinct(result.dataset for result in results)
-    chosen = [r for r in results if r.method in methods and r.dataset in datasets]
-    return sorted(
-        chosen, key=lambda r: (datasets.index(r.dataset), r.training_size, methods.index(r.method))
-    )
+    """With the data sets in the order that the table names them."""
+    return [
+        result
+        for dataset in info.datasets or distinct(result.dataset for result in results)
+        for result in results
+        if result.dataset == dataset and result.method in info.methods
+    ]
 
 
 def _table(info: TableInfo, results: list[Result], accuracy: bool) -> Table:
     """Several measures stand one above the other."""
     measures = [MEASURES[name] for name in info.measures]
-    blocks = [_block(results, measure, accuracy, info.against) for measure in measures]
+    blocks = [_block(info, results, measure, accuracy) for measure in measures]
     notes = distinct(note for block in blocks for note in block.notes) + departure_notes(results)
     if len(blocks) == 1:
         title = f"{info.title}: {heading(measures[0], accuracy, capital=False)}"
@@ -44,16 +44,16 @@ def _table(info: TableInfo, results: list[Result], accuracy: bool) -> Table:
     return Table(info.title, ["measure", *blocks[0].header], rows, notes, keys=2)
 
 
-def _block(results: list[Result], measure: Measure, accuracy: bool, against: str | None) -> Table:
-    table = measure_table(results, measure, accuracy)
-    header, rows = table.header, table.rows
+def _block(info: TableInfo, results: list[Result], measure: Measure, accuracy: bool) -> Table:
+    table = measure_table(results, measure, accuracy, info.methods)
+    header, rows, against = table.header, table.rows, info.against
     if has_mean := len(by_row(results)) > 1:
         means = [_mean([row[at].value for row in rows]) for at in range(1, len(header))]
         rows = [*rows, [Entry("mean"), *(_entry(measure, mean) for mean in means)]]
     if against in header[1:]:
         base = header.index(against, 1)
         others = [at for at in range(1, len(header)) if at != base]
-        header = header + [f"{header[at]} less {against}" for at in others]
+        header = header + [f"{header[at]} minus {against}" for at in others]
         rows = [row + [_difference(measure, row[at], row[base]) for at in others] for row in rows]
     return replace(table, header=header, rows=rows, across="", closing_rows=int(has_mean))
 

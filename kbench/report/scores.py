@@ -40,9 +40,12 @@ def as_shown(value: float, measure: Measure, accuracy: bool) -> float:
     )
 
 
-def measure_table(results: Sequence[Result], measure: Measure, accuracy: bool = False) -> Table:
-    """The best of each row is marked."""
-    columns, rows, notes = distinct(result.column for result in results), [], []
+def measure_table(
+    results: Sequence[Result], measure: Measure, accuracy: bool = False, order: Sequence[str] = ()
+) -> Table:
+    """The best of each row is marked. The methods in `order` come first."""
+    leading = [result for method in order for result in results if result.method == method]
+    columns, rows, notes = distinct(result.column for result in [*leading, *results]), [], []
     usual = statistics.mode([r.conditions(measure) for r in having(results, measure)] or [None])
     for row in by_row(results).values():
         best, entries = best_of(row, measure), dict.fromkeys(columns, Entry(""))

@@ -185,7 +185,9 @@ def test_published_figures_stand_apart_with_their_standing(kbench):
             "accuracy": 50,
             "standing": "doubtful",
             "reason": "a misprint",
-        }
+        },
+        {"dataset": "wine", "method": "svm", "accuracy": 60, "standing": "restored"},
+        {"dataset": "wine", "method": "svm", "accuracy": 70},
     ]
     Path("paper.yaml").write_text(
         yaml.safe_dump({"source": "A paper", "standing": "read", "figures": figures})
@@ -193,6 +195,8 @@ def test_published_figures_stand_apart_with_their_standing(kbench):
     kbench.run({"datasets": ["wine"], "methods": [svm("svm")], "published": ["paper.yaml"]})
     text = kbench("report", "--format", "markdown", "--tables", "published").out
     assert "| 50 | doubtful | - |" in text
+    assert "| 60 | restored | - |" in text
+    assert "| 70 | read | better |" in text
     assert "doubtful: a misprint" in text
 
 

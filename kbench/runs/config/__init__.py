@@ -60,13 +60,20 @@ def check(source: Source) -> Config:
 def _check_tables(config: Config, source: Source) -> None:
     methods, datasets = ([each.name for each in own] for own in (config.methods, config.datasets))
     for at, table in enumerate(config.tables):
-        unswept = [each.name for each in config.methods if not each.sweep]
-        unswept = [name for name in unswept if name in (table.methods or methods)]
+        table.methods = table.methods or list(dict.fromkeys(methods))
+        unswept = [
+            each.name for each in config.methods if each.name in table.methods and not each.sweep
+        ]
         for key, kind, given, known in [
             ("measures", "measure", table.measures, list(MEASURES)),
             ("methods", "method", table.methods, methods),
             ("datasets", "data set", table.datasets, datasets),
-            ("against", "single column", [table.against] if table.against else [], unswept),
+            (
+                "against",
+                "method to set the others against",
+                [table.against] if table.against else [],
+                unswept,
+            ),
         ]:
             if wrong := [name for name in given if name not in known]:
                 raise source.error(("tables", at, key), unknown(kind, wrong[0], known))

@@ -88,7 +88,7 @@ class PublishedFigure:
 
 @dataclass(frozen=True)
 class TableInfo:
-    """A table that the config asks for. Empty lists stand for all the methods or data sets."""
+    """A table that the config asks for. If it names no data sets, it has them all."""
 
     title: str
     measures: list[str]
