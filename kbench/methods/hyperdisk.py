@@ -27,6 +27,7 @@ Bound = float | str | None
 THREADED_ROWS_PER_CLASS = 100
 NEARLY_OVERLAPPING = 1e-4  # of the squared distance between the classes' means
 ROUGH_TOLERANCE, TOLERANCE, TOLERANCE_AT_A_FIXED_BOUND = 3e-2, 1e-3, 1e-4
+LARGE_FACTOR, LOOSEST = 30, 0.2  # on a large problem; errors settle long before the scores do
 BALL_TOLERANCE = 0.01  # of those
 ROWS_OUTSIDE = (
     0.1,
@@ -160,7 +161,10 @@ class AffineHullClassifier(KernelClassifier):
         failures: dict[Bound, FitError] = {}
 
         def solve(classes: BinaryProblem) -> dict[Bound, Plane]:
-            separator, planes = Separator(disks.problem(classes), tol, is_conic), {}
+            problem, planes = disks.problem(classes), {}
+            is_large = len(problem.signs) > thresholds.EXACT_HYPERDISK_ROWS
+            own_tol = min(LARGE_FACTOR * tol, LOOSEST) if is_large else tol
+            separator = Separator(problem, own_tol, is_conic)
             for bound in bounds:
                 try:
                     plane = self._plane(separator, bound, disks.typical_size)

@@ -22,6 +22,9 @@ DIRECT_SOLVE_ROWS = 3000
 INTERIOR_POINT_ROWS = 6000
 """Up to this, a hyperdisk problem on which SMO is slow is factored whole, at the cube of its rows."""
 
+EXACT_HYPERDISK_ROWS = 6000
+"""Beyond this, its problems have a looser tolerance, since nearly every row is one of the vectors."""
+
 DENSE_ROWS = 22_000
 """Beyond this, an n-by-n float32 matrix passes 2 GB, so none is formed."""
 

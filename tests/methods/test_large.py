@@ -19,6 +19,7 @@ from kbench.support import thresholds
 LOWERED = {
     "DENSE_ROWS": 600,
     "DEFAULT_RANK": 32,
+    "EXACT_HYPERDISK_ROWS": 600,
     "FLOAT64_ROWS": 100,
     "KEPT_KERNEL_BYTES": 100_000,
     "ROW_CACHE_BYTES": 100_000,
