@@ -17,16 +17,17 @@ STEPS_PER_ROW = 10  # in a round
 MOST_ADJUSTMENTS = 60
 PENALTY = 100  # times the gap between the sides' means
 FAR_OUTSIDE = 2  # squared radii
+FIRST_ELASTICITY = 0.5  # of a point's nearness, which is at most 1
 SMO_PER_ERROR = 0.03  # SMO's tolerance, for each unit of error in the multipliers
 
 
 class _BallMultipliers:
-    """By secants, since one over a point's distance from its centre is nearly linear in them."""
+    """By Broyden's method, since one over a point's distance from its centre is nearly linear in them."""
 
     def __init__(self, problem: DiskProblem) -> None:
         self.sizes = np.array([ball.squared_radius if ball else 1.0 for *_, ball in problem.sides])
         self.values, self._first = np.zeros(2), 0.1 * np.sqrt(problem.means.gap / self.sizes)
-        self._last = np.zeros(2), np.zeros(2)
+        self._slopes, self._last = np.zeros((2, 2)), (np.zeros(2), np.zeros(2))
 
     def error(self, position: Position) -> float:
         """How far a point is outside its ball, or the share of the gap that a wrong reach costs."""
@@ -39,12 +40,26 @@ class _BallMultipliers:
 
     def adjust(self, position: Position) -> None:
         u, nearness = self.values, np.maximum(position.reaches, 1e-12) ** -0.5
-        last_u, last_nearness = self._last
-        slope = np.divide(nearness - last_nearness, u - last_u, np.zeros(2), where=u != last_u)
-        elasticity = np.where(slope > 0, slope * u / nearness, 0.3).clip(0.01, 1)
-        factor = np.clip(1 + (1 / nearness - 1) / elasticity, 0.1, 10)
-        self.values = np.where(u > 0, u * factor, self._first * (nearness < 1))
-        self._last = u, nearness
+        if (is_new := (u == 0) & (nearness < 1)).any() or not u.any():
+            self.values, self._slopes = np.where(is_new, self._first, u), np.zeros((2, 2))
+            return
+        slopes, lack = self._learn_slopes(u, nearness), (1 - nearness) * (u > 0)
+        step = np.clip(np.linalg.solve(slopes, lack), -0.9 * u, 9 * u)
+        # Where one was cut short, the other must make up for it.
+        step = np.clip(step + (lack - slopes @ step) / slopes.diagonal(), -0.9 * u, 9 * u)
+        self.values = u + step
+
+    def _learn_slopes(self, u: np.ndarray, nearness: np.ndarray) -> np.ndarray:
+        """Of each point's nearness in each multiplier. They start afresh if they make no sense."""
+        slopes, scale = self._slopes, np.where(u > 0, u, 1.0)
+        moved, change = u - self._last[0], (nearness - self._last[1]) * (u > 0)
+        if slopes.any() and (direction := moved / scale**2).any():
+            surprise = (change - slopes @ moved) * (u > 0)
+            slopes = slopes + np.outer(surprise, direction) / (direction @ moved)
+        if min(*slopes.diagonal(), np.linalg.det(slopes)) <= 0:
+            slopes = np.diag(FIRST_ELASTICITY * nearness / scale)
+        self._slopes, self._last = slopes, (u, nearness)
+        return slopes
 
 
 def by_multipliers(
