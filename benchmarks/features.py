@@ -37,7 +37,8 @@ MODELS = {
     "SVM shrunk to 100 vectors": SVM(max_vectors=100),
     "KLR, linear kernel": package.KernelLogisticRegression(kernel="linear"),
     "hyperdisk, linear kernel": DISK(kernel="linear"),
-    "hyperdisk, one-against-rest": DISK(multiclass="ovr"),
+    "hyperdisk, one-against-rest": DISK(multiclass="ovr", bound="1*margin"),
+    "least-squares SVM, one-against-rest": package.LeastSquaresSVM(10, multiclass="ovr"),
     "IVM, 100 vectors, refined": IVM(10, max_vectors=100, tol=0, refine=True),
     "SGF with reduction": package.SGFNetwork(reduce=True),
 }

@@ -45,7 +45,8 @@ def clusters() -> None:
         for model in [
             "SupportVectorMachine(C=4, gamma=0.5)",
             "KernelLogisticRegression(C=16, gamma=0.5)",
-            "HyperdiskClassifier(ridge=0.3, gamma=0.5)",
+            "LeastSquaresSVM(C=3, gamma=0.5)",
+            "HyperdiskClassifier(bound='1*margin', gamma=0.5)",
         ]:
             watch(model, "-c", FIT_CLUSTERS, model, folder=folder)
 

@@ -33,9 +33,8 @@ def compare(name: str, method: str) -> str:
             "k1": [1, 3, 10, 30, 60],
             "k2": [1, 3, 10, 30, 100, 200],
             "m_hat": [1, 2, 5, 10, 20],
-            "beta": powers(-3, 5, 1, 0.7),
         },
-        "hyperdisk": {"gamma": gammas, "ridge": powers(-18, 6, 3)},
+        "hyperdisk": {"gamma": gammas, "bound": [f"{each:g}*margin" for each in powers(-6, 12, 3)]},
     }.get(method, {"gamma": gammas, "C": powers(-6, 18, 4 if method == "ivm" else 3)})
     default = tune(method.removeprefix("lib"), None, data, splits).search.validation_error
     if method == "libsvm":

@@ -8,6 +8,7 @@ datasets:
   - vehicle
   - {name: banana, evaluation: {protocol: holdout, train_size: 400, repeats: 10}}
 published: [ivm]
+tuning: {folds: 3}  # all of them, which the default search would not score for the IVM and KLR
 methods:
   - svm
   - {method: svm, name: svm-ovr, datasets: &four [satimage, usps, letter, vehicle], params: {multiclass: ovr}}

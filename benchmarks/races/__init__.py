@@ -12,8 +12,9 @@ RACES: dict[str, Callable[[Problem], Race | None]] = {
     "svm-predict": svm.predict,
     "klr-fit": logistic.klr,
     "ivm-fit": logistic.ivm,
-    "hyperdisk-fit": hyperdisk.fit,
-    "hyperdisk-binding": partial(hyperdisk.fit, widening=64, ridge=0.01, ceiling=0.0025),
-    "hyperdisk-no-ridge": partial(hyperdisk.fit, ridge=0),
+    "hyperdisk-plain": partial(hyperdisk.fit, bound=None),
+    "hyperdisk-bound": partial(hyperdisk.fit, bound=0.01),
+    "hyperdisk-ball": partial(hyperdisk.fit, widening=256, bound=None, ridge=0.01, ceiling=0.0025),
+    "hyperdisk-both": partial(hyperdisk.fit, widening=256, bound=0.01, ceiling=0.0025),
     "sgf-tuning": tuning.sgf,
 }

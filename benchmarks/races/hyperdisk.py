@@ -9,8 +9,8 @@ from kbench import HyperdiskClassifier
 
 
 def fit(p: Problem, widening: float = 1, **params: Any) -> Race:
-    """On up to 500 rows of each of the three largest classes: the peer is too slow for more."""
-    largest = np.argsort(-np.bincount(p.y))[:3]
+    """On up to 500 rows of each of the two largest classes: the peer is too slow for more."""
+    largest = np.argsort(-np.bincount(p.y))[:2]
     rows = np.concatenate([np.flatnonzero(p.y == c)[:500] for c in largest])
 
     def work(solver: str) -> Any:
@@ -19,6 +19,7 @@ def fit(p: Problem, widening: float = 1, **params: Any) -> Race:
 
     fast, seconds = ours(lambda: work("fast"))
     conic, peer_seconds = timed(lambda: work("clarabel"))
-    same = np.mean(fast.predict(p.X_test) == conic.predict(p.X_test))
-    binding = fast.model_.diagnostics["binding_balls"]
+    tested = p.X_test[np.isin(p.y_test, largest)]
+    same = np.mean(fast.predict(tested) == conic.predict(tested))
+    binding = fast.diagnostics_["binding_balls"]
     return Race(seconds, peer_seconds, f"{same:.2%} of labels; {binding} balls bind")
