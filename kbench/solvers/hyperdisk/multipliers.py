@@ -22,7 +22,7 @@ SMO_PER_ERROR = 0.03  # SMO's tolerance, for each unit of error in the multiplie
 
 
 class _BallMultipliers:
-    """By Broyden's method, since one over a point's distance from its centre is nearly linear in them."""
+    """By Broyden's method: a point's nearness, radius over distance, is nearly linear in them."""
 
     def __init__(self, problem: DiskProblem) -> None:
         self.sizes = np.array([ball.squared_radius if ball else 1.0 for *_, ball in problem.sides])
@@ -51,13 +51,13 @@ class _BallMultipliers:
 
     def _learn_slopes(self, u: np.ndarray, nearness: np.ndarray) -> np.ndarray:
         """Of each point's nearness in each multiplier. They start afresh if they make no sense."""
-        slopes, scale = self._slopes, np.where(u > 0, u, 1.0)
+        slopes = self._slopes
         moved, change = u - self._last[0], (nearness - self._last[1]) * (u > 0)
-        if slopes.any() and (direction := moved / scale**2).any():
+        if slopes.any() and (direction := moved / self._first**2).any():
             surprise = (change - slopes @ moved) * (u > 0)
             slopes = slopes + np.outer(surprise, direction) / (direction @ moved)
         if min(*slopes.diagonal(), np.linalg.det(slopes)) <= 0:
-            slopes = np.diag(FIRST_ELASTICITY * nearness / scale)
+            slopes = np.diag(FIRST_ELASTICITY * nearness / np.maximum(u, 0.1 * self._first))
         self._slopes, self._last = slopes, (u, nearness)
         return slopes
 
