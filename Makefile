@@ -19,14 +19,16 @@ lint: $(VENV)/.has-dev
 	$(BIN)/lint-imports --no-cache
 
 # A run exits with 1 if it has marked gaps, which belong in the tables.
-reproduce: $(VENV)/.has-core
-	for name in $(PAPERS) all compact; do \
+reproduce: $(VENV)/.has-rvm
+	for name in $(PAPERS) ivm-probabilities all compact; do \
 		$(BIN)/kbench run $$name > /dev/null || [ $$? = 1 ] || exit 1; \
 		$(BIN)/kbench report results/$$name --output results/reference/$$name.md || exit 1; \
 		$(BIN)/kbench report results/$$name --output results/reference/$$name.csv || exit 1; \
 	done
 	$(BIN)/kbench compare results/all --baseline svm --output results/reference/all-compared.md
-	$(BIN)/kbench report results/ivm --figures results/ivm/figures --figure-format png > /dev/null
+	$(BIN)/kbench report results/ivm --datasets banana --figures results/ivm/figures --figure-format png > /dev/null
+	cp results/ivm/figures/boundary-banana.png docs/vectors.png
+	$(BIN)/kbench report results/ivm --datasets satimage,usps,letter,vehicle --figures results/ivm/figures --figure-format png > /dev/null
 	cp results/ivm/figures/error-size.png docs/
 	for name in $(PAPERS); do \
 		$(BIN)/kbench report results/$$name --format markdown --tables published && echo; \
