@@ -112,7 +112,7 @@ class SGFNetwork(Classifier):
             training = TrainingSet(X, y, weights, classes=classes)
         else:
             unique_labels(self.classes_, y)  # which refuses to mix text and numbers
-            training = earlier.training.extended(X, y, weights)
+            training = earlier.training.extended(X, y, weights, classes)
         with serial_blas():
             self.model_ = self._fit(training, earlier)
         self.classes_, self.converged_ = training.classes, True

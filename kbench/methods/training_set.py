@@ -76,15 +76,16 @@ class TrainingSet:
         vars(self).update(state, _lock=threading.Lock())
 
     def extended(
-        self, X: np.ndarray, labels: np.ndarray, sample_weight: np.ndarray | None
+        self, X: np.ndarray, labels: np.ndarray, sample_weight: np.ndarray | None, named: Any = None
     ) -> "TrainingSet":
-        """As if these rows had been given after its own. They may bring new classes."""
+        """As if these rows had been given after its own. They, or `named`, may bring new classes."""
         weights = None
         if sample_weight is not None or self.sample_weight is not None:
             later = np.ones(len(X)) if sample_weight is None else sample_weight
             weights = np.append(self.weights(None), later)
         labels = np.append(self.classes[self.y], labels)
         classes = np.append(self.classes, labels if weights is None else labels[weights > 0])
+        classes = classes if named is None else np.append(classes, named)
         whole = TrainingSet(np.vstack([self.X, X]), labels, weights, classes=classes)
         whole.order = np.append(self.order, self.n_given + np.arange(len(X)))[whole.order]
         whole.n_given = self.n_given + len(X)

@@ -53,6 +53,12 @@ def test_it_goes_on_from_a_fit_even_with_other_parameters():
     assert_same(grown, SGFNetwork(k1=12).fit(X, y), X + 0.1)
 
 
+def test_a_class_may_be_named_before_its_rows_come():
+    X, y = blobs(60)
+    grown = SGFNetwork().fit(X, y).partial_fit(X, y, classes=[0, 1, 2, 3])
+    assert grown.classes_.tolist() == [0, 1, 2, 3] and 3 not in grown.predict(X)
+
+
 def test_bad_rows_are_refused_and_change_nothing():
     X, y = blobs(60)
     model = SGFNetwork().fit(X, y)
