@@ -9,7 +9,7 @@ from kbench.report.document import FINE, Entry, Parts, Table, heading, show
 from kbench.report.scores import measure_table
 from kbench.runs.store.manifest import TableInfo
 from kbench.runs.store.measures import MEASURES
-from kbench.runs.store.summary import Result, Run, by_row, distinct
+from kbench.runs.store.summary import Result, Run, distinct
 from kbench.tuning.metrics import Measure
 
 
@@ -47,7 +47,7 @@ def _table(info: TableInfo, results: list[Result], accuracy: bool) -> Table:
 def _block(info: TableInfo, results: list[Result], measure: Measure, accuracy: bool) -> Table:
     table = measure_table(results, measure, accuracy, info.methods)
     header, rows, against = table.header, table.rows, info.against
-    if has_mean := len(by_row(results)) > 1:
+    if has_mean := len({result.dataset for result in results}) > 1:
         means = [_mean([row[at].value for row in rows]) for at in range(1, len(header))]
         rows = [*rows, [Entry("mean"), *(_entry(measure, mean) for mean in means)]]
     if against in header[1:]:

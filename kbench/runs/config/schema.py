@@ -282,7 +282,7 @@ class MethodSpec(Strict):
 
 
 class TableSpec(Strict):
-    title: str
+    title: str = Field(min_length=1)
     measures: Names = Field(["error"], min_length=1)
     methods: Names = Field(default_factory=list)
     datasets: Names = Field(default_factory=list)
