@@ -53,8 +53,8 @@ class AffineHullClassifier(KernelClassifier):
         Added to the training kernel's diagonal. This is not in the paper; see `LeastSquaresSVM`.
     bound : float, str or None, default="auto"
         The largest size of a coefficient, times its row's weight. "4*margin" is four times each
-        plane's own margin, which suits any data as an SVM's C does. None sets no bound. "auto" is
-        1*margin for two classes that all but overlap or have over 3,000 rows, and otherwise none.
+        plane's own margin, over the mean k(x, x); the multiple acts as an SVM's C does. None sets no
+        bound. "auto" is 1*margin where two classes all but overlap or have over 3,000 rows, else none.
     multiclass : {"ovo", "ovr"}, default="ovo"
         One plane for each pair of classes, or one for each class against the rest.
     solver : {"fast", "clarabel"}, default="fast"
@@ -126,7 +126,7 @@ class AffineHullClassifier(KernelClassifier):
     def search_space(self, X: np.ndarray, y: np.ndarray) -> Space:
         if self.ridge:  # which takes the bound's place
             return self._kernel.search_space(X)
-        multiples = penalties(self._kernel.typical_size(X), slice(2, 5, 2))
+        multiples = penalties(coarse=slice(2, 5, 2))
         bounds = multiples._replace(values=[f"{each:g}*margin" for each in multiples.values])
         return {"bound": bounds, **self._kernel.search_space(X)}
 
@@ -149,9 +149,11 @@ class AffineHullClassifier(KernelClassifier):
         self, training: TrainingSet, kernel: Kernel, values: list[Bound], for_tuning: bool
     ) -> list[KernelModel | FitError]:
         scheme = Scheme(training, self.multiclass)
+        # In ascending order, each multiple of the margin can start from the last.
         bounds = sorted(dict.fromkeys(values), key=lambda bound: margins_in(bound) or math.inf)
-        tol = ROUGH_TOLERANCE if for_tuning else TOLERANCE
-        tol = tol if all(map(margins_in, bounds)) else TOLERANCE_AT_A_FIXED_BOUND
+        tol = TOLERANCE_AT_A_FIXED_BOUND
+        if all(map(margins_in, bounds)):
+            tol = ROUGH_TOLERANCE if for_tuning else TOLERANCE
         is_conic = self.solver == "clarabel"
         has_many_rows = len(training.y) > THREADED_ROWS_PER_CLASS * training.n_classes
         on_threads = has_many_rows and not is_conic
@@ -192,7 +194,7 @@ class AffineHullClassifier(KernelClassifier):
 
     def _plane(self, separator: Separator, bound: Bound, kernel_size: float) -> Plane:
         if multiple := margins_in(bound):
-            return separator.at_margins(multiple)
+            return separator.at_margins(multiple / kernel_size)
         if bound != "auto":
             return separator.at_bound(float(bound or math.inf))
         if self.ridge:  # with which no disks overlap
@@ -234,8 +236,8 @@ class HyperdiskClassifier(AffineHullClassifier):
         Added to the training kernel's diagonal. This is not in the paper; see `LeastSquaresSVM`.
     bound : float, str or None, default="auto"
         The largest size of a coefficient, times its row's weight. "4*margin" is four times each
-        plane's own margin, which suits any data as an SVM's C does. None sets no bound. "auto" is
-        1*margin for two classes that all but overlap or have over 3,000 rows, and otherwise none.
+        plane's own margin, over the mean k(x, x); the multiple acts as an SVM's C does. None sets no
+        bound. "auto" is 1*margin where two classes all but overlap or have over 3,000 rows, else none.
     multiclass : {"ovo", "ovr"}, default="ovo"
         One plane for each pair of classes, or one for each class against the rest.
     solver : {"fast", "clarabel"}, default="fast"

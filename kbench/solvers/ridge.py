@@ -19,6 +19,7 @@ from kbench.solvers.logistic import Operator, Preconditioner, gradient
 from kbench.support.compiled import jit
 
 MOST_STEPS = 1000
+HARMLESS_STEP = 1e3  # in scores: float32 rounds a smaller step too finely to move one
 
 
 class RidgeOperator(Operator, Protocol):
@@ -98,7 +99,7 @@ def solve_directly(K: np.ndarray, ridges: np.ndarray, targets: np.ndarray) -> np
             for i in range(n):
                 c[i] += free[i] - shift * level[i]
                 size += free[i] ** 2 * K[i, i] ** 2
-            if K.itemsize == 8 or size < 1e6:
+            if K.itemsize == 8 or size < HARMLESS_STEP**2:
                 break
             for i in range(n):
                 row, fitted = K[i], parameters[function, 0] + ridges[i] * c[i]

@@ -6,6 +6,7 @@ import numpy as np
 import oracles
 import pytest
 from oracles import blobs, scaled
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics.pairwise import pairwise_kernels, rbf_kernel
 
 from kbench import AffineHullClassifier, HyperdiskClassifier, LeastSquaresSVM, Tuned
@@ -147,6 +148,37 @@ def test_a_rare_class_inside_a_common_one_still_gets_a_plane():
     X = rng.normal(size=(1000, 3)) + 0.8 * np.outer(y, [1, 0, 0])
     scores = HyperdiskClassifier(kernel="linear", bound="1*margin").fit(X, y).decision_function(X)
     assert np.corrcoef(scores, X @ (X[y].mean(axis=0) - X[~y].mean(axis=0)))[0, 1] > 0.999
+
+
+def test_classes_that_coincide_do_not_spoil_the_others():
+    X, y = blobs(90)
+    with pytest.warns(ConvergenceWarning):
+        model = HyperdiskClassifier().fit(np.r_[X, np.full((3, 4), 9)], np.r_[y, 3, 4, 4])
+    assert model.score(X, y) > 0.9 and model.predict(np.full((1, 4), 9)) == 4
+
+
+def test_a_bound_in_margins_suits_any_scale():
+    X, y = blobs(120, spread=2)
+    model = HyperdiskClassifier(kernel="linear", bound="4*margin")
+    plain, scaled_up = (model.fit(unit * X, y).pair_margins(unit * X) for unit in (1, 1000))
+    np.testing.assert_allclose(plain, scaled_up, atol=0.02)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_a_multiple_beyond_what_can_be_computed_still_gives_a_plane():
+    X, y = blobs(40, 2, spread=2)
+    model = HyperdiskClassifier(kernel="linear", bound="1e8*margin").fit(X, y)
+    assert not model.converged_ and model.score(X, y) > 0.6
+
+
+def test_a_bound_scores_the_same_whatever_is_tried_beside_it():
+    X, y = blobs(120, spread=2)
+    model, settings = (
+        HyperdiskClassifier(kernel="linear"),
+        [{"bound": "64*margin"}, {"bound": "auto"}],
+    )
+    ((_, scores),) = model.path(X, y, X, settings)
+    np.testing.assert_allclose(scores[1], model.fit(X, y).class_scores(X), atol=0.01)
 
 
 def test_by_default_it_is_no_least_squares_svm():

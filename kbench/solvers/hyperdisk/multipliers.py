@@ -73,6 +73,7 @@ def by_multipliers(
     """`start` keeps to the limits. It gives up after about so many steps, or below `least_gap`."""
     signs, position, penalty = problem.signs, start, PENALTY * problem.means.gap
     balls, level, total, error = _BallMultipliers(problem), start.gap / 2, 1.0, 1.0
+    # `total` is what each side sums to, and `level` the multiplier that holds it at 1.
     rows, in_a_round = None, STEPS_PER_ROW * len(signs)
     for _ in range(MOST_ADJUSTMENTS + steps // in_a_round):
         u = np.where(signs > 0, balls.values[0], balls.values[1])
@@ -97,5 +98,5 @@ def by_multipliers(
             continue
         if is_too_close or balls.error(position) > tol:
             balls.adjust(position)
-            rows = None
+            rows = None  # their emphasis has changed
     return Solution(position, False)

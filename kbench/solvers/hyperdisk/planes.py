@@ -43,14 +43,15 @@ class Separator:
         self._hulls = RisingBound(problem, tol)
 
     def at_margins(self, multiple: float) -> Plane:
-        """The bound is this multiple of the hulls' margin, which is also the unit of the scores.
-
-        Ask for the multiples in ascending order.
-        """
-        found, margin = self._hulls.solve(multiple)
+        """The bound is this multiple of the hulls' margin, which is also the unit of the scores."""
+        found, bound, margin = self._hulls.solve(multiple)
+        if not self.problem.is_apart(found.position):
+            # The means coincide, so nothing parts these two. Other classes may still be told apart.
+            lead = float(self.problem.signs @ self.problem.weights / self.problem.weights.sum())
+            return Plane(found.position.coefficients, lead, converged=False, binding_balls=0)
         if self.is_conic or not found.position.is_in_balls:
-            found = self._closest(multiple * margin, found.position, 0.0)
-        return self._bisector(found, margin or found.position.gap / 2, 0.0)
+            found = self._closest(bound, found.position, 0.0)
+        return self._bisector(found, margin, 0.0)
 
     def at_bound(self, bound: float, least_share: float = OVERLAPPING) -> Plane:
         """It scores +1 and -1 on the closest points, whose gap must be this share of the means'."""
@@ -67,14 +68,15 @@ class Separator:
             from kbench.solvers.hyperdisk.qcqp import solve_qcqp
 
             return solve_qcqp(problem, limits)
-        n_rows = len(limits)
-        if n_rows > thresholds.INTERIOR_POINT_ROWS:
-            return by_multipliers(problem, limits, start, self.tol, ample_steps(n_rows), least_gap)
-        if bound == np.inf and n_rows <= thresholds.DIRECT_SOLVE_ROWS:
+        n_rows, is_unbounded = len(limits), bound == np.inf
+        if is_unbounded and n_rows <= thresholds.DIRECT_SOLVE_ROWS:  # the hulls take one factoring
             hulls = by_interior_point(problem.without_balls(), limits, least_gap).position
             if (position := problem.position(hulls.coefficients, hulls.scores)).is_in_balls:
                 return Solution(position, True)
-        steps = SMO_STEPS_PER_ENTRY * n_rows**2 * (1 if bound == np.inf else USUAL_FACTORINGS)
+        if n_rows > thresholds.INTERIOR_POINT_ROWS:
+            return by_multipliers(problem, limits, start, self.tol, ample_steps(n_rows), least_gap)
+        # SMO may take about as long as the interior-point method would.
+        steps = SMO_STEPS_PER_ENTRY * n_rows**2 * (1 if is_unbounded else USUAL_FACTORINGS)
         found = by_multipliers(problem, limits, start, self.tol, int(steps), least_gap)
         is_too_close = found.position.gap < least_gap and found.position.is_in_balls
         if found.converged or (is_too_close and problem.is_apart(found.position)):
