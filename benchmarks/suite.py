@@ -21,7 +21,7 @@ from kbench.methods import MAIN
 UNTUNED = {"method": "sklearn.ensemble:RandomForestClassifier", "params": {"n_estimators": 300}}
 ENTRIES: dict[str, dict[str, Any]] = {
     **{name: {"method": name} for name in (*MAIN, "lssvm", "affine-hull", "forest", "boosting")},
-    **{f"{name}-learned": {"method": name, "geometry": "learned"} for name in MAIN},
+    **{f"{name}-learned": {"method": name, "geometry": "learned"} for name in (*MAIN, "lssvm")},
     "untuned-forest": UNTUNED,
     "compact-4000": {"method": "compact", "params": {"max_bytes": 4000}},
 }
