@@ -45,9 +45,8 @@ def route(request, monkeypatch):
         monkeypatch.setattr(thresholds, "INTERIOR_POINT_ROWS", 0)
         monkeypatch.setattr(thresholds, "ROW_CACHE_BYTES", 0)
     if request.param == "interior point":
-        monkeypatch.setattr(
-            planes, "by_multipliers", lambda problem, *_: Solution(problem.means, False)
-        )
+        for name in "by_multipliers", "by_elimination":
+            monkeypatch.setattr(planes, name, lambda problem, *_: Solution(problem.means, False))
     return {"clarabel": {"solver": "clarabel"}, "factor": {"max_rank": 500}}.get(request.param, {})
 
 
@@ -130,6 +129,14 @@ def test_a_heavier_class_is_predicted_more():
     models = (HyperdiskClassifier(bound="1*margin", class_weight={0: 1, 1: w}) for w in (0.25, 4))
     light, heavy = (model.fit(X, y).predict(X).mean() for model in models)
     assert heavy > light + 0.1
+
+
+def test_a_ball_binds_at_a_bound_in_margins_too():
+    X, y = two_classes("iris")
+    params = {"gamma": 0.05, "bound": "16*margin", "ceiling": 0.03}
+    fast, conic = (HyperdiskClassifier(solver=s, **params).fit(X, y) for s in ("fast", "clarabel"))
+    assert fast.diagnostics_["binding_balls"] == 2
+    np.testing.assert_allclose(fast.decision_function(X), conic.decision_function(X), atol=0.02)
 
 
 def test_overlapping_disks_are_refused_without_a_bound_and_bounded_by_default():

@@ -68,7 +68,7 @@ class State(NamedTuple):
 
 
 def by_interior_point(problem: DiskProblem, limits: np.ndarray, least_gap: float) -> Solution:
-    """It gives up below `least_gap`. With no limits and no balls, it is one linear solve."""
+    """It gives up below `least_gap`."""
     means = problem.means
     movable = [side for side in problem.sides if limits[side.rows].sum() > 1 + 1e-9]
     if not movable:

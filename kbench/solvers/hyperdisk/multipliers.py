@@ -21,7 +21,7 @@ FIRST_ELASTICITY = 0.5  # of a point's nearness, which is at most 1
 SMO_PER_ERROR = 0.03  # SMO's tolerance, for each unit of error in the multipliers
 
 
-class _BallMultipliers:
+class BallMultipliers:
     """By Broyden's method: a point's nearness, radius over distance, is nearly linear in them."""
 
     def __init__(self, problem: DiskProblem) -> None:
@@ -72,7 +72,7 @@ def by_multipliers(
 ) -> Solution:
     """`start` keeps to the limits. It gives up after about so many steps, or below `least_gap`."""
     signs, position, penalty = problem.signs, start, PENALTY * problem.means.gap
-    balls, level, total, error = _BallMultipliers(problem), start.gap / 2, 1.0, 1.0
+    balls, level, total, error = BallMultipliers(problem), start.gap / 2, 1.0, 1.0
     # `total` is what each side sums to, and `level` the multiplier that holds it at 1.
     rows, in_a_round = None, STEPS_PER_ROW * len(signs)
     for _ in range(MOST_ADJUSTMENTS + steps // in_a_round):
@@ -86,7 +86,7 @@ def by_multipliers(
         )
         before, position, total = position, problem.position(coefficients), coefficients @ signs / 2
         steps -= 0 if is_settled else in_a_round
-        is_too_close = position.gap < least_gap or not problem.is_apart(position)
+        is_too_close = problem.is_too_close(position, least_gap)
         if steps < 0 or (is_too_close and position.is_in_balls):
             break
         error = 1.0 if is_too_close else min(1.0, max(abs(total - 1), balls.error(position)))

@@ -1,7 +1,7 @@
 """The plane between two hyperdisks, at any bound.
 
-SMO finds the closest points, in bounded memory. Where it is slow and the rows are few enough, an
-interior-point method takes over.
+SMO finds the closest points, in bounded memory. If the rows are few enough to factor, a problem with no
+bound is solved directly, and an interior-point method takes over wherever either of these is slow.
 """
 
 from typing import NamedTuple
@@ -12,14 +12,14 @@ from kbench.solvers.hyperdisk.interior import by_interior_point
 from kbench.solvers.hyperdisk.margins import RisingBound
 from kbench.solvers.hyperdisk.multipliers import by_multipliers
 from kbench.solvers.hyperdisk.problem import DiskProblem, Position, Solution
+from kbench.solvers.hyperdisk.unbounded import by_elimination
 from kbench.solvers.smo import ample_steps
 from kbench.support import thresholds
 from kbench.support.errors import FitError
 
 OVERLAPPING = 1e-12  # of the gap between the sides' means
 ON_BALL = 0.01  # of the squared radius
-SMO_STEPS_PER_ENTRY = 1 / 40  # of the matrix, in the time that factoring it takes
-USUAL_FACTORINGS = 10  # of the interior-point method, where there is a bound
+SMO_STEPS_PER_ENTRY = 1 / 4  # of the matrix: about as long as the interior-point method takes
 
 
 class Overlap(FitError):
@@ -68,24 +68,27 @@ class Separator:
             from kbench.solvers.hyperdisk.qcqp import solve_qcqp
 
             return solve_qcqp(problem, limits)
-        n_rows, is_unbounded = len(limits), bound == np.inf
-        if is_unbounded and n_rows <= thresholds.DIRECT_SOLVE_ROWS:  # the hulls take one factoring
-            hulls = by_interior_point(problem.without_balls(), limits, least_gap).position
-            if (position := problem.position(hulls.coefficients, hulls.scores)).is_in_balls:
-                return Solution(position, True)
+        n_rows = len(limits)
         if n_rows > thresholds.INTERIOR_POINT_ROWS:
             return by_multipliers(problem, limits, start, self.tol, ample_steps(n_rows), least_gap)
-        # SMO may take about as long as the interior-point method would.
-        steps = SMO_STEPS_PER_ENTRY * n_rows**2 * (1 if is_unbounded else USUAL_FACTORINGS)
-        found = by_multipliers(problem, limits, start, self.tol, int(steps), least_gap)
-        is_too_close = found.position.gap < least_gap and found.position.is_in_balls
-        if found.converged or (is_too_close and problem.is_apart(found.position)):
-            return found
-        return by_interior_point(problem, limits, least_gap)
+        if bound == np.inf:
+            found = by_elimination(problem, least_gap)
+            overlaps = found.position.is_in_balls and problem.is_too_close(
+                found.position, least_gap
+            )
+        else:
+            steps = int(SMO_STEPS_PER_ENTRY * n_rows**2)
+            found, overlaps = (
+                by_multipliers(problem, limits, start, self.tol, steps, least_gap),
+                False,
+            )
+        return (
+            found if found.converged or overlaps else by_interior_point(problem, limits, least_gap)
+        )
 
     def _bisector(self, found: Solution, unit: float, least_gap: float) -> Plane:
         (coefficients, scores, _, reaches), converged = found
-        if not (found.position.gap > least_gap and self.problem.is_apart(found.position)):
+        if self.problem.is_too_close(found.position, least_gap):
             raise Overlap("two classes' disks overlap, so no plane separates them; lower the bound")
         if reaches.max() > 1 + max(ON_BALL, 10 * self.tol):
             raise FitError("no point of a disk keeps within this bound; raise bound or ceiling")

@@ -7,7 +7,7 @@ A row's coefficient is its alpha times its side's sign.
 Source: Cevikalp, "Large margin classifier based on hyperdisks" (2011), problem (10).
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -87,14 +87,13 @@ class DiskProblem:
         """No side's bound is so low that its alphas could not sum to 1."""
         return np.maximum(bound * self.weights, self.shares)
 
-    def without_balls(self) -> "DiskProblem":
-        plus, minus = (side._replace(ball=None) for side in self.sides)
-        return replace(self, sides=(plus, minus))
-
     def is_apart(self, position: Position) -> bool:
         """Whether its gap can be told from none."""
         size = position.coefficients @ position.coefficients * self.rows.diagonal.max()
         return bool(position.gap > 20 * LEAST_RIDGE * size)
+
+    def is_too_close(self, position: Position, least_gap: float) -> bool:
+        return position.gap <= least_gap or not self.is_apart(position)
 
     def matrix(self, order: np.ndarray) -> np.ndarray:
         """The kernel matrix of these rows, in float64."""
