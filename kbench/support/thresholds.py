@@ -20,7 +20,7 @@ DIRECT_SOLVE_ROWS = 3000
 """Beyond this, an iteration usually ends sooner than a Cholesky factor of the kernel matrix does."""
 
 INTERIOR_POINT_ROWS = 6000
-"""Up to this, a hyperdisk problem on which SMO is slow is factored whole, at the cube of its rows."""
+"""Up to this, a hyperdisk problem that SMO is slow on may be factored, at the cube of its rows."""
 
 EXACT_HYPERDISK_ROWS = 6000
 """Beyond this, its problems have a looser tolerance, since nearly every row is one of the vectors."""
