@@ -15,13 +15,8 @@ class GaussianRows:
     def __init__(
         self, training: TrainingSet, reduce: bool, k1: int, earlier: "GaussianRows | None" = None
     ) -> None:
-        self.training, self.rows, self.X, self.y = (
-            training,
-            np.arange(len(training.y)),
-            training.X,
-            training.y,
-        )
-        self.reduce, self.k1 = reduce, k1
+        self.training, self.reduce, self.k1 = training, reduce, k1
+        self.rows, self.X, self.y = np.arange(len(training.y)), training.X, training.y
         if reduce:  # in the caller's order, since that decides what is deleted
             given = np.argsort(training.order)
             self.rows = np.sort(given[reduce_rows(training.X[given], training.y[given])])

@@ -29,10 +29,7 @@ NEARLY_OVERLAPPING = 1e-4  # of the squared distance between the classes' means
 ROUGH_TOLERANCE, TOLERANCE, TOLERANCE_AT_A_FIXED_BOUND = 3e-2, 1e-3, 1e-4
 LARGE_FACTOR, LOOSEST = 30, 0.2  # on a large problem; errors settle long before the scores do
 BALL_TOLERANCE = 0.01  # of those
-ROWS_OUTSIDE = (
-    0.1,
-    0.5,
-)  # the shares of a class that the ceilings of a search leave outside its ball
+ROWS_OUTSIDE = 0.1, 0.5  # the shares of a class that a search leaves outside its ball
 
 
 class AffineHullClassifier(KernelClassifier):
@@ -135,9 +132,8 @@ class AffineHullClassifier(KernelClassifier):
         rank = min(self._rank(self._kernel, (n_rows, n_features), largest), n_rows)
         whole = 8 * largest**2
         is_whole = self._kernel.form is None and not rank
-        return (
-            whole if is_whole else min(whole, 2 * thresholds.ROW_CACHE_BYTES)
-        ) + 12 * n_rows * rank
+        stored = whole if is_whole else min(whole, 2 * thresholds.ROW_CACHE_BYTES)
+        return stored + 12 * n_rows * rank
 
     def _rank(self, kernel: Kernel, shape: tuple[int, ...], largest: int) -> int:
         """Of a factor, or 0 for none. SMO computes rows as it goes, if the kernel has a formula."""

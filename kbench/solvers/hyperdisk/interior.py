@@ -14,7 +14,7 @@ import numpy as np
 from kbench.solvers.hyperdisk import cones
 from kbench.solvers.hyperdisk.cones import Scaling
 from kbench.solvers.hyperdisk.constraints import Constraint, InBall, InBounds
-from kbench.solvers.hyperdisk.problem import DiskProblem, Solution
+from kbench.solvers.hyperdisk.problem import DiskProblem, Solution, sum_correction
 from kbench.solvers.linalg import cholesky_solve, shifted_cholesky
 
 MOST_STEPS = 60
@@ -68,7 +68,7 @@ class State(NamedTuple):
 
 
 def by_interior_point(problem: DiskProblem, limits: np.ndarray, least_gap: float) -> Solution:
-    """It gives up below `least_gap`."""
+    """There must be a bound or a ball. It gives up below `least_gap`."""
     means = problem.means
     movable = [side for side in problem.sides if limits[side.rows].sum() > 1 + 1e-9]
     if not movable:
@@ -97,8 +97,6 @@ def _minimise(program: Program, least_gap: float) -> tuple[np.ndarray, bool]:
         scalings = list(map(Scaling, state.slacks, state.multipliers))
         direction = _newton(program, state, scalings)
         predictor = direction([0 * each for each in state.slacks])
-        if not program.constraints:
-            return predictor.d, True
         predicted = state.moved(min(1.0, state.longest(predictor)), predictor)
         aim = predicted.duality_gap**3 / state.duality_gap**2 / program.n_cones
         targets = [
@@ -123,7 +121,7 @@ def _start(program: Program) -> State:
         each.at_zero + FIRST_SLACK * each.at_zero[:, 0].mean() * cones.identity(each.at_zero)
         for each in program.constraints
     ]
-    share = program.first_gap / max(program.n_cones, 1)
+    share = program.first_gap / program.n_cones
     multipliers = [share * cones.quotient(cones.identity(each), each) for each in slacks]
     return State(np.zeros(len(program.K)), slacks, multipliers)
 
@@ -154,7 +152,7 @@ def _newton(
         for constraint, multipliers in zip(constraints, multipliers_after(lacks), strict=True):
             constraint.add_force(multipliers, force)
         d = cholesky_solve(lower, force)
-        d -= np.linalg.solve(program.sides @ responses.T, program.sides @ (state.d + d)) @ responses
+        d -= sum_correction(program.sides, responses, state.d + d)
         of_slacks = [lack + each.change(d) for each, lack in zip(constraints, lacks, strict=True)]
         return State(
             d, of_slacks, list(map(np.subtract, multipliers_after(of_slacks), state.multipliers))

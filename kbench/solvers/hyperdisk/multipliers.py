@@ -86,9 +86,9 @@ def by_multipliers(
         )
         before, position, total = position, problem.position(coefficients), coefficients @ signs / 2
         steps -= 0 if is_settled else in_a_round
-        is_too_close = problem.is_too_close(position, least_gap)
-        if steps < 0 or (is_too_close and position.is_in_balls):
+        if steps < 0 or problem.overlaps_at(position, least_gap):
             break
+        is_too_close = problem.is_too_close(position, least_gap)
         error = 1.0 if is_too_close else min(1.0, max(abs(total - 1), balls.error(position)))
         if is_settled and position.gap > before.gap / 2:
             if accuracy == tol and error < tol:

@@ -73,18 +73,12 @@ class Separator:
             return by_multipliers(problem, limits, start, self.tol, ample_steps(n_rows), least_gap)
         if bound == np.inf:
             found = by_elimination(problem, least_gap)
-            overlaps = found.position.is_in_balls and problem.is_too_close(
-                found.position, least_gap
-            )
+            if problem.overlaps_at(found.position, least_gap):
+                return found
         else:
             steps = int(SMO_STEPS_PER_ENTRY * n_rows**2)
-            found, overlaps = (
-                by_multipliers(problem, limits, start, self.tol, steps, least_gap),
-                False,
-            )
-        return (
-            found if found.converged or overlaps else by_interior_point(problem, limits, least_gap)
-        )
+            found = by_multipliers(problem, limits, start, self.tol, steps, least_gap)
+        return found if found.converged else by_interior_point(problem, limits, least_gap)
 
     def _bisector(self, found: Solution, unit: float, least_gap: float) -> Plane:
         (coefficients, scores, _, reaches), converged = found

@@ -95,6 +95,9 @@ class DiskProblem:
     def is_too_close(self, position: Position, least_gap: float) -> bool:
         return position.gap <= least_gap or not self.is_apart(position)
 
+    def overlaps_at(self, position: Position, least_gap: float) -> bool:
+        return position.is_in_balls and self.is_too_close(position, least_gap)
+
     def matrix(self, order: np.ndarray) -> np.ndarray:
         """The kernel matrix of these rows, in float64."""
         matrix = np.empty((len(order), len(order)))
@@ -102,3 +105,11 @@ class DiskProblem:
             load(self.rows, order[part])
             matrix[part] = submatrix(self.rows.store, self.rows.slot[order[part]], order)
         return matrix
+
+
+def sum_correction(sides: np.ndarray, responses: np.ndarray, step: np.ndarray) -> np.ndarray:
+    """What to take from a step so that it sums to 0 on each side.
+
+    `sides` has a row of ones and zeros for each, and `responses` the system's solution for each row.
+    """
+    return np.linalg.solve(sides @ responses.T, sides @ step) @ responses

@@ -9,7 +9,7 @@ from scipy.linalg import solve_triangular
 
 from kbench.solvers import centres
 from kbench.solvers.hyperdisk.multipliers import BallMultipliers
-from kbench.solvers.hyperdisk.problem import DiskProblem, Solution
+from kbench.solvers.hyperdisk.problem import DiskProblem, Solution, sum_correction
 
 MOST_ADJUSTMENTS = 30
 TOLERANCE = 1e-5
@@ -21,10 +21,8 @@ class _System:
         self.many, self.few = problem.sides[self.first].rows, problem.sides[1 - self.first].rows
         K, split = problem.matrix(np.append(self.many, self.few)), len(self.many)
         self.rounding = np.finfo(float).eps * K.diagonal().max()
-        self.lower, self.own = (
-            centres.factor(K[:split, :split], self.rounding),
-            K[split:, split:].copy(),
-        )
+        self.lower = centres.factor(K[:split, :split], self.rounding)
+        self.own = K[split:, split:].copy()
         self.cross = self._whitened(K[:split, split:])
         self.explained = self.cross.T @ self.cross
 
@@ -50,12 +48,11 @@ def by_elimination(problem: DiskProblem, least_gap: float) -> Solution:
         slope = means.scores + problem.signs * (balls.values @ sides) * means.offsets
         solved = system.solve(balls.values, np.vstack([-slope, sides]))
         step, responses = solved[0], solved[1:]
-        step -= np.linalg.solve(sides @ responses.T, sides @ step) @ responses  # it keeps the sums
+        step -= sum_correction(sides, responses, step)
         position = problem.position(means.coefficients + step)
-        if problem.is_too_close(position, least_gap):
-            if position.is_in_balls:
-                break
-        elif balls.error(position) < TOLERANCE:
+        if problem.overlaps_at(position, least_gap):
+            break
+        if not problem.is_too_close(position, least_gap) and balls.error(position) < TOLERANCE:
             return Solution(position, True)
         balls.adjust(position)
     return Solution(position, False)
