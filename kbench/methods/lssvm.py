@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kbench.kernels import Kernel
+from kbench.kernels import Kernel, Points
 from kbench.kernels.matrices import gram_among
 from kbench.methods.kernel_classifier import KernelClassifier
 from kbench.methods.models.kernel import KernelModel
@@ -152,7 +152,7 @@ class LeastSquaresSVM(KernelClassifier):
             signs = np.array([problem.signs(training.y[members]) for problem in problems])
             regression = _Regression(members, signs, weights[members])
             if len(members) > thresholds.DENSE_ROWS:
-                return _on_centres(regression, Cs, training, kernel)
+                return _on_centres(regression, Cs, kernel, points, training.held_out)
             K = gram_among(kernel, points, training.measures(kernel, points), members)
             return [_on_matrix(regression, C, K) for C in Cs]
 
@@ -180,12 +180,15 @@ def _on_matrix(regression: _Regression, C: float, K: np.ndarray) -> _Solution:
 
 
 def _on_centres(
-    regression: _Regression, Cs: list[float], training: TrainingSet, kernel: Kernel
+    regression: _Regression,
+    Cs: list[float],
+    kernel: Kernel,
+    points: Points,
+    held_out: np.ndarray | None,
 ) -> list[_Solution]:
     members, signs, weights = regression
-    points = training.points(kernel, max(Cs)).take(members)
-    held_out = None if training.held_out is None else training.held_out[members]
-    grown = grow_ridge(kernel, points, signs, weights, max(Cs), held_out)
+    held_out = None if held_out is None else held_out[members]
+    grown = grow_ridge(kernel, points.take(members), signs, weights, max(Cs), held_out)
     operator = CentreOperator(grown.centres)
     start = operator.start(regression.intercepts, grown.scores)
 
