@@ -46,6 +46,7 @@ REGISTRY = {
     "libsvm": Registered("baselines:LibSVM", "scikit-learn's SVC"),
 }
 MAIN = ("ivm", "klr", "sgf", "hyperdisk", "svm")
+DISKS = ("hyperdisk", "affine-hull")
 YARDSTICKS = ("forest", "boosting", "logistic")
 
 

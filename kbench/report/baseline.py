@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from kbench.report.conclusion import find_baseline
-from kbench.report.document import ELSEWHERE, Entry, Table, show, significant
+from kbench.report.document import ELSEWHERE, Entry, Table, show_difference, significant
 from kbench.report.scores import protocol_notes
 from kbench.report.statistics.comparison import Test, tests_against
 from kbench.report.statistics.uncertainty import standard_error
@@ -68,9 +68,8 @@ def _pairs(results: Sequence[Result], measure: Measure, name: str) -> Iterator[P
 def _entries(pair: Pair, measure: Measure) -> Iterator[Entry]:
     result, baseline, _ = pair
     gap = result[measure] - baseline[measure]
-    sign = "-" if gap < 0 else "+"
     yield from (Entry(result.row), Entry(result.column))
-    yield Entry(sign + show(measure, abs(gap), standard_error(baseline, measure)), gap)
+    yield show_difference(measure, gap, standard_error(baseline, measure))
     for cost in RATIOS:
         ratio, mark = pair.ratio(cost), "" if pair.is_fair(cost) else " †"
         yield Entry(f"{significant(ratio, 2)}x{mark}" if ratio else "-", ratio)

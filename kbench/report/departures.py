@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from kbench.methods import DISKS
 from kbench.runs.store.summary import Result, distinct
 from kbench.support.space import Setting
 from kbench.support.text import some
@@ -14,7 +15,6 @@ class Departure(NamedTuple):
     text: str
 
 
-DISKS = "hyperdisk", "affine-hull"
 DEPARTURES = [
     Departure(
         ("ivm",),

@@ -133,6 +133,11 @@ def show(measure: Measure, value: float, uncertainty: float | None = None) -> st
     return f"{value:.{decimals(uncertainty, 4)}f}"
 
 
+def show_difference(measure: Measure, difference: float, uncertainty: float | None) -> Entry:
+    sign = "-" if difference < 0 else "+"
+    return Entry(sign + show(measure, abs(difference), uncertainty), difference)
+
+
 def show_count(count: int) -> Entry:
     return Entry(f"{count:,}", count)
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from kbench.report.departures import departure_notes
-from kbench.report.document import FINE, Entry, Parts, Table, heading, show
+from kbench.report.document import FINE, Entry, Parts, Table, heading, show, show_difference
 from kbench.report.scores import measure_table
 from kbench.runs.store.manifest import TableInfo
 from kbench.runs.store.measures import MEASURES
@@ -71,6 +71,4 @@ def _entry(measure: Measure, value: float | None) -> Entry:
 def _difference(measure: Measure, own: Entry, base: Entry) -> Entry:
     if own.value is None or base.value is None:
         return Entry("-")
-    difference = round(own.value - base.value, 12)
-    sign = "-" if difference < 0 else "+"
-    return Entry(sign + show(measure, abs(difference), FINE), difference)
+    return show_difference(measure, round(own.value - base.value, 12), FINE)

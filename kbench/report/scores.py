@@ -36,7 +36,9 @@ def missing_entry(result: Result) -> Entry:
 
 def as_shown(value: float, measure: Measure, accuracy: bool) -> float:
     return (
-        1 - value if accuracy and "error" in measure.name and measure.unit == "percent" else value
+        1 - value
+        if accuracy and isinstance(measure, Metric) and measure.unit == "percent"
+        else value
     )
 
 

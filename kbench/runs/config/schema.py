@@ -20,7 +20,7 @@ from pydantic import (
 
 from kbench.data.preprocess import SCALINGS
 from kbench.data.protocols import PROTOCOLS
-from kbench.methods import MAIN
+from kbench.methods import DISKS, MAIN
 from kbench.runs.config.ranges import MAX_SETTINGS, expand
 from kbench.runs.config.source import Strict
 from kbench.support.errors import InputError, unknown
@@ -261,7 +261,7 @@ class MethodSpec(Strict):
             *(self.grid or {}).get("ridge", ()),
             *self.sweep.get("ridge", ()),
         ]
-        return "-ridge" if self.method in ("hyperdisk", "affine-hull") and any(ridges) else ""
+        return "-ridge" if self.method in DISKS and any(ridges) else ""
 
     @model_validator(mode="after")
     def _each_parameter_once(self) -> Self:
