@@ -12,12 +12,11 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import get_lapack_funcs
 
 from kbench.kernels import Kernel, Points
 from kbench.kernels.matrices import gram
 from kbench.solvers.basis import factorise
-from kbench.solvers.linalg import cholesky_solve, row_products
+from kbench.solvers.linalg import cholesky_plus, cholesky_solve_each, row_products
 from kbench.support import thresholds
 from kbench.support.parallel import blocks, pmap
 
@@ -45,7 +44,9 @@ class Centres:
         self.shares = shares  # how many rows each centre stands for
         self._own = points.take(rows)
         self.K = gram(kernel, self._own, self._own)
-        self._lower = factor(self.K, JITTER * np.finfo(self.K.dtype).eps * self.K.diagonal().max())
+        self._lower = cholesky_plus(
+            self.K, JITTER * np.finfo(self.K.dtype).eps * self.K.diagonal().max()
+        )
         self.K.flat[:: len(rows) + 1] = np.einsum("ij,ij->i", self._lower, self._lower)
         self._parts = blocks(len(points.X), max(32, BLOCK_ENTRIES // len(rows)))
         self._kept: dict[int, np.ndarray] = {}
@@ -74,7 +75,7 @@ class Centres:
 
     def interpolate(self, values: np.ndarray) -> np.ndarray:
         """The coefficients of the functions that have these values on the centres."""
-        return solve(self._lower, values)
+        return cholesky_solve_each(self._lower, values)
 
     def _block(self, part: slice) -> np.ndarray:
         if (block := self._kept.get(part.start)) is None:
@@ -82,25 +83,6 @@ class Centres:
             if part.stop * block[0].nbytes <= thresholds.KEPT_KERNEL_BYTES:
                 self._kept[part.start] = block
         return block
-
-
-def factor(K: np.ndarray, diagonal: np.ndarray | float) -> np.ndarray:
-    """The lower Cholesky factor of K plus this diagonal, or more if rounding demands, in one copy."""
-    (potrf,) = get_lapack_funcs(["potrf"], [K])
-    for growth in 4.0 ** np.arange(20):
-        G = K.copy()
-        G.flat[:: len(G) + 1] += growth * diagonal
-        upper, failure = potrf(G.T, overwrite_a=True)
-        if not failure:
-            return upper.T
-    raise np.linalg.LinAlgError("the kernel is not positive definite")
-
-
-def solve(lower: np.ndarray, right: np.ndarray) -> np.ndarray:
-    if len(right) == 1:
-        return cholesky_solve(lower, right[0])[None].astype(float)
-    (potrs,) = get_lapack_funcs(["potrs"], [lower])
-    return np.ascontiguousarray(potrs(lower.T, right.T.astype(lower.dtype))[0].T, float)
 
 
 class Trial(NamedTuple):

@@ -1,6 +1,7 @@
-"""Dense linear algebra that keeps its precision and releases the GIL, unlike NumPy's and SciPy's."""
+"""Dense linear algebra that keeps its precision. What is compiled here also releases the GIL."""
 
 import numpy as np
+from scipy.linalg import get_lapack_funcs
 
 from kbench.support.compiled import jit
 from kbench.support.parallel import blocks, pmap
@@ -24,6 +25,18 @@ def shifted_cholesky(matrix: np.ndarray) -> np.ndarray:
                 raise
 
 
+def cholesky_plus(K: np.ndarray, diagonal: np.ndarray | float) -> np.ndarray:
+    """The lower Cholesky factor of K plus this diagonal, or more if rounding demands, in one copy."""
+    (potrf,) = get_lapack_funcs(["potrf"], [K])
+    for growth in 4.0 ** np.arange(20):
+        G = K.copy()
+        G.flat[:: len(G) + 1] += growth * diagonal
+        upper, failure = potrf(G.T, overwrite_a=True)
+        if not failure:
+            return upper.T
+    raise np.linalg.LinAlgError("the kernel is not positive definite")
+
+
 @jit
 def cholesky_solve(lower: np.ndarray, right: np.ndarray) -> np.ndarray:
     """Solve (lower lower') x = right for one vector."""
@@ -40,6 +53,14 @@ def cholesky_solve(lower: np.ndarray, right: np.ndarray) -> np.ndarray:
         for j in range(i):
             x[j] -= solved * row[j]
     return x
+
+
+def cholesky_solve_each(lower: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """The same for each row of `right`, in float64."""
+    if len(right) == 1:
+        return cholesky_solve(lower, right[0])[None].astype(float)
+    (potrs,) = get_lapack_funcs(["potrs"], [lower])
+    return np.ascontiguousarray(potrs(lower.T, right.T.astype(lower.dtype))[0].T, float)
 
 
 def row_products(matrix: np.ndarray, rows: np.ndarray, vectors: np.ndarray) -> np.ndarray:

@@ -5,10 +5,12 @@ All precondition with the exact inverse of a Hessian built from rows sampled by 
 
 import numpy as np
 
-from kbench.solvers.centres import Centres, factor, solve
+from kbench.solvers.centres import Centres
 from kbench.solvers.conjugate import Point
 from kbench.solvers.linalg import (
+    cholesky_plus,
     cholesky_solve,
+    cholesky_solve_each,
     importance_sample,
     row_products,
     shifted_cholesky,
@@ -80,13 +82,13 @@ class DenseOperator:
         stand_for, inner = weights[rows] * factors, submatrix(self.K, rows, rows)
         # The last pivots tell how much of a row the sample misses. Damping stands in for that.
         rounding = 1000 * np.finfo(inner.dtype).eps * inner.diagonal().max()
-        missed = np.square(factor(inner, rounding).diagonal()[-len(rows) // 10 :]).mean()
+        missed = np.square(cholesky_plus(inner, rounding).diagonal()[-len(rows) // 10 :]).mean()
         C = 1 / (1 / C + missed * stand_for.mean())
-        lower = factor(inner, 1 / (C * stand_for))
-        level = solve(lower, np.ones((1, len(rows))))
+        lower = cholesky_plus(inner, 1 / (C * stand_for))
+        level = cholesky_solve_each(lower, np.ones((1, len(rows))))
 
         def woodbury(residual: np.ndarray) -> np.ndarray:
-            correction = solve(lower, row_products(self.K, rows, residual))
+            correction = cholesky_solve_each(lower, row_products(self.K, rows, residual))
             correction -= correction.sum(axis=1, keepdims=True) * level / level.sum()
             result = residual.copy()
             result[:, rows] -= correction
@@ -174,8 +176,8 @@ class CentreOperator:
 
     def ridge_preconditioner(self, weights: np.ndarray, C: float) -> Preconditioner:
         stand_for = np.maximum(weights[self.centres.rows] * self.centres.shares, 1e-6)
-        lower = factor(self.centres.K, 1 / (C * stand_for))
-        return lambda residual: solve(lower, residual / stand_for)
+        lower = cholesky_plus(self.centres.K, 1 / (C * stand_for))
+        return lambda residual: cholesky_solve_each(lower, residual / stand_for)
 
     def start(self, intercept: np.ndarray, scores: np.ndarray | None) -> Point:
         """From the scores of another fit, if there is one."""

@@ -7,9 +7,9 @@ larger side is eliminated once, so that each new pair of multipliers costs only 
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from kbench.solvers import centres
 from kbench.solvers.hyperdisk.multipliers import BallMultipliers
 from kbench.solvers.hyperdisk.problem import DiskProblem, Solution, sum_correction
+from kbench.solvers.linalg import cholesky_plus, cholesky_solve_each
 
 MOST_ADJUSTMENTS = 30
 TOLERANCE = 1e-5
@@ -21,7 +21,7 @@ class _System:
         self.many, self.few = problem.sides[self.first].rows, problem.sides[1 - self.first].rows
         K, split = problem.matrix(np.append(self.many, self.few)), len(self.many)
         self.rounding = np.finfo(float).eps * K.diagonal().max()
-        self.lower = centres.factor(K[:split, :split], self.rounding)
+        self.lower = cholesky_plus(K[:split, :split], self.rounding)
         self.own = K[split:, split:].copy()
         self.cross = self._whitened(K[:split, split:])
         self.explained = self.cross.T @ self.cross
@@ -29,9 +29,11 @@ class _System:
     def solve(self, multipliers: np.ndarray, right: np.ndarray) -> np.ndarray:
         """For each row of `right`."""
         a, b = 1 + multipliers[self.first], 1 + multipliers[1 - self.first]
-        rest = centres.factor(b * self.own - self.explained / a, self.rounding)
+        rest = cholesky_plus(b * self.own - self.explained / a, self.rounding)
         seen, solution = self._whitened(right[:, self.many].T), np.empty(right.shape)
-        solution[:, self.few] = centres.solve(rest, right[:, self.few] - seen.T @ self.cross / a)
+        solution[:, self.few] = cholesky_solve_each(
+            rest, right[:, self.few] - seen.T @ self.cross / a
+        )
         left_over = (seen - self.cross @ solution[:, self.few].T) / a
         solution[:, self.many] = self._whitened(left_over, trans="T").T
         return solution
