@@ -1,7 +1,6 @@
 """The least-squares support vector machine of Suykens and Vandewalle."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise, starmap
 from typing import Any, NamedTuple
@@ -17,16 +16,15 @@ from kbench.methods.routes import Route
 from kbench.methods.training_set import TrainingSet
 from kbench.solvers import centres
 from kbench.solvers.basis import Basis, factorise
-from kbench.solvers.conjugate import Point
 from kbench.solvers.large import grow_ridge
-from kbench.solvers.operators import CentreOperator, DenseOperator, FactorOperator
-from kbench.solvers.ridge import solve_by_moments, solve_directly, solve_iteratively
+from kbench.solvers.operators import CentreOperator, FactorOperator
+from kbench.solvers.ridge import solve_by_moments, solve_iteratively, solve_on_matrix
 from kbench.support import thresholds
 from kbench.support.parallel import pmap
 from kbench.support.space import Space, penalties
 
 THREADED_ROWS_PER_CLASS = 100
-TOLERANCE, TOLERANCE_ON_CENTRES = 1e-7, 1e-3
+TOLERANCE_ON_CENTRES = 1e-3
 
 
 class _Solution(NamedTuple):
@@ -43,10 +41,6 @@ class _Regression(NamedTuple):
     members: np.ndarray
     signs: np.ndarray  # (problems, members)
     weights: np.ndarray
-
-    @property
-    def intercepts(self) -> np.ndarray:
-        return self.signs @ self.weights / self.weights.sum()
 
 
 class LeastSquaresSVM(KernelClassifier):
@@ -154,7 +148,8 @@ class LeastSquaresSVM(KernelClassifier):
             if len(members) > thresholds.DENSE_ROWS:
                 return _on_centres(regression, Cs, kernel, points, training.held_out)
             K = gram_among(kernel, points, training.measures(kernel, points), members)
-            return [_on_matrix(regression, C, K) for C in Cs]
+            fits = (solve_on_matrix(K, signs, regression.weights, C) for C in Cs)
+            return [_Solution(fit.parameters, fit.converged) for fit in fits]
 
         def join(solutions: Sequence[_Solution]) -> KernelModel:
             machines = [(row[1:], row[0]) for each in solutions for row in each.parameters]
@@ -169,16 +164,6 @@ class LeastSquaresSVM(KernelClassifier):
         return list(map(join, zip(*solved, strict=True)))
 
 
-def _on_matrix(regression: _Regression, C: float, K: np.ndarray) -> _Solution:
-    _, signs, weights = regression
-    if len(K) <= thresholds.DIRECT_SOLVE_ROWS:
-        with suppress(np.linalg.LinAlgError):  # the ridge is lost in rounding
-            return _Solution(solve_directly(K, 1 / (C * weights), signs))
-    start = Point.flat(regression.intercepts, len(K), len(K))
-    fit = solve_iteratively(DenseOperator(K), signs, weights, C, start, TOLERANCE)
-    return _Solution(fit.parameters, fit.converged)
-
-
 def _on_centres(
     regression: _Regression,
     Cs: list[float],
@@ -190,7 +175,7 @@ def _on_centres(
     held_out = None if held_out is None else held_out[members]
     grown = grow_ridge(kernel, points.take(members), signs, weights, max(Cs), held_out)
     operator = CentreOperator(grown.centres)
-    start = operator.start(regression.intercepts, grown.scores)
+    start = operator.start(signs @ weights / weights.sum(), grown.scores)
 
     def solve(C: float) -> _Solution:
         fit = solve_iteratively(operator, signs, weights, C, start, TOLERANCE_ON_CENTRES)
@@ -212,7 +197,7 @@ def _on_factor(
     def solve(problems: Sequence[BinaryProblem], C: float) -> np.ndarray:
         classes = np.array(problems[0].classes)
         signs = np.array([problem.signs(classes) for problem in problems])
-        return solve_by_moments(moments[classes], signs, C)
+        return solve_by_moments(moments[classes].sum(axis=0), signs @ moments[classes, 0], C)
 
     def model(C: float) -> KernelModel:
         parameters = np.vstack([solve(problems, C) for problems in scheme.on_same_rows])

@@ -1,12 +1,13 @@
 """The conventional RBF network, on the one-pass APC-III clusters of Hwang and Bang."""
 
 import numpy as np
-from scipy.linalg import solve
 
 from kbench.methods.base import Classifier
 from kbench.methods.models.rbf_network import RBFModel, activations
 from kbench.methods.training_set import TrainingSet
 from kbench.solvers.neighbours import nearest
+from kbench.solvers.operators import FactorOperator
+from kbench.solvers.ridge import solve_by_moments
 from kbench.support import thresholds
 from kbench.support.compiled import jit
 from kbench.support.parallel import blocks
@@ -14,6 +15,7 @@ from kbench.support.space import Axis, Space, powers
 
 PROBED_ROWS = 2000  # enough to measure the mean distance between neighbours
 BLOCK_ROWS = 2048
+TINY_RIDGE = 1e-10  # of the trace
 
 
 class RBFNetwork(Classifier):
@@ -71,15 +73,15 @@ class RBFNetwork(Classifier):
         centres = np.vstack(clusters)
         widths = np.sqrt(self.beta) * np.maximum(np.concatenate(to_other_class), 1e-3 * spacing)
 
-        normal = np.zeros((len(centres) + 1, len(centres) + 1))
-        right = np.zeros((len(centres) + 1, len(classes)))
-        root_weights = np.sqrt(training.weights(None))
+        targets, weights = np.eye(len(classes))[:, y], training.weights(None)
+        moments = np.zeros((len(centres) + 1, len(centres) + 1))
+        products = np.zeros((len(classes), len(centres) + 1))
         for part in blocks(len(X), BLOCK_ROWS):
-            hidden = activations(centres, widths, X[part]) * root_weights[part]
-            normal += hidden @ hidden.T
-            right += hidden @ (np.eye(len(classes))[y[part]] * root_weights[part, None])
-        normal.flat[:: len(normal) + 1] += 1e-10 * normal.trace()
-        return RBFModel(centres, widths, solve(normal, right, assume_a="pos"))
+            hidden = FactorOperator(np.roll(activations(centres, widths, X[part]), 1, axis=0))
+            moments += hidden.moments(weights[part])
+            products += hidden.back(targets[:, part] * weights[part])
+        parameters = solve_by_moments(moments, products, 1 / (TINY_RIDGE * moments.trace()))
+        return RBFModel(centres, widths, np.roll(parameters.T, -1, axis=0))
 
 
 @jit

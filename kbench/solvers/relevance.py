@@ -13,11 +13,10 @@ import math
 from dataclasses import replace
 
 import numpy as np
-from scipy.linalg import lapack
 
 from kbench.kernels import Kernel, Points, formulas
 from kbench.kernels.matrices import gram
-from kbench.solvers.linalg import shifted_cholesky
+from kbench.solvers.ridge import solve_on_matrix
 from kbench.support import thresholds
 from kbench.support.parallel import serial_blas
 
@@ -36,19 +35,18 @@ class RidgeRegression:
     ) -> None:
         self.kernel = replace(kernel, gamma=kernel.natural_gamma(X) / width)
         self.centre, self.weights = X.mean(axis=0), weights
-        self.intercept = np.average(targets, axis=0, weights=weights)
-        self.targets = (targets - self.intercept).astype(np.float32)
+        self.targets = np.array(targets.T, float)
         self.rows = self._points(X)
         self.K = gram(self.kernel, self.rows, self.rows)
         self._solved: dict[float, np.ndarray] = {}
 
     def predict(self, X: np.ndarray, ridges: tuple[float, ...]) -> list[np.ndarray]:
         K = gram(self.kernel, self._points(X), self.rows)
-        return [K @ self.coefficients(ridge) + self.intercept for ridge in ridges]
+        return [K @ each[1:] + each[0] for each in map(self.parameters, ridges)]
 
     def gradients(self) -> np.ndarray:
         """Of each output at some rows, shaped (rows times outputs, features), up to a factor."""
-        coefficients = self.coefficients(GRADIENT_RIDGE)
+        coefficients = self.parameters(GRADIENT_RIDGE)[1:]
         if (n_outputs := coefficients.shape[1]) > GRADIENT_OUTPUTS:
             shape = n_outputs, GRADIENT_OUTPUTS
             coefficients = coefficients @ np.random.default_rng(0).standard_normal(
@@ -65,11 +63,11 @@ class RidgeRegression:
             K = np.divide(K, distances, out=np.zeros_like(K), where=distances > 1e-5)
         return np.vstack([(K * own) @ X - (K @ own)[:, None] * X[some] for own in coefficients.T])
 
-    def coefficients(self, ridge: float) -> np.ndarray:
+    def parameters(self, ridge: float) -> np.ndarray:
+        """Shaped (1 + rows, outputs), the intercepts first."""
         if ridge not in self._solved:
-            G = self.K.copy()
-            G.flat[:: len(G) + 1] += ridge / self.weights
-            self._solved[ridge] = lapack.spotrs(shifted_cholesky(G).T, self.targets)[0]
+            fit = solve_on_matrix(self.K, self.targets, self.weights, 1 / ridge)
+            self._solved[ridge] = fit.parameters.T.astype(np.float32)
         return self._solved[ridge]
 
     def _points(self, X: np.ndarray) -> Points:

@@ -8,17 +8,20 @@ when three steps together gain less than `tol` of the objective. Arrays are shap
 Source: Suykens and Vandewalle, "Least squares support vector machine classifiers" (1999).
 """
 
+from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from kbench.solvers.conjugate import Point, conjugate_gradients
-from kbench.solvers.linalg import cholesky, cholesky_solve, shifted_cholesky
+from kbench.solvers.linalg import cholesky, cholesky_solve, cholesky_solve_each, shifted_cholesky
 from kbench.solvers.logistic import Operator, Preconditioner, gradient
-from kbench.support.compiled import jit
+from kbench.solvers.operators import DenseOperator
+from kbench.support import thresholds
 
-MOST_STEPS = 1000
+MOST_STEPS, REFINEMENTS = 1000, 4
+TOLERANCE = 1e-7
 HARMLESS_STEP = 1e3  # in scores: float32 rounds a smaller step too finely to move one
 
 
@@ -70,40 +73,35 @@ def solve_iteratively(
     return RidgeFit(parameters, scores + shift[:, None], bool(converged))
 
 
-def solve_by_moments(moments: np.ndarray, targets: np.ndarray, C: float) -> np.ndarray:
-    """The parameters of features that start with ones. `targets` is constant within each class.
-
-    `moments` is shaped (classes, features, features), and `targets` (functions, classes).
-    """
-    hessian = moments.sum(axis=0)
+def solve_by_moments(moments: np.ndarray, products: np.ndarray, C: float) -> np.ndarray:
+    """The parameters of a `FactorOperator`, from its `moments` and its weighted targets' `back`."""
+    hessian = moments.copy()
     hessian.flat[len(hessian) + 1 :: len(hessian) + 1] += 1 / C
-    lower = shifted_cholesky(hessian)
-    return np.array([cholesky_solve(lower, each) for each in targets @ moments[:, 0]])
+    return cholesky_solve_each(shifted_cholesky(hessian), products)
 
 
-@jit
-def solve_directly(K: np.ndarray, ridges: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    """The parameters, from (K + ridges) c + b = targets and sum(c) = 0. A ridge is 1 / (C weight)."""
-    G, n = K.copy(), len(K)
-    for i in range(n):
-        G[i, i] += ridges[i]
+def solve_on_matrix(K: np.ndarray, targets: np.ndarray, weights: np.ndarray, C: float) -> RidgeFit:
+    if len(K) <= thresholds.DIRECT_SOLVE_ROWS:
+        with suppress(np.linalg.LinAlgError):  # the ridge is lost in rounding
+            return _solve_directly(K, targets, 1 / (C * weights))
+    start = Point.flat(targets @ weights / weights.sum(), len(K), len(K))
+    return solve_iteratively(DenseOperator(K), targets, weights, C, start, TOLERANCE)
+
+
+def _solve_directly(K: np.ndarray, targets: np.ndarray, ridges: np.ndarray) -> RidgeFit:
+    """From (K + ridges) c + b = targets and sum(c) = 0."""
+    G = K.copy()
+    G.flat[:: len(G) + 1] += ridges
     lower = cholesky(G)
-    level = cholesky_solve(lower, np.ones(n)).astype(np.float64)
-    parameters = np.zeros((len(targets), 1 + n))
-    for function in range(len(targets)):
-        c, residual = parameters[function, 1:], targets[function].copy()
-        for _ in range(4):  # a small ridge magnifies a float32 factor's rounding; so refine
-            free = cholesky_solve(lower, residual).astype(np.float64)
-            shift, size = free.sum() / level.sum(), 0.0
-            parameters[function, 0] += shift
-            for i in range(n):
-                c[i] += free[i] - shift * level[i]
-                size += free[i] ** 2 * K[i, i] ** 2
-            if K.itemsize == 8 or size < HARMLESS_STEP**2:
-                break
-            for i in range(n):
-                row, fitted = K[i], parameters[function, 0] + ridges[i] * c[i]
-                for j in range(n):
-                    fitted += row[j] * c[j]
-                residual[i] = targets[function, i] - fitted
-    return parameters
+    level = cholesky_solve(lower, np.ones(len(K))).astype(float)
+    parameters, residual = np.zeros((len(targets), 1 + len(K))), targets
+    intercepts, coefficients = parameters[:, :1], parameters[:, 1:]
+    for _ in range(REFINEMENTS):  # a small ridge magnifies a float32 factor's rounding
+        free = cholesky_solve_each(lower, residual)
+        shifts = free.sum(axis=1, keepdims=True) / level.sum()
+        intercepts += shifts
+        coefficients += free - shifts * level
+        if K.itemsize == 8 or np.linalg.norm(free * K.diagonal(), axis=1).max() < HARMLESS_STEP:
+            break
+        residual = targets - intercepts - coefficients * ridges - coefficients @ K
+    return RidgeFit(parameters, targets - coefficients * ridges, True)

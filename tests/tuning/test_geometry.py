@@ -95,7 +95,9 @@ def test_gradients_are_those_of_the_fit(kernel, metric):
     def values(rows):
         return np.exp(-fit.kernel.gamma * cdist(rows, X, metric))
 
-    a = np.linalg.solve(values(X) + GRADIENT_RIDGE * np.eye(30), targets - targets.mean())[:, 0]
+    ones = np.ones((30, 1))
+    system = np.block([[0, ones.T], [ones, values(X) + GRADIENT_RIDGE * np.eye(30)]])
+    a = np.linalg.solve(system, np.append(0, targets))[1:]
     without_own = [a * (np.arange(30) != i) for i in range(30)]
     numeric = np.array(
         [
