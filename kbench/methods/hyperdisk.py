@@ -24,7 +24,6 @@ from kbench.support.space import Axis, Space, penalties
 
 Bound = float | str | None
 
-THREADED_ROWS_PER_CLASS = 100
 NEARLY_OVERLAPPING = 1e-4  # of the squared distance between the classes' means
 ROUGH_TOLERANCE, TOLERANCE, TOLERANCE_AT_A_FIXED_BOUND = 3e-2, 1e-3, 1e-4
 LARGE_FACTOR, LOOSEST = 30, 0.2  # on a large problem; errors settle long before the scores do
@@ -151,8 +150,7 @@ class AffineHullClassifier(KernelClassifier):
         if all(map(margins_in, bounds)):
             tol = ROUGH_TOLERANCE if for_tuning else TOLERANCE
         is_conic = self.solver == "clarabel"
-        has_many_rows = len(training.y) > THREADED_ROWS_PER_CLASS * training.n_classes
-        on_threads = has_many_rows and not is_conic
+        on_threads = scheme.is_worth_threads and not is_conic
         disks = self._disks(training, kernel)
         if self.ceiling is not None:
             disks.enclose(scheme.problems, self.ceiling, BALL_TOLERANCE * tol, on_threads)

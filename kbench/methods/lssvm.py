@@ -23,7 +23,6 @@ from kbench.support import thresholds
 from kbench.support.parallel import pmap
 from kbench.support.space import Space, penalties
 
-THREADED_ROWS_PER_CLASS = 100
 TOLERANCE_ON_CENTRES = 1e-3
 
 
@@ -158,9 +157,8 @@ class LeastSquaresSVM(KernelClassifier):
                 diagnostics["rank_is_limiting"] = True
             return replace(scheme.join(kernel, machines, None, **diagnostics), route=route.name)
 
-        has_many_rows = len(training.y) > THREADED_ROWS_PER_CLASS * training.n_classes
         fills_the_cores = 2 * largest > thresholds.DENSE_ROWS  # and the memory, with one problem
-        solved = pmap(solve, scheme.on_same_rows, has_many_rows and not fills_the_cores)
+        solved = pmap(solve, scheme.on_same_rows, scheme.is_worth_threads and not fills_the_cores)
         return list(map(join, zip(*solved, strict=True)))
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from kbench.kernels import Kernel
 from kbench.methods.models.kernel import KernelModel
 from kbench.methods.training_set import TrainingSet
+from kbench.support import thresholds
 
 
 class BinaryProblem(NamedTuple):
@@ -39,6 +40,10 @@ class Scheme:
             first = 1 if len(classes) == 2 else 0
             rest = [tuple(other for other in classes if other != c) for c in classes]
             self.problems = [BinaryProblem((c,), rest[c]) for c in classes[first:]]
+
+    @property
+    def is_worth_threads(self) -> bool:
+        return len(self.training.y) > thresholds.THREADED_ROWS_PER_CLASS * self.training.n_classes
 
     @property
     def on_same_rows(self) -> list[list[BinaryProblem]]:

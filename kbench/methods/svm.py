@@ -15,7 +15,6 @@ from kbench.support import thresholds
 from kbench.support.parallel import pmap
 from kbench.support.space import Axis, Space, penalties
 
-THREADED_ROWS_PER_CLASS = 50
 ROUGH_FACTOR = 30  # on `tol`; it moves a validation error by about a tenth of its standard error
 
 
@@ -119,8 +118,7 @@ class SupportVectorMachine(KernelClassifier):
             is_rough = for_tuning and len(members) > thresholds.ROUGH_TUNING_ROWS
             return svm_path(rows, signed, Cs, float(self.tol) * (ROUGH_FACTOR if is_rough else 1))
 
-        is_large = len(training.y) > THREADED_ROWS_PER_CLASS * training.n_classes
-        paths = pmap(solve, scheme.problems, is_large)
+        paths = pmap(solve, scheme.problems, scheme.is_worth_threads)
         converged = np.all([path.converged for path in paths], axis=0).tolist()
 
         def join(at: int) -> KernelModel:

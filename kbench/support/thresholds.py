@@ -44,6 +44,9 @@ KEPT_KERNEL_BYTES = 2**30
 ONE_KERNEL_AT_A_TIME_ROWS = 5000
 """Beyond this, a method that holds the whole kernel matrix tunes one width at a time."""
 
+THREADED_ROWS_PER_CLASS = 75
+"""With fewer, a pair of classes is solved before a thread starts."""
+
 ROW_CACHE_BYTES = 2**29
 """The kernel rows that one SMO problem may keep."""
 
