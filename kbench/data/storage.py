@@ -3,10 +3,11 @@
 import numpy as np
 
 from kbench.data.preprocess import Preprocessor, knot_ranks
+from kbench.support import thresholds
 
 Arrays = dict[str, np.ndarray]
 LEAST_BOUND = 4.0
-HARMLESS_GAIN = 2000  # float32's rounding, magnified by this, stays near 0.001
+USUAL_SLOPE = 10  # of a score in a scaled feature
 
 
 def narrowest(values: np.ndarray, real: type) -> np.ndarray:
@@ -15,7 +16,7 @@ def narrowest(values: np.ndarray, real: type) -> np.ndarray:
         values = np.asarray(values).astype(real)
     if (values == np.rint(values)).all():
         for whole in np.int8, np.int16, np.int32:
-            if np.abs(values).max(initial=0) <= np.iinfo(whole).max - 1:
+            if np.abs(values).max(initial=0) <= np.iinfo(whole).max:
                 return values.astype(whole)
     return values
 
@@ -26,7 +27,7 @@ def value_precision(steps: Preprocessor, real: type) -> type:
     if steps.knots.size:
         spans = np.ptp(steps.knots, axis=1)
         gains = np.abs(steps.knots).max(axis=1) / np.where(spans, spans, np.inf)
-    return real if gains.max() < HARMLESS_GAIN else np.float64
+    return real if USUAL_SLOPE * gains.max() < thresholds.HARMLESS_GAIN else np.float64
 
 
 def input_arrays(steps: Preprocessor, real: type) -> Arrays:

@@ -12,19 +12,15 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from kbench.data.preprocess import FARTHEST
 from kbench.data.storage import (
-    HARMLESS_GAIN,
     Arrays,
     array_bytes,
-    input_arrays,
-    narrowest,
     value_precision,
 )
 from kbench.export.file import ExportedModel
-from kbench.kernels import Gaussian, Points
+from kbench.kernels import Gaussian
 from kbench.methods.models.compact import CompactModel
+from kbench.methods.models.constants import pipeline_constants, precision
 from kbench.methods.models.kernel import KernelModel
-from kbench.methods.models.rbf_network import RBFModel
-from kbench.methods.models.rules import Threshold
 from kbench.methods.models.sgf import LOWEST_SCORE, SGFModel
 from kbench.support.errors import InputError
 from kbench.support.files import replacing
@@ -46,8 +42,8 @@ class Footprint(NamedTuple):
 
 def write_c(model: ExportedModel, path: Path) -> Footprint:
     """Writes the header too."""
-    real, model = _precision(model), _collapsed(model)
-    arrays, sizes = _arrays(model, real), _sizes(model)
+    real, arrays = precision(model.core), _arrays(model)
+    sizes = _sizes(model, arrays)
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).parent),
         trim_blocks=True,
@@ -126,7 +122,7 @@ def check_c_path(path: Path) -> None:
 
 
 def constant_bytes(model: ExportedModel) -> int:
-    return array_bytes(_arrays(_collapsed(model), _precision(model)))
+    return array_bytes(_arrays(model))
 
 
 def c_string(text: str) -> str:
@@ -140,97 +136,19 @@ def _identifier(stem: str) -> str:
     return re.sub(r"\W", "_", stem if stem[0].isalpha() else f"model_{stem}")
 
 
-def _collapsed(model: ExportedModel) -> ExportedModel:
-    is_expansion = isinstance(model.core, KernelModel)
-    return replace(model, core=model.core.collapsed()) if is_expansion else model
+def _arrays(model: ExportedModel) -> Arrays:
+    return pipeline_constants(model.preprocessor, model.core, model.calibrator, model.rule)
 
 
-def _precision(model: ExportedModel) -> type:
-    """Float, which small processors have in hardware, unless large numbers would cancel in it."""
-    core = model.core
-    if isinstance(core, CompactModel):
-        return np.float32
-    gain = np.abs(core.vectors).max(initial=0) / (core.vectors.std(axis=0).max(initial=0) or np.inf)
-    if isinstance(core, KernelModel):
-        size = np.abs(core.kernel.diagonal(Points.of(core.vectors - core.centre))).max()
-        gain += size * np.linalg.norm(core.coefficients, axis=0).max()
-    elif isinstance(core, RBFModel):
-        gain += np.linalg.norm(core.weights, axis=0).max()
-    else:
-        return np.float64  # rounding would decide which of two equally near vectors counts
-    return np.float32 if gain < HARMLESS_GAIN and np.abs(core.vectors).max() < 1e15 else np.float64
-
-
-def _arrays(model: ExportedModel, real: type) -> Arrays:
-    constants = _core_constants(model.core)
-    if calibrator := model.calibrator:
-        constants |= {
-            "lead_scale": calibrator.scale,
-            "lead_slopes": calibrator.slopes,
-            "class_offsets": calibrator.offsets,
-        }
-        if calibrator.sigmoids is not None:
-            constants["pair_slopes"], constants["pair_offsets"] = calibrator.sigmoids
-    if model.rule and model.rule.constants:
-        name = "threshold" if isinstance(model.rule, Threshold) else "class_factors"
-        constants[name] = np.squeeze(model.rule.constants)
-    arrays = {
-        name: narrowest(values, real)
-        if np.asarray(values).dtype.kind == "i"
-        else np.asarray(values, real)
-        for name, values in constants.items()
-    }
-    if isinstance(core := model.core, CompactModel):
-        arrays |= {"projection": core.projection, "vectors": core.vectors, "weights": core.weights}
-    return input_arrays(model.preprocessor, real) | arrays
-
-
-def _core_constants(core: Any) -> dict[str, Any]:
-    if isinstance(core, CompactModel):
-        return {
-            "scales": core.scales,
-            "offsets": core.offsets,
-            "kernel_gamma": core.gamma,
-            "weight_scale": core.weight_scale,
-            "intercept": core.intercept,
-        }
-    if isinstance(core, SGFModel):
-        return {
-            "vectors": core.vectors,
-            "vector_class": core.labels.astype(int),
-            "widths": core.widths,
-            "heights": core.heights,
-        }
-    if isinstance(core, RBFModel):
-        return {
-            "vectors": core.vectors,
-            "widths": core.widths,
-            "weights": core.weights[:-1],
-            "intercept": core.weights[-1],
-        }
-    constants = {
-        "centre": core.centre,
-        "vectors": core.vectors - core.centre,
-        "weights": core.coefficients,
-        "intercept": core.intercept,
-        "group_starts": core.starts,
-        "group_outputs": core.outputs,
-    }
-    gamma, coef0 = core.kernel.slope_and_shift()
-    constants |= {"kernel_gamma": gamma} if gamma != 1 else {}
-    constants |= {"kernel_coef0": coef0} if coef0 else {}
-    return constants
-
-
-def _sizes(model: ExportedModel) -> dict[str, int]:
+def _sizes(model: ExportedModel, arrays: Arrays) -> dict[str, int]:
     steps, core = model.preprocessor, model.core
     sizes = {
         "NUMBERS": steps.n_numeric,
         "INPUTS": len(steps.source),
         "FEATURES": steps.n_outputs,
-        "DIMENSIONS": core.vectors.shape[1],
-        "VECTORS": len(core.vectors),
-        "OUTPUTS": len(getattr(core, "intercept", model.classes)),
+        "DIMENSIONS": arrays["vectors"].shape[1],
+        "VECTORS": len(arrays["vectors"]),
+        "OUTPUTS": len(arrays.get("intercept", model.classes)),
         "CLASSES": len(model.classes),
     }
     if isinstance(core, SGFModel):

@@ -108,7 +108,7 @@ def _outputs(core: Any, X: Value) -> Value:
         return values @ core.weights[:-1] + core.weights[-1]
     if isinstance(core, SGFModel):
         return _sgf_scores(core, X)
-    return _expansion(core.collapsed(), X)
+    return _expansion(core.simplified, X)
 
 
 def _stored(beside: Value, array: np.ndarray) -> Value:
@@ -123,15 +123,16 @@ def _summed(X: Value, vectors: np.ndarray, term: formulas.Function) -> Value:
 
 
 def _squared_distances(X: Value, vectors: np.ndarray) -> Value:
-    """From dot products, which is quicker."""
-    stored = _stored(X, vectors)
+    """From dot products, which is quicker. They are centred, so that little cancels."""
+    centre = vectors.mean(axis=0)
+    X, stored = X - centre, _stored(X, vectors) - centre
     dots = X @ stored.op("Transpose")
     return ((X * X).sum(keepdims=True) - dots * 2.0 + (stored * stored).sum()).op("Max", 0.0)
 
 
 def _expansion(core: KernelModel, X: Value) -> Value:
     assert core.kernel.formula is not None
-    X, vectors = X - core.centre, core.vectors - core.centre
+    vectors = core.vectors
     (term, takes_root, profile), (gamma, coef0) = core.kernel.formula, core.kernel.slope_and_shift()
     if term is formulas.product:
         sums = X @ vectors.T

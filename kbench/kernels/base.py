@@ -9,6 +9,7 @@ from numpy.typing import DTypeLike
 
 from kbench.kernels.forms import Form, apply_profile, measure_rows
 from kbench.kernels.formulas import PROFILES, TERMS, Formula
+from kbench.support import thresholds
 from kbench.support.parallel import blocks
 from kbench.support.space import Space
 
@@ -94,7 +95,8 @@ class Kernel:
         """Whether rounding moves a score by about 0.001 at most, with coefficients of this norm."""
         farthest, largest = float(points.norms.max()), float(np.abs(self.diagonal(points)).max())
         is_in_range = all(1e-12 < size < 1e12 for size in (largest, farthest, self.gamma))
-        return is_in_range and weight * largest < 2e4 and self.rounding_gain(farthest) < 1e4
+        gain = max(weight * largest, 2 * self.rounding_gain(farthest))
+        return is_in_range and gain < thresholds.HARMLESS_GAIN
 
     def natural_gamma(self, X: np.ndarray, weights: np.ndarray | None = None) -> float:
         """The gamma at which a typical pair of rows gives the kernel an argument near one."""

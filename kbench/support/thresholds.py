@@ -9,6 +9,9 @@ large-data path with small data.
 FLOAT64_ROWS = 1000
 """Up to this many rows, float64 and a tight tolerance cost nothing that matters."""
 
+HARMLESS_GAIN = 2e4
+"""Float32 will do, in a fit, a model or a C file, if its rounding is magnified by less: about 0.001."""
+
 ROUGH_TUNING_ROWS = 3000
 """Beyond this, KLR and the SVM are tuned to a loose tolerance: errors settle before the objective."""
 

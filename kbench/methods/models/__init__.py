@@ -1,6 +1,6 @@
 """Fitted models: arrays, and the code that predicts from them. None of it needs scikit-learn."""
 
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -15,6 +15,14 @@ class Model(Protocol):
     @property
     def nbytes(self) -> int:
         """The bytes needed to predict."""
+
+    @property
+    def constants(self) -> dict[str, Any]:
+        """The numbers and arrays that a program needs to give its scores, by their names in C."""
+
+    @property
+    def suits_float32(self) -> bool:
+        """Whether that program may compute in the type that small processors have in hardware."""
 
     @property
     def diagnostics(self) -> dict[str, float]:
@@ -32,6 +40,11 @@ class Model(Protocol):
 
 def count_distinct(vectors: np.ndarray) -> int:
     return len({row.tobytes() for row in np.asarray(vectors) + 0.0})  # -0.0 becomes 0.0
+
+
+def largest_norm(coefficients: np.ndarray) -> float:
+    """Among the outputs' columns. It magnifies the rounding of the kernel's values."""
+    return float(np.sqrt(np.einsum("ij,ij->j", coefficients, coefficients).max()))
 
 
 def require(*conditions: object) -> None:

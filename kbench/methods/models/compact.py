@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -39,6 +40,8 @@ class CompactModel:
     intercept: np.ndarray
     diagnostics: dict[str, float] = field(default_factory=dict)
 
+    suits_float32 = True
+
     @cached_property
     def expansion(self) -> KernelModel:
         """The model on projected rows."""
@@ -49,6 +52,19 @@ class CompactModel:
     def nbytes(self) -> int:
         n_features, n_components = self.projection.shape
         return compact_bytes(n_features, n_components, len(self.vectors), self.expansion.n_classes)
+
+    @property
+    def constants(self) -> dict[str, Any]:
+        return {
+            "projection": self.projection,
+            "scales": self.scales,
+            "offsets": self.offsets,
+            "vectors": self.vectors,
+            "kernel_gamma": self.gamma,
+            "weights": self.weights,
+            "weight_scale": self.weight_scale,
+            "intercept": self.intercept,
+        }
 
     def check(self, n_features: int, n_classes: int) -> None:
         (n_prototypes, n_components), outputs = self.vectors.shape, n_outputs(n_classes)

@@ -5,14 +5,14 @@ from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from kbench.kernels import KERNELS, Kernel, Points
 from kbench.kernels.forms import Form, apply_profile, measure_rows
 from kbench.kernels.matrices import gram
-from kbench.methods.models import is_array, is_index, require
+from kbench.methods.models import is_array, is_index, largest_norm, require
 from kbench.methods.models.votes import read_classes
 from kbench.support import thresholds
 from kbench.support.compiled import jit
@@ -44,7 +44,7 @@ class KernelModel:
     ----------
     kernel : Kernel
     centre : ndarray of shape (n_features,)
-        Subtracted from rows and vectors before the kernel sees them.
+        Subtracted from rows and vectors for the sake of rounding. Zero unless the kernel allows it.
     vectors : ndarray of shape (n_vectors, n_features)
     coefficients : ndarray of shape (n_vectors, outputs.shape[1])
     intercept : ndarray of shape (n_outputs,)
@@ -112,6 +112,29 @@ class KernelModel:
     def nbytes(self) -> int:
         return sum(a.nbytes for a in (self.centre, self.vectors, self.coefficients, self.intercept))
 
+    @property
+    def constants(self) -> dict[str, Any]:
+        model, (gamma, coef0) = self.simplified, self.kernel.slope_and_shift()
+        return {
+            "vectors": model.vectors,
+            "weights": model.coefficients,
+            "intercept": model.intercept,
+            "group_starts": model.starts,
+            "group_outputs": model.outputs,
+            **({"kernel_gamma": gamma} if gamma != 1 else {}),
+            **({"kernel_coef0": coef0} if coef0 else {}),
+        }
+
+    @property
+    def suits_float32(self) -> bool:
+        if self.kernel.form is None or not len(self.vectors):
+            return True
+        vectors, weight = self.simplified.vectors, largest_norm(self.simplified.coefficients)
+        if self.kernel.allows_centring:  # only differences count, which a far origin makes cancel
+            farness = np.abs(self.centre).max() / (self.vectors.std(axis=0).max() or 1.0)
+            weight *= 1 + farness
+        return self.kernel.suits_float32(Points.of(vectors), weight)
+
     def check(self, n_features: int, n_classes: int) -> None:
         n_vectors, (n_groups, width) = len(self.vectors), self.outputs.shape
         n_outputs = len(self.intercept)
@@ -147,10 +170,12 @@ class KernelModel:
             support=None if self.support is None else self.support[used],
         )
 
-    def collapsed(self) -> "KernelModel":
-        """With one vector for each output, if the kernel is linear."""
+    @cached_property
+    def simplified(self) -> "KernelModel":
+        """With no centre; and with one vector for each output, if the kernel is linear."""
+        origin = np.zeros_like(self.centre)
         if not self.kernel.is_linear:
-            return self
+            return replace(self, centre=origin)
         n_outputs = len(self.intercept)
         planes = np.zeros((n_outputs, len(self.centre)))
         for (start, stop), outputs in zip(pairwise(self.starts), self.outputs, strict=True):
@@ -159,7 +184,9 @@ class KernelModel:
             )
         return replace(
             self,
-            vectors=planes + self.centre,
+            centre=origin,
+            vectors=planes,
+            intercept=self.intercept - planes @ self.centre,
             coefficients=np.ones((n_outputs, 1)),
             starts=np.arange(n_outputs + 1),
             outputs=np.arange(n_outputs)[:, None],
@@ -189,7 +216,7 @@ class KernelModel:
     @cached_property
     def _operands(self) -> Operands:
         vectors = Points.of(self.vectors - self.centre)
-        dtype = np.float32 if self._suits_float32(vectors) else np.float64
+        dtype = np.float32 if self._gains_from_float32(vectors) else np.float64
         operands = Operands(
             Points.of(vectors.X, dtype),
             np.ascontiguousarray(self.coefficients, dtype),
@@ -201,7 +228,7 @@ class KernelModel:
             return _on_axes(self.kernel, operands)
         return operands
 
-    def _suits_float32(self, vectors: Points) -> bool:
+    def _gains_from_float32(self, vectors: Points) -> bool:
         """It is twice as fast. New rows may be any size, so the kernel's values must be bounded."""
         kernel = self.kernel
         is_large = (
@@ -211,10 +238,8 @@ class KernelModel:
         is_bounded = kernel.allows_centring and not kernel.is_linear
         if not (is_large and is_bounded):
             return False
-        weight = np.sqrt(np.einsum("ij,ij->j", self.coefficients, self.coefficients).max())
-        return kernel.suits_float32(
-            vectors, weight * kernel.rounding_gain(np.median(vectors.norms))
-        )
+        gain = kernel.rounding_gain(np.median(vectors.norms))
+        return kernel.suits_float32(vectors, gain * largest_norm(self.coefficients))
 
     def _stacked_scores(self, X: np.ndarray, n_models: int) -> np.ndarray:
         scores = np.zeros((n_models, len(X), self.n_classes))

@@ -1,12 +1,13 @@
 """What the RBF network predicts with: a weighted sum of Gaussians, each of its own width."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
-from kbench.kernels import Linear, Points
+from kbench.kernels import Gaussian, Linear, Points
 from kbench.kernels.matrices import gram
-from kbench.methods.models import is_array, require
+from kbench.methods.models import is_array, largest_norm, require
 from kbench.support.compiled import exp_in_place
 from kbench.support.parallel import blocks, pmap, serial_blas
 
@@ -21,6 +22,20 @@ class RBFModel:
     @property
     def nbytes(self) -> int:
         return self.vectors.nbytes + self.widths.nbytes + self.weights.nbytes
+
+    @property
+    def constants(self) -> dict[str, Any]:
+        return {
+            "vectors": self.vectors,
+            "widths": self.widths,
+            "weights": self.weights[:-1],
+            "intercept": self.weights[-1],
+        }
+
+    @property
+    def suits_float32(self) -> bool:
+        narrowest = Gaussian(gamma=self.widths.min() ** -2)
+        return narrowest.suits_float32(Points.of(self.vectors), largest_norm(self.weights))
 
     def check(self, n_features: int, n_classes: int) -> None:
         n_vectors = len(self.vectors)

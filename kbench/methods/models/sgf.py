@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -26,9 +27,20 @@ class SGFModel:
     n_classes: int
     diagnostics: dict[str, float] = field(default_factory=dict)
 
+    suits_float32 = False  # rounding would decide which of two equally near vectors counts
+
     @property
     def nbytes(self) -> int:
         return sum(a.nbytes for a in (self.vectors, self.labels, self.widths, self.heights))
+
+    @property
+    def constants(self) -> dict[str, Any]:
+        return {
+            "vectors": self.vectors,
+            "vector_class": self.labels.astype(int),
+            "widths": self.widths,
+            "heights": self.heights,
+        }
 
     def check(self, n_features: int, n_classes: int) -> None:
         n_vectors = len(self.vectors)

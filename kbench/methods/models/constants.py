@@ -1,0 +1,43 @@
+"""Every constant between a raw row and its label, as the C file stores it."""
+
+from typing import Any
+
+import numpy as np
+
+from kbench.data.preprocess import Preprocessor
+from kbench.data.storage import Arrays, input_arrays, narrowest
+from kbench.methods.models import Model
+from kbench.methods.models.calibrator import Calibrator
+from kbench.methods.models.rules import Rule, Threshold
+
+
+def precision(core: Model | None) -> type:
+    return np.float32 if core is None or core.suits_float32 else np.float64
+
+
+def pipeline_constants(
+    steps: Preprocessor, core: Model | None, calibrator: Calibrator | None, rule: Rule | None
+) -> Arrays:
+    constants = core.constants if core else {}
+    if calibrator:
+        constants |= {
+            "lead_scale": calibrator.scale,
+            "lead_slopes": calibrator.slopes,
+            "class_offsets": calibrator.offsets,
+        }
+        if calibrator.sigmoids is not None:
+            constants["pair_slopes"], constants["pair_offsets"] = calibrator.sigmoids
+    if rule and rule.constants:
+        name = "threshold" if isinstance(rule, Threshold) else "class_factors"
+        constants[name] = np.squeeze(rule.constants)
+    real = precision(core)
+    return input_arrays(steps, real) | stored(constants, real)
+
+
+def stored(constants: dict[str, Any], real: type) -> Arrays:
+    """Whole numbers take their narrowest type, and all others the type `real`."""
+    arrays = {name: np.asarray(values) for name, values in constants.items()}
+    return {
+        name: narrowest(array, np.float64) if array.dtype.kind in "iu" else array.astype(real)
+        for name, array in arrays.items()
+    }
