@@ -144,11 +144,6 @@ class Preprocessor(NamedTuple):
     def n_outputs(self) -> int:
         return self.mapping.shape[1] if self.mixes_columns else len(self.source)
 
-    @property
-    def geometry_bytes(self) -> int:
-        """What it stores beyond the scaling that every method has."""
-        return self.knots.nbytes + self.mapping.nbytes
-
     def transform(self, X: np.ndarray) -> np.ndarray:
         return mapped(self.scaled(X), self.mapping)
 

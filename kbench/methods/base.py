@@ -17,6 +17,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from kbench.methods.models import count_distinct
+from kbench.methods.models.constants import as_stored, precision
 from kbench.methods.parameters import check_values
 from kbench.methods.training_set import TrainingSet
 from kbench.support.parallel import serial_blas
@@ -96,8 +97,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     @property
     def model_bytes_(self) -> int:
-        """The bytes needed to predict."""
-        return self.model_.nbytes
+        """The bytes of the constants needed to predict, as a C file would store them."""
+        real = precision(self.model_)
+        return sum(as_stored(values, real).nbytes for values in self.model_.constants.values())
 
     @property
     def diagnostics_(self) -> dict[str, float]:

@@ -52,7 +52,7 @@ class NearestNeighbours(LibraryClassifier):
         return KNeighborsClassifier(min(self.n_neighbors, len(X)))
 
     def _stored(self, X: np.ndarray) -> list[np.ndarray]:
-        return [X, np.empty(len(X), int)]
+        return [X, np.full(len(X), len(self.classes_))]
 
 
 class Logistic(KernelBaseline):
@@ -147,9 +147,7 @@ class Perceptron(LibraryClassifier):
 
     def _stored(self, X: np.ndarray) -> list[np.ndarray]:
         hidden, output = self.estimator_.coefs_
-        return [
-            each.astype(np.float32) for each in (hidden.T, output, *self.estimator_.intercepts_)
-        ]
+        return [hidden.T, output, *self.estimator_.intercepts_]
 
 
 class GaussianProcess(KernelBaseline):

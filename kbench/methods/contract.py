@@ -35,6 +35,7 @@ class MethodContract:
     keys of its `class_weight` are turned into those numbers. Raising `ConvergenceWarning` marks a fit.
     Once fitted, it may have `n_vectors_` and `model_bytes_` for the tables (otherwise kbench counts
     `support_vectors_` and measures a pickle), figures to store as `diagnostics_`, and a `route_`.
+    The bytes are those of its constants in C, usually four a number; `portable` takes their place.
 
     A subclass that overrides `fit`, `predict`, `predict_proba` or `decision_function` loses the
     shortcuts that it inherited, since they stood for the parent's behaviour. `check_method` tests

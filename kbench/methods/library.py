@@ -7,6 +7,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 
 from kbench.methods.models import count_distinct
+from kbench.methods.models.constants import as_stored
 from kbench.methods.parameters import check_values
 
 
@@ -50,7 +51,7 @@ class LibraryClassifier(ClassifierMixin, BaseEstimator):
 
     @property
     def model_bytes_(self) -> int:
-        return sum(np.asarray(array).nbytes for array in self.stored_)
+        return sum(as_stored(array, np.float32).nbytes for array in self.stored_)
 
     def predict(self, X: Any) -> np.ndarray:
         return self.classes_[self.estimator_.predict(self._moved(X)).astype(int)]

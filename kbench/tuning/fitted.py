@@ -9,7 +9,7 @@ import numpy as np
 from kbench.methods.contract import MethodContract
 from kbench.methods.models import Model, count_distinct
 from kbench.methods.models.calibrator import Scores
-from kbench.tuning.records import FitInfo
+from kbench.tuning.records import FitInfo, SizeBasis
 
 LEAST_PROBABILITY = 1e-4  # the logarithm of a tree's hard zero would dwarf every other score
 
@@ -79,17 +79,19 @@ class Fitted:
             return self.estimator.portable()
         return None
 
-    def info(self, converged: bool, extra_bytes: int) -> FitInfo:
-        own_bytes = self._bytes()
+    def info(self, converged: bool, known_bytes: int) -> FitInfo:
+        """`known_bytes` are those of the pipeline's constants, with the model's if it is portable."""
+        own_bytes, basis = self._further_bytes()
         diagnostics = getattr(self.estimator, "diagnostics_", {})
         return FitInfo(
             vectors=self._vectors(),
-            model_bytes=None if own_bytes is None else own_bytes + extra_bytes,
+            model_bytes=None if own_bytes is None else own_bytes + known_bytes,
             converged=converged,
             is_portable=self.portable() is not None,
             diagnostics={str(name): float(value) for name, value in diagnostics.items()},
             ignored_weights=self.ignored_weights,
             route=getattr(self.estimator, "route_", None),
+            size_basis=basis,
         )
 
     def _vectors(self) -> int | None:
@@ -99,10 +101,12 @@ class Fitted:
             return count_distinct(self.estimator.support_vectors_)
         return None
 
-    def _bytes(self) -> int | None:
+    def _further_bytes(self) -> tuple[int | None, SizeBasis]:
+        if self.portable():
+            return 0, "constants"
         if (size := getattr(self.estimator, "model_bytes_", None)) is not None:
-            return int(size)
+            return int(size), "constants"
         try:
-            return len(pickle.dumps(self.estimator))
+            return len(pickle.dumps(self.estimator)), "pickle"
         except (pickle.PicklingError, TypeError, AttributeError):
-            return None
+            return None, "pickle"

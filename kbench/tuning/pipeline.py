@@ -8,14 +8,14 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from kbench.data.preprocess import Preprocessor
-from kbench.data.storage import input_bytes
+from kbench.data.storage import array_bytes
 from kbench.methods.models.calibrator import Calibrator, Scores
-from kbench.methods.models.compact import FLOAT_BYTES
+from kbench.methods.models.constants import pipeline_constants
 from kbench.methods.models.rules import Likeliest, Rule
 from kbench.support import thresholds
 from kbench.support.errors import FitError
 from kbench.support.parallel import threads
-from kbench.tuning.aim import aim_of
+from kbench.tuning.aim import Aim, aim_of
 from kbench.tuning.calibration import HeldOut, calibrate, refit_on_folds
 from kbench.tuning.choice import Choice, choose
 from kbench.tuning.clock import CLOCK
@@ -34,6 +34,7 @@ class Pipeline:
     """Takes raw rows. Classes are positions among the data set's."""
 
     choice: Choice
+    aim: Aim
     preprocessor: Preprocessor
     fitted: Fitted
     converged: bool
@@ -61,13 +62,12 @@ class Pipeline:
         return self.calibrator.apply(self.fitted.scores_and_margins, X)
 
     def info(self) -> FitInfo:
-        """A method with a byte budget pays for every constant, and the others for their geometry."""
-        if not self.choice.method.contract.has_byte_budget:
-            return self.fitted.info(self.converged, self.preprocessor.geometry_bytes)
-        n_constants = Calibrator.n_constants(self.fitted.n_classes) if self.calibrator else 0
-        n_constants += len(self.rule.constants) if self.rule else 0
-        extra_bytes = input_bytes(self.preprocessor) + FLOAT_BYTES * n_constants
-        return self.fitted.info(self.converged, extra_bytes)
+        """Its size is that of the C file's constants, even if a run has left the calibrator out."""
+        core, calibrator = self.fitted.portable(), self.calibrator
+        if self.aim.calibrates and calibrator is None:
+            calibrator = Calibrator.neutral(self.fitted.n_classes, getattr(core, "pairwise", False))
+        constants = pipeline_constants(self.preprocessor, core, calibrator, self.rule)
+        return self.fitted.info(self.converged, array_bytes(constants))
 
     def predict(self, sample: Sample, with_probabilities: bool) -> Predictions:
         has_scores = with_probabilities and self.choice.method.contract.has_scores
@@ -92,14 +92,16 @@ def fit_pipeline(
         warnings.simplefilter("always")
         fitted, seconds = CLOCK.measure(lambda: method.prepare_fit(choice.params, train), is_timed)
     converged = not any(issubclass(warning.category, ConvergenceWarning) for warning in caught)
-    pipeline = Pipeline(choice, train.preprocessor, fitted, converged, seconds)
+    pipeline = Pipeline(
+        choice, aim_of(recipe, method), train.preprocessor, fitted, converged, seconds
+    )
     with warnings.catch_warnings(action="ignore"):
         return _calibrated(pipeline, recipe, sample)
 
 
 def _calibrated(pipeline: Pipeline, recipe: Recipe, sample: Sample) -> Pipeline:
     """With its calibrator and its rule, both from the same held-out scores."""
-    aim, start = aim_of(recipe, pipeline.choice.method), CLOCK.now()
+    aim, start = pipeline.aim, CLOCK.now()
     if aim.calibrates and (aim.has_rule or recipe.wants_probabilities):
         parts = _held_out(pipeline, recipe, sample)
         calibrator, held_out = calibrate(parts, len(sample.classes))

@@ -3,6 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+SizeBasis = Literal["constants", "pickle", "earlier"]
+"""What a model's bytes are of. Before run format 3 they were mostly of float64 arrays."""
+
 
 @dataclass(frozen=True)
 class SearchResult:
@@ -40,3 +43,4 @@ class FitInfo:
     diagnostics: dict[str, float] = field(default_factory=dict)
     ignored_weights: bool = False
     route: str | None = None  # how it held the kernel matrix
+    size_basis: SizeBasis = "earlier"

@@ -75,10 +75,11 @@ def table(n_classes, n_rows=400):
     )
 
 
-def exported(case, data, metric="error", decision="method"):
+def exported(case, data, metric="error", decision="method", **more):
     name, params, geometry = CASES[case]
     ref, rows = find_method(name, params, {}, {}, Path()), Sample.of(data).take(np.arange(200))
     recipe = Recipe(ref, {}, geometry.scale, (geometry.scale,), TuningSpec(metric, 3), 0, decision)
+    recipe = recipe._replace(**more)
     (choice,) = choose([recipe], rows, LearntGeometry(Preparation(geometry), 0.0))
     pipeline = fit_pipeline(recipe, rows, choice)
     return refit.exported(pipeline, data, name), pipeline.info()
@@ -121,8 +122,13 @@ def test_c_and_onnx_predict_as_python_does(case, n_classes, tmp_path):
     data = table(n_classes)
     model, info = exported(case, data)
     footprint = assert_all_formats_agree(model, data.X, tmp_path)
-    if budget := CASES[case][1].get("max_bytes"):
-        assert footprint.constant_bytes == info.model_bytes <= budget
+    assert footprint.constant_bytes == info.model_bytes <= CASES[case][1].get("max_bytes", np.inf)
+
+
+@pytest.mark.parametrize("case", ["svm", "compact", "logistic"])
+def test_a_size_counts_the_calibrator_that_a_run_without_probabilities_leaves_out(case):
+    sizes = [exported(case, table(4), wants_probabilities=wanted)[1] for wanted in (True, False)]
+    assert sizes[0].model_bytes == sizes[1].model_bytes
 
 
 @pytest.mark.parametrize(("case", "n_classes"), [("compact", 2), ("svm", 4)])

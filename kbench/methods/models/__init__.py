@@ -13,10 +13,6 @@ class Model(Protocol):
         """The stored points."""
 
     @property
-    def nbytes(self) -> int:
-        """The bytes needed to predict."""
-
-    @property
     def constants(self) -> dict[str, Any]:
         """The numbers and arrays that a program needs to give its scores, by their names in C."""
 

@@ -53,9 +53,10 @@ class Calibrator(NamedTuple):
     sigmoids: np.ndarray | None = None  # (2, class, opponent): slopes and intercepts
 
     @classmethod
-    def neutral(cls, n_classes: int) -> "Calibrator":
-        """Takes the scores for logits."""
-        return cls(1.0, np.array([1.0, 0.0]), np.zeros(n_classes))
+    def neutral(cls, n_classes: int, by_pairs: bool = False) -> "Calibrator":
+        """Takes the scores, or the pairs' margins, for logits."""
+        sigmoids = np.multiply.outer([1.0, 0.0], np.ones((n_classes, n_classes)))
+        return cls(1.0, np.array([1.0, 0.0]), np.zeros(n_classes), sigmoids if by_pairs else None)
 
     @staticmethod
     def n_constants(n_classes: int) -> int:

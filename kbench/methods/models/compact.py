@@ -49,11 +49,6 @@ class CompactModel:
         return KernelModel.of(self.vectors, coefficients, self.intercept, gamma=self.gamma)
 
     @property
-    def nbytes(self) -> int:
-        n_features, n_components = self.projection.shape
-        return compact_bytes(n_features, n_components, len(self.vectors), self.expansion.n_classes)
-
-    @property
     def constants(self) -> dict[str, Any]:
         return {
             "projection": self.projection,

@@ -31,13 +31,11 @@ def pipeline_constants(
         name = "threshold" if isinstance(rule, Threshold) else "class_factors"
         constants[name] = np.squeeze(rule.constants)
     real = precision(core)
-    return input_arrays(steps, real) | stored(constants, real)
+    own = {name: as_stored(values, real) for name, values in constants.items()}
+    return input_arrays(steps, real) | own
 
 
-def stored(constants: dict[str, Any], real: type) -> Arrays:
+def as_stored(values: Any, real: type) -> np.ndarray:
     """Whole numbers take their narrowest type, and all others the type `real`."""
-    arrays = {name: np.asarray(values) for name, values in constants.items()}
-    return {
-        name: narrowest(array, np.float64) if array.dtype.kind in "iu" else array.astype(real)
-        for name, array in arrays.items()
-    }
+    array = np.asarray(values)
+    return narrowest(array, np.float64) if array.dtype.kind in "iu" else array.astype(real)

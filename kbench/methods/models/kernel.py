@@ -109,10 +109,6 @@ class KernelModel:
         )
 
     @property
-    def nbytes(self) -> int:
-        return sum(a.nbytes for a in (self.centre, self.vectors, self.coefficients, self.intercept))
-
-    @property
     def constants(self) -> dict[str, Any]:
         model, (gamma, coef0) = self.simplified, self.kernel.slope_and_shift()
         return {

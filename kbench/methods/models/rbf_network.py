@@ -20,10 +20,6 @@ class RBFModel:
     diagnostics: dict[str, float] = field(default_factory=dict)
 
     @property
-    def nbytes(self) -> int:
-        return self.vectors.nbytes + self.widths.nbytes + self.weights.nbytes
-
-    @property
     def constants(self) -> dict[str, Any]:
         return {
             "vectors": self.vectors,

@@ -30,10 +30,6 @@ class SGFModel:
     suits_float32 = False  # rounding would decide which of two equally near vectors counts
 
     @property
-    def nbytes(self) -> int:
-        return sum(a.nbytes for a in (self.vectors, self.labels, self.widths, self.heights))
-
-    @property
     def constants(self) -> dict[str, Any]:
         return {
             "vectors": self.vectors,
