@@ -1,4 +1,4 @@
-"""Progress on standard error: a live bar on a terminal, plain lines in a log."""
+"""Progress on standard error: a live bar on a terminal, and now and then a line in a log."""
 
 import sys
 import time
@@ -6,6 +6,8 @@ from datetime import timedelta
 from typing import Any, Self
 
 from kbench.support.text import printable
+
+FIRST_LINE_SECONDS, LONGEST_SILENCE_SECONDS = 15.0, 600.0
 
 
 def note(text: str) -> None:
@@ -25,7 +27,7 @@ class Progress:
 
     def begin(self, weights: list[float]) -> None:
         self._count, self._total, self._done, self._work = len(weights), sum(weights), 0, 0.0
-        self._start = time.monotonic()
+        self._start, self._next_line = time.monotonic(), FIRST_LINE_SECONDS
         if sys.stderr.isatty() and self._bar is None:
             from rich import progress
             from rich.console import Console
@@ -43,11 +45,13 @@ class Progress:
 
     def advance(self, text: str, weight: float, problem: str | None = None) -> None:
         self._done, self._work = self._done + 1, self._work + weight
-        left = (time.monotonic() - self._start) * max(0, self._total / self._work - 1)
+        elapsed = time.monotonic() - self._start
+        left = elapsed * max(0, self._total / self._work - 1)
         counter = f"{self._done}/{self._count}, about {timedelta(seconds=round(left))} left"
         if problem:
             note(f"[{counter}] {text}: {problem}")
-        elif self._bar is None:
+        elif self._bar is None and elapsed >= self._next_line:
+            self._next_line = elapsed + min(elapsed, LONGEST_SILENCE_SECONDS)
             note(f"[{counter}] {text}")
         if self._bar:
             self._bar.update(
