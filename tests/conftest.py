@@ -1,14 +1,20 @@
 import json
 import sys
+from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
 
 import pytest
 import yaml
+from threadpoolctl import threadpool_limits
 
 from kbench import cli
 from kbench.runs.workers.supervisor import Supervisor
 from kbench.runs.workers.task import perform
+
+# Two test processes share the cores, on which boosting's threads would wait for each other.
+import_module("sklearn.ensemble")
+threadpool_limits(1, user_api="openmp")
 
 
 class Outcome(NamedTuple):
