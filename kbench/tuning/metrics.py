@@ -24,14 +24,15 @@ class Predictions:
     positive: int | None  # the class of interest; None averages over the classes
     predicted: np.ndarray  # while tuning, several settings' may be stacked on a first axis
     scores: np.ndarray | None = None  # (rows, classes); probabilities, unless only ranks matter
+    times: np.ndarray | None = None  # if the rows are split in time order
 
     @classmethod
     def pooled(cls, parts: Sequence["Predictions"]) -> "Predictions":
         """Several splits' rows, end to end."""
-        names = ["rows", "labels", "weights", "groups", "predicted"]
-        names += [] if parts[0].scores is None else ["scores"]
         joined: dict[str, Any] = {
-            name: np.concatenate([getattr(part, name) for part in parts]) for name in names
+            name: np.concatenate([getattr(part, name) for part in parts])
+            for name, value in vars(parts[0]).items()
+            if isinstance(value, np.ndarray)
         }
         return replace(parts[0], **joined)
 
@@ -81,7 +82,6 @@ class Contributions(NamedTuple):
 
     units: np.ndarray
     shares: np.ndarray  # of the rows' weight
-    values: np.ndarray  # sum to the score
     deviations: np.ndarray  # from what a typical unit of that share adds; they sum to about zero
 
 

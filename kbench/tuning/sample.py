@@ -45,6 +45,14 @@ class Sample:
             times=taken(self.times),
         )
 
+    def trained_on_for(self, test: np.ndarray) -> "Sample":
+        """The rows that a split with these test rows may train on."""
+        groups = self.rows if self.groups is None else self.groups
+        may_train = ~np.isin(groups, groups[test])
+        if self.times is not None:
+            may_train &= self.times < self.times[test].min()
+        return self.take(np.flatnonzero(may_train))
+
     def folds(self, count: int, seed: list[int]) -> list[Split]:
         """No fold divides a group or trains on the future. The latest period comes first."""
         if self.times is None:
@@ -76,4 +84,5 @@ class Sample:
             n_classes=len(self.classes),
             positive=self.positive,
             predicted=np.empty(0, int),
+            times=None if self.times is None else self.times[positions],
         )

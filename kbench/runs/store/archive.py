@@ -129,7 +129,7 @@ class Store:
 
     def predictions(self, key: str, result: CellResult, data: DatasetInfo) -> list[Predictions]:
         """One for each of the cell's splits."""
-        names = "rows", "labels", "predictions", "probabilities", "weights", "groups"
+        names = "rows", "labels", "predictions", "probabilities", "weights", "groups", "times"
         arrays, n_classes = self.arrays(key, *names), len(data.classes)
         ends = np.cumsum([split.n_test for split in result.splits])
         with self._reading(key):
@@ -145,6 +145,7 @@ class Store:
                 positive=data.positive,
                 predicted=parts["predictions"][at].astype(int),
                 scores=parts["probabilities"][at] if "probabilities" in parts else None,
+                times=parts["times"][at] if "times" in parts else None,
             )
             for at, rows in enumerate(parts["rows"])
         ]
@@ -187,6 +188,8 @@ def _arrays_of(finished: Finished) -> dict[str, np.ndarray]:
     }
     if finished.predictions[0].scores is not None:
         arrays["probabilities"] = joined("scores", np.float32)
+    if finished.predictions[0].times is not None:
+        arrays["times"] = joined("times", float)
     if ((groups := joined("groups", np.int32)) != arrays["rows"]).any():
         arrays["groups"] = groups
     if ((weights := joined("weights", float)) != 1).any():
