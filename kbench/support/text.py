@@ -6,6 +6,8 @@ import sys
 from collections.abc import Sequence
 from subprocess import list2cmdline
 
+MOST_NAMED = 8
+
 
 def decode(content: bytes) -> tuple[str, str]:
     """The text and its encoding: what a byte-order mark says, else UTF-8, else Windows-1252."""
@@ -17,7 +19,15 @@ def decode(content: bytes) -> tuple[str, str]:
 
 def some(names: Sequence[str], separator: str = ", ") -> str:
     """The first few, and how many more there are."""
-    return separator.join(names[:8]) + (f" and {len(names) - 8} more" if len(names) > 8 else "")
+    more = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
+    return separator.join(names[:MOST_NAMED]) + more
+
+
+def listed(names: Sequence[str]) -> str:
+    """The same, as a sentence would have them."""
+    if not 1 < len(names) <= MOST_NAMED:
+        return some(names)
+    return f"{some(names[:-1])} and {names[-1]}"
 
 
 def printable(text: str) -> str:
