@@ -14,13 +14,14 @@ from kbench.runs.store.records import CellResult, DecisionMap, Finished, SplitRe
 from kbench.support.errors import FitError
 from kbench.support.parallel import threads
 from kbench.tuning.aim import aim_of
-from kbench.tuning.choice import Choice, choose, method_of, plain_preparation, preparation_for
+from kbench.tuning.choice import Choice, choose, plain_preparation, preparation_for
 from kbench.tuning.clock import CLOCK
 from kbench.tuning.geometry import LearntGeometry, learn_geometry
+from kbench.tuning.method import Method
 from kbench.tuning.metrics import ERROR, METRICS, Predictions, defined_score
 from kbench.tuning.pipeline import Pipeline, fit_pipeline
 from kbench.tuning.preparation import Preparation
-from kbench.tuning.recipe import Cell
+from kbench.tuning.recipe import Cell, Recipe
 from kbench.tuning.sample import Sample
 
 MAP_SIDE = 160
@@ -64,14 +65,20 @@ def run_cells(
 
 def retime_cell(cell: Cell, result: CellResult, data: Dataset) -> list[Timing]:
     """Each split's times at a setting that was chosen before."""
-    method = method_of(cell.recipe, data.classes)
-    preparation = plain_preparation(cell.recipe, method)
+    choice = stored_choice(cell.recipe, data.classes, result)
+    return [_score(cell, choice, data, split).result.timing for split in cell.splits(data)]
+
+
+def stored_choice(recipe: Recipe, classes: Sequence[str], result: CellResult) -> Choice:
+    method = Method(
+        recipe.method._replace(params=recipe.method.params | recipe.sweep), classes, result.seed
+    )
+    preparation = plain_preparation(recipe, method)
     if result.geometry:
         preparation = Preparation(result.geometry)
-    choice = Choice(
-        method, preparation_for(method, aim_of(cell.recipe, method), preparation), result.params
+    return Choice(
+        method, preparation_for(method, aim_of(recipe, method), preparation), result.params
     )
-    return [_score(cell, choice, data, split).result.timing for split in cell.splits(data)]
 
 
 def _tuning_rows(cell: Cell, data: Dataset) -> tuple[Sample, list[Split] | None]:
