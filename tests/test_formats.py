@@ -32,7 +32,7 @@ def test_a_released_run_opens(kbench, folder):
     expected = json.loads((folder.parent / "results.json").read_text())
     for now, then in zip(kbench.results("run"), expected, strict=True):
         assert without_new_fields(now, then) == then
-    assert "McNemar" in kbench("compare", "run").out
+    assert "Gaps to the best" in kbench("compare", "run").out
     assert "Tuning on" in kbench("report", "run", "--format", "html", "--tables", "all").out
 
 

@@ -23,9 +23,7 @@ from kbench.support.progress import note
 from kbench.support.text import printable
 
 Dataset = Annotated[str | None, typer.Option(metavar="NAME", help="Needed if the run has several.")]
-Method = Annotated[
-    str | None, typer.Option(metavar="NAME", help="By default the smallest that is good enough.")
-]
+Method = Annotated[str | None, typer.Option(metavar="NAME", help="By default the recommended one.")]
 
 
 def export(
@@ -38,6 +36,10 @@ def export(
     run: RunFolder = None,
     dataset: Dataset = None,
     method: Method = None,
+    smallest: Annotated[
+        bool,
+        typer.Option("--smallest", help="The fewest bytes among those that could be the best."),
+    ] = False,
     max_vectors: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="The best model within this size.")
     ] = None,
@@ -53,7 +55,9 @@ def export(
 ) -> None:
     """Tune and fit a method on all rows, and write it for Python, C or ONNX."""
     from kbench.export import writing
+    from kbench.report.statistics import recommendation
     from kbench.runs.config.schema import parse_bytes
+    from kbench.runs.store.measures import MODEL_BYTES, VECTORS
     from kbench.tuning.recipe import Goal
 
     asked = {"recall": recall, "precision": precision}
@@ -64,8 +68,11 @@ def export(
     protect(output, stored.folder)
     results = stored.finished_on(dataset, method)
     budget = parse_bytes(max_bytes) or (None if method else stored.manifest.max_bytes)
+    sizes = {VECTORS: max_vectors, MODEL_BYTES: budget}
+    limits = [recommendation.Limit(cost, most) for cost, most in sizes.items() if most]
+    choose = recommendation.smallest if smallest else recommendation.recommend
     for line in writing.export(
-        stored, results, output, max_vectors, budget, goals[0] if goals else None
+        stored, results, output, limits, choose, goals[0] if goals else None
     ):
         print(printable(line))
 
@@ -81,8 +88,8 @@ def explain(
     output: Output = None,
 ) -> None:
     """Show which columns matter, and which rows are most confidently wrong."""
-    from kbench.report.answer import recommended, usable_metric
     from kbench.report.explanation import build_explanation
+    from kbench.report.statistics.recommendation import budget_of, recommend, usable_metric
     from kbench.runs.reloading import all_rows, recipe_of
     from kbench.tuning import importance
     from kbench.tuning.metrics import METRICS
@@ -93,9 +100,9 @@ def explain(
     if metric and metric not in METRICS:
         raise InputError(unknown("metric", metric, METRICS))
     results = stored.finished_on(dataset, method)
-    usual = usable_metric(results, stored.metric)
-    result = recommended(results, usual, stored.manifest.max_bytes) or results[0]
-    data, measure = all_rows(stored, result), METRICS[metric] if metric else usual
+    pick = recommend(results, budget_of(stored.manifest.max_bytes)) or recommend(results)
+    result = pick.result if pick else results[0]
+    data, measure = all_rows(stored, result), METRICS[metric] if metric else usable_metric(results)
     try:
         found = importance.explain(recipe_of(stored, result), Sample.of(data), measure)
     except FitError as error:

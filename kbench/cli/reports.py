@@ -31,9 +31,13 @@ Runs = Annotated[
 Baseline = Annotated[
     str | None, typer.Option(metavar="METHOD", help="Compare each method with this one.")
 ]
+Caption = Annotated[str | None, typer.Option(metavar="TEXT", help="The first table's caption.")]
+Label = Annotated[
+    str | None, typer.Option(metavar="KEY", help="The first table's label in LaTeX or HTML.")
+]
 TABLES = (
-    "summary, own, paper, error, balanced, ranking, published, time, size, probability, classes, "
-    "confusion, settings, splits, datasets, protocol, checks; or all."
+    "summary, conclusion, own, paper, gaps, metrics, error, balanced, ranking, published, time, size, "
+    "probability, classes, confusion, settings, splits, datasets, protocol, checks; or all."
 )
 
 
@@ -56,39 +60,51 @@ def report(
     datasets: Datasets = None,
     baseline: Baseline = None,
     accuracy: Annotated[bool, typer.Option("--accuracy", help="Show accuracy, not error.")] = False,
+    caption: Caption = None,
+    label: Label = None,
     figures: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Also write the figures here.")
     ] = None,
     figure_format: Annotated[
         FigureFormat, typer.Option(help="The figures' file type.")
     ] = FigureFormat.pdf,
+    all_figures: Annotated[
+        bool,
+        typer.Option("--all-figures", help="Also each data set's confusion, search and so on."),
+    ] = False,
 ) -> None:
     """Tables and figures of a stored run, or of several as one."""
-    from kbench.report.document import Picture
+    from kbench.report.document import Picture, captioned
     from kbench.report.formats import results_table
+    from kbench.report.statistics.checks import missing
     from kbench.report.statistics.merging import merged
-    from kbench.report.tables import View, build_report, usual_tables
+    from kbench.report.tables import View, build_report, report_data, usual_tables
 
     opened = _open(runs)
     stored = merged(opened).select(split_list(methods), split_list(datasets))
     protect(output, *(run.folder for run in opened))
-    format = choose_format(format, output)
-    document = build_report(
-        stored, split_list(tables) or usual_tables(stored), View(accuracy, baseline)
-    )
+    format, names = choose_format(format, output), split_list(tables) or usual_tables(stored)
+    document = captioned(build_report(stored, names, View(accuracy, baseline)), caption, label)
+    if {"checks", "all"}.isdisjoint(names) and tables:
+        for sentence in missing(stored.results):
+            note(sentence)
+    if format == Format.json or (format == Format.csv and not tables):
+        document = replace(document, data=report_data(stored))
     if format == Format.csv and not tables:
         document = replace(document, parts=[results_table(document)])
     if format == Format.html or figures:
-        from kbench.report.figures.drawing import draw_all
+        from kbench.report.figures.drawing import Detail, draw
+    all_figures |= "all" in names
     if format == Format.html:
-        pictures = [
-            Picture(each.title, each.content, not at)
-            for at, each in enumerate(draw_all(stored, "svg"))
-        ]
-        document = replace(document, pictures=pictures)
+        drawings = draw(stored, "svg", Detail.EACH_DATASET if all_figures else Detail.DECIDING)
+        document = replace(document, pictures=[Picture(title, svg) for _, title, svg in drawings])
     if figures:
         figures.mkdir(parents=True, exist_ok=True)
-        for name, _, content in (drawings := draw_all(stored, figure_format.value)):
+        all_figures |= len({result.dataset for result in stored.results}) == 1
+        drawings = draw(
+            stored, figure_format, Detail.EACH_DATASET if all_figures else Detail.WHOLE_RUN
+        )
+        for name, _, content in drawings:
             protect(path := figures / f"{name}.{figure_format}", stored.folder)
             path.write_bytes(content)
         note(f"wrote {len(drawings)} figures to {figures}")
@@ -101,13 +117,22 @@ def compare(
         str | None,
         typer.Option(metavar="M", help="Any result field; by default the run's metric."),
     ] = None,
+    methods: Methods = None,
+    datasets: Datasets = None,
     baseline: Baseline = None,
+    caption: Caption = None,
+    label: Label = None,
     format: FormatOption = None,
     output: Output = None,
 ) -> None:
-    """Rank the methods, and test whether their differences are real."""
+    """Say which methods could be the best, and how large the gaps are."""
     from kbench.report.compare import build_comparison
+    from kbench.report.document import captioned
+    from kbench.report.statistics.merging import side_by_side
+    from kbench.runs.store.summary import selected
 
     stored = _open(runs)
     protect(output, *(run.folder for run in stored))
-    emit(build_comparison(stored, metric, baseline), choose_format(format, output), output)
+    results = selected(side_by_side(stored), split_list(methods), split_list(datasets))
+    document = captioned(build_comparison(stored, results, metric, baseline), caption, label)
+    emit(document, choose_format(format, output), output)

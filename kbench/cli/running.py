@@ -106,16 +106,13 @@ def run(
         raise typer.Exit(130) from None
 
     stored, folder = Run.read(store.folder), quoted(store.folder)
-    emit(build_report(stored, brief_tables(stored), View()))
+    emit(build_report(stored, brief_tables(stored), View(is_brief=True)))
     can_export = len(stored.manifest.datasets) == 1 and any(
         r.splits and r.is_portable for r in stored.results
     )
-    if can_export:
-        note(f"Next: kbench export {folder} -o model.npz")
-        note(f"More: kbench report {folder}, or kbench explain")
-    else:
-        note(f"Next: kbench compare {folder}")
-        note(f"More: kbench report {folder}")
+    step = f"export {folder} -o model.npz" if can_export else f"compare {folder}"
+    note(f"Next: kbench {step}")
+    note(f"More: kbench report {folder}" + ", or kbench explain" * can_export)
     if any(result.status != "ok" for result in stored.results):
         raise typer.Exit(1)
 

@@ -42,8 +42,8 @@ class Footprint(NamedTuple):
 
 def write_c(model: ExportedModel, path: Path) -> Footprint:
     """Writes the header too."""
-    real, arrays = precision(model.core), _arrays(model)
-    sizes = _sizes(model, arrays)
+    arrays = pipeline_constants(model.preprocessor, model.core, model.calibrator, model.rule)
+    real, sizes = precision(model.core), _sizes(model, arrays)
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).parent),
         trim_blocks=True,
@@ -121,10 +121,6 @@ def check_c_path(path: Path) -> None:
             raise InputError(f"{each} was not written by kbench; choose another name")
 
 
-def constant_bytes(model: ExportedModel) -> int:
-    return array_bytes(_arrays(model))
-
-
 def c_string(text: str) -> str:
     """A literal in ASCII that is as harmless inside a comment."""
     is_plain = re.compile(rb"[^\x00-\x1f\x7f-\xff\"\\?*]").fullmatch
@@ -134,10 +130,6 @@ def c_string(text: str) -> str:
 
 def _identifier(stem: str) -> str:
     return re.sub(r"\W", "_", stem if stem[0].isalpha() else f"model_{stem}")
-
-
-def _arrays(model: ExportedModel) -> Arrays:
-    return pipeline_constants(model.preprocessor, model.core, model.calibrator, model.rule)
 
 
 def _sizes(model: ExportedModel, arrays: Arrays) -> dict[str, int]:

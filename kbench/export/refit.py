@@ -9,8 +9,11 @@ import numpy as np
 from kbench.data.dataset import Column, Dataset
 from kbench.export.file import ExportedModel
 from kbench.methods.models.rules import Rule, Threshold
+from kbench.report.statistics.recommendation import Limit
 from kbench.report.statistics.significance import wilson_interval
+from kbench.runs.cell import stored_choice
 from kbench.runs.reloading import all_rows, recipe_of
+from kbench.runs.store.measures import MODEL_BYTES, VECTORS
 from kbench.runs.store.summary import Result, Run
 from kbench.support.errors import InputError
 from kbench.support.text import some
@@ -18,6 +21,7 @@ from kbench.tuning.choice import method_of
 from kbench.tuning.metrics import Predictions
 from kbench.tuning.pipeline import Pipeline, fit_pipeline
 from kbench.tuning.recipe import Goal, Recipe
+from kbench.tuning.records import FitInfo
 from kbench.tuning.sample import Sample
 
 
@@ -27,34 +31,54 @@ class Refit(NamedTuple):
     rows: np.ndarray  # that it was fitted on, raw
 
 
-def refit(
-    run: Run, result: Result, max_vectors: int | None, max_bytes: int | None, goal: Goal | None
-) -> Refit:
+def refit(run: Run, result: Result, limits: list[Limit], goal: Goal | None) -> Refit:
+    """If all rows make the model outgrow the limits that it kept in the run, a split's rows serve."""
     data = _without_empty_classes(all_rows(run, result))
-    recipe = recipe_of(run, result)._replace(goal=goal)
+    recipe, sample = recipe_of(run, result)._replace(goal=goal), Sample.of(data)
     if goal and data.positive is None:
         raise InputError(f"--{goal.measure} needs a class of interest: run again with --positive")
-    sample, method = Sample.of(data), method_of(recipe, data.classes)
-    if max_bytes and method.contract.has_byte_budget:  # more rows would give it more prototypes
-        recipe = _capped(recipe, "max_bytes", max_bytes)
-    pipeline = fit_pipeline(recipe, sample)
-    if max_vectors and (kept := pipeline.fitted.estimator.n_vectors_) > max_vectors:
-        if "max_vectors" not in method.parameters:  # more rows gave it more vectors
-            raise InputError(
-                f"on all rows {result.column} keeps {kept} vectors, over {max_vectors}"
-            )
-        pipeline = fit_pipeline(_capped(recipe, "max_vectors", max_vectors), sample)
-    model = exported(pipeline, data, result.spec.method)
-    return Refit(model, list(describe_rule(pipeline.rule, pipeline.held_out, data.classes)), data.X)
+    max_bytes = next((limit.most for limit in limits if limit.cost is MODEL_BYTES), None)
+    if max_bytes and method_of(recipe, data.classes).contract.has_byte_budget:
+        recipe = _capped(recipe, max_bytes)  # more rows would give it more prototypes
+    pipeline, rows, notes = fit_pipeline(recipe, sample), sample, []
+    if excess := _excess(pipeline.info(), limits):
+        pipeline, rows = _as_in_the_run(recipe, sample, result, limits)
+        notes = [f"on all rows it has {excess}, so it is fitted on as many as in the run"]
+    notes += describe_rule(pipeline.rule, pipeline.held_out, data.classes)
+    return Refit(exported(pipeline, data, result.spec.method, len(rows.y)), notes, data.X)
 
 
-def _capped(recipe: Recipe, size: str, most: int) -> Recipe:
-    """With this size parameter fixed, at no more than the run allowed it."""
+def _excess(fit: FitInfo, limits: list[Limit]) -> Limit | None:
+    """Its size, where that passes a limit."""
+    sizes = {MODEL_BYTES: fit.model_bytes or 0, VECTORS: fit.vectors or 0}
+    return next((Limit(cost, sizes[cost]) for cost, most in limits if sizes[cost] > most), None)
+
+
+def _as_in_the_run(
+    recipe: Recipe, sample: Sample, result: Result, limits: list[Limit]
+) -> tuple[Pipeline, Sample]:
+    """The model of the last split that keeps to the limits."""
+    for (cell, split), tested in reversed(
+        list(zip(result.splits, result.predictions, strict=True))
+    ):
+        if not _excess(split.fit, limits):
+            rows = sample.trained_on_for(tested.rows)
+            pipeline = fit_pipeline(recipe, rows, stored_choice(recipe, sample.classes, cell))
+            if not _excess(pipeline.info(), limits):
+                return pipeline, rows
+    raise InputError(
+        f"{result.column} does not keep to {' and '.join(map(str, limits))} once it is fitted "
+        "again; name another with --method, or run again with a smaller size"
+    )
+
+
+def _capped(recipe: Recipe, most: int) -> Recipe:
+    """With `max_bytes` fixed, at no more than the run allowed it."""
     ref = recipe.method
     params, grid = ref.params | recipe.sweep, ref.grid and dict(ref.grid)
-    allowed = grid.pop(size) if grid and size in grid else [params.get(size)]
+    allowed = grid.pop("max_bytes") if grid and "max_bytes" in grid else [params.get("max_bytes")]
     largest = max(each if isinstance(each, int) else most for each in allowed)
-    ref = ref._replace(params=params | {size: min(most, largest)}, grid=grid)
+    ref = ref._replace(params=params | {"max_bytes": min(most, largest)}, grid=grid)
     return recipe._replace(method=ref, sweep={})
 
 
@@ -65,14 +89,14 @@ def _without_empty_classes(data: Dataset) -> Dataset:
     return replace(data, y=y, classes=[data.classes[c] for c in seen], positive=positive)
 
 
-def exported(pipeline: Pipeline, data: Dataset, method: str) -> ExportedModel:
+def exported(pipeline: Pipeline, data: Dataset, method: str, n_rows: int) -> ExportedModel:
     core = pipeline.fitted.portable()
     assert core is not None
     about = {
         "dataset": data.name,
         "method": method,
         "params": pipeline.choice.params,
-        "rows": len(data.y),
+        "rows": n_rows,
         "converged": pipeline.converged,
     }
     spans = np.transpose([np.fmin.reduce(data.X), np.fmax.reduce(data.X)]).tolist()

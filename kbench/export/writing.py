@@ -1,20 +1,22 @@
 """`kbench export`: choose a model, fit it on all rows, and write it as the suffix says."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator
 from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 
 from kbench import __version__
-from kbench.export.c import check_c_path, constant_bytes, write_c
-from kbench.export.choice import Limit, Pick, picks
+from kbench.export.c import check_c_path, write_c
 from kbench.export.file import ExportedModel
-from kbench.export.refit import Refit, refit
+from kbench.export.refit import refit
 from kbench.methods.models.kernel import KernelModel
+from kbench.report.conclusion import figures_of
 from kbench.report.document import show
+from kbench.report.statistics.recommendation import Limit, Recommendation, usable_metric
 from kbench.runs.store.measures import MODEL_BYTES, VECTORS
-from kbench.runs.store.summary import Result, Run
+from kbench.runs.store.summary import Result, Run, distinct
 from kbench.support.errors import FitError, InputError
 from kbench.support.text import counted
 from kbench.tuning.recipe import Goal
@@ -39,30 +41,43 @@ def export(
     run: Run,
     results: list[Result],
     path: Path,
-    max_vectors: int | None,
-    max_bytes: int | None,
+    limits: list[Limit],
+    choose: Callable[[list[Result], list[Limit]], Recommendation | None],
     goal: Goal | None,
 ) -> Iterator[str]:
     """Yields what the user should know."""
     if path.suffix == ".C":  # which compilers would take for C++
         path = path.with_suffix(".c")
     _check_path(path)
+    if not (portable := [result for result in results if result.is_portable]):
+        raise InputError(
+            f"kbench cannot write {', '.join(distinct(result.method for result in results))}: it "
+            "writes only its own models, and those of a class with the method portable()"
+        )
     if run.manifest.kbench != __version__:
         yield f"the run is of kbench {run.manifest.kbench}, so its figures may not be this model's"
-    limits = [
-        Limit(cost, most)
-        for cost, most in [(VECTORS, max_vectors), (MODEL_BYTES, max_bytes)]
-        if most
-    ]
-    for pick in picks(run, results, limits):
-        yield f"chose {pick.why}"
-        model, notes, rows = _refit(run, pick, max_vectors, max_bytes, goal)
-        if not max_bytes or (size := constant_bytes(model)) <= max_bytes:
-            yield from notes
-            yield from _write(model, rows, path)
-            return
-        yield f"on all rows, with its scaling, it takes {size:,} bytes"
-    raise InputError(f"no model fits in {max_bytes:,} bytes; run with --max-bytes to get one")
+    if (pick := choose(results, limits)) is None:
+        raise InputError(_why_none_fits(portable, limits))
+    yield f"chose {figures_of(pick.result, usable_metric(results))}: {pick.why}"
+    try:
+        model, notes, rows = refit(run, pick.result, limits, goal)
+    except FitError as error:
+        raise InputError(f"{pick.result.column} cannot be fitted on all rows: {error}") from error
+    yield from notes
+    yield from _write(model, rows, path)
+
+
+def _why_none_fits(results: list[Result], limits: list[Limit]) -> str:
+    for limit in limits:
+        if not (fitting := list(filter(limit.allows, results))):
+            break
+        results = fitting
+    least = min(results, key=lambda result: result.mean(limit.cost) or math.inf)
+    advice = "sweep max_vectors in a config" if limit.cost is VECTORS else "run with --max-bytes"
+    return (
+        f"no model has {limit} or fewer: the smallest, {least.column}, has "
+        f"{least.mean(limit.cost) or math.inf:,.0f}; {advice} to get smaller ones"
+    )
 
 
 def _check_path(path: Path) -> None:
@@ -73,15 +88,6 @@ def _check_path(path: Path) -> None:
         check_c_path(path)
     if suffix == ".onnx" and not find_spec("onnx"):
         raise InputError("writing ONNX needs the onnx package: install kbench's onnx extra")
-
-
-def _refit(
-    run: Run, pick: Pick, max_vectors: int | None, max_bytes: int | None, goal: Goal | None
-) -> Refit:
-    try:
-        return refit(run, pick.result, max_vectors, max_bytes, goal)
-    except FitError as error:
-        raise InputError(f"{pick.result.column} cannot be fitted on all rows: {error}") from error
 
 
 def _check_float32(model: ExportedModel, raw: np.ndarray) -> None:

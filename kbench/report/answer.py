@@ -1,105 +1,130 @@
-"""A data set's results on one screen: a table, what to use, and what needs attention."""
+"""One data set's results, with a row for each method: on one screen, or with every metric."""
 
 from collections.abc import Iterator, Sequence
 
-from kbench.methods import MAIN, YARDSTICKS
-from kbench.report.conclusion import figures_of
+from kbench.report.conclusion import advice
 from kbench.report.departures import departure_notes
-from kbench.report.document import Entry, Parts, Passage, Table, heading, show
-from kbench.report.scores import estimate, geometry_notes, protocol_notes
+from kbench.report.document import Entry, Parts, Passage, Table, heading
+from kbench.report.scores import (
+    WORSE,
+    caption,
+    cost_notes,
+    estimate,
+    gap_legend,
+    missing_entry,
+    plain_column,
+    protocol_notes,
+)
 from kbench.report.statistics.checks import objections
-from kbench.report.statistics.comparison import tests_against_best
-from kbench.report.statistics.uncertainty import smallest_good_enough, within
+from kbench.report.statistics.gaps import gaps_to_best
+from kbench.report.statistics.recommendation import budget_of, recommend, usable_metric
+from kbench.report.treatment import treatment_notes
 from kbench.runs.store.measures import FIT_SECONDS, MODEL_BYTES, PREDICT_SECONDS, TUNE_SECONDS
-from kbench.runs.store.summary import Result, Run, best_of, distinct, having
-from kbench.support.text import some
-from kbench.tuning.metrics import ERROR, Metric
+from kbench.runs.store.summary import Result, Run, distinct, having
+from kbench.tuning.metrics import PRECISION, RECALL, Measure
 
 COSTS = {"size": MODEL_BYTES, "tune": TUNE_SECONDS, "fit": FIT_SECONDS, "predict": PREDICT_SECONDS}
-KERNEL_METHODS = (*MAIN, "lssvm", "compact")
 MOST_ROWS = 12
 SCREEN_COLUMNS = 76
-ATTENTION_LINES = 9
+ATTENTION_LINES = 8
 
 
-def usable_metric(results: Sequence[Result], metric: Metric) -> Metric:
-    """A run without probabilities can be tuned for a metric that it does not store."""
-    return metric if having(results, metric) else ERROR
-
-
-def answer(run: Run) -> Parts:
+def answer(run: Run, accuracy: bool, is_brief: bool) -> Parts:
     """For a run with one row of results."""
-    results = run.results
-    metric = usable_metric(results, run.metric)
-    parts: Parts = [_method_table(results, metric)]
-    if sentences := list(advice(results, metric, run.manifest.max_bytes)):
+    results, parts = run.results, Parts()
+    if sentences := list(advice(results, run.manifest.max_bytes)):
         parts.append(Passage("What to use", sentences))
-    if concerns := [*results[0].data.cautions, *objections(results)]:
-        failures = [each for each in concerns if each.startswith("Missing")]
-        parts.append(
-            Passage("What needs attention", list(_fitting(distinct([*failures, *concerns]))))
-        )
-    return parts
+    parts.append(_method_table(run, accuracy, MOST_ROWS if is_brief else len(results)))
+    return parts + attention(run, is_brief, results[0].data.cautions)
 
 
-def _method_table(results: Sequence[Result], metric: Metric) -> Table:
-    """A row for each method, the best first."""
-    scored = sorted(having(results, metric), key=lambda result: result.loss(metric))
-    rows = []
-    for result in scored:
-        score, span = estimate(result, metric)
-        is_best = len(scored) > 1 and result.loss(metric) == scored[0].loss(metric)
-        means = [(cost, result.mean(cost)) for cost in COSTS.values()]
-        costs = [Entry("-" if mean is None else show(cost, mean), mean) for cost, mean in means]
-        rows.append([Entry(result.column), score._replace(best=is_best), span, *costs])
-    for result in results:
-        if not result.scores(metric):
-            status = result.status if result.failure else "-"
-            rows.append([Entry(result.column), Entry(status), *[Entry("")] * (1 + len(COSTS))])
-    notes = protocol_notes(results) + geometry_notes(results) + departure_notes(results)
-    if len(rows) > MOST_ROWS:
-        notes.append(f"kbench report has {len(rows) - MOST_ROWS} more")
-    title = f"{heading(metric)} on {results[0].row}, scored on {results[0].data.description}"
-    header = ["method", metric.title.removeprefix("test "), "95% interval", *COSTS]
-    return Table(title, header, rows[:MOST_ROWS], notes, is_whole=True)
+def attention(run: Run, is_brief: bool, cautions: Sequence[str] = ()) -> Parts:
+    found = [f"{path} is damaged; run the config again." for path in run.damaged]
+    found += [*cautions, *objections(run.results)]
+    found = distinct([*(each for each in found if each.startswith("Missing")), *found])
+    return (
+        [Passage("What needs attention", [*_fitting(found)] if is_brief else found)]
+        if found
+        else []
+    )
 
 
-def advice(results: Sequence[Result], metric: Metric, max_bytes: int | None) -> Iterator[str]:
-    if (best := best_of(results, metric)) is None:
-        return
-    tests = tests_against_best(results, metric)
-    beaten = [column for column, test in tests.items() if test.is_significant]
-    if (pick := recommended(results, metric, max_bytes)) is None:
-        yield f"No model fits in {max_bytes:,} bytes."
-    elif pick is best:
-        fits = f" and fits in {max_bytes:,} bytes" if max_bytes else ""
-        yield f"Use {figures_of(pick, metric)}: it is the best{fits}{_lead(beaten, len(tests))}."
-    else:
-        why = "the smallest within one standard error of the best"
-        if max_bytes:
-            why = f"the best that fits in {max_bytes:,} bytes"
-        gap = "significant" if pick.column in beaten else "not significant"
-        sureness = f"Its gap to {figures_of(best, metric)} is {gap}"
-        yield f"Use {figures_of(pick, metric)}: it is {why}. {sureness}."
-    rival = best_of((result for result in results if result.spec.method in KERNEL_METHODS), metric)
-    if best.spec.method in YARDSTICKS and rival and best.loss(metric) < rival.loss(metric):
-        how = "significantly" if rival.column in beaten else "but not significantly"
-        rival_name = f"the best kernel method, {rival.column}"
-        yield f"A yardstick wins here: {best.column} beats {rival_name}, {how}."
+def _in_order(run: Run) -> tuple[list[Result], Result | None]:
+    """The best first and the unfinished last; and the one that is recommended."""
+    metric, pick = (
+        usable_metric(run.results),
+        recommend(run.results, budget_of(run.manifest.max_bytes)),
+    )
+    scored = sorted(having(run.results, metric), key=lambda result: result.loss(metric))
+    return scored + [r for r in run.results if not r.has(metric)], pick and pick.result
 
 
-def _lead(beaten: list[str], n_tested: int) -> str:
-    if not n_tested:
-        return ", with nothing to test it against"
-    if not beaten:
-        return ", though no gap is significant"
-    return f", significantly ahead of {'all others' if len(beaten) == n_tested else some(beaten)}"
+def _place(pick: Result | None, results: Sequence[Result]) -> int | None:
+    return next((at for at, result in enumerate(results) if result is pick), None)
 
 
-def recommended(results: Sequence[Result], metric: Metric, max_bytes: int | None) -> Result | None:
-    if max_bytes:
-        return best_of(within(results, MODEL_BYTES, max_bytes), metric)
-    return smallest_good_enough(results, metric)
+def _method_table(run: Run, accuracy: bool, most_rows: int) -> Table:
+    (results, pick), metric = _in_order(run), usable_metric(run.results)
+    shown = [result for at, result in enumerate(results) if at < most_rows or result is pick]
+    worse = [column for column, gap in gaps_to_best(results, metric).items() if gap.is_worse]
+
+    def row(result: Result, *costs: Entry) -> list[Entry]:
+        if not result.has(metric):
+            return [Entry(result.column), missing_entry(result), *[Entry("")] * (1 + len(COSTS))]
+        score, span = estimate(result, metric, accuracy)
+        text = score.text + WORSE * (result.column in worse)
+        score = Entry(text, score.value, _is_best(result, results, metric))
+        return [Entry(result.column), score, span, *costs]
+
+    notes = gap_legend({WORSE for result in shown if result.column in worse}, None)
+    notes += cost_notes(shown, *COSTS.values()) + protocol_notes(results)
+    notes += treatment_notes(results) + departure_notes(results)
+    if len(shown) < len(results):
+        notes.append(f"kbench report has {len(results) - len(shown)} more.")
+    name = heading(metric, accuracy, capital=False)
+    return Table(
+        f"{heading(metric, accuracy)} on {results[0].row}, scored on {results[0].data.description}",
+        ["method", name.removeprefix("test ").removesuffix(" (%)"), "95% interval", *COSTS],
+        list(map(row, shown, *(plain_column(shown, cost) for cost in COSTS.values()))),
+        notes,
+        is_whole=True,
+        caption=caption(f"the {name}, the size and the times", results),
+        recommended=_place(pick, shown),
+    )
+
+
+def measures_table(run: Run, title: str, measures: Sequence[Measure], accuracy: bool) -> Table:
+    """A column for each of these measures that some result has."""
+    results, pick = _in_order(run)
+    measures = [measure for measure in measures if having(results, measure)] or measures[:1]
+    rows = [[Entry(result.column)] for result in results]
+    for measure in measures:
+        for row, result, entry in zip(
+            rows, results, plain_column(results, measure, accuracy), strict=True
+        ):
+            row.append(entry._replace(best=_is_best(result, results, measure)))
+    notes = cost_notes(results, *measures) + protocol_notes(results)
+    if {RECALL, PRECISION} & set(measures):
+        notes += _class_of_interest_notes(results)
+    return Table(
+        f"{title} on {results[0].row}",
+        ["method", *(heading(measure, accuracy, capital=False) for measure in measures)],
+        rows,
+        notes,
+        caption=caption(f"the {title.lower()}", results),
+        recommended=_place(pick, results),
+    )
+
+
+def _class_of_interest_notes(results: Sequence[Result]) -> list[str]:
+    positive, classes = results[0].predictions[0].positive, results[0].data.classes
+    whose = "means over the classes" if positive is None else f"for the class {classes[positive]}"
+    return [f"Recall, precision and the measures that follow from them are {whose}."]
+
+
+def _is_best(result: Result, results: Sequence[Result], measure: Measure) -> bool:
+    losses = [each.loss(measure) for each in having(results, measure)]
+    return len(losses) > 1 and result.has(measure) and result.loss(measure) == min(losses)
 
 
 def _fitting(sentences: list[str]) -> Iterator[str]:

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from kbench.report.document import Entry, Parts, Passage, Table, heading, show, show_p
-from kbench.report.statistics.comparison import Test, difference
+from kbench.report.document import Entry, Parts, Passage, Table, heading, show
+from kbench.report.scores import gap_legend, gap_mark, show_gap
+from kbench.report.statistics.gaps import gaps_to
 from kbench.runs.store.summary import Result, Run
 from kbench.tuning.metrics import Measure
 
@@ -19,24 +20,21 @@ def changes(runs: Sequence[Run], results: Sequence[Result], measure: Measure) ->
         return Entry(result.status if mean is None else show(measure, mean, 1e-4), mean)
 
     earlier: dict[tuple[str, str], Result] = {}
-    rows = []
+    rows, marks = [], set[str]()
     for new in results:
         old = earlier.setdefault((new.row, new.column.removeprefix(new.prefix)), new)
         if old is not new:
-            p = show_test(difference(old, new, measure), new, old)
-            rows.append([Entry(new.row), Entry(new.column), score(old), score(new), p])
+            gap = gaps_to(old, [new], measure).get(new.column)
+            size, span = show_gap(gap, measure, marks_better=True)
+            if old.splits and new.splits and old.split_ids != new.split_ids:
+                size = Entry("other splits")
+            marks.update(gap_mark(gap, True) if gap else "")
+            rows.append([Entry(new.row), Entry(new.column), score(old), score(new), size, span])
     if rows:
-        header = ["data set", "method", "before", "after", "p"]
-        parts.append(Table(f"{heading(measure)} from run to run", header, rows, keys=2))
+        header = ["data set", "method", "before", "after", "gap", "its interval"]
+        notes = gap_legend(marks, "before")
+        parts.append(Table(f"{heading(measure)} from run to run", header, rows, notes, keys=2))
     return parts
-
-
-def show_test(test: Test | None, result: Result, reference: Result) -> Entry:
-    if test:
-        return show_p(test.p)
-    if result is reference:
-        return Entry("reference")
-    return Entry("-" if result.split_ids == reference.split_ids else "other splits")
 
 
 def _describe(run: Run) -> dict[str, object]:

@@ -1,112 +1,128 @@
 """A comparison in plain sentences."""
 
+import statistics
 from collections.abc import Iterator, Sequence
 
-from kbench.report.document import show
-from kbench.report.statistics import significance
-from kbench.report.statistics.comparison import Ranking, Test, tests_against, tests_against_best
-from kbench.report.statistics.uncertainty import smallest_good_enough, standard_error
+from kbench.methods import MAIN, YARDSTICKS
+from kbench.report.document import show, with_unit
+from kbench.report.scores import size_mark
+from kbench.report.statistics.gaps import Gap, gaps_to_best
+from kbench.report.statistics.ranking import Ranking
+from kbench.report.statistics.recommendation import (
+    budget_of,
+    recommend,
+    recommended_results,
+    smallest,
+    usable_metric,
+)
+from kbench.report.statistics.uncertainty import standard_error
 from kbench.runs.store.measures import MODEL_BYTES
-from kbench.runs.store.summary import Result, best_of, by_row, distinct, grouped
-from kbench.support.errors import InputError, unknown
-from kbench.support.text import counted
-from kbench.tuning.metrics import Measure, Metric
+from kbench.runs.store.summary import Result, best_of, final_rows, grouped, having
+from kbench.support.text import listed, some
+from kbench.tuning.metrics import Measure
+
+KERNEL_METHODS = (*MAIN, "lssvm", "compact")
 
 
-def across(ranking: Ranking | None, measure: Measure, baseline: str | None) -> Iterator[str]:
-    if ranking is None:
+def across(results: Sequence[Result], measure: Measure) -> Iterator[str]:
+    """The one sentence on several data sets, if they have methods in common."""
+    if (ranking := Ranking.of(results, measure)) is None:
         return
-    count, tests, ranks = len(ranking.datasets), ranking.pairwise(baseline), ranking.mean_ranks
-    if count > 1:
-        leaders = f"{', '.join(ranking.methods[: sum(ranks == ranks[0])])} ({ranks[0]:.2f})"
-        yield f"Best mean rank for {measure.title} over {count} data sets: {leaders}."
-    if count < (needed := significance.datasets_needed(len(tests))):
-        yield (
-            f"With {counted(count, 'data set')} there are too few for any Wilcoxon "
-            f"test between these {len(ranking.methods)} methods to reach significance, however "
-            f"large the differences; it takes {needed}."
-        )
-    elif pairs := [ranking.favoured(*pair) for pair, test in tests.items() if test.is_significant]:
-        winners = grouped(pairs, lambda pair: ranking.methods[pair[0]])
-        claims = "; ".join(
-            f"{winner} beats {', '.join(ranking.methods[b] for _, b in own)}"
-            for winner, own in winners.items()
-        )
-        yield f"Significant across data sets at the 5% level: {claims}."
+    ranks, count = ranking.mean_ranks, len(ranking.datasets)
+    leaders = ranking.methods[: sum(ranks == ranks[0])]
+    sentence = (
+        f"{listed(leaders)} {_verb(leaders, 'has', 'have')} the best mean rank for {measure.title} "
+        f"over {count} data sets ({ranks[0]:.2f})"
+    )
+    left = ranking.contenders
+    if not ranking.can_rule_out:
+        needed = ranking.datasets_needed()
+        yield f"{sentence}, but {count} are too few to rule any method out; it takes {needed}."
+    elif not ranking.ruled_out:
+        yield f"{sentence}, but none is significantly worse than another, so any could be the best."
     else:
-        yield "No pair differs significantly across data sets; that does not show that they are equal."
+        worse = f"{listed(ranking.ruled_out)} {_verb(ranking.ruled_out, 'is', 'are')}"
+        only = f", so only {listed(left)} could be the best" if left else " than some other"
+        yield f"{sentence}; {worse} significantly worse{only}."
 
 
-def find_baseline(results: Sequence[Result], name: str | None) -> Result | None:
-    return next((r for r in results if name in (r.column, r.column.removeprefix(r.prefix))), None)
+def within_each(results: Sequence[Result], measure: Measure) -> Iterator[str]:
+    """What the rows of several data sets show, each taken alone."""
+    found = {name: gaps_to_best(row, measure) for name, row in final_rows(results).items()}
+    worse = [column for gaps in found.values() for column, gap in gaps.items() if gap.is_worse]
+    if counts := sorted(grouped(worse, str).values(), key=len, reverse=True):
+        times = [f"{own[0]} on {len(own)}" for own in counts]
+        yield f"Significantly worse than the best of a data set: {listed(times)} of {len(found)}."
+    if unseen := {name: size for name, gaps in found.items() if (size := least_visible_gap(gaps))}:
+        where = f"On {listed(list(unseen))}" if worse else "On each data set"
+        yield f"{where}, {_nothing_differs(measure, min(unseen.values()), max(unseen.values()))}."
 
 
-def reference_and_tests(
-    row: Sequence[Result], measure: Measure, baseline: str | None
-) -> tuple[Result | None, dict[str, Test]]:
-    """The baseline where the row has it, or else the best; and each other method's test against it."""
-    if reference := find_baseline(row, baseline):
-        return reference, tests_against(row, reference, measure)
-    return best_of(row, measure), tests_against_best(row, measure)
+def least_visible_gap(gaps: dict[str, Gap]) -> float | None:
+    """Where no method is worse than the best: how far behind a typical one would have had to be."""
+    margins = [gap.size - gap.low for gap in gaps.values() if gap.interval]
+    is_level = not any(gap.is_worse for gap in gaps.values())
+    return statistics.median(margins) if margins and is_level else None
 
 
-def baseline_column(results: Sequence[Result], name: str) -> str:
-    if found := find_baseline(results, name):
-        return found.column
-    if swept := distinct(f"'{result.column}'" for result in results if result.method == name):
-        raise InputError(f"{name} is swept, so name one of {', '.join(swept)}")
-    raise InputError(unknown("baseline", name, distinct(result.column for result in results)))
+def recommendations(results: Sequence[Result], max_bytes: int | None) -> Iterator[str]:
+    by_method = grouped(recommended_results(results, max_bytes), lambda result: result.column)
+    places = [f"{name} on {listed([r.dataset for r in own])}" for name, own in by_method.items()]
+    if places:
+        yield f"Recommended: {some(places, '; ')}."
 
 
-def score_text(result: Result, measure: Measure) -> str:
-    text = show(measure, result[measure], standard_error(result, measure))
-    return f"{text}%" if measure.unit == "percent" else text
+def advice(row: Sequence[Result], max_bytes: int | None) -> Iterator[str]:
+    """On one data set."""
+    metric, limits = usable_metric(row), budget_of(max_bytes)
+    if (best := best_of(row, metric)) is None:
+        return
+    if (pick := recommend(row, limits)) is None:
+        yield f"No model fits in {max_bytes:,} bytes."
+    else:
+        unwritten = "" if pick.result.is_portable else ", though kbench cannot export it"
+        yield f"Use {figures_of(pick.result, metric)}: it is {pick.why}{unwritten}."
+    yield from standing(row, metric)
+    if pick and (small := smallest(row, limits)) and small.result is not pick.result:
+        yield f"The smallest that could be as good is {figures_of(small.result, metric)}."
+    rival = best_of((result for result in row if result.spec.method in KERNEL_METHODS), metric)
+    if best.spec.method in YARDSTICKS and rival and best.loss(metric) < rival.loss(metric):
+        yield f"No kernel method wins here: {best.column} is ahead of the best of them, {rival.column}."
 
 
-def superlative(measure: Measure) -> str:
-    if measure.greater_is_better:
-        return "highest"
-    return "fewest" if measure.unit == "count" else "lowest"
-
-
-def per_dataset(results: Sequence[Result], measure: Measure, baseline: str | None) -> Iterator[str]:
-    for name, row in by_row(results).items():
-        if (best := best_of(row, measure)) is None:
-            continue
-        figure = f"{superlative(measure)} {measure.title}, {score_text(best, measure)}"
-        sentence = f"{name}: {best.column} has the {figure}"
-        if isinstance(measure, Metric):
-            sentence += _lead(row, best, measure, baseline)
-            sentence += _smallest(row, best, measure)
+def standing(row: Sequence[Result], measure: Measure) -> Iterator[str]:
+    """Which methods could be the best on one data set."""
+    best, gaps = best_of(row, measure), gaps_to_best(row, measure)
+    if best is None or len(having(row, measure)) < 2:
+        return
+    worse = [column for column, gap in gaps.items() if gap.is_worse]
+    sentence = f"The best is {figures_of(best, measure)}"
+    if len(gaps) < len(having(row, measure)):
+        sentence += ", though results on other splits cannot be paired"
+    if worse and len(worse) == len(gaps) - 1 == len(having(row, measure)) - 1:
+        yield f"{sentence}, significantly ahead of all others."
+    elif worse:
+        yield f"{sentence}; {listed(worse)} {_verb(worse, 'is', 'are')} significantly worse."
+    elif size := least_visible_gap(gaps):
+        yield f"{sentence}, but {_nothing_differs(measure, size)}."
+    else:
         yield f"{sentence}."
 
 
-def _lead(row: Sequence[Result], best: Result, metric: Metric, baseline: str | None) -> str:
-    """From the same tests as the table: against the baseline if there is one."""
-    reference, tests = reference_and_tests(row, metric, baseline)
-    side = "above" if metric.greater_is_better else "below"
-    if reference and reference is not best:  # only the gap to the baseline was tested
-        if best.column not in tests:
-            return ""
-        how = "significantly" if tests[best.column].is_significant else "but not significantly"
-        return f", {how} {side} {reference.column}"
-    if beaten := [column for column, test in tests.items() if test.is_significant]:
-        return f", significantly {side} {', '.join(beaten)}"
-    return ", but no gap is significant" if tests else ""
+def figures_of(result: Result, measure: Measure) -> str:
+    figures = (
+        f"{measure.title} {with_unit(measure, result[measure], standard_error(result, measure))}"
+    )
+    if measure is not MODEL_BYTES and (size := result.mean(MODEL_BYTES)):
+        figures += f", {show(MODEL_BYTES, size)}"
+    return f"{result.column} ({figures}{size_mark(result)})"
 
 
-def _smallest(row: Sequence[Result], best: Result, metric: Metric) -> str:
-    paired = [result for result in row if result.split_ids == best.split_ids]
-    small = smallest_good_enough(paired, metric)
-    if small is None or len(paired) < 2 or not small.mean(MODEL_BYTES):
-        return ""
-    return f". The smallest model within one standard error is {figures_of(small, metric)}"
+def _nothing_differs(measure: Measure, *sizes: float) -> str:
+    shown = " to ".join(dict.fromkeys(show(measure, size, min(sizes) / 2) for size in sizes))
+    unit = " points" if measure.unit == "percent" else ""
+    return f"no gap is significant; only one above about {shown}{unit} could have been seen"
 
 
-def figures_of(result: Result, metric: Metric) -> str:
-    size = result.mean(MODEL_BYTES)
-    figures = [
-        f"{metric.title} {score_text(result, metric)}",
-        *([show(MODEL_BYTES, size)] if size else []),
-    ]
-    return f"{result.column} ({', '.join(figures)})"
+def _verb(subjects: Sequence[str], one: str, several: str) -> str:
+    return one if len(subjects) == 1 else several

@@ -47,4 +47,4 @@ def departure_notes(results: Sequence[Result]) -> list[str]:
             and any(applies(result.spec.params | cell.params) for cell in result.finished)
         )
         found += [f"{some(names)} ({text})"] if names else []
-    return [f"not as published: {'; '.join(found)}"] if found else []
+    return [f"Not as published: {'; '.join(found)}."] if found else []

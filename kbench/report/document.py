@@ -1,10 +1,12 @@
 """What every format renders. All text is plain: each renderer does its own escaping."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
+from kbench.support.errors import InputError
 from kbench.tuning.metrics import Measure
 
 
@@ -19,11 +21,14 @@ class Table:
     title: str
     header: list[str]
     rows: list[list[Entry]]
-    notes: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # whole sentences
     keys: int = 1  # the leading columns that name a row
     across: str = ""  # what the other columns are, if they could as well be rows
     is_whole: bool = False  # its text wraps, however narrow the page
     closing_rows: int = 0  # sum up the others; a table that has any shrinks to fit a printed page
+    caption: str = ""  # a sentence that can stand alone in a paper, if the title cannot
+    label: str = ""  # for references to it, if the user has chosen one
+    recommended: int | None = None  # the row to pick out
 
     @property
     def has_best(self) -> bool:
@@ -77,13 +82,12 @@ class Passage:
 
 Parts = list[Table | Passage]
 FINE = 1e-4  # an uncertainty at which a figure is shown with all its decimals
-ELSEWHERE = "† timed on another machine, or with another thread count"
+ELSEWHERE = "† marks a time from another machine, or with another thread count."
 
 
 class Picture(NamedTuple):
     title: str
     svg: bytes
-    leads: bool = False  # it stands beside the summary, not at the end
 
 
 @dataclass(frozen=True)
@@ -92,7 +96,23 @@ class Document:
     parts: Sequence[Table | Passage]
     data: dict[str, Any] = field(default_factory=dict)  # the figures themselves, for JSON
     pictures: Sequence[Picture] = ()
-    opening: int = 0  # how many of the parts are the summary
+    opening: int = 0  # how many of the parts come before the pictures
+
+
+def captioned(document: Document, caption: str | None, label: str | None) -> Document:
+    """The caption is for the first table. The label is too, and the later ones' are made from it."""
+    if label and not re.fullmatch(r"[\w:.+/-]+", label, re.ASCII):
+        raise InputError(f"the label '{label}' may hold only letters, digits and _ : . + / -")
+    parts, count = Parts(), 0
+    for part in document.parts:
+        if isinstance(part, Table):
+            count += 1
+            if caption and count == 1:
+                part = replace(part, title=caption, caption=caption)
+            if label:
+                part = replace(part, label=label if count == 1 else f"{label}:{count}")
+        parts.append(part)
+    return replace(document, parts=parts)
 
 
 def heading(measure: Measure, accuracy: bool = False, capital: bool = True) -> str:
@@ -134,8 +154,12 @@ def show(measure: Measure, value: float, uncertainty: float | None = None) -> st
 
 
 def show_difference(measure: Measure, difference: float, uncertainty: float | None) -> Entry:
-    sign = "-" if difference < 0 else "+"
+    sign = "-" if difference < 0 else "+" if difference else ""
     return Entry(sign + show(measure, abs(difference), uncertainty), difference)
+
+
+def with_unit(measure: Measure, value: float, uncertainty: float | None = None) -> str:
+    return show(measure, value, uncertainty) + "%" * (measure.unit == "percent")
 
 
 def show_count(count: int) -> Entry:

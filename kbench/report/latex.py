@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import replace
+from hashlib import sha256
 from unicodedata import normalize
 
 from kbench.report.document import Document, Entry, Passage, Table
@@ -42,26 +43,36 @@ SHRINK = (
     r"\usebox0"
 )
 TINY_UNLESS_SCALED = r"\ifdefined\resizebox\scriptsize\else\tiny\fi"
+LABEL_WORDS = 5
 MOST_FLOATS = 16  # that LaTeX can hold back
 
 
 def latex(document: Document) -> str:
-    blocks, labels = (
-        ["% Needs \\usepackage{booktabs}; with graphicx, a very wide table is scaled to fit."],
-        Counter[str](),
-    )
+    blocks = ["% Needs \\usepackage{booktabs}; with graphicx, a very wide table is scaled to fit."]
+    labels = Counter[str]()
     for part in document.parts:
         if isinstance(part, Passage):
             sentences = "\n".join(map(_escape, part.sentences))
             blocks.append(f"\\paragraph{{{_escape(part.title)}}}\n{sentences}")
             continue
+        label = part.label or _label(document.title, part)
         for page in _pages(part):
-            label = "-".join(re.findall("[a-z0-9]+", f"{document.title} {part.title}".lower()))
             labels[label] += 1
+            own = label if labels[label] == 1 else f"{label}-{labels[label]}"
             flush = "" if labels.total() % MOST_FLOATS else "\n\\clearpage"
-            blocks.append(_table(page, f"{label}-{labels[label]}") + flush)
+            blocks.append(_table(page, own) + flush)
     text = "\n\n".join(blocks) + "\n"
     return f"{UNICODE_PREAMBLE}\n{text}" if needs_unicode_engine(text) else text
+
+
+def _label(run: str, table: Table) -> str:
+    """It differs between tables of other methods or data sets, and outlasts a change of the figures."""
+    names = sorted(entry.text for row in table.rows for entry in row[: table.keys])
+    digest = sha256(
+        repr([run, table.title, table.caption, table.header, names]).encode()
+    ).hexdigest()
+    words = re.findall("[a-z0-9]+", f"{run} {table.title}".lower())
+    return "tab:" + "-".join([*words[:LABEL_WORDS], digest[:4]])
 
 
 def needs_unicode_engine(text: str) -> bool:
@@ -81,7 +92,7 @@ def _escape(text: str) -> str:
 
 def _pages(table: Table) -> list[Table]:
     """Methods become rows where that needs fewer parts. Each part floats, so has all the notes."""
-    notes = ["Bold marks the best", *table.notes] if table.has_best else table.notes
+    notes = ["Bold marks the best.", *table.notes] if table.has_best else table.notes
     if table.closing_rows:
         return _shrunk_pages(replace(table, notes=notes))
     layouts = [table, table.turned()] if table.across else [table]
@@ -123,7 +134,8 @@ def _table(table: Table, label: str) -> str:
     def field(entry: Entry) -> str:
         return f"\\textbf{{{_escape(entry.text)}}}" if entry.best else _escape(entry.text)
 
-    caption = ". ".join(_escape(each.removesuffix(".")) for each in [table.title, *table.notes])
+    caption = _escape(table.caption or f"{table.title}.")
+    notes = "\n".join(map(_escape, table.notes))
     rows = [" & ".join(map(field, row)) + " \\\\" for row in table.rows]
     if table.closing_rows:
         rows.insert(-table.closing_rows, "\\midrule")
@@ -139,8 +151,9 @@ def _table(table: Table, label: str) -> str:
         tabular = ["\\sbox0{%", *tabular[:-1], f"{tabular[-1]}}}", SHRINK]
     lines = [
         f"\\begin{{table}}[htbp]\n\\centering{size}\\setlength{{\\tabcolsep}}{{{padding}pt}}",
-        f"\\caption{{{caption}.}}\\label{{tab:{label}}}",
+        f"\\caption{{{caption}}}\\label{{{label}}}",
         *tabular,
+        *([f"\\par\\smallskip\\parbox{{\\linewidth}}{{\\footnotesize\n{notes}}}"] if notes else []),
         "\\end{table}",
     ]
     return "\n".join(lines)

@@ -39,7 +39,9 @@ def _table(info: TableInfo, results: list[Result], accuracy: bool) -> Table:
     notes = distinct(note for block in blocks for note in block.notes) + departure_notes(results)
     if len(blocks) == 1:
         title = f"{info.title}: {heading(measures[0], accuracy, capital=False)}"
-        return replace(blocks[0], title=title, notes=notes)
+        return replace(
+            blocks[0], title=title, notes=notes, caption=f"{info.title}. {blocks[0].caption}"
+        )
     rows = [[Entry(block.title), *row] for block in blocks for row in block.rows]
     return Table(info.title, ["measure", *blocks[0].header], rows, notes, keys=2)
 

@@ -10,11 +10,11 @@ from kbench.runs.store.measures import FIT_SECONDS, VECTORS, Cost
 from kbench.runs.store.summary import Result, Run, distinct
 from kbench.tuning.metrics import ERROR
 
-AGREES = "'agrees': within two binomial standard errors, or 10% for vectors; times get no verdict"
-NO_VERDICT = "a figure that is restored or doubtful gets no verdict"
+AGREES = "Rates agree within two binomial standard errors, and vectors within 10%."
+NO_VERDICT = "A figure that is restored or doubtful gets no verdict."
 STANDINGS = {
-    "read": "read: legible in the source",
-    "restored": "restored: recalled where the copy consulted was damaged; not checked against print",
+    "read": "A figure that is read is legible in the source.",
+    "restored": "A restored figure was recalled where the copy was damaged, and is unchecked.",
 }
 
 
@@ -32,15 +32,18 @@ def published_table(run: Run, accuracy: bool) -> Parts:
                 judged = figure.standing, verdict if is_trusted else "-"
                 rows.append([*names, ours, theirs, *map(Entry, judged)])
             verdicts.append(AGREES if is_trusted else NO_VERDICT)
-            sources.append(f"Published: {figure.source}")
-            notes.append(STANDINGS.get(figure.standing) or f"doubtful: {figure.reason}")
+            sources.append(f"Published: {figure.source.removesuffix('.')}.")
+            notes.append(STANDINGS.get(figure.standing) or f"Doubtful: {figure.reason}.")
             if result.data.is_optimistic:
-                notes.append(f"{result.data.protocol} is optimistic, for the paper and for us")
+                notes.append(
+                    f"The protocol {result.data.protocol} is optimistic, for the paper and for us."
+                )
     if not rows:
         return []
     header = ["data set", "method", "measure", "ours", "published", "standing", "verdict"]
     notes = distinct([*sources, *notes, *verdicts])
-    return [Table("Against the published figures", header, rows, notes, keys=3)]
+    sentence = "The table sets our figures beside the published ones."
+    return [Table("Against the published figures", header, rows, notes, keys=3, caption=sentence)]
 
 
 def _judgements(result: Result, figure: PublishedFigure) -> Iterator[tuple[str, Entry, Entry, str]]:

@@ -4,13 +4,14 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import zip_longest
-from typing import NamedTuple
+from itertools import takewhile, zip_longest
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from kbench.report.answer import answer, usable_metric
-from kbench.report.conclusion import baseline_column
+from kbench.report.answer import answer, attention, measures_table
+from kbench.report.baseline import baseline_column, baseline_table
+from kbench.report.conclusion import across, advice
 from kbench.report.document import (
     FINE,
     Document,
@@ -23,12 +24,14 @@ from kbench.report.document import (
     show,
     show_count,
 )
+from kbench.report.gap_tables import gap_table
 from kbench.report.own import own_tables
-from kbench.report.paper import overview, paper_table
+from kbench.report.paper import paper_table, standings
 from kbench.report.published import published_table
-from kbench.report.scores import as_shown, measure_table, missing_entry, protocol_notes
+from kbench.report.scores import as_shown, caption, measure_table, missing_entry, protocol_notes
 from kbench.report.statistics.checks import objections
-from kbench.report.statistics.fields import fields
+from kbench.report.statistics.fields import all_fields
+from kbench.report.statistics.recommendation import usable_metric
 from kbench.runs.store.measures import MEASURES
 from kbench.runs.store.records import CellResult
 from kbench.runs.store.summary import (
@@ -36,6 +39,7 @@ from kbench.runs.store.summary import (
     Run,
     by_row,
     distinct,
+    final_rows,
     grouped,
     having,
     is_suite,
@@ -43,24 +47,40 @@ from kbench.runs.store.summary import (
 )
 from kbench.support.errors import InputError, unknown
 from kbench.support.text import some
-from kbench.tuning.metrics import ERROR
+from kbench.tuning.metrics import ERROR, Metric
 
 
 class View(NamedTuple):
     accuracy: bool = False  # in place of error
     baseline: str | None = None  # the method that the others are tested against
+    is_brief: bool = False  # it must fit one screen
+
+
+def _conclusion(run: Run, view: View) -> Parts:
+    (row, *others), metric = final_rows(run.results).values(), usable_metric(run.results)
+    sentences = list(across(run.results, metric) if others else advice(row, run.manifest.max_bytes))
+    return [Passage("Conclusion", sentences)] if sentences else []
 
 
 def _summary(run: Run, view: View) -> Parts:
-    rows, metric = by_row(run.results), usable_metric(run.results, run.metric)
-    if len(rows) == 1:
-        return answer(run)
-    return overview(run.results, metric, view.accuracy)
+    if len(by_row(run.results)) == 1:
+        return answer(run, view.accuracy, view.is_brief)
+    ranks = standings(run.results, usable_metric(run.results), view.accuracy, view.baseline)
+    return _conclusion(run, view) + ranks
 
 
-def _measures(names: Sequence[str], run: Run, view: View) -> Parts:
+def _gaps(run: Run, view: View) -> Parts:
+    metric = usable_metric(run.results)
+    if view.baseline:
+        return [baseline_table(run.results, metric, view.baseline)]
+    return [gap_table(run.results, metric, view.accuracy)]
+
+
+def _measures(title: str, names: Sequence[str], run: Run, view: View) -> Parts:
     """The first always, so that failures show; the others where there is something in them."""
-    first, *others = (MEASURES[name] for name in names)
+    first, *others = measures = [MEASURES[name] for name in names]
+    if others and len(by_row(run.results)) == 1:
+        return [measures_table(run, title, measures, view.accuracy)]
     shown = [first, *(measure for measure in others if having(run.results, measure))]
     return [measure_table(run.results, measure, view.accuracy) for measure in shown]
 
@@ -93,9 +113,7 @@ def _confusion(run: Run, view: View) -> Parts:
         rows = [
             [Entry(name), *map(show_count, row)] for name, row in zip(classes, counts, strict=True)
         ]
-        notes = [
-            "a row for each true class and a column for each prediction, summed over the splits"
-        ]
+        notes = ["Rows are true classes and columns are predictions, summed over the splits."]
         return Table(
             f"Confusion of {result.column} on {result.row}", ["class", *classes], rows, notes
         )
@@ -128,7 +146,8 @@ def _settings(run: Run, view: View) -> Parts:
             ]
         rows.append([Entry(result.row), Entry(result.column), *outcome])
     header = ["data set", "method", "tried", "chosen setting"]
-    return [Table("Chosen settings", header, rows, protocol_notes(run.results), keys=2)]
+    notes, sentence = protocol_notes(run.results), caption("the commonest setting", run.results)
+    return [Table("Chosen settings", header, rows, notes, keys=2, caption=sentence)]
 
 
 def _splits(run: Run, view: View) -> Parts:
@@ -152,9 +171,10 @@ def _datasets(run: Run, view: View) -> Parts:
     for name, data in {result.dataset: result.data for result in run.results}.items():
         shape = map(show_count, (data.n_rows, data.n_features, len(data.classes)))
         rows.append([Entry(name), *shape, Entry(data.scale), Entry(data.protocol)])
-        notes += [f"{name}: {note}" for note in data.notes]
+        notes += [f"{name}: {note}." for note in data.notes]
     header = ["data set", "rows", "features", "classes", "scaling", "protocol"]
-    return [Table("Data sets", header, rows, notes)]
+    sentence = "The table shows each data set's shape, scaling and protocol."
+    return [Table("Data sets", header, rows, notes, caption=sentence)]
 
 
 def _protocol(run: Run, view: View) -> Parts:
@@ -163,6 +183,12 @@ def _protocol(run: Run, view: View) -> Parts:
         f"{some(distinct(result.dataset for result in alike))}: scored on {how}."
         for how, alike in grouped(run.results, lambda result: result.data.description).items()
     ]
+    if len(by_row(run.results)) == 1:  # in place of a table of one row
+        data = run.results[0].data
+        shape = (
+            f"{data.n_rows:,} rows, {data.n_features:,} features and {len(data.classes)} classes"
+        )
+        sentences += [f"{data.name}: {note}." for note in [shape, *data.notes]]
     sentences += _tuning(run)
     if manifest.decision == "probabilities":
         sentences.append(
@@ -172,7 +198,8 @@ def _protocol(run: Run, view: View) -> Parts:
     sentences += [
         f"All methods have the same splits, each scaled on its own; the seed is {manifest.seed}.",
         "Fit and predict times are of a cold fit at the chosen setting on one thread, kernel "
-        "evaluation included. Vectors are distinct stored points.",
+        "evaluation included. Vectors are distinct stored points, and a size counts the constants "
+        "of a C file, preparation included.",
         f"kbench {manifest.kbench}, {manifest.machine.processor}, {manifest.machine.blas}.",
     ]
     return [Passage("Protocol", sentences)]
@@ -196,28 +223,25 @@ def _tuning(run: Run) -> Iterator[str]:
         yield f"{some([row[0].row for row in rows])}: {text}."
 
 
-def _checks(run: Run, view: View) -> Parts:
-    found = [f"{path} is damaged; run the config again." for path in run.damaged]
-    found += objections(run.results)
-    return [Passage("What a reviewer might object to", found)] if found else []
-
-
+LEADING = ("summary", "conclusion", "own", "paper", "metrics")  # on a page, before the figures
+METRIC_NAMES = [name for name, measure in MEASURES.items() if isinstance(measure, Metric)]
 BUILDERS: dict[str, Callable[[Run, View], Parts]] = {
     "summary": _summary,
     "own": lambda run, view: own_tables(run, view.accuracy),
-    "paper": lambda run, view: [
-        paper_table(run.results, usable_metric(run.results, run.metric), *view)
-    ],
-    "error": partial(_measures, ["error"]),
-    "balanced": partial(_measures, ["balanced_error"]),
-    "ranking": partial(_measures, ["auc", "average_precision", "f1", "mcc"]),
+    "paper": lambda run, view: [paper_table(run.results, usable_metric(run.results), *view)],
+    "gaps": _gaps,
+    "error": partial(_measures, "", ["error"]),
+    "balanced": partial(_measures, "", ["balanced_error"]),
+    "ranking": partial(
+        _measures, "Ranking", ["auc", "average_precision", "f1", "mcc", "recall", "precision"]
+    ),
     "published": lambda run, view: published_table(run, view.accuracy),
     "time": partial(
-        _measures, ["tune_seconds", "fit_seconds", "predict_seconds", "geometry_seconds"]
+        _measures, "Times", ["tune_seconds", "fit_seconds", "predict_seconds", "geometry_seconds"]
     ),
-    "size": partial(_measures, ["vectors", "model_bytes"]),
+    "size": partial(_measures, "Sizes", ["vectors", "model_bytes"]),
     "probability": partial(
-        _measures, ["log_loss", "brier", "calibration_error", "calibrate_seconds"]
+        _measures, "Probabilities", ["log_loss", "brier", "calibration_error", "calibrate_seconds"]
     ),
     "classes": _classes,
     "confusion": _confusion,
@@ -225,9 +249,14 @@ BUILDERS: dict[str, Callable[[Run, View], Parts]] = {
     "splits": _splits,
     "datasets": _datasets,
     "protocol": _protocol,
-    "checks": _checks,
+    "checks": lambda run, view: attention(run, view.is_brief),
 }
-ONE_MEASURE = {name: partial(_measures, [name]) for name in MEASURES}
+# What `all` leaves out, since the tables above hold it.
+FURTHER_BUILDERS: dict[str, Callable[[Run, View], Parts]] = {
+    "conclusion": _conclusion,
+    "metrics": partial(_measures, "Metrics", [*METRIC_NAMES, "vectors"]),
+    **{name: partial(_measures, "", [name]) for name in MEASURES},
+}
 
 
 def brief_tables(run: Run) -> list[str]:
@@ -239,12 +268,14 @@ def brief_tables(run: Run) -> list[str]:
     has_rivals = len(distinct(result.column for result in run.results)) > 1
     if has_rivals and is_suite(run.results):
         return ["summary", "published", "checks"]
-    return ["summary", "paper", "published", "time", "size", "checks"]
+    return ["conclusion", "paper", "published", "make_seconds", "model_bytes", "checks"]
 
 
 def usual_tables(run: Run) -> list[str]:
     if run.manifest.tables:
         return ["own", "paper", "published", "settings", "datasets", "protocol", "checks"]
+    if len(by_row(run.results)) == 1:
+        return ["summary", "metrics", "published", "settings", "protocol"]
     if is_suite(run.results):
         return ["summary", "paper", "published", "protocol", "checks"]
     wide = ["paper", *(["error"] if run.metric is not ERROR else []), "time", "size"]
@@ -252,17 +283,25 @@ def usual_tables(run: Run) -> list[str]:
 
 
 def build_report(run: Run, tables: Sequence[str], view: View) -> Document:
-    names, builders = list(BUILDERS) if "all" in tables else list(tables), ONE_MEASURE | BUILDERS
+    names = list(BUILDERS) if "all" in tables else list(tables)
+    builders = FURTHER_BUILDERS | BUILDERS
     if unknown_names := [name for name in names if name not in builders]:
-        raise InputError(unknown("table", unknown_names[0], [*BUILDERS, "all", *ONE_MEASURE]))
+        raise InputError(unknown("table", unknown_names[0], [*BUILDERS, "all", *FURTHER_BUILDERS]))
+    if "summary" in names and len(by_row(run.results)) == 1:  # which ends with the checks
+        names = [name for name in names if name != "checks"]
     view = view._replace(baseline=view.baseline and baseline_column(run.results, view.baseline))
+    built = {name: builders[name](run, view) for name in names}
+    parts = [part for each in built.values() for part in each]
+    opening = sum(len(built[name]) for name in takewhile(LEADING.__contains__, built))
+    return Document(run.name, parts, opening=opening)
+
+
+def report_data(run: Run) -> dict[str, Any]:
+    """The figures themselves, for JSON and CSV."""
     provenance = ("kbench", "started", "config", "versions", "machine", "datasets", "published")
-    data = {
+    return {
         "name": run.name,
-        "results": list(map(fields, run.results)),
+        "results": all_fields(run.results, run.manifest.max_bytes),
         "checks": objections(run.results),
         **{key: getattr(run.manifest, key) for key in provenance},
     }
-    built = {name: builders[name](run, view) for name in names}
-    parts = [part for each in built.values() for part in each]
-    return Document(run.name, parts, data, opening=len(built.get("summary", ())))

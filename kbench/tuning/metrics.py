@@ -121,20 +121,22 @@ class Metric(Measure):
             labels = predictions.labels
             totals = np.bincount(labels, weights)
             typical = (np.bincount(labels, weights * losses) / np.where(totals, totals, 1))[labels]
-        sums = (np.bincount(member, weights * x) for x in (1.0, losses, losses - typical))
+        sums = (np.bincount(member, weights * x) for x in (1.0, losses - typical))
         return Contributions(units, *sums)
 
     def _jackknife(
         self, predictions: Predictions, weights: np.ndarray, score: float
     ) -> Contributions:
         # Scrambled, or the blocks of a periodic file would differ from each other by design.
-        block = predictions.groups.astype(np.int64) * 2654435761 % 4294967291 % JACKKNIFE_BLOCKS
+        groups = predictions.groups.astype(np.int64)
+        scrambled = groups * 2654435761 % 4294967291 % JACKKNIFE_BLOCKS
+        block = np.where(groups < JACKKNIFE_BLOCKS, groups, scrambled)  # a few groups stay apart
         units, member = np.unique(block, return_inverse=True)
         shares = np.bincount(member, weights)
         without = [self.score(replace(predictions, weights=weights * (block != u))) for u in units]
         deviations = np.nan_to_num(score - np.array(without)) * (1 - shares)
         deviations -= shares * deviations.sum()
-        return Contributions(units, shares, deviations + score * shares, deviations)
+        return Contributions(units, shares, deviations)
 
 
 def errors(p: Predictions) -> np.ndarray:
@@ -218,6 +220,19 @@ def f1(p: Predictions) -> float:
     return _mean([2 * confusion[c, c] / (given[c] + actual[c]) for c in held])
 
 
+def recall(p: Predictions) -> float:
+    confusion = p.confusion
+    actual = confusion.sum(axis=1)
+    return _mean([confusion[c, c] / actual[c] for c in p.classes_of_interest if actual[c]])
+
+
+def precision(p: Predictions) -> float:
+    """A class that is never named counts as 0."""
+    confusion = p.confusion
+    given, actual = confusion.sum(axis=0), confusion.sum(axis=1)
+    return _mean([confusion[c, c] / (given[c] or 1) for c in p.classes_of_interest if actual[c]])
+
+
 def mcc(p: Predictions) -> float:
     shares = p.confusion / p.weights.sum()
     given, actual = shares.sum(axis=0), shares.sum(axis=1)
@@ -245,6 +260,9 @@ BALANCED_ERROR = replace(
 LOG_LOSS = Metric(name="log_loss", title="log loss", needs="probabilities", row_losses=log_losses)
 BRIER = Metric(name="brier", title="Brier score", needs="probabilities", row_losses=squared_errors)
 _PROPORTION = Metric(name="", title="", needs="scores", greater_is_better=True, is_proportion=True)
+# Only for tables: tuning for either alone would reward naming a class always, or hardly ever.
+RECALL = replace(_PROPORTION, name="recall", title="recall", needs="labels", function=recall)
+PRECISION = replace(RECALL, name="precision", title="precision", function=precision)
 
 METRICS = {
     metric.name: metric

@@ -82,7 +82,7 @@ def exported(case, data, metric="error", decision="method", **more):
     recipe = recipe._replace(**more)
     (choice,) = choose([recipe], rows, LearntGeometry(Preparation(geometry), 0.0))
     pipeline = fit_pipeline(recipe, rows, choice)
-    return refit.exported(pipeline, data, name), pipeline.info()
+    return refit.exported(pipeline, data, name, 200), pipeline.info()
 
 
 def run_c(folder, X):
@@ -231,3 +231,24 @@ def test_a_failed_export_replaces_neither_the_c_file_nor_its_header(tmp_path, mo
     with pytest.raises(OSError, match="full"):
         write_c(exported("logistic", table(4))[0], tmp_path / "pair.c")
     assert {path: path.read_text() for path in tmp_path.iterdir()} == before
+
+
+@pytest.mark.parametrize("role", ["drop", "group", "time"])
+def test_the_model_that_a_run_says_fits_is_the_one_that_is_written(kbench, role):
+    rare_events(200, 0).assign(unit=np.arange(200) // 4).to_csv("events.csv", index=False)
+    config = {"datasets": [{"path": "events.csv", "label": "label", role: "unit"}]}
+    config["methods"] = [{"method": "klr", "grid": {}}]
+    kbench.run(config)
+    budget = int(kbench.results()[0]["model_bytes"]) + 1
+    assert "Use klr" in kbench.run(config | {"max_bytes": budget}).out
+    said = kbench("export", "-o", "model.c").out
+    assert "chose klr" in said and "fitted on as many as in the run" in said
+    assert 0.8 * budget < int(said.split("flash:")[1].split()[0].replace(",", "")) <= budget
+
+
+def test_smallest_writes_the_fewest_bytes_that_could_be_the_best(kbench):
+    methods = [{"method": "ivm", "grid": {}, "sweep": {"max_vectors": [1, 12, 100]}}, "klr"]
+    kbench.run({"datasets": ["wine"], "methods": methods, "probabilities": False})
+    results = sorted(kbench.results(), key=lambda result: result["model_bytes"])
+    assert [result["worse_than_best"] for result in results[:2]] == [True, False]
+    assert "chose ivm (max_vectors=12)" in kbench("export", "--smallest", "-o", "model.npz").out

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -9,8 +10,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from bs4 import BeautifulSoup
+
+from kbench.report.figures.drawing import Detail, RunFigures
+from kbench.runs.store.summary import Run
 
 SETS = ["iris", "wine", "ionosphere"]
+TREE = {"method": "sklearn.tree:DecisionTreeClassifier", "name": "tree"}
 
 
 def untuned(*names):
@@ -38,11 +44,91 @@ def test_a_run_with_no_config_ends_in_one_screen(kbench):
     assert "- Use " in outcome.out and "Next: kbench export" in outcome.err
 
 
-def test_it_says_when_a_yardstick_wins_and_export_names_its_substitute(kbench):
+def test_the_screen_export_and_explain_name_one_model_that_can_be_written(kbench):
     steps().to_csv("data.csv", index=False)
-    said = kbench.run({"datasets": ["data.csv"], "methods": untuned("boosting", "sgf")}).out
-    assert "A yardstick wins here: boosting beats" in said
-    assert "the run recommends boosting" in kbench("export", "-o", "model.npz").out
+    said = kbench.run(
+        {"datasets": ["data.csv"], "methods": [TREE, *untuned("sgf", "logistic")]}
+    ).out
+    results = {result["method"]: result for result in kbench.results()}
+    (name,) = (name for name, result in results.items() if result["recommended"])
+    assert results["tree"]["error"] < results[name]["error"]
+    assert f"Use {name} (" in said and "The best is tree" in said
+    assert f"chose {name} (" in kbench("export", "-o", "model.npz").out
+    assert f"matter to {name}" in kbench("explain").out
+
+
+def test_a_size_that_is_only_a_pickles_is_marked_wherever_it_stands(kbench):
+    kbench.run({"datasets": SETS[:2], "methods": [TREE, *untuned("svm")]})
+    assert [result["size_basis"] for result in kbench.results()] == ["pickle", "constants"] * 2
+    for options in ["--tables", "size"], ["--tables", "summary"], ["--datasets", "iris"]:
+        text = kbench("report", "--format", "markdown", *options).out
+        assert "B (pickle)" in text and "A pickle's size overstates" in text
+    assert "pickle" not in kbench("report", "--methods", "svm").out
+    assert "times smaller" not in kbench("compare", "--baseline", "tree").out
+
+
+def test_a_few_data_sets_end_in_one_screen_with_the_conclusion_first(kbench):
+    names = untuned("ivm", "klr", "sgf", "hyperdisk", "svm")
+    outcome = kbench.run({"datasets": [*SETS, "wdbc"], "methods": names, "probabilities": False})
+    for text in outcome.err + outcome.out, kbench("compare").out:
+        assert len(text.splitlines()) <= 45
+    assert outcome.out.startswith("Conclusion")
+    assert all(
+        title in outcome.out for title in ["Test error", "Time to tune and fit", "Model size"]
+    )
+    for mark in "*±•◦†‡":
+        assert outcome.out.count(f"{mark} is") + outcome.out.count(f"{mark} marks") == (
+            mark in "".join(line for line in outcome.out.splitlines() if line[:1].isalpha())
+        )
+    assert "Wilcoxon" not in kbench("compare", "--baseline", "svm").out
+    ablation = json.loads(
+        kbench("compare", "--methods", "svm,klr", "--datasets", "iris,wine", "--format", "json").out
+    )
+    assert set(ablation["mean_ranks"]) == {"svm", "klr"} and len(ablation["results"]) == 4
+
+
+def test_a_table_for_a_paper_takes_a_caption_and_a_label_or_gets_its_own(kbench):
+    broken = {"method": "svm", "name": "broken", "params": {"kernel": "chi2"}, "grid": {}}
+    kbench.run({"datasets": SETS[:2], "methods": [*untuned("svm", "sgf", "knn"), broken]}, status=1)
+
+    def latex(*options, status=0):
+        return kbench("report", "--format", "latex", "--tables", "paper", *options, status=status)
+
+    views = [[], ["--baseline", "svm"], ["--methods", "svm,sgf"], ["--datasets", "iris"]]
+    views += [["--accuracy"], ["--tables", "time,size,error"]]
+    labels = re.findall(r"\\label\{(.*)\}", "".join(latex(*view).out for view in views))
+    assert len(set(labels)) == len(labels) - 1 > 8  # the last view repeats the first table
+    plain = latex()
+    assert r"\caption{The table shows the test error (\%) of 4 methods on 2 data sets," in plain.out
+    assert "negative" not in plain.out and plain.err.count("negative") == 1
+    own = latex("--caption", "50% of A_b & more.", "--label", "tab:main").out
+    assert r"\caption{50\% of A\_b \& more.}\label{tab:main}" in own
+    assert "may hold only" in latex("--label", "a}b", status=2).err
+
+
+def test_figures_of_each_data_set_come_on_request_and_a_sweep_has_its_own(kbench):
+    sweeps = [
+        {"method": "svm", "grid": {}, "sweep": {"C": [4, 0.25, 1]}},
+        {"method": "svm", "name": "other", "grid": {}, "sweep": {"kernel": ["rbf", "linear"]}},
+    ]
+    kbench.run({"datasets": SETS[:2], "methods": sweeps, "evaluation": {"folds": 2}})
+    sketches = {each.name: each for each in RunFigures(Run.read(Path("results/config"))).sketches()}
+    assert sketches["confusion-iris"].detail == Detail.EACH_DATASET
+    errors = {r["sweep"].get("C"): 100 * r["error"] for r in kbench.results("--datasets", "iris")}
+    drawn = sketches["sweep-C"].draw().axes[0].containers[0].lines[0].get_xydata()
+    np.testing.assert_allclose(drawn, [(C, errors[C]) for C in (0.25, 1, 4)])
+    labels = sketches["sweep-kernel"].draw().axes[0].get_xticklabels()
+    assert [label.get_text() for label in labels] == ["rbf", "linear"]
+
+
+def test_the_page_for_one_data_set_is_short_and_picks_out_the_recommended(kbench):
+    steps().to_csv("data.csv", index=False)
+    kbench.run({"datasets": ["data.csv"], "methods": untuned("svm", "sgf", "logistic")})
+    page = BeautifulSoup(kbench("report", "--format", "html").out, "html.parser")
+    (name,) = (result["method"] for result in kbench.results() if result["recommended"])
+    assert [row.td.text for row in page.select("tr.recommended")] == [name, name]
+    assert len(page.select("table")) == len(page.select("img")) == 3
+    assert {"AUC", "recall", "precision", "log loss"} <= {head.text for head in page.select("th")}
 
 
 def test_explain_finds_the_columns_and_the_wrong_label(kbench):
@@ -63,9 +149,7 @@ def test_runs_are_reported_as_one_only_if_their_splits_pair(kbench):
     table = kbench(
         "report", "a", "b", "--tables", "paper", "--baseline", "knn", "--format", "markdown"
     ).out
-    assert all(
-        f"\n| {name} |" in table for name in [*SETS, "mean rank", "wins", "raw p", "settings tried"]
-    )
+    assert all(f"\n| {name} |" in table for name in [*SETS, "mean rank", "wins", "settings tried"])
     assert "◦" in next(line for line in table.splitlines() if "ionosphere" in line)
     assert "cannot be paired" in kbench("report", "a", "c", status=2).err
 

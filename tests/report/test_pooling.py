@@ -40,6 +40,8 @@ def test_each_figure_is_scikit_learns_on_the_right_rows(kbench, bursts):
         "balanced_error": 1 - metrics.balanced_accuracy_score(*pair),
         "f1": metrics.f1_score(*pair),
         "mcc": metrics.matthews_corrcoef(*pair),
+        "recall": metrics.recall_score(*pair),
+        "precision": metrics.precision_score(*pair),
         "auc": np.mean(aucs),
     }
     assert {name: result[name] for name in expected} == pytest.approx(expected)

@@ -102,7 +102,7 @@ def test_every_figure_is_drawn_and_shows_the_runs_results(kbench):
         {"name": "iris", "evaluation": {"per_class": [3, 6]}},
     ]
     kbench.run({"datasets": datasets, "methods": ["svm", "sgf"]})
-    kbench("report", "--figures", "figures", "--figure-format", "png")
+    kbench("report", "--figures", "figures", "--figure-format", "png", "--all-figures")
     names = {path.stem for path in Path("figures").iterdir()}
     assert names >= {
         "critical-difference",
@@ -113,8 +113,9 @@ def test_every_figure_is_drawn_and_shows_the_runs_results(kbench):
         "tuning-banana",
         "boundary-banana",
     }
+    sketches = RunFigures(Run.read(Path("results/config"))).sketches()
     figures = {
-        name: each for name, _, each in RunFigures(Run.read(Path("results/config"))).figures()
+        each.name: each.draw() for each in sketches if each.name.startswith(("error", "lea"))
     }
     on_banana = [result for result in kbench.results() if result["dataset"] == "banana"]
     drawn = [points.lines[0].get_xydata()[0] for points in figures["error-size"].axes[0].containers]
@@ -161,8 +162,9 @@ def test_compare_tells_real_differences_from_too_little_evidence(kbench):
     conclusion = " ".join(found["conclusion"])
     assert found["mean_ranks"] == {"good": 1, "idle": 2}
     assert "too few" in conclusion
-    assert conclusion.count("significantly below idle") == 2
-    assert re.search(r"good against idle: error lower on 2 of 2, [\d.]+ times smaller", conclusion)
+    assert re.search(
+        r"good against idle: error significantly better on 2 of 2, [\d.]+ times smaller", conclusion
+    )
     assert "did you mean 'vectors'" in kbench("compare", "--metric", "vector", status=2).err
 
 
@@ -170,7 +172,7 @@ def test_runs_are_paired_only_on_the_same_splits(kbench):
     for out, seed, C in ("a", 0, 1), ("b", 0, 1e-6), ("c", 1, 1):
         kbench.run({"datasets": ["wine"], "seed": seed, "methods": [svm("svm", C)]}, "--out", out)
     paired, unpaired = (kbench("compare", "a", other, "--format", "markdown").out for other in "bc")
-    assert "significantly below b: svm" in paired
+    assert "significantly ahead of all others" in paired
     assert "params of svm went from" in paired
     assert "other splits" in unpaired
     assert "the seed went from 0 to 1" in unpaired
@@ -197,7 +199,7 @@ def test_published_figures_stand_apart_with_their_standing(kbench):
     assert "| 50 | doubtful | - |" in text
     assert "| 60 | restored | - |" in text
     assert "| 70 | read | better |" in text
-    assert "doubtful: a misprint" in text
+    assert "Doubtful: a misprint" in text
 
 
 def test_a_large_gap_is_never_called_the_same(kbench):
@@ -206,7 +208,7 @@ def test_a_large_gap_is_never_called_the_same(kbench):
     good, poor = (result["error"] for result in kbench.results())
     assert poor > good + 0.1
     conclusion = json.loads(kbench("compare", "--baseline", "good", "--format", "json").out)
-    assert "poor against good: error higher" in conclusion["conclusion"][-1]
+    assert "poor against good: error significantly worse" in conclusion["conclusion"][-1]
 
 
 def test_a_sweep_is_one_latex_table_and_names_its_baselines(kbench):
@@ -224,7 +226,11 @@ def test_a_copy_of_a_result_is_compared_once(kbench):
     shutil.copytree("new", "old")
     kbench.run({**config, "methods": [svm("kept"), svm("edited", 4)]}, "--out", "new")
     compared = json.loads(kbench("compare", "old", "new", "--format", "json").out)
-    assert compared["tables"][0]["header"][1:] == ["kept", "old: edited", "new: edited"]
+    assert {row[1] for row in compared["tables"][0]["rows"]} == {
+        "kept",
+        "old: edited",
+        "new: edited",
+    }
 
 
 def test_a_grid_without_effect_is_objected_to(kbench):
@@ -247,5 +253,6 @@ def test_a_baseline_limits_the_claim_to_the_gap_that_was_tested(kbench):
         {"datasets": ["vowel"], "methods": [svm("best", 4), svm("near", 4), svm("far", 1e-3)]}
     )
     conclusion = json.loads(kbench("compare", "--baseline", "near", "--format", "json").out)
-    (sentence,) = [each for each in conclusion["conclusion"] if each.startswith("vowel")]
-    assert "but not significantly below near" in sentence
+    best, far = conclusion["conclusion"]
+    assert best.startswith("best against near: error not significantly different")
+    assert far.startswith("far against near: error significantly worse")

@@ -97,7 +97,7 @@ def test_notes_name_only_the_departures_that_occur(kbench):
         fixed("ivm", selection="exact", max_vectors=3),
     ]
     run(kbench, published, datasets=["iris", "wine"])
-    assert "not as published" not in kbench("report").out
+    assert "Not as published" not in kbench("report").out
     altered = [
         fixed("sgf", "wide", beta=2),
         fixed("hyperdisk", "disk", ridge=0.1),
@@ -105,7 +105,7 @@ def test_notes_name_only_the_departures_that_occur(kbench):
     ]
     run(kbench, published + altered, datasets=["iris", "wine"])
     (note,) = (
-        n for n in tables(kbench)["Test error (%)"]["notes"] if n.startswith("not as published")
+        n for n in tables(kbench)["Test error (%)"]["notes"] if n.startswith("Not as published")
     )
     assert [part.split()[0] for part in note.split(": ")[1].split("; ")] == [
         "quick",

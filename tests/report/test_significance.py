@@ -4,64 +4,46 @@ import scikit_posthocs
 from scipy import stats
 
 from kbench.report.statistics import significance
-from kbench.report.statistics.comparison import Ranking
+from kbench.report.statistics.ranking import Ranking
 
 
 def scores(seed, n=11, k=4):
+    """Those of an even seed have ties."""
     rng = np.random.default_rng(seed)
     return (rng.normal(size=(n, k)) + 0.6 * np.arange(k)).round(1 + seed % 2 * 5)
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_friedman_matches_its_formula_and_wilcoxon_matches_scipy(seed):
+def test_ranks_friedman_and_wilcoxon_match_their_oracles(seed):
     table = scores(seed)
+    np.testing.assert_array_equal(significance.ranks(table), stats.rankdata(table, axis=1))
     (n, k), centred = table.shape, stats.rankdata(table, axis=1) - (table.shape[1] + 1) / 2
     statistic = (k - 1) * np.square(centred.sum(axis=0)).sum() / np.square(centred).sum()
-    assert n > significance.PERMUTED_DATASETS
     assert significance.friedman(table) == pytest.approx(stats.chi2.sf(statistic, k - 1))
-    gaps = (table[:, 0] - table[:, 2]).round(9)
-    assert significance.wilcoxon(gaps) == pytest.approx(stats.wilcoxon(gaps).pvalue)
+    leads = (table[:, 2] - table[:, 0]).round(9)
+    expected = stats.wilcoxon(leads, alternative="greater").pvalue
+    assert significance.wilcoxon(leads) == pytest.approx(expected)
+    assert significance.wilcoxon(np.zeros(n)) == 1
 
 
-def test_holm_matches_scikit_posthocs():
-    table = scores(1, 20, 5)
-    ranking = Ranking(list("abcde"), [str(row) for row in range(20)], table)
-    holm = scikit_posthocs.posthoc_wilcoxon(table.T.tolist(), p_adjust="holm").to_numpy()
-    for (a, b), test in ranking.pairwise().items():
-        assert test.p == pytest.approx(holm[a, b])
+@pytest.mark.parametrize("n_datasets", [20, 60])
+def test_tests_against_a_baseline_match_scikit_posthocs(n_datasets):
+    table = scores(1, n_datasets, 5)
+    duels = Ranking(list("abcde"), list(map(str, range(n_datasets))), table).duels("a")
+    raw = scikit_posthocs.posthoc_wilcoxon(table.T.tolist()).to_numpy()[0, 1:]
+    assert [duel.raw_p for duel in duels.values()] == pytest.approx(raw)
+    holm = [max((len(raw) - (raw < p).sum()) * p for p in raw[raw <= own]) for own in raw]
+    assert [duel.p for duel in duels.values()] == pytest.approx(np.minimum(holm, 1))
 
 
-def test_tests_within_a_data_set_match_scipy():
-    discordant = np.repeat([0.01, 0, -0.01], [15, 81, 4])
-    assert significance.sign_flip(discordant) == pytest.approx(stats.binomtest(4, 19).pvalue)
-    gaps = scores(1)[:, 1]
-    flipped = stats.permutation_test([gaps], np.sum, permutation_type="samples")
-    assert significance.sign_flip(gaps) == pytest.approx(flipped.pvalue)
-    corrected = stats.ttest_1samp(gaps, 0).statistic / np.sqrt(1 + len(gaps) / 4)
-    error = significance.resampled_error(gaps, 1 / 4)
-    assert significance.t_test(gaps.mean(), error, len(gaps)) == pytest.approx(
-        2 * stats.t.sf(abs(corrected), len(gaps) - 1)
-    )
+@pytest.mark.parametrize(("n_rivals", "degrees"), [(4, 5), (8, 20), (8, np.inf), (30, 299)])
+def test_dunnetts_quantile_holds_its_level_in_scipys_distribution(n_rivals, degrees):
+    quantile = significance.dunnett_quantile(n_rivals, degrees)
+    oracle = stats.multivariate_t(shape=(1 + np.eye(n_rivals)) / 2, df=min(degrees, 1e6), seed=0)
+    assert oracle.cdf(np.full(n_rivals, quantile), maxpts=5000) == pytest.approx(0.95, abs=0.002)
+
+
+def test_one_rival_gets_students_interval_and_a_rate_wilsons():
+    assert significance.dunnett_quantile(1, 7) == pytest.approx(stats.t.ppf(0.975, 7))
     wilson = stats.binomtest(7, 90).proportion_ci(method="wilson")
     assert significance.wilson_interval(7 / 90, 90) == pytest.approx(tuple(wilson))
-
-
-@pytest.mark.parametrize("common", [(5, 5), (7, 3)])
-def test_a_few_large_gaps_among_small_ones_get_the_exact_p_value(common):
-    gaps = np.repeat([1 / 20, 1 / 1980, -1 / 1980], [4, *common])
-    exact = stats.permutation_test([gaps], np.sum, permutation_type="samples", n_resamples=np.inf)
-    assert significance.sign_flip(gaps) == pytest.approx(exact.pvalue)
-
-
-@pytest.mark.parametrize("n_gaps", [30, 300])
-def test_gaps_of_many_sizes_match_random_flips(n_gaps):
-    gaps = np.append([50, 60, 70, 80], np.random.default_rng(0).normal(size=n_gaps))
-    drawn = stats.permutation_test([gaps], np.sum, permutation_type="samples", rng=0)
-    assert significance.sign_flip(gaps) == pytest.approx(drawn.pvalue, abs=0.012)
-
-
-@pytest.mark.parametrize("pairs", [1, 3, 10])
-def test_the_number_of_data_sets_needed_is_the_least(pairs):
-    needed = significance.datasets_needed(pairs)
-    best = [pairs * significance.wilcoxon(np.arange(1.0, n + 1)) for n in (needed - 1, needed)]
-    assert best[1] < 0.05 <= best[0]

@@ -320,7 +320,11 @@ def test_retiming_leaves_a_foreign_tuning_time_marked(kbench, monkeypatch):
         kbench.run(config)
     kbench.run(config | {"methods": ["sgf", "svm", "knn"]}, "--retime")
     tables = json.loads(kbench("report", "--tables", "time", "--format", "json").out)["tables"]
-    assert ["†" in table["rows"][0][1] for table in tables] == [True, False, False]
+    assert ["†" in str([row[j] for row in tables[0]["rows"]]) for j in (1, 2, 3)] == [
+        True,
+        False,
+        False,
+    ]
 
 
 RANDOM = """

@@ -2,11 +2,16 @@
 
 import math
 from collections.abc import Sequence
+from itertools import cycle
 from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from kbench.methods import MAIN, YARDSTICKS
+from kbench.report.document import heading
+from kbench.report.statistics.recommendation import recommended_results
+from kbench.runs.store.summary import Result, Run, distinct
 from kbench.support.text import printable
 from kbench.tuning.metrics import Measure
 
@@ -17,12 +22,39 @@ COLOURS = [
 ]
 MARKERS = "os^DvPX<>p*"
 
-Look = dict[str, Any]  # a method's colour and marker
+RING: Any = {"marker": "o", "ms": 13, "mfc": "none", "mec": "black", "linestyle": ""}
+
+
+class Looks:
+    """A method keeps its colour and marker in all figures, and the recommended one stands out."""
+
+    def __init__(self, run: Run) -> None:
+        names = distinct([*MAIN, "compact", *YARDSTICKS, *(m.name for m in run.manifest.methods)])
+        self._by_method = {
+            name: {"color": colour, "marker": marker}
+            for name, colour, marker in zip(names, cycle(COLOURS), cycle(MARKERS))
+        }
+        self.recommended = recommended_results(run.results, run.manifest.max_bytes)
+
+    def of(self, result: Result) -> dict[str, Any]:
+        return self._by_method[result.method]
+
+    def of_line(self, result: Result) -> dict[str, Any]:
+        if self.is_recommended(result):
+            return self.of(result) | {"lw": 2.5, "ms": 5, "zorder": 3}
+        return self.of(result) | {"lw": 0.8, "ms": 3, "alpha": 0.55}
+
+    def is_recommended(self, result: Result) -> bool:
+        return any(result is each for each in self.recommended)
 
 
 def axis_unit(measure: Measure) -> float:
     """Figures show percent, milliseconds and kilobytes."""
     return {"percent": 100, "seconds": 1000, "bytes": 1e-3}.get(measure.unit, 1)
+
+
+def axis_label(measure: Measure) -> str:
+    return heading(measure) + {"seconds": " (ms)", "bytes": " (kB)"}.get(measure.unit, "")
 
 
 def panelled(titles: Sequence[str], height: float = 2.8) -> tuple[Figure, list[Axes]]:

@@ -1,7 +1,6 @@
-"""The figures that are not curves: a search, a confusion, decisions over two features, and ranks."""
+"""The figures that are not curves: a search, a confusion, and decisions over two features."""
 
-from collections.abc import Mapping, Sequence
-from itertools import combinations
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,8 +9,7 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
 from kbench.report.document import heading
-from kbench.report.figures.canvas import COLOURS, Look, axis_unit, panelled
-from kbench.report.statistics.comparison import Ranking
+from kbench.report.figures.canvas import COLOURS, axis_unit, panelled
 from kbench.runs.store.records import DecisionMap
 from kbench.runs.store.summary import Result, show_value
 from kbench.support.text import printable
@@ -119,40 +117,3 @@ def _boundary(axes: Axes, drawn: DecisionMap, n_classes: int) -> None:
     x, y = drawn.vectors.T
     axes.scatter(x, y, s=size, fc="none", ec="black", lw=line, rasterized=True)
     axes.set(xlim=extent[:2], ylim=extent[2:])
-
-
-def bars(ranking: Ranking) -> list[tuple[int, ...]]:
-    """The largest sets of methods within which no pair differs significantly.
-
-    Such methods need not be neighbours in rank, so a bar marks its members.
-    """
-    alike = {pair for pair, test in ranking.pairwise().items() if not test.is_significant}
-    found: list[tuple[int, ...]] = []
-    for pair in sorted(alike):
-        if any(set(pair) <= set(bar) for bar in found):
-            continue
-        members = set(pair)
-        for other in range(len(ranking.methods)):
-            if alike.issuperset(combinations(sorted({*members, other}), 2)):
-                members.add(other)
-        found.append(tuple(sorted(members)))
-    return found
-
-
-def rank_diagram(ranking: Ranking, looks: Mapping[str, Look]) -> Figure:
-    ranks, count, joined = ranking.mean_ranks, len(ranking.methods), bars(ranking)
-    bottom = count + 0.3 * len(joined)
-    figure = Figure((6, 1.3 + 0.28 * bottom), layout="constrained")
-    axes, labels = figure.add_subplot(), []
-    for place, (column, rank) in enumerate(zip(ranking.methods, ranks, strict=True)):
-        colour = looks[column]["color"]
-        axes.plot([0.8, rank, rank], [place, place, bottom], color=colour, lw=0.6, alpha=0.5)
-        axes.plot(rank, place, **looks[column])
-        labels.append(f"{printable(column)} ({rank:.2f})")
-    for level, members in enumerate(joined):
-        heights = [count - 0.2 + 0.3 * level] * len(members)
-        axes.plot(ranks[list(members)], heights, "o-", color="black", lw=2, ms=4)
-    axes.set_yticks(range(count), labels)
-    axes.set(xlim=(0.8, count + 0.2), ylim=(bottom, -0.6), xticks=range(1, count + 1))
-    axes.set_xlabel(f"Mean rank over {len(ranking.datasets)} data sets")
-    return figure

@@ -15,7 +15,7 @@ NEGLIGIBLE_TRACE = 1e-4
 def objections(results: Sequence[Result]) -> list[str]:
     done = [result for result in results if result.splits]
     return [
-        *_missing(results),
+        *missing(results),
         *_protocols(results),
         *_searches(done),
         *_fits(done),
@@ -27,7 +27,7 @@ def _where(results: Sequence[Result], detail: Callable[[Result], str] = lambda r
     return some(distinct(f"{r.column} on {r.row}{detail(r)}" for r in results), "; ")
 
 
-def _missing(results: Sequence[Result]) -> Iterator[str]:
+def missing(results: Sequence[Result]) -> Iterator[str]:
     failed = [result for result in results if result.failure]
     for status, message in distinct((result.status, result.message) for result in failed):
         yield f"Missing ({status}: {message}): {_where([r for r in failed if r.message == message])}."
@@ -106,7 +106,7 @@ def _timing(results: Sequence[Result]) -> Iterator[str]:
     if len({conditions.machine for conditions in timed}) > 1:
         causes.append("on different machines")
     if len({conditions.beside for conditions in timed}) > 1:
-        causes.append("beside different numbers of other cells")
+        causes.append("beside different numbers of other jobs")
     if causes:
         yield f"Times were taken {' and '.join(causes)}; run again with --retime."
     tuned = [cell.conditions for cell in cells if cell.search]

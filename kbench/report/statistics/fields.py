@@ -1,13 +1,39 @@
 """A result under the public names of the JSON report and of the Python results."""
 
+from collections.abc import Sequence
 from typing import Any
 
+from kbench.report.statistics.gaps import gaps_to_best
+from kbench.report.statistics.recommendation import recommended_results, usable_metric
+from kbench.report.statistics.uncertainty import interval
 from kbench.runs.store.measures import MEASURES, ScoredSplit
-from kbench.runs.store.summary import Result
-from kbench.tuning.metrics import ERROR
+from kbench.runs.store.summary import Result, by_row
+from kbench.tuning.metrics import ERROR, Measure
 
 
-def fields(result: Result) -> dict[str, Any]:
+def all_fields(
+    results: Sequence[Result], max_bytes: int | None, measure: Measure | None = None
+) -> list[dict[str, Any]]:
+    """With each result's standing on its data set, by the run's metric unless another is given."""
+    measure = measure or usable_metric(results)
+    gaps = {name: gaps_to_best(row, measure) for name, row in by_row(results).items()}
+    recommended = {(each.row, each.column) for each in recommended_results(results, max_bytes)}
+
+    def standing(result: Result) -> dict[str, Any]:
+        gap = gaps[result.row].get(result.column)
+        ends = interval(result, measure) if result.has(measure) else None
+        return {
+            "interval": ends and list(ends),
+            "gap": gap and gap.size,
+            "gap_interval": gap and gap.interval and list(gap.interval),
+            "worse_than_best": bool(gap and gap.is_worse) if result.has(measure) else None,
+            "recommended": (result.row, result.column) in recommended,
+        }
+
+    return [_fields(result, standing(result)) for result in results]
+
+
+def _fields(result: Result, standing: dict[str, Any]) -> dict[str, Any]:
     data, searches = result.data, result.searches
     values = {name: result.split_values(measure) for name, measure in MEASURES.items()}
     validation_errors = [search.validation_error for search in searches]
@@ -29,6 +55,8 @@ def fields(result: Result) -> dict[str, Any]:
         "error_std": result.deviation(ERROR),
         "validation_error": sum(validation_errors) / len(searches) if searches else None,
         **{name: result.mean(measure) for name, measure in MEASURES.items()},
+        **standing,
+        "size_basis": result.size_basis if result.splits else None,
         "tried": result.settings_tried if result.splits else None,
         "converged": result.converged if result.splits else None,
         "params": [cell.params for cell, _ in result.splits] or None,

@@ -1,133 +1,41 @@
-"""Two-sided significance tests. scipy.stats is imported on use, since plain tables need none of it."""
+"""Quantiles and tests, at the 5% level. SciPy's slower modules are imported only on use."""
 
 import math
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 from scipy import special
 
 ALPHA = 0.05
 NORMAL_QUANTILE = float(special.ndtri(1 - ALPHA / 2))
-EXACT_WILCOXON = 12  # data sets, up to which the test is one of sign flips
-EXACT_SUMS = 2**18  # the most outcomes of a sign-flip test that are listed one by one
-DRAWN_FLIPS, DRAWN_GAPS = 40_000, 64
-PERMUTED_DATASETS, PERMUTATIONS = 10, 20_000
+EXACT_WILCOXON = 50  # data sets
 DIGITS = 12  # figures that differ only beyond these are ties
+NORMAL_NODES, CHI_NODES = 40, 400
 
 
-def ranks(values: np.ndarray) -> np.ndarray:
-    """From 1 along the last axis; ties share their mean rank."""
-    from scipy import stats
+@cache
+def dunnett_quantile(n_rivals: int, degrees: float, level: float = ALPHA) -> float:
+    """By how many standard errors a method trails one of so many equals, with a chance of `level`.
 
-    return stats.rankdata(np.round(values, DIGITS), axis=-1)
-
-
-def friedman(scores: np.ndarray) -> float:
-    """The p-value for scores shaped (data sets, methods). Small tables are permuted."""
-    from scipy import stats
-
-    (n_datasets, n_methods), ranked = scores.shape, ranks(scores)
-    if n_methods == 2:
-        return sign_flip(ranked[:, 0] - ranked[:, 1])
-    if (ranked == ranked[:, :1]).all():
-        return 1.0
-    if n_datasets > PERMUTED_DATASETS:
-        return float(stats.friedmanchisquare(*ranked.T).pvalue)
-    permuted = stats.permutation_test(
-        tuple(ranked.T),
-        lambda *methods, axis: sum(own.sum(axis) ** 2 for own in methods),
-        permutation_type="samples",
-        n_resamples=PERMUTATIONS,
-        alternative="greater",
-        rng=0,
-    )
-    return float(permuted.pvalue)
-
-
-def wilcoxon(differences: np.ndarray) -> float:
-    """The signed-rank p-value; zero differences are dropped."""
-    from scipy import stats
-
-    signed = signed_ranks(differences)
-    if len(signed) <= EXACT_WILCOXON:
-        return sign_flip(signed)
-    return float(stats.wilcoxon(signed).pvalue)
-
-
-def signed_ranks(differences: np.ndarray) -> np.ndarray:
-    nonzero = differences[np.round(differences, DIGITS) != 0]
-    return np.sign(nonzero) * ranks(np.abs(nonzero))
-
-
-def datasets_needed(comparisons: int) -> int:
-    """The fewest with which a Wilcoxon test can be significant after Holm's correction."""
-    return math.floor(math.log2(2 * comparisons / ALPHA)) + 1
-
-
-def holm(p_values: Sequence[float]) -> np.ndarray:
-    order = np.argsort(p_values)
-    adjusted = np.empty(len(order))
-    adjusted[order] = np.maximum.accumulate(np.take(p_values, order) * np.arange(len(order), 0, -1))
-    return np.minimum(adjusted, 1)
-
-
-def are_of_one_size(gaps: np.ndarray) -> bool:
-    """Apart from those that are zero."""
-    sizes = np.abs(gaps[np.round(gaps, DIGITS) != 0])
-    return not len(sizes) or math.isclose(sizes.min(), sizes.max())
-
-
-def sign_flip(gaps: np.ndarray) -> float:
-    """How often independent gaps would sum as far from zero if each were as likely to go either way.
-
-    For gaps of one size this is the sign test, and so McNemar's exact test. It is exact wherever the
-    gaps have few sizes, and is otherwise estimated from seeded flips.
+    It is never below the quantile of a two-sided 95% interval, which it is for a single rival.
+    Source: Dunnett, "A multiple comparison procedure for comparing several treatments with a
+    control" (1955).
     """
-    gaps = gaps[np.round(gaps, DIGITS) != 0]
-    if not len(gaps):
-        return 1.0
-    gaps = gaps / np.abs(gaps).max()
-    sizes, counts = np.unique(np.abs(gaps).round(DIGITS), return_counts=True)
-    least = abs(gaps.sum()) - 1e-7  # so that rounding breaks no tie
-    if np.log(counts + 1).sum() <= math.log(EXACT_SUMS):
-        sums, chances = _all_sums(sizes, counts)
-        return min(1.0, float(chances[np.abs(sums) >= least].sum()))
-    return (1 + np.count_nonzero(np.abs(_drawn_sums(np.abs(gaps))) >= least)) / (1 + DRAWN_FLIPS)
+    from scipy.optimize import brentq
 
+    own, chances = special.roots_hermitenorm(NORMAL_NODES)
+    spreads = np.ones(1)
+    if math.isfinite(degrees):
+        shares = (np.arange(CHI_NODES) + 0.5) / CHI_NODES
+        spreads = np.sqrt(special.chdtri(degrees, shares) / degrees)
 
-def _all_sums(sizes: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Every outcome of flipping so many gaps of each size, and its chance."""
-    from scipy import stats
+    def excess(quantile: float) -> float:
+        trails_none = special.ndtr(own + math.sqrt(2) * quantile * spreads[:, None]) ** n_rivals
+        return 1 - float(trails_none.mean(axis=0) @ chances / chances.sum()) - level
 
-    sums, chances = np.zeros(1), np.ones(1)
-    for size, count in zip(sizes, counts, strict=True):
-        heads = np.arange(count + 1)
-        sums = np.add.outer(sums, size * (2 * heads - count)).ravel()
-        chances = np.outer(chances, stats.binom.pmf(heads, count, 0.5)).ravel()
-    return sums, chances
-
-
-def _drawn_sums(sizes: np.ndarray) -> np.ndarray:
-    """The largest gaps are flipped one by one. The rest dominate nothing, so their sum is normal."""
-    rng, ordered = np.random.default_rng(0), np.sort(sizes)
-    small, large = ordered[:-DRAWN_GAPS], ordered[-DRAWN_GAPS:]
-    heads = rng.integers(2, size=(DRAWN_FLIPS, len(large)), dtype=bool)
-    return 2 * (heads @ large) - large.sum() + rng.normal(0, np.linalg.norm(small), DRAWN_FLIPS)
-
-
-def t_test(mean: float, standard_error: float, n: int) -> float:
-    if round(standard_error, DIGITS) == 0:
-        return float(round(mean, DIGITS) == 0)
-    return float(2 * special.stdtr(n - 1, -abs(mean) / standard_error))
-
-
-def resampled_error(scores: Sequence[float], test_share: float) -> float:
-    """The standard error of a mean over splits that share training rows (Nadeau and Bengio)."""
-    return float(np.std(scores, ddof=1)) * math.sqrt(1 / len(scores) + test_share)
-
-
-def t_quantile(n: int) -> float:
-    return float(special.stdtrit(n - 1, 1 - ALPHA / 2))
+    least = float(special.stdtrit(degrees, 1 - ALPHA / 2))
+    return least if n_rivals == 1 or excess(least) <= 0 else brentq(excess, least, 1e4)
 
 
 def wilson_interval(rate: float, n: float) -> tuple[float, float]:
@@ -135,3 +43,47 @@ def wilson_interval(rate: float, n: float) -> tuple[float, float]:
     z = NORMAL_QUANTILE
     centre, half = rate + z**2 / (2 * n), z * math.sqrt(rate * (1 - rate) / n + z**2 / (4 * n**2))
     return max(0.0, (centre - half) / (1 + z**2 / n)), min(1.0, (centre + half) / (1 + z**2 / n))
+
+
+def ranks(values: np.ndarray) -> np.ndarray:
+    """From 1 along the last axis; ties share their mean rank."""
+    rounded = np.round(values, DIGITS)
+    own, others = rounded[..., :, None], rounded[..., None, :]
+    return (own > others).sum(axis=-1) + ((own == others).sum(axis=-1) + 1) / 2
+
+
+def wilcoxon(leads: np.ndarray) -> float:
+    """The one-sided p-value of the signed-rank test that these leads are positive. Zeros are dropped.
+
+    SciPy's is exact with ties only by listing every permutation, which takes too long for all pairs.
+    """
+    leads = leads[np.round(leads, DIGITS) != 0]
+    if len(leads) > EXACT_WILCOXON:
+        from scipy import stats
+
+        return float(stats.wilcoxon(leads.round(DIGITS), alternative="greater").pvalue)
+    doubled = np.rint(2 * ranks(np.abs(leads))).astype(int)
+    chances = np.eye(1, doubled.sum() + 1)[0]  # of each sum of the ranks that lead
+    for rank in doubled:
+        chances = (chances + np.roll(chances, rank)) / 2
+    return float(chances[doubled[leads > 0].sum() :].sum())
+
+
+def datasets_needed(level: float) -> int:
+    """The fewest on which a clean sweep has a one-sided p-value below this level."""
+    return math.floor(-math.log2(level)) + 1
+
+
+def friedman(losses: np.ndarray) -> float:
+    """The p-value for losses shaped (data sets, three or more methods)."""
+    from scipy import stats
+
+    ranked = ranks(losses)
+    return float(stats.friedmanchisquare(*ranked.T).pvalue) if np.ptp(ranked) else 1.0
+
+
+def holm(p_values: Sequence[float]) -> np.ndarray:
+    order = np.argsort(p_values)
+    adjusted = np.empty(len(order))
+    adjusted[order] = np.maximum.accumulate(np.take(p_values, order) * np.arange(len(order), 0, -1))
+    return np.minimum(adjusted, 1)

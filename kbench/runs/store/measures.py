@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from kbench.runs.store.records import CellResult, Conditions, SplitResult
 from kbench.support.errors import InputError, unknown
-from kbench.tuning.metrics import METRICS, Measure
+from kbench.tuning.metrics import METRICS, PRECISION, RECALL, Measure
 
 
 class ScoredSplit(NamedTuple):
@@ -82,7 +82,9 @@ COSTS = [
     CALIBRATE_SECONDS,
     GEOMETRY_SECONDS,
 ]
-MEASURES: dict[str, Measure] = {**METRICS, **{cost.name: cost for cost in COSTS}}
+MEASURES: dict[str, Measure] = {
+    measure.name: measure for measure in [*METRICS.values(), RECALL, PRECISION, *COSTS]
+}
 
 
 def find_measure(name: str) -> Measure:

@@ -14,17 +14,17 @@ from kbench.runs.store.archive import Store
 from kbench.runs.store.manifest import DatasetInfo, Manifest, MethodInfo, ResultInfo
 from kbench.runs.store.measures import Cost, ScoredSplit
 from kbench.runs.store.records import CellResult, Failure
+from kbench.runs.store.units import in_blocks_of_time, noise_by_unit
 from kbench.support.errors import InputError, unknown
 from kbench.support.text import some
 from kbench.tuning.metrics import (
     METRICS,
-    Contributions,
     Measure,
     Metric,
     Predictions,
     defined_score,
 )
-from kbench.tuning.records import SearchResult
+from kbench.tuning.records import SearchResult, SizeBasis
 
 Item = TypeVar("Item")
 
@@ -104,7 +104,7 @@ class Result(ResultInfo):
 
     @cached_property
     def predictions(self) -> list[Predictions]:
-        """One for each split."""
+        """One for each split. Their groups are the units that can be taken as independent."""
         cells = zip(self.cells, self.finished, strict=False)
         parts = [
             part for key, cell in cells for part in self.store.predictions(key, cell, self.data)
@@ -112,7 +112,7 @@ class Result(ResultInfo):
         if parts and self.data.positive is None:  # a run of format 1 names none
             positive = rarer_class(parts[0].class_totals)
             parts = [replace(part, positive=positive) for part in parts]
-        return parts
+        return in_blocks_of_time(parts) if parts and self.data.in_time_order else parts
 
     @cached_property
     def confusion(self) -> np.ndarray:
@@ -137,15 +137,12 @@ class Result(ResultInfo):
         return any(cell.geometry for cell in self.finished)
 
     @property
-    def settings_tried(self) -> float:
-        return statistics.fmean(cell.search.tried if cell.search else 0 for cell in self.finished)
+    def size_basis(self) -> SizeBasis:
+        return self.splits[0].split.fit.size_basis
 
     @property
-    def test_share(self) -> float:
-        """Test rows per training row; 0 if the splits differ only in their seeds."""
-        if self.has_one_test_set:
-            return 0.0
-        return sum(s.n_test for _, s in self.splits) / sum(s.n_train for _, s in self.splits)
+    def settings_tried(self) -> float:
+        return statistics.fmean(cell.search.tried if cell.search else 0 for cell in self.finished)
 
     def split_values(self, measure: Measure) -> list[float | None]:
         """A metric that the run did not store is worked out from its predictions."""
@@ -157,19 +154,26 @@ class Result(ResultInfo):
         return [defined_score(measure, predictions) for predictions in self.predictions]
 
     def scores(self, measure: Measure) -> list[float]:
-        """What each split says of the figure, for spreads and tests.
-
-        Only splits whose rows define a measure have a say, and they are the same for every method.
-        """
-        if self._is_pooled(measure) and not measure.is_mean_over_rows:
-            return self._pseudo_values(measure)
+        """Of the splits whose rows define the measure, which are the same for every method."""
         return [value for value in self.split_values(measure) if value is not None]
 
     def mean(self, measure: Measure) -> float | None:
         """A metric of labels is taken over all tested rows at once, and the rest over the splits."""
-        if self._is_pooled(measure):
-            return defined_score(measure, self._counted(self.confusion))
-        return statistics.fmean(scores) if (scores := self.scores(measure)) else None
+        if measure not in self._means:
+            if self._is_pooled(measure):
+                counted = Predictions.of_confusion(self.confusion, self.predictions[0].positive)
+                self._means[measure] = defined_score(measure, counted)
+            else:
+                scores = self.scores(measure)
+                self._means[measure] = statistics.fmean(scores) if scores else None
+        return self._means[measure]
+
+    @cached_property
+    def _means(self) -> dict[Measure, float | None]:
+        return {}
+
+    def has(self, measure: Measure) -> bool:
+        return self.mean(measure) is not None
 
     def __getitem__(self, measure: Measure) -> float:
         """The figure for a measure that this result is known to have."""
@@ -180,25 +184,6 @@ class Result(ResultInfo):
     def _is_pooled(self, measure: Measure) -> TypeGuard[Metric]:
         return isinstance(measure, Metric) and measure.needs == "labels" and len(self.splits) > 1
 
-    def _counted(self, confusion: np.ndarray) -> Predictions:
-        return Predictions.of_confusion(confusion, self.predictions[0].positive)
-
-    def _pseudo_values(self, metric: Metric) -> list[float]:
-        """The jackknife's, since a split's own score means something else if it lacks a class."""
-        if (whole := self.mean(metric)) is None:
-            return []
-        if metric not in self._jackknives:
-            confusions = [part.confusion for part in self.predictions]
-            total = np.sum(confusions, axis=0)
-            without = [metric.score(self._counted(total - own)) for own in confusions]
-            changes = np.nan_to_num(whole - np.array(without))
-            self._jackknives[metric] = (whole + (len(confusions) - 1) * changes).tolist()
-        return self._jackknives[metric]
-
-    @cached_property
-    def _jackknives(self) -> dict[Metric, list[float]]:
-        return {}
-
     def loss(self, measure: Measure) -> float:
         """The mean, turned so that lower is better, and rounded so that ties are ties."""
         return round(measure.as_loss(self[measure]), 12)
@@ -206,22 +191,20 @@ class Result(ResultInfo):
     def deviation(self, measure: Measure) -> float | None:
         return statistics.stdev(scores) if len(scores := self.scores(measure)) > 1 else None
 
-    def contributions(self, metric: Metric) -> Contributions:
-        """What each group of rows adds to the mean, in however many splits it was tested."""
-        if metric not in self._contributions:
-            scored = zip(self.predictions, self.split_values(metric), strict=True)
-            tested = [part for part, score in scored if score is not None]
-            if self._is_pooled(metric):
-                tested = [Predictions.pooled(self.predictions)]
-            parts = list(map(metric.contributions, tested))
-            units, *sums = map(np.concatenate, zip(*parts, strict=True))
-            units, member = np.unique(units, return_inverse=True)
-            means = (np.bincount(member, each) / len(parts) for each in sums)
-            self._contributions[metric] = Contributions(units, *means)
-        return self._contributions[metric]
+    def noise(self, measure: Measure) -> np.ndarray:
+        """By how much each unit moves the mean: a group of rows, however often tested, or a split."""
+        if not isinstance(measure, Metric):
+            scores = np.array(self.scores(measure))
+            return (scores - scores.mean()) / len(scores)
+        if measure not in self._noises:
+            scored = list(zip(self.predictions, self.split_values(measure), strict=True))
+            if self._is_pooled(measure):
+                scored = [(Predictions.pooled(self.predictions), self[measure])]
+            self._noises[measure] = noise_by_unit(measure, scored)
+        return self._noises[measure]
 
     @cached_property
-    def _contributions(self) -> dict[Metric, Contributions]:
+    def _noises(self) -> dict[Metric, np.ndarray]:
         return {}
 
     def conditions(self, measure: Measure) -> frozenset[tuple[str, str, int]]:
@@ -275,7 +258,7 @@ class Run:
             raise InputError(
                 f"this run has several data sets; name one with --dataset: {some(names)}"
             )
-        results = list(by_row(self.select(None, [dataset or names[0]]).results).values())[-1]
+        results = final_rows(self.select(None, [dataset or names[0]]).results).popitem()[1]
         if method is not None:
             known = distinct(result.method for result in results)
             if not (results := [r for r in results if method in (r.method, r.column)]):
@@ -287,21 +270,28 @@ class Run:
         return finished
 
     def select(self, methods: Sequence[str] | None, datasets: Sequence[str] | None) -> "Run":
-        for kind, wanted, known in [
-            ("method", methods, distinct(result.method for result in self.results)),
-            ("data set", datasets, distinct(result.dataset for result in self.results)),
-        ]:
-            if unknown_names := [name for name in wanted or () if name not in known]:
-                raise InputError(unknown(kind, unknown_names[0], known))
-        results = [
-            result
-            for result in self.results
-            if (not methods or result.method in methods)
-            and (not datasets or result.dataset in datasets)
-        ]
-        if not results:
-            raise InputError("none of those methods ran on those data sets")
-        return replace(self, results=results)
+        return replace(self, results=selected(self.results, methods, datasets))
+
+
+def selected(
+    results: Sequence[Result], methods: Sequence[str] | None, datasets: Sequence[str] | None
+) -> list[Result]:
+    """A method goes by its name, or by its column for one value of a sweep or one of several runs."""
+    for kind, wanted, known in [
+        ("method", methods, distinct(name for r in results for name in (r.method, r.column))),
+        ("data set", datasets, distinct(result.dataset for result in results)),
+    ]:
+        if unknown_names := [name for name in wanted or () if name not in known]:
+            raise InputError(unknown(kind, unknown_names[0], known))
+    kept = [
+        result
+        for result in results
+        if (not methods or result.method in methods or result.column in methods)
+        and (not datasets or result.dataset in datasets)
+    ]
+    if not kept:
+        raise InputError("none of those methods ran on those data sets")
+    return kept
 
 
 def distinct(items: Iterable[Item]) -> list[Item]:
@@ -319,13 +309,18 @@ def by_row(results: Iterable[Result]) -> dict[str, list[Result]]:
     return grouped(results, lambda result: result.row)
 
 
+def final_rows(results: Iterable[Result]) -> dict[str, list[Result]]:
+    """Each data set's results at its largest training size."""
+    return {row[0].dataset: row for row in by_row(results).values()}
+
+
 def is_suite(results: Iterable[Result]) -> bool:
     """Whether there are too many data sets for a table or a figure of each."""
     return len({result.dataset for result in results}) > MOST_SHOWN_APART
 
 
 def having(results: Iterable[Result], measure: Measure) -> list[Result]:
-    return [result for result in results if result.scores(measure)]
+    return [result for result in results if result.has(measure)]
 
 
 def best_of(results: Iterable[Result], measure: Measure) -> Result | None:
