@@ -4,7 +4,7 @@ import argparse
 import os
 import warnings
 
-from benchmarks import command, cortex_m4, features, noisy, scale, search
+from benchmarks import command, cortex_m4, features, noisy, power, scale, search
 from benchmarks.common import PROBLEMS, problem, row
 from benchmarks.races import RACES
 from kbench.runs.workers.machine import describe_machine
@@ -20,6 +20,7 @@ WHOLE = {
     "cortex-m4": cortex_m4.main,
     "scale": scale.main,
     "search": search.main,
+    "power": power.main,
 }
 
 parser = argparse.ArgumentParser(description=__doc__)

@@ -1,29 +1,24 @@
-"""No test, interval or conclusion claims more than the rows support."""
+"""Real gaps are found, and no test, interval or conclusion claims more than the rows support."""
 
 import json
 from dataclasses import replace
-from itertools import combinations
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.tree import DecisionTreeClassifier
 
+from benchmarks import power
+from benchmarks.power import CV, DESIGNS, Design, equal_methods, is_worse, nearest_mean, reads
+from kbench import load_dataset, load_run
 from kbench.data.dataset import Dataset
-from kbench.data.protocols import SplitOptions, resolve_protocol
 from kbench.report.conclusion import across
-from kbench.report.figures.maps import bars
-from kbench.report.statistics import significance
-from kbench.report.statistics.comparison import Ranking, difference
-from kbench.report.statistics.comparison import tests_against_best as against_best
+from kbench.report.statistics.gaps import gaps_to, gaps_to_best
+from kbench.report.statistics.ranking import Ranking
 from kbench.report.statistics.uncertainty import interval, rows_tested
-from kbench.runs.store.manifest import ResultInfo
-from kbench.runs.store.records import CellResult, SplitResult, Timing
-from kbench.runs.store.summary import Result, Run
+from kbench.runs.store.summary import Run
 from kbench.tuning.metrics import ERROR, METRICS
-from kbench.tuning.records import FitInfo
-from kbench.tuning.sample import Sample
 
 ONE_COLUMN = """
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis as LDA
@@ -41,116 +36,152 @@ class OneColumn(LDA):
 """
 
 
-def equal_columns(rng, n_groups, size, second=1.0):
-    """Two columns that say equally much; the rows of a group are nearly alike."""
-    y = np.arange(n_groups) % 2
-    X = rng.normal(size=(n_groups, 2)) + y[:, None] * [1.0, second]
-    groups = np.repeat(np.arange(n_groups), size)
-    X = X[groups] + 0.01 * rng.normal(size=(len(groups), 2))
-    data = Dataset.of_arrays("", X, y[groups], 0, "none")
-    return replace(data, groups=groups if size > 1 else None, positive=1)
+@pytest.mark.parametrize(("n_rows", "good", "bad"), [(300, 0.1, 0.2), (1000, 0.1, 0.15)])
+def test_a_real_gap_is_found_among_nine_methods(n_rows, good, bad):
+    assert power.power([good] + [bad] * 8, n_rows, draws=80) >= 0.45
 
 
-def nearest_mean(data, protocol, column):
-    """A result as a run would store it, of a classifier that reads one column."""
-    splits = [each for place in protocol.places() for each in protocol.outer(data, place, 0)]
-    x, parts, records = data.X[:, column], [], []
-    for train, test in splits:
-        low, high = (x[train][data.y[train] == c].mean() for c in (0, 1))
-        p = 1 / (1 + np.exp((low - high) * (x[test] - (low + high) / 2)))
-        parts.append(
-            replace(Sample.of(data).truth(test), predicted=(p > 0.5) * 1, scores=np.c_[1 - p, p])
-        )
-        fit, name = FitInfo(1, 1, True, True), str(hash(test.tobytes()))
-        records.append(SplitResult(name, len(train), len(test), {}, 0.5, fit, Timing(1, 1)))
-    result = Result(
-        **vars(ResultInfo("data", str(column), entry=0, sweep={}, per_class=None, cells=[""])),
-        outcomes=[CellResult(params={}, seed=0, search=None, splits=records)],
-        data=SimpleNamespace(problem=None, classes=data.classes),
-        spec=None,
-        store=None,
-        metric=ERROR,
+@pytest.mark.parametrize("design", DESIGNS)
+def test_an_equal_method_is_seldom_marked_worse(design):
+    rows = list(equal_methods(DESIGNS[design], nearest_mean, count=4, draws=30))
+    for metric in ["balanced_error"] + ["error", "log_loss"] * ("rare" not in design):
+        assert np.mean([is_worse(row, metric) for row in rows]) <= 0.06
+
+
+@pytest.mark.parametrize("metric", ["auc", "f1", "mcc"])
+def test_the_same_holds_for_metrics_that_are_no_sum_over_rows(metric):
+    rows = equal_methods(DESIGNS["holdout, groups"], nearest_mean, count=3, draws=25)
+    assert np.mean([is_worse(row, metric) for row in rows]) <= 0.06
+
+
+def test_the_same_holds_for_tuned_learners():
+    rows = equal_methods(Design("cv", {"folds": 2}), lambda own: power.tuned("svm", own), 3, 8)
+    assert np.sum(list(map(is_worse, rows))) <= 1
+
+
+def test_an_interval_covers_the_final_model_at_a_steady_width():
+    tree = power.untuned(DecisionTreeClassifier(random_state=0))
+    share, widths = power.coverage(load_dataset("banana"), tree, n_rows=150, draws=80)
+    assert share >= 0.93
+    assert 1.4 < widths.min() < widths.max() < 1.45
+
+
+def with_errors(design, *wrong, n_rows=400, **fields):
+    """Methods that err on just these rows."""
+    y = np.arange(n_rows) % 2
+    X = np.transpose([y ^ np.isin(np.arange(n_rows), rows) for rows in wrong]).astype(float)
+    data = replace(Dataset.of_arrays("", X, y, 0, "none"), **fields)
+    return power.results_of(data, design, list(map(reads, range(len(wrong)))))
+
+
+def test_a_gap_and_its_interval_are_those_of_the_formula():
+    results = with_errors(CV, range(10), range(5, 45), range(100, 112))
+    gaps = gaps_to_best(results, ERROR)
+    differences = np.isin(range(400), range(5, 45)) * 1.0 - np.isin(range(400), range(10))
+    variance = 2 * differences.var(ddof=1) / 400 + 2 / 400**2
+    assert [gap.size for gap in gaps.values()] == pytest.approx([-2 / 400, 30 / 400, 2 / 400])
+    assert gaps_to_best(results[:2], ERROR)["1"].low == pytest.approx(
+        30 / 400 - 1.966 * variance**0.5, abs=1e-5
     )
-    vars(result)["predictions"] = parts
-    return result
+    assert [gap.is_worse for gap in gaps.values()] == [False, True, False]
 
 
-PROTOCOLS = {
-    "holdout": ("holdout", {}),
-    "small training set": ("holdout", {"train_size": 0.1}),
-    "repeated holdout": ("holdout", {"repeats": 4}),
-    "two folds": ("cv", {"folds": 2}),
-    "repeated cv": ("cv", {"repeats": 3}),
-    "best-cv": ("best-cv", {}),
-    "per-class": ("per-class", {"per_class": [10], "repeats": 2}),
-}
+def test_more_rivals_need_a_larger_gap():
+    close = [range(10), range(20)]
+    assert is_worse(with_errors(CV, *close))[1]
+    assert not is_worse(with_errors(CV, *close, *[range(100, 200)] * 7))[1]
 
 
-def simulate(name, size, trials, second=1.0):
-    rng, (protocol, options) = np.random.default_rng(0), PROTOCOLS[name]
-    for _ in range(trials):
-        data = equal_columns(rng, 100, size, second)
-        resolved = resolve_protocol(protocol, SplitOptions(**options), data)
-        yield [nearest_mean(data, resolved, column) for column in (0, 1)]
+@pytest.mark.parametrize(("n_more", "expected"), [(0, False), (4, False), (6, True)])
+def test_a_few_rows_of_one_test_set_prove_nothing(n_more, expected):
+    results = with_errors(Design("holdout", {}), [], range(400 - n_more, 400), n_test=100)
+    assert is_worse(results)[1] == expected
+    assert gaps_to_best(results, ERROR)["1"].high > 0.02
 
 
-@pytest.mark.parametrize("size", [1, 5], ids=["rows", "groups"])
-@pytest.mark.parametrize("protocol", PROTOCOLS)
-def test_equal_methods_are_seldom_called_different(protocol, size):
-    pairs = list(simulate(protocol, size, 60))
-    for name in "error", "balanced_error", "log_loss":
-        tests = [difference(a, b, METRICS[name]) for a, b in pairs]
-        assert np.mean([test.is_significant for test in tests]) <= 0.1
+def test_errors_of_one_period_or_group_count_once():
+    burst, forward = range(300, 330), DESIGNS["forward"]
+    spread_out = np.arange(200, 400)[np.random.default_rng(0).permutation(200)[:30]]
+    order = np.random.default_rng(0).permutation(400)  # of the file, which says nothing of time
+    times = {"times": np.argsort(order) * 1.0}
+    assert is_worse(with_errors(forward, [], order[spread_out], **times))[1]
+    assert not is_worse(with_errors(forward, [], order[burst], **times))[1]
+    assert is_worse(with_errors(CV, [], burst))[1]
+    assert not is_worse(with_errors(CV, [], burst, groups=np.arange(400) // 10))[1]
 
 
-@pytest.mark.parametrize("name", ["auc", "f1", "mcc"])
-def test_the_same_holds_for_metrics_that_are_no_sum_over_rows(name):
-    tests = [difference(a, b, METRICS[name]) for a, b in simulate("holdout", 5, 60)]
-    assert np.mean([test.is_significant for test in tests]) <= 0.1
+def test_a_heavy_row_counts_as_one():
+    weights = np.where(np.arange(400) < 2, 100.0, 1.0)
+    assert not is_worse(with_errors(CV, [], range(2), weights=weights))[1]
 
 
-def test_a_real_gap_between_groups_is_found():
-    tests = [difference(a, b, ERROR) for a, b in simulate("repeated cv", 5, 10, second=4.0)]
-    assert sum(test.is_significant for test in tests) >= 9
+def test_the_luck_of_a_seed_is_no_gap():
+    y, draws = np.arange(4000) % 2, iter([0.1] * 3 + [0.05, 0.1, 0.3])
+
+    def lucky(train, X):
+        return np.eye(2)[X[:, 0].astype(int) ^ (np.arange(len(X)) < next(draws) * len(X))]
+
+    data = Dataset.of_arrays("", y[:, None] * 1.0, y, 2000, "none")
+    assert not is_worse(power.results_of(data, Design("holdout", {"repeats": 3}), [lucky] * 2))[1]
 
 
-def test_tests_against_the_best_are_corrected_for_all_pairs():
-    best, worse = sorted(next(simulate("holdout", 1, 1, second=4.0)), key=lambda r: r[ERROR])
-    twin = replace(worse, method="twin")
-    vars(twin)["predictions"] = worse.predictions
-    test = against_best([best, worse, twin], ERROR)[worse.column]
-    assert test.p == pytest.approx(3 * test.raw_p) and test.p < 1
+def test_a_gap_is_behind_whichever_way_the_metric_points():
+    good, bad = with_errors(CV, range(10), range(80), positive=1)
+    for metric in ERROR, METRICS["f1"], METRICS["auc"]:
+        assert gaps_to(good, [bad], metric)["1"].is_worse
+        assert gaps_to(bad, [good], metric)["0"].is_better
+        low, high = interval(bad, metric)
+        assert low < bad[metric] < high
 
 
-@pytest.mark.parametrize("size", [1, 20], ids=["rows", "groups"])
-def test_intervals_cover_the_true_error(size):
-    ends = np.array([interval(a, ERROR) for a, _ in simulate("holdout", size, 100)])
-    assert np.mean((ends[:, 0] < 0.312) & (ends[:, 1] > 0.312)) >= 0.9
-
-
-def test_a_run_stores_the_groups_that_its_intervals_rest_on(kbench):
-    data = equal_columns(np.random.default_rng(0), 100, 40)
-    pd.DataFrame(data.X, columns=["a", "b"]).assign(g=data.groups, label=data.y).to_csv(
-        "data.csv", index=False
-    )
+def columns_config(**dataset):
     Path("one.py").write_text(ONE_COLUMN)
     methods = [
         {"method": "one.py:OneColumn", "name": f"m{c}", "params": {"column": c}} for c in (0, 1)
     ]
-    dataset = {"path": "data.csv", "group": "g", "evaluation": {"protocol": "holdout"}}
-    kbench.run({"datasets": [dataset], "methods": methods})
-    within = json.loads(kbench("compare", "--format", "json").out)["tables"][-1]
-    low, high = map(float, within["rows"][0][3].split(" to "))
-    assert high - low > 25  # as for 20 groups, not 800 rows
+    return {"datasets": [{"path": "data.csv", **dataset}], "methods": methods}
 
 
-def test_equal_gaps_on_two_folds_prove_nothing(kbench):
+@pytest.mark.parametrize("role", ["group", "time"])
+def test_a_run_stores_the_units_that_its_intervals_rest_on(kbench, role):
+    data = power.equal_columns(np.random.default_rng(0), Design("", {}, group_size=40), 4000, 2)
+    frame = pd.DataFrame(data.X, columns=["a", "b"]).assign(unit=data.groups, label=data.y)
+    frame.sample(frac=1, random_state=0).to_csv("data.csv", index=False)
+    kbench.run(columns_config(**{role: "unit"}, evaluation={"train_size": 0.8}))
+    low, high = kbench.results()[0]["interval"]
+    assert high - low > 0.25  # as for 20 units, not 800 rows
+
+
+def test_the_standing_is_in_the_json_and_the_frames_and_on_the_screen(kbench):
+    rng = np.random.default_rng(0)
+    y = np.arange(300) % 2
+    frame = pd.DataFrame(rng.normal(size=(300, 2)) + y[:, None] * [1.0, 3.0], columns=["a", "b"])
+    frame.assign(label=y).to_csv("data.csv", index=False)
+    screen = " ".join(kbench.run(columns_config()).out.split())
+    poor, good = results = kbench.results()
+    assert "Use m1" in screen and "significantly ahead of all others" in screen
+    assert poor["gap"] == pytest.approx(poor["error"] - good["error"]) == -good["gap"]
+    assert 0 < poor["gap_interval"][0] < poor["gap"] < poor["gap_interval"][1]
+    assert [(r["worse_than_best"], r["recommended"]) for r in results] == [
+        (True, False),
+        (False, True),
+    ]
+    names = ["interval", "gap", "gap_interval", "worse_than_best", "recommended"]
+    frames = load_run("results/config").results[names].to_dict("records")
+    assert frames == [{name: result[name] for name in names} for result in results]
+    compared = json.loads(kbench("compare", "--format", "json").out)["results"]
+    assert [result["gap_interval"] for result in compared] == [r["gap_interval"] for r in results]
+
+
+def test_when_nothing_differs_it_says_what_could_have_been_seen(kbench):
     methods = [
         {"method": "svm", "name": f"C{C}", "params": {"gamma": 0.25, "C": C}, "grid": {}}
         for C in (4, 64)
     ]
     kbench.run({"datasets": ["iris"], "evaluation": {"folds": 2}, "methods": methods})
-    assert "no gap is significant" in kbench("compare", "--format", "markdown").out
+    margin = 100 * np.mean([r["gap"] - r["gap_interval"][0] for r in kbench.results()])
+    said = kbench("compare", "--format", "markdown").out
+    assert f"no gap is significant; only one above about {margin:.1f} points" in said
 
 
 def test_a_row_tested_twice_counts_once(kbench):
@@ -160,27 +191,29 @@ def test_a_row_tested_twice_counts_once(kbench):
 
 
 def ranking(losses):
-    return Ranking(list("ABCDE"[: losses.shape[1]]), list(map(str, range(len(losses)))), losses)
+    return Ranking(list("ABCDEFGHI"[: losses.shape[1]]), list(map(str, range(len(losses)))), losses)
 
 
-@pytest.mark.parametrize(("n_datasets", "expected"), [(10, []), (4, [(0, 1, 2, 3, 4)])])
-def test_the_bars_of_the_rank_diagram_are_the_tests_of_compare(n_datasets, expected):
-    rng = np.random.default_rng(0)
-    assert bars(ranking(np.arange(5) + rng.random((n_datasets, 5)))) == expected
-    mixed = ranking(np.arange(5) * 0.4 + rng.normal(size=(25, 5)))
-    joined = {pair for bar in bars(mixed) for pair in combinations(bar, 2)}
-    assert joined == {pair for pair, test in mixed.pairwise().items() if not test.is_significant}
+@pytest.mark.parametrize("n_methods", [2, 5, 9])
+def test_a_clean_sweep_rules_methods_out_from_just_as_many_data_sets_as_is_said(n_methods):
+    def sweep(count):
+        return ranking(np.arange(n_methods) + np.random.default_rng(0).random((count, n_methods)))
+
+    needed = sweep(2).datasets_needed()
+    assert sweep(needed).contenders == ["A"] and not sweep(needed - 1).ruled_out
+    assert sweep(needed - 1).friedman_p is None
+    needed = sweep(2).datasets_needed(against_baseline=True)
+    assert sweep(needed).duels("A")["B"].is_significant and not sweep(needed - 1).duels("A")
 
 
-def test_the_winner_is_the_side_that_the_signed_ranks_favour():
+def test_an_equal_method_is_seldom_ruled_out_across_data_sets():
+    draws = np.random.default_rng(0).normal(size=(100, 12, 5))
+    assert np.mean([len(ranking(losses).ruled_out) for losses in draws]) / 5 <= 0.06
+
+
+def test_the_winner_is_the_side_that_the_signed_ranks_favour(monkeypatch):
     gaps = np.repeat([-0.005, 0.2], [16, 15])
-    assert "B beats A" in " ".join(
-        across(ranking(np.c_[0.1 + gaps, np.full(31, 0.1)]), ERROR, None)
-    )
-
-
-@pytest.mark.parametrize(("shape", "exact"), [((4, 2), 0.125), ((2, 5), 1 / 120)])
-def test_friedman_is_exact_for_small_tables(shape, exact):
-    assert significance.friedman(np.tile(np.arange(shape[1]), (shape[0], 1))) == pytest.approx(
-        exact
-    )
+    found = ranking(np.c_[0.1 + gaps, np.full(31, 0.1)])
+    monkeypatch.setattr(Ranking, "of", lambda *_: found)
+    assert "A is significantly worse, so only B could be the best" in next(across([], ERROR))
+    assert found.duels("A")["B"].is_ahead
