@@ -31,17 +31,8 @@ def check(source: Source) -> Config:
     config = source.parse(Config)
     if source.path and "name" not in config.model_fields_set:
         config.name = source.path.stem
-    datasets: dict[str, DatasetSpec] = {}
-    for at, entry in enumerate(config.datasets):
-        if not (entry.path or entry.openml or entry.name in bundled.catalogue()):
-            message = unknown("data set", entry.name, bundled.catalogue())
-            raise source.error(("datasets", at, "name"), message)
-        with source.pointing_at("datasets", at):
-            for dataset in members(entry, source.folder):
-                if datasets.setdefault(dataset.name, dataset) is not dataset:
-                    raise InputError(f"two data sets are named '{dataset.name}'")
-                source.lines["data set", dataset.name] = source.line(("datasets", at))
-    config.datasets, names = list(datasets.values()), list(datasets)
+    config.datasets = _datasets(config, source)
+    names = [dataset.name for dataset in config.datasets]
     taken: set[tuple[str, str]] = set()
     for at, method in enumerate(config.methods):
         with source.pointing_at("methods", at, "method"):
@@ -55,6 +46,30 @@ def check(source: Source) -> Config:
             taken.add((name, method.name))
     _check_tables(config, source)
     return config
+
+
+def _datasets(config: Config, source: Source) -> list[DatasetSpec]:
+    """Each suite's files. An entry for one of them takes that file's place in the suite."""
+    found: list[tuple[int, DatasetSpec]] = []
+    for at, entry in enumerate(config.datasets):
+        if not (entry.path or entry.openml or entry.name in bundled.catalogue()):
+            message = unknown("data set", entry.name, bundled.catalogue())
+            raise source.error(("datasets", at, "name"), message)
+        with source.pointing_at("datasets", at):
+            found += [(at, dataset) for dataset in members(entry, source.folder)]
+
+    def file_of(spec: DatasetSpec) -> Path | None:
+        return (source.folder / Path(spec.path).expanduser()).resolve() if spec.path else None
+
+    own_entries = {file_of(spec): (at, spec) for at, spec in found if not spec.is_in_suite}
+    datasets: dict[str, DatasetSpec] = {}
+    for at, spec in found:
+        if spec.is_in_suite:
+            at, spec = own_entries.get(file_of(spec), (at, spec))
+        if datasets.setdefault(spec.name, spec) is not spec:
+            raise source.error(("datasets", at), f"two data sets are named '{spec.name}'")
+        source.lines["data set", spec.name] = source.line(("datasets", at))
+    return list(datasets.values())
 
 
 def _check_tables(config: Config, source: Source) -> None:
