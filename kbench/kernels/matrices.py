@@ -21,6 +21,11 @@ def gram(kernel: Kernel, left: Points, right: Points) -> np.ndarray:
     return _evaluate(kernel.form, left, right)
 
 
+def between_rows(kernel: Kernel, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """The same for plain arrays. With the kernel filled in, it is a function that `SVC` takes."""
+    return gram(kernel, Points.of(left), Points.of(right))
+
+
 def all_measures(form: Form, points: Points) -> np.ndarray:
     """The dot products or distances among the points, from which any width's kernel follows."""
     return _evaluate(form, points, points, with_profile=False)

@@ -15,6 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
 from kbench.kernels import KERNELS, name_of
+from kbench.kernels.given import Function
 from kbench.methods.library import LibraryClassifier
 from kbench.methods.models.compact import FLOAT_BYTES, n_outputs
 from kbench.methods.models.kernel import KernelModel
@@ -31,7 +32,7 @@ class KernelBaseline(LibraryClassifier):
     gamma: Any = "scale"
 
     def search_space(self, X: np.ndarray, y: np.ndarray) -> Space:
-        kernel = KERNELS[self.kernel]
+        kernel = Function(function=self.kernel) if callable(self.kernel) else KERNELS[self.kernel]
         return {"C": penalties(kernel.typical_size(X)), **kernel.search_space(X)}
 
     def _gamma(self, X: np.ndarray) -> float:
@@ -204,6 +205,8 @@ class RelevanceVectorMachine(KernelBaseline):
 
 class LibSVM(KernelBaseline):
     _has_probabilities = False
+    kernel_names = tuple(name for name, each in KERNELS.items() if name_of(each) in LIBSVM_KERNELS)
+    takes_kernel_function = True
     space_for_rare_classes = SupportVectorMachine.space_for_rare_classes
 
     def __init__(
@@ -220,25 +223,29 @@ class LibSVM(KernelBaseline):
 
     def check_params(self) -> None:
         super().check_params()
-        if callable(self.kernel) or name_of(KERNELS[self.kernel]) not in LIBSVM_KERNELS:
+        if not (callable(self.kernel) or self.kernel in self.kernel_names):
             raise ValueError(f"libsvm takes the kernels {', '.join(LIBSVM_KERNELS)}; use svm")
 
     def _origin_and_unit(self, X: np.ndarray) -> tuple[np.ndarray, float]:
-        return X.mean(axis=0) * KERNELS[self.kernel].allows_centring, 1.0
+        allows_centring = not callable(self.kernel) and KERNELS[self.kernel].allows_centring
+        return X.mean(axis=0) * allows_centring, 1.0
 
     def _build(self, X: np.ndarray) -> Any:
-        kernel, weights = name_of(KERNELS[self.kernel]), "balanced" if self.balance else None
-        form = {
-            "kernel": kernel,
-            "gamma": self._gamma(X),
-            "degree": self.degree,
-            "coef0": self.coef0,
-        }
-        return SVC(C=self.C, class_weight=weights, max_iter=max(2_000_000, 1000 * len(X)), **form)
+        form: dict[str, Any] = {"kernel": self.kernel}
+        if not callable(self.kernel):
+            form = {"kernel": name_of(KERNELS[self.kernel]), "gamma": self._gamma(X)}
+        return SVC(
+            C=self.C,
+            degree=self.degree,
+            coef0=self.coef0,
+            class_weight="balanced" if self.balance else None,
+            max_iter=max(2_000_000, 1000 * len(X)),
+            **form,
+        )
 
     def _stored(self, X: np.ndarray) -> list[np.ndarray]:
         model = self.estimator_
-        return [model.support_vectors_, model.dual_coef_, model.intercept_]
+        return [X[model.support_], model.dual_coef_, model.intercept_]
 
     def pair_margins(self, X: np.ndarray) -> np.ndarray | None:
         by_pairs = copy.copy(self.estimator_).set_params(decision_function_shape="ovo")

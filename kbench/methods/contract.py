@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.svm import SVC, NuSVC
 
 from kbench.support.space import Space
 
@@ -13,6 +14,10 @@ PathStep = tuple[int | Sequence[int], np.ndarray | Exception]
 """One or several positions among the settings, with their answers or why there are none."""
 
 BEHAVIOUR = {"fit", "predict", "decision_function", "predict_proba"}
+LIBSVM_MEMBERS: dict[str, Any] = {
+    "kernel_names": ("rbf", "linear", "poly", "sigmoid", "precomputed"),
+    "takes_kernel_function": True,
+}
 SHORTCUTS = {"path", "label_path", "class_scores", "pair_margins", "portable", "thread_safe"}
 
 
@@ -81,6 +86,9 @@ class MethodContract:
         If not, it gets a learnt geometry only if its own entry in a config asks for one.
     kernel_names : tuple of str
         The kernels of kbench's that its `kernel` takes. A learnt geometry then sets that parameter.
+    takes_kernel_function : bool, default=False
+        Its `kernel` may be a `function(A, B)`, as `SVC`'s may. Any other of kbench's kernels, such as a
+        learnt one, then reaches it as a function, with its `gamma` built in.
     reserved_bytes : int
         A parameter that makes its `max_bytes` the budget for the whole pipeline. kbench sets it to
         what the other steps take, and sets `max_bytes` to the run's unless the class has its own.
@@ -122,6 +130,7 @@ class MethodContract:
     needs_scaling: bool = True
     takes_geometry: bool = True
     kernel_names: Sequence[str] = ()
+    takes_kernel_function: bool = False
     reserved_bytes: int | None = None
     nested_parameter: str | None = None
     tunes_itself: Sequence[str] = ()
@@ -130,7 +139,7 @@ class MethodContract:
     @classmethod
     def of(cls, estimator: Any) -> "MethodContract":
         """This is the one place that looks for a classifier's members."""
-        members = {}
+        members = dict(LIBSVM_MEMBERS) if _is_plain_libsvm(estimator) else {}
         for name in (each.name for each in fields(cls)):
             if hasattr(estimator, name) and not _is_outdated(name, type(estimator)):
                 members[name] = member = getattr(estimator, name)
@@ -151,6 +160,14 @@ class MethodContract:
     @property
     def has_byte_budget(self) -> bool:
         return self.reserved_bytes is not None
+
+
+def _is_plain_libsvm(estimator: Any) -> bool:
+    """scikit-learn's SVMs declare nothing. A subclass may have a kernel of its own."""
+    if not isinstance(estimator, SVC | NuSVC):
+        return False
+    kernel = inspect.signature(type(estimator)).parameters.get("kernel")
+    return kernel is not None and kernel.default == "rbf"
 
 
 def _is_outdated(member: str, kind: type) -> bool:

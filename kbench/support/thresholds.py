@@ -93,6 +93,9 @@ the columns would pass the second."""
 GEOMETRY_VALIDATION_ROWS = 2000
 """Enough to tell geometries apart, so no further fold is scored."""
 
+KERNEL_FUNCTION_ROWS = 10_000
+"""A class that takes a learnt kernel as a function holds its whole matrix, which then passes 800 MB."""
+
 FULL_MAP_COLUMNS = 300
 """Beyond this, a full map has more entries than the sample can tell, so maps are diagonal."""
 

@@ -57,7 +57,9 @@ def _of_declarations(method: Method, train: TrainingRows) -> list[str]:
         "search_space": method.spaces(None, train.X, train.y, {})[0],
         "space_for_rare_classes": contract.space_for_rare_classes,
         "nested_parameter": filter(None, [contract.nested_parameter]),
-        "kernel_names": ["kernel"] if contract.kernel_names else [],
+        "kernel_names": ["kernel"]
+        if contract.kernel_names or contract.takes_kernel_function
+        else [],
         "reserved_bytes": ["max_bytes"] if contract.has_byte_budget else [],
     }
     return [

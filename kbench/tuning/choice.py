@@ -49,7 +49,7 @@ def choose(
     preparation = plain_preparation(recipe, method)
     if learns_geometry(recipe, method):
         preparation, seconds = learnt or learn_geometry(recipe, sample, splits)
-        recipe = _with_kernel(recipe, method, preparation.geometry.kernel)
+        recipe = _with_kernel(recipe, method, preparation.geometry.kernel, len(sample.y))
         method = method_of(recipe, sample.classes)
     aim = aim_of(recipe, method)
     preparation, sweeps = (
@@ -104,11 +104,11 @@ def preparation_for(method: Method, aim: Aim, preparation: Preparation) -> Prepa
     return preparation
 
 
-def _with_kernel(recipe: Recipe, method: Method, kernel: str) -> Recipe:
+def _with_kernel(recipe: Recipe, method: Method, kernel: str, n_rows: int) -> Recipe:
     """Unless the method lacks it, or the user chose a kernel or widths that are meant for one."""
     ref = recipe.method
     searched = [name for name, values in (ref.grid or {}).items() if values != ["auto"]]
     is_free = not {"kernel", "gamma"} & {*method.fixed, *searched}
-    if is_free and method.takes_kernel(kernel):
+    if is_free and method.takes_kernel(kernel, n_rows):
         return recipe._replace(method=ref._replace(params=ref.params | {"kernel": kernel}))
     return recipe

@@ -97,8 +97,9 @@ class Fitted:
     def _vectors(self) -> int | None:
         if (count := getattr(self.estimator, "n_vectors_", None)) is not None:
             return int(count)
-        if hasattr(self.estimator, "support_vectors_"):
-            return count_distinct(self.estimator.support_vectors_)
+        if (vectors := getattr(self.estimator, "support_vectors_", None)) is not None:
+            # Given a function or a matrix, an `SVC` keeps only their numbers.
+            return count_distinct(vectors) or len(getattr(self.estimator, "support_", ()))
         return None
 
     def _further_bytes(self) -> tuple[int | None, SizeBasis]:

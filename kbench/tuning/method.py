@@ -4,6 +4,8 @@ import inspect
 import random
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -12,10 +14,12 @@ from sklearn.base import clone, is_regressor
 
 from kbench.data.dataset import find_class
 from kbench.kernels import KERNELS, Gaussian, Kernel
+from kbench.kernels.matrices import between_rows
 from kbench.methods.code import load_class
 from kbench.methods.contract import MethodContract
 from kbench.methods.parameters import check_values
 from kbench.methods.training_set import class_weights
+from kbench.support import thresholds
 from kbench.support.errors import FitError, InputError, describe, unknown
 from kbench.support.parallel import blocks, pmap
 from kbench.support.space import LARGER_IS_SIMPLER, RIDGES, Axis, Grid, Setting, Space, penalties
@@ -80,16 +84,34 @@ class Method:
     def takes_kernel_matrix(self) -> bool:
         return any(kernel and kernel.takes_matrix for kernel in self.kernels)
 
-    def takes_kernel(self, name: str) -> bool:
+    def takes_kernel(self, name: str, n_rows: int) -> bool:
         """Whatever else its grid sets."""
+        if self._needs_function(name):
+            return n_rows <= thresholds.KERNEL_FUNCTION_ROWS
         listed = [
             {parameter: value}
             for parameter, values in (self.grid or {}).items()
             for value in values[:CHECKED_VALUES]
         ]
-        return name in self.contract.kernel_names and all(
-            name in self.make(setting).kernel_names for setting in listed
+        contracts = (MethodContract.of(self.make(setting)) for setting in [{}, *listed])
+        return all(name in contract.kernel_names for contract in contracts)
+
+    def _needs_function(self, kernel: Any) -> bool:
+        """Whether this is one of kbench's kernels, which the class takes only as a function."""
+        is_known = (
+            isinstance(kernel, str) and kernel in KERNELS and KERNELS[kernel].form is not None
         )
+        contract = self.contract
+        return is_known and contract.takes_kernel_function and kernel not in contract.kernel_names
+
+    def _with_kernel_function(self, setting: Setting, X: np.ndarray) -> Setting:
+        params = {**self.template.get_params(), **setting}
+        if not self._needs_function(params.get("kernel")):
+            return setting
+        kernel, gamma = KERNELS[params["kernel"]], params.get("gamma")
+        shape = {name: params[name] for name in ("degree", "coef0") if name in params}
+        gamma = float(gamma) if isinstance(gamma, Real) else kernel.natural_gamma(X)
+        return {**setting, "kernel": partial(between_rows, replace(kernel, gamma=gamma, **shape))}
 
     @property
     def weighs_classes(self) -> bool:
@@ -103,7 +125,7 @@ class Method:
         if unknown_names := [name for name in setting if name not in known]:
             raise InputError(unknown("parameter", unknown_names[0], known))
         try:
-            estimator = self.make(setting)
+            estimator = self.make(self._with_kernel_function(setting, np.eye(2)))
             if "class_weight" not in self.parameters:
                 check_values({"class_weight": setting.get("class_weight")})
             if self.contract.check_params:
@@ -136,7 +158,9 @@ class Method:
         spaces = []
         for setting in [{"kernel": kernel} for kernel in grid.get("kernel", ())] or [{}]:
             own = self._own_space({**given, **setting}, X, y)
-            defaults = {"C": penalties(), "ridge": RIDGES} | Gaussian().search_space(X) | own
+            name = setting.get("kernel", self.template.get_params().get("kernel"))
+            widths = (KERNELS[name] if self._needs_function(name) else Gaussian()).search_space(X)
+            defaults = {"C": penalties(), "ridge": RIDGES} | widths | own
             axes = {name: defaults[name] for name in automatic if name in defaults}
             spaces.append(space | axes | {name: Axis([value]) for name, value in setting.items()})
         return spaces
@@ -165,7 +189,8 @@ class Method:
         Class weights reach it as `class_weight`, else as `sample_weight`, else as factors on its
         probabilities. The result says so if any weights could not be used.
         """
-        contract, estimator = self.contract, self.make({**setting, **train.reservation})
+        coded = self._with_kernel_function({**setting, **train.reservation}, train.X)
+        contract, estimator = self.contract, self.make(coded)
         weights, factors, is_ignored = self._row_weights(setting, train), None, False
         if not contract.weighs_rows:
             factors = self._class_factors(setting, train) if contract.predict_proba else None
@@ -214,6 +239,8 @@ class Method:
             return
         seen, reservation = np.unique(train.y), train.reservation
         coded = [{**self._resolved(setting), **reservation} for setting in settings]
+        if contract.takes_kernel_function:
+            coded = [dict(self._with_kernel_function(setting, train.X)) for setting in coded]
         rows = train.X.copy(), train.y.copy(), X_valid.copy()
         self.reseed()
         steps = path(self.template, *rows, coded, sample_weight=weights, held_out=train.held_out)

@@ -126,3 +126,61 @@ def test_a_suite_survives_an_unreadable_file_and_leads_with_ranks(kbench):
     assert (results["broken"]["status"], results["broken"]["n_rows"]) == ("failed", None)
     assert "broken" in kbench("report", "--format", "html", "--tables", "all").out
     assert "no file matches" in kbench.run({"datasets": ["none/*.csv"]}, status=2).err
+
+
+def test_an_entry_for_one_file_of_a_suite_takes_its_place(kbench):
+    Path("suite").mkdir()
+    for seed in range(3):
+        needle(40, seed).to_csv(f"suite/set{seed}.csv", index=False)
+    own = {"path": "./suite/set1.csv", "evaluation": {"folds": 2}}
+    config = {"datasets": ["suite/*.csv", own], "methods": [{"method": "knn", "grid": {}}]}
+    kbench.run(config)
+    found = [(result["dataset"], len(result["splits"])) for result in kbench.results()]
+    assert found == [("set0", 5), ("set1", 2), ("set2", 5)]
+    other = {"path": "suite/set2.csv", "name": "set1"}
+    assert (
+        "two data sets" in kbench.run(config | {"datasets": ["suite/*.csv", other]}, status=2).err
+    )
+
+
+TAKES_A_FUNCTION = """
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+
+class Ridge(ClassifierMixin, BaseEstimator):
+    takes_kernel_function = True
+
+    def __init__(self, kernel="rbf", gamma="scale"):
+        self.kernel, self.gamma = kernel, gamma
+
+    def fit(self, X, y):
+        self.classes_, self.rows_ = np.unique(y), X
+        self.weights_ = np.linalg.solve(self.kernel(X, X) + np.eye(len(X)), 2 * y - 1.0)
+        return self
+
+    def predict(self, X):
+        return (self.kernel(X, self.rows_) @ self.weights_ > 0) * 1
+"""
+
+
+def test_scikit_learns_svm_and_a_users_class_get_the_learnt_kernel(kbench, monkeypatch):
+    needle(200, 0).to_csv("data.csv", index=False)
+    Path("mine.py").write_text(TAKES_A_FUNCTION)
+    automatic = {"grid": {"C": "auto", "gamma": "auto"}}
+    methods = [{"method": name, **automatic} for name in ("svm", "sklearn.svm:SVC", "libsvm")]
+    config = {"datasets": ["data.csv"], "geometry": "learned", "evaluation": {"train_size": 0.5}}
+    said = kbench.run(config | {"methods": [*methods, "mine.py:Ridge"]}).out
+    ours, theirs, wrapped, mine = kbench.results()
+    assert ours["params"][0]["kernel"] != "rbf" and "learnt kernel" not in said
+    for other in theirs, wrapped:
+        assert other["params"] == ours["params"] and other["error"] == ours["error"]
+        assert other["vectors"] == pytest.approx(ours["vectors"], abs=2)
+    assert mine["params"] == [{"kernel": ours["params"][0]["kernel"]}] and mine["error"] < 0.25
+
+    monkeypatch.setattr("kbench.support.thresholds.KERNEL_FUNCTION_ROWS", 50)
+    plain = [{"method": "logistic", "grid": {}}]
+    said = " ".join(kbench.run(config | {"methods": methods[:2] + plain}, "--fresh").out.split())
+    assert (
+        "Not treated alike: a scaling and a distance were learnt for all but logistic; "
+        "SVC did not get the learnt kernel; there was no tuning for logistic."
+    ) in said
