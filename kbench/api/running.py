@@ -11,8 +11,9 @@ from kbench.api.stored import load_run
 from kbench.runs.adhoc import Asked, plan_for_file
 from kbench.runs.config import check, locate
 from kbench.runs.config.source import Source
-from kbench.runs.plan import Plan
+from kbench.runs.plan import Plan, plan_again
 from kbench.runs.runner import Runner, store_for
+from kbench.runs.store.folders import is_run
 from kbench.support.errors import InputError
 from kbench.support.progress import Progress
 
@@ -32,9 +33,10 @@ def run(
     Parameters
     ----------
     config : str, Path, dict, array or DataFrame
-        A config's path, a bundled config's name, or its keys. Among the keys, a data set may be a
-        DataFrame, a pair `(X, y)`, or a dict with `X` and `y` or with `data`; a method may be an
-        estimator, and a kernel a function. Rows given here directly are run as a data file would be.
+        A config's path, a bundled config's name, a run's folder, or a config's keys. Among the keys, a
+        data set may be a DataFrame, a pair `(X, y)`, or a dict with `X` and `y` or with `data`; a
+        method may be an estimator, and a kernel a function. Rows given here directly are run as a data
+        file would be.
     y : array-like, optional
         The labels of those rows, unless a column holds them.
     out : str or Path, optional
@@ -73,6 +75,8 @@ def run(
         raise InputError(
             f"{next(iter(keys), 'y')} is for rows; with a config, set it in the config"
         )
+    elif not isinstance(config, Mapping) and is_run(config):
+        plan, out = plan_again(Path(config)), out or config
     else:
         source = (
             Source(inputs.config(config))

@@ -23,7 +23,8 @@ def run(
     target: Annotated[
         str,
         typer.Argument(
-            metavar="CONFIG|DATAFILE", help="A YAML file, a bundled config's name, or a data file."
+            metavar="CONFIG|DATAFILE|RUN",
+            help="A YAML file, a bundled config's name, a data file, or a run's folder.",
         ),
     ],
     out: Annotated[
@@ -90,11 +91,12 @@ def run(
     from kbench.report.tables import View, brief_tables, build_report
     from kbench.runs.adhoc import Asked
     from kbench.runs.runner import Runner, store_for
+    from kbench.runs.store.folders import is_run
     from kbench.runs.store.summary import Run
 
     asked = Asked(split_list(methods), metric, geometry, max_bytes, decision)
     plan = _plan(target, reading.dataset_keys(context), asked)
-    store = store_for(plan, out)
+    store = store_for(plan, out or (Path(target) if is_run(target) else None))
     if dry_run:
         _list_cells(plan, store, fresh)
         return
@@ -121,19 +123,20 @@ def _plan(target: str, dataset: dict[str, Any], asked: "Asked") -> "Plan":
     from kbench.runs.adhoc import plan_for_file
     from kbench.runs.config import check, locate
     from kbench.runs.config.source import Source
-    from kbench.runs.plan import Plan
+    from kbench.runs.plan import Plan, plan_again
+    from kbench.runs.store.folders import is_run
 
     path = Path(target)
     is_bundled = target in bundled.configs() and not path.is_file()
-    is_config = is_bundled or path.suffix.lower() in (".yaml", ".yml")
+    is_config = is_bundled or is_run(path) or path.suffix.lower() in (".yaml", ".yml")
     if not is_config and (path.exists() or target in bundled.catalogue()):
         origin = "path" if path.exists() else "name"
         return plan_for_file({origin: target, **dataset}, asked)
-    source = Source.read(locate(target))
+    source = None if is_run(path) else Source.read(locate(target))
     if given := [*dataset, *(name for name, value in asked._asdict().items() if value)]:
         option = "type" if given[0] == "types" else given[0].replace("_", "-")
         raise InputError(f"--{option} is for a data file; with a config, set it in the config")
-    return Plan(check(source), source)
+    return Plan(check(source), source) if source else plan_again(path)
 
 
 def _list_cells(plan: "Plan", store: "Store", fresh: bool) -> None:

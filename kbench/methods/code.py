@@ -144,9 +144,10 @@ def file_digest(path: str) -> str | None:
     return folder_digest(Path(path)) if Path(path).is_file() else None
 
 
-def changed_files(digests: Mapping[str, str | None]) -> list[str]:
-    """A file that only a cluster's workers have cannot be checked from here."""
-    return [path for path, known in digests.items() if file_digest(path) not in (known, None)]
+def changed_files(digests: Mapping[str, str | None], folder: Path) -> list[str]:
+    """Their paths start from `folder`. One that only a cluster's workers have cannot be checked."""
+    now = {path: file_digest(str(folder / path)) for path in digests}
+    return [path for path, known in digests.items() if now[path] not in (known, None)]
 
 
 @cache

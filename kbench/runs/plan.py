@@ -1,6 +1,7 @@
 """The cells that a config asks for, each with its key."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -8,16 +9,26 @@ from typing import Any, NamedTuple
 from kbench import __version__
 from kbench.data.dataset import Dataset
 from kbench.methods import REGISTRY
+from kbench.runs.config import check
 from kbench.runs.config.published import published_figures
 from kbench.runs.config.schema import Config, DatasetSpec, MethodSpec
 from kbench.runs.config.source import Source
 from kbench.runs.key import cell_key, family_key, versions
 from kbench.runs.loading import load
 from kbench.runs.prepared import PreparedDataset, prepare, recipe_for
-from kbench.runs.store.manifest import DatasetInfo, Manifest, MethodInfo, ResultInfo, TableInfo
+from kbench.runs.store.archive import Store
+from kbench.runs.store.manifest import (
+    DatasetInfo,
+    Manifest,
+    MethodInfo,
+    ResultInfo,
+    TableInfo,
+    with_relative_paths,
+)
 from kbench.runs.workers.machine import describe_machine
 from kbench.support.bundled import CONFIGS
 from kbench.support.errors import InputError
+from kbench.support.files import relative
 from kbench.tuning.recipe import Cell, MethodRef, find_method
 
 MAX_CELLS = 1_000_000
@@ -34,6 +45,13 @@ class PlannedCell(NamedTuple):
     def split(self) -> str:
         """Names the rows that it trains and tests on."""
         return f"{self.dataset} {self.train_size} {self.cell.place}"
+
+
+class Origin(NamedTuple):
+    """What makes a run the same as an earlier one."""
+
+    file: str | None  # the config or the data file that it starts from
+    label: str | None  # the column predicted, if that is a data file
 
 
 class Plan:
@@ -55,6 +73,7 @@ class Plan:
         if not self.datasets:
             first, why = next(iter(self.unreadable.items()))
             raise source.error(("data set", first), why)
+        self.origin = self._origin()
         self.cells: list[PlannedCell] = []
         for name in self.datasets:
             for entry in self._entries(name):
@@ -110,34 +129,58 @@ class Plan:
         parts += [f"train_size={planned.train_size:g}"] if planned.train_size else []
         return ", ".join(parts + cell.protocol.describe_place(cell.place))
 
-    def inputs(self) -> list[str]:
-        source, named = self.source, list(self.config.published)
-        for spec in self.config.datasets:
-            named += filter(None, [spec.path, spec.test, spec.splits_under(self.config.evaluation)])
-        files = [source.folder / Path(name).expanduser() for name in named]
-        files += [
-            Path(file.path) for ref in self.methods for code in ref.codes for file in code.files
-        ]
-        files += filter(None, [source.path])
-        return list(dict.fromkeys(str(file.resolve()) for file in files if file.exists()))
+    def _near(self, path: str | Path) -> str:
+        return relative(path, self.source.folder)
 
-    def _origin(self) -> tuple[str | None, str | None]:
-        """The file that the run starts from, and the label if that is a data file."""
+    def _files(self, spec: DatasetSpec) -> list[str]:
+        return list(filter(None, [spec.path, spec.test, spec.splits_under(self.config.evaluation)]))
+
+    def _inputs(self) -> list[str]:
+        source, named = self.source, list(self.config.published)
+        named += [name for spec in self.config.datasets for name in self._files(spec)]
+        named += [file.path for ref in self.methods for code in ref.codes for file in code.files]
+        named += [source.path.name] if source.path else []
+        found = (name for name in named if (source.folder / Path(name).expanduser()).exists())
+        return list(dict.fromkeys(map(self._near, found)))
+
+    def _origin(self) -> Origin:
         if self.source.path:
-            is_bundled = self.source.path.parent == CONFIGS  # whose place changes with an upgrade
-            return self.source.path.stem if is_bundled else str(self.source.path.resolve()), None
+            return Origin(self.source.path.name, None)
         first, *others = self.datasets.values()
         if first.spec.path and first.data.label and not others:
-            return str(Path(first.spec.path).expanduser().resolve()), first.data.label.name
-        return None, None
+            return Origin(self._near(first.spec.path), first.data.label.name)
+        return Origin(None, None)
 
     def _info(self, spec: DatasetSpec) -> DatasetInfo:
-        if spec.name in self.unreadable:
-            return DatasetInfo.of_unreadable(spec.name, spec.path, self.unreadable[spec.name])
-        return self.datasets[spec.name].info()
+        if (problem := self.unreadable.get(spec.name)) is None:
+            info = self.datasets[spec.name].info()
+        else:
+            for name in self._files(spec):
+                problem = problem.replace(
+                    str(self.source.folder / Path(name).expanduser()), self._near(name)
+                )
+            info = DatasetInfo.of_unreadable(spec.name, spec.path, problem)
+        keys = with_relative_paths(info.spec, self.source.folder)
+        return replace(info, spec=keys, is_in_suite=spec.is_in_suite)
+
+    def _stored_config(self) -> dict[str, Any]:
+        """An `evaluation` has only the keys that were given, since those overrule others."""
+
+        def keys_of(part: Config | DatasetSpec) -> dict[str, Any]:
+            evaluation = part.evaluation.model_dump(exclude_unset=True)
+            return with_relative_paths(
+                part.model_dump() | {"evaluation": evaluation}, self.source.folder
+            )
+
+        return keys_of(self.config) | {
+            "datasets": list(map(keys_of, self.config.datasets)),
+            "published": list(map(self._near, self.config.published)),
+        }
 
     def manifest(self, run_folder: Path) -> Manifest:
-        config, (origin, label) = self.config, self._origin()
+        config, inputs = self.config, self._inputs()
+        folder = self.source.folder.resolve() if inputs else run_folder.resolve()
+        is_bundled = folder == CONFIGS.resolve()  # whose place changes with an upgrade
         results: dict[tuple[object, ...], ResultInfo] = {}
         for key, dataset, entry, cell, size in self.cells:
             per_class, name = cell.place.per_class, config.methods[entry].name
@@ -159,12 +202,12 @@ class Plan:
             seed=config.seed,
             metric=config.tuning.metric,
             tuning_folds=config.tuning.folds,
-            config=config.model_dump(),
-            folder=str(self.source.folder.resolve()),
-            run_folder=str(run_folder.resolve()),
-            origin=origin,
-            label=label,
-            inputs=self.inputs(),
+            config=self._stored_config(),
+            folder=None if is_bundled else relative(folder, run_folder),
+            folder_from_start=relative(folder, Path()) if inputs and not is_bundled else ".",
+            origin=self.origin.file,
+            label=self.origin.label,
+            inputs=inputs,
             versions=versions(),
             machine=describe_machine(),
             methods=[
@@ -178,6 +221,18 @@ class Plan:
             decision=config.decision,
             tables=[TableInfo(**table.model_dump()) for table in config.tables],
         )
+
+
+def plan_again(run_folder: Path) -> Plan:
+    """The experiment that a run's folder records."""
+    manifest = Store(run_folder).manifest()
+    source = Source(manifest.config, start=manifest.project_folder(run_folder))
+    config = check(source)
+    for spec, data in zip(config.datasets, manifest.datasets, strict=False):
+        spec.is_in_suite = data.is_in_suite or data.problem is not None
+    plan = Plan(config, source)
+    plan.origin = Origin(manifest.origin, manifest.label)
+    return plan
 
 
 def _with_budget(ref: MethodRef, spec: MethodSpec, max_bytes: int) -> MethodRef:

@@ -15,14 +15,21 @@ from kbench.runs.store.summary import Result, Run
 from kbench.support.errors import InputError
 from kbench.tuning.recipe import Recipe, TuningSpec, find_method
 
+WHERE_DATA_MUST_BE = (
+    "the run's data is needed again, so move it along with the run, or work in the folder where the "
+    "run was started"
+)
+
 
 def recipe_of(run: Run, result: Result) -> Recipe:
     """It is refused if the user's code has changed, since the run's figures then say nothing of it."""
     spec, manifest, data = result.spec, run.manifest, result.data
     format_2.restore_module_names()
-    ref = find_method(spec.method, spec.params, spec.grid, spec.sweep, _project_folder(run))
+    ref = find_method(
+        spec.method, spec.params, spec.grid, spec.sweep, manifest.project_folder(run.folder)
+    )
     is_same = spec.code in (ref.fingerprint, ref.code.fingerprint)  # format 2 left kernels out
-    if not is_same or any(changed_files(cell.imports) for cell in result.finished):
+    if not is_same or any(changed_files(cell.imports, run.folder) for cell in result.finished):
         raise InputError(f"the code of {result.method} has changed since this run; run it again")
     return Recipe(
         method=ref,
@@ -44,16 +51,6 @@ def all_rows(run: Run, result: Result) -> Dataset:
     return data if result.data.spec.get("as_is") else with_copies_together(data)
 
 
-def _project_folder(run: Run) -> Path:
-    """Where the config's paths start from now: the first place that holds the user's code."""
-    manifest = run.manifest
-    code = [
-        manifest.locations(name, run.folder) for name in manifest.inputs if name.endswith(".py")
-    ]
-    has_moved = all(places[0].exists() for places in code)
-    return manifest.locations(".", run.folder)[0 if has_moved else -1]
-
-
 def _reload(run: Run, result: Result) -> Dataset:
     """The data as the run had it, whether its files moved with the run or stayed."""
     spec, problems = result.data.spec, []
@@ -68,7 +65,7 @@ def _reload(run: Run, result: Result) -> Dataset:
     changed += "; run it again"
     for places in product(*files.values()):
         if missing := [place for place in places if not place.exists()]:
-            problems.append(f"{missing[0]}: no such file; the run's data is needed again")
+            problems.append(f"{missing[0]}: no such file; {WHERE_DATA_MUST_BE}")
             continue
         moved = dict(zip(files, map(str, places), strict=True))
         try:

@@ -13,6 +13,7 @@ from kbench.runs.store.records import CellResult, Failure, Finished, Outcome
 from kbench.runs.workers.local import run_locally
 from kbench.runs.workers.machine import memory_limit_gb
 from kbench.runs.workers.task import Handler, Reply, Task
+from kbench.support.files import relative
 from kbench.support.parallel import usable_cores
 from kbench.support.progress import Progress, note
 
@@ -20,10 +21,10 @@ if TYPE_CHECKING:
     from kbench.runs.scheduling import Scheduler
 
 
-def is_settled(plan: Plan, stored: CellResult | Failure | None) -> bool:
+def is_settled(plan: Plan, store: Store, stored: CellResult | Failure | None) -> bool:
     """Whether running the cell again would give nothing new."""
     if isinstance(stored, CellResult):
-        return not changed_files(stored.imports)
+        return not changed_files(stored.imports, store.folder)
     if stored is None or stored.limit is None:
         return False
     limits = plan.config.limits
@@ -35,14 +36,18 @@ def is_settled(plan: Plan, stored: CellResult | Failure | None) -> bool:
 def store_for(plan: Plan, out: Path | None) -> Store:
     if out is not None:
         return Store(out)
-    folder = default_folder(plan.manifest(Path()))
+    folder = default_folder(plan.config.name, plan.manifest)
     if folder.name != plan.config.name:
         note(f"{folder.with_name(plan.config.name)} holds another run, so this one is in {folder}")
     return Store(folder)
 
 
 def pending_cells(plan: Plan, store: Store) -> list[PlannedCell]:
-    return [cell for cell in plan.cells if not is_settled(plan, store.read(cell.key, verify=True))]
+    return [
+        cell
+        for cell in plan.cells
+        if not is_settled(plan, store, store.read(cell.key, verify=True))
+    ]
 
 
 class Runner:
@@ -124,11 +129,12 @@ class Runner:
             return reply.answers
         finished: Finished = reply.answers[at]
         is_built_in = all(code.is_built_in for code in self.cells[key].cell.recipe.method.codes)
+        imports = {} if is_built_in else reply.imports or {}
         result = replace(
             finished.result,
             conditions=reply.conditions,
             timing_conditions=replace(reply.conditions, threads=1),
-            imports={} if is_built_in else reply.imports or {},
+            imports={relative(path, self.store.folder): each for path, each in imports.items()},
         )
         return finished._replace(result=result)
 

@@ -42,6 +42,13 @@ def replacing(path: Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
+def relative(path: str | Path, start: Path) -> str:
+    """The way from a folder to an absolute path, if there is one. Any other path stays as it is."""
+    if not (path := Path(path)).is_absolute() or path.drive != start.resolve().drive:
+        return path.as_posix()
+    return Path(os.path.relpath(path.parent.resolve() / path.name, start.resolve())).as_posix()
+
+
 def _plain(value: Any) -> Any:
     if is_dataclass(value):
         return vars(value)

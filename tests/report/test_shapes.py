@@ -1,6 +1,7 @@
 """Tables keep the shape of data sets by methods, and say where a method is not its paper's."""
 
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -124,13 +125,13 @@ def test_notes_name_only_the_departures_that_occur(kbench):
     ],
 )
 def test_an_earlier_runs_hyperdisk_is_refitted_as_what_it_was(kbench, params, grid, method, now):
-    run(kbench, [fixed("hyperdisk")], datasets=["iris"], name="old")
-    (path,) = Path("results/old").glob("*.json")
+    shutil.copytree(Path(__file__).parents[1] / "formats/3/sites", ".", dirs_exist_ok=True)
+    path = Path("run/kbench-run.json")
     manifest = json.loads(path.read_text())
-    manifest["methods"][0] |= {"params": params, "grid": grid}
-    path.write_text(json.dumps(manifest | {"format": 2}))
+    manifest["methods"][0] |= {"method": "hyperdisk", "params": params, "grid": grid}
+    path.write_text(json.dumps(manifest))
     stored = Run.read(path.parent)
     (result,) = stored.results
-    assert (result.method, result.spec.method) == ("hyperdisk", method)
+    assert result.spec.method == method
     assert recipe_of(stored, result).method.params == now
-    kbench("export", "results/old", "-o", "model.npz")
+    kbench("export", "run", "-o", "model.npz")

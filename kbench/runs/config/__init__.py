@@ -3,13 +3,15 @@
 import glob
 import os
 from pathlib import Path
+from typing import Any
 
 from kbench.methods import check_name
-from kbench.runs.config.schema import Config, DatasetSpec, name_of_file
+from kbench.runs.config.schema import Config, DatasetSpec, MethodSpec, name_of_file
 from kbench.runs.config.source import Source
 from kbench.runs.store.measures import MEASURES
 from kbench.support import bundled
 from kbench.support.errors import InputError, unknown
+from kbench.support.files import relative
 
 
 def locate(name: str | Path) -> Path:
@@ -37,6 +39,7 @@ def check(source: Source) -> Config:
     for at, method in enumerate(config.methods):
         with source.pointing_at("methods", at, "method"):
             check_name(method.method)
+        _name_code_relatively(method, source.folder)
         for name in method.datasets or names:
             if name not in names:
                 raise source.error(("methods", at, "datasets"), unknown("data set", name, names))
@@ -46,6 +49,20 @@ def check(source: Source) -> Config:
             taken.add((name, method.name))
     _check_tables(config, source)
     return config
+
+
+def _name_code_relatively(method: MethodSpec, folder: Path) -> None:
+    """These names end up in results, which must hold no absolute path."""
+
+    def near(name: Any) -> Any:
+        if isinstance(name, list):
+            return list(map(near, name))
+        return relative(name, folder) if isinstance(name, str) and ".py:" in name else name
+
+    method.method = near(method.method)
+    for section in method.params, method.grid or {}, method.sweep:
+        if "kernel" in section:
+            section["kernel"] = near(section["kernel"])
 
 
 def _datasets(config: Config, source: Source) -> list[DatasetSpec]:

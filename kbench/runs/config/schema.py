@@ -191,11 +191,15 @@ class DatasetSpec(Strict):
     def is_in_suite(self) -> bool:
         return self._is_in_suite
 
+    @is_in_suite.setter
+    def is_in_suite(self, value: bool) -> None:
+        self._is_in_suite = value
+
     def member(self, path: str, name: str) -> Self:
         """One file of the suite that this entry is."""
         test = self.test and self.test.replace("{name}", name)
         spec = self.model_copy(update={"path": path, "name": name, "test": test})
-        spec._is_in_suite = True
+        spec.is_in_suite = True
         return spec
 
     def settings_under(self, general: "Settings") -> "Settings":

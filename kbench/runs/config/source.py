@@ -28,6 +28,7 @@ class Source:
     content: Any
     path: Path | None = None
     lines: dict[Place, int] = field(default_factory=dict)
+    start: Path = Path()  # of its paths, if it is no file
 
     @classmethod
     def read(cls, path: Path) -> "Source":
@@ -50,7 +51,7 @@ class Source:
 
     @property
     def folder(self) -> Path:
-        return self.path.parent if self.path else Path()
+        return self.path.parent if self.path else self.start
 
     def line(self, place: Sequence[str | int]) -> int:
         known = (tuple(place[:length]) for length in range(len(place), -1, -1))

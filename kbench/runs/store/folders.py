@@ -2,13 +2,16 @@
 
 import os
 import shutil
+from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
 from kbench.runs.store.archive import MANIFEST, Store
 from kbench.runs.store.manifest import Manifest
 from kbench.support.errors import InputError
+from kbench.support.files import relative
 
 
 def find_runs() -> list[Path]:
@@ -18,11 +21,15 @@ def find_runs() -> list[Path]:
     return [path.parent for path in manifests]
 
 
-def default_folder(new: Manifest) -> Path:
+def is_run(path: str | Path) -> bool:
+    return (Path(path) / MANIFEST).is_file()
+
+
+def default_folder(name: str, manifest_in: Callable[[Path], Manifest]) -> Path:
     """results/<name>, unless another run is there."""
     for number in count(1):
-        folder = Path("results", new.name if number == 1 else f"{new.name}-{number}")
-        if not holds_another_run(folder, new):
+        folder = Path("results", name if number == 1 else f"{name}-{number}")
+        if not (is_run(folder) and holds_another_run(folder, manifest_in(folder))):
             break
     return folder
 
@@ -35,12 +42,10 @@ def holds_another_run(folder: Path, new: Manifest) -> bool:
     def is_same(then: str | None, now: str | None) -> bool:
         if then is None or now is None:
             return then is now
-        here = Path(new.folder, Path(now).expanduser()).resolve()
-        return here in [place.resolve() for place in old.locations(then, folder)]
+        return old.locations(then, folder)[0].resolve() == new.locations(now, folder)[0].resolve()
 
     if old.origin and new.origin:
-        is_same_origin = old.origin == new.origin or is_same(old.origin, new.origin)
-        return not is_same_origin or old.label != new.label
+        return not is_same(old.origin, new.origin) or old.label != new.label
     return not any(
         then.name == now.name and is_same(then.spec.get("path"), now.spec.get("path"))
         for then in old.datasets
@@ -60,7 +65,8 @@ def set_aside(store: Store) -> Path:
                 os.link(store.path(key), kept.path(key))  # a cell is replaced, never changed
             except OSError:
                 shutil.copy(store.path(key), kept.path(key))
-    shutil.copy(store.folder / MANIFEST, kept.folder)
+    folder = old.folder and relative(old.folders(store.folder)[0], kept.folder)
+    kept.write_manifest(replace(old, folder=folder))
     return kept.folder
 
 

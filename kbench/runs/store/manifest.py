@@ -1,9 +1,11 @@
-"""What a run was asked to do, as its folder records it."""
+"""What a run was asked to do, as its folder records it. No path in it is absolute."""
 
-import os
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+from kbench.support.bundled import CONFIGS
+from kbench.support.files import relative
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class DatasetInfo:
     other_scales: list[str] = field(default_factory=list)  # that a learnt geometry may choose
     cautions: list[str] = field(default_factory=list)  # the notes that a user should check
     problem: str | None = None  # why a file of a suite could not be read
+    is_in_suite: bool = False
 
     @classmethod
     def of_unreadable(cls, name: str, path: str | None, problem: str) -> "DatasetInfo":
@@ -106,9 +109,9 @@ class Manifest:
     seed: int
     metric: str
     tuning_folds: int | None
-    config: dict[str, Any]  # with its defaults filled in, for people to read; kbench does not
-    folder: str  # that the config's paths start from
-    run_folder: str  # where the run itself was, so that files that moved with it can be found
+    config: dict[str, Any]  # with its suites listed and its defaults filled in; it can be run again
+    folder: str | None  # that its paths start from, as seen from the run; None for a bundled config
+    folder_from_start: str  # the same from the working directory, for a run that has moved alone
     origin: str | None  # the config or data file that it was started from
     label: str | None  # the column predicted, if that was a data file
     inputs: list[str]  # every file that it read
@@ -122,10 +125,30 @@ class Manifest:
     decision: str = "method"  # as the config's key; before format 3 there was no other
     tables: list[TableInfo] = field(default_factory=list)
 
+    def folders(self, run_folder: Path) -> list[Path]:
+        """Where its paths may start from, now that the run is here: moved along, or left behind."""
+        if self.folder is None:
+            return [CONFIGS]
+        return [(run_folder / self.folder).resolve(), Path(self.folder_from_start).resolve()]
+
     def locations(self, path: str, run_folder: Path) -> list[Path]:
-        """Where a file that it names may be, now that the run is here: moved along, or left behind."""
-        original = Path(self.folder, Path(path).expanduser())
-        if original.drive != Path(self.run_folder).drive:
-            return [original]
-        moved = os.path.normpath(run_folder.resolve() / os.path.relpath(original, self.run_folder))
-        return list(dict.fromkeys([Path(moved), original]))
+        places = (folder / Path(path).expanduser() for folder in self.folders(run_folder))
+        return list(dict.fromkeys(places))
+
+    def project_folder(self, run_folder: Path) -> Path:
+        """The one of its `folders` that holds the most of its inputs."""
+
+        def n_found(folder: Path) -> int:
+            return sum((folder / Path(name).expanduser()).exists() for name in self.inputs)
+
+        return max(self.folders(run_folder), key=n_found)
+
+
+def with_relative_paths(keys: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """A config's or a data set's keys."""
+    paths = {
+        key: relative(keys[key], folder) for key in ("path", "test", "splits") if keys.get(key)
+    }
+    if "evaluation" in keys:
+        return keys | paths | {"evaluation": with_relative_paths(keys["evaluation"], folder)}
+    return keys | paths
