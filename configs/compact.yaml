@@ -1,4 +1,5 @@
-# The best model within a byte budget, beside a greedy IVM, a network and a forest of about that size.
+# The best model within a byte budget, beside an IVM, a network and a forest in 8 bits and as many bytes.
+# To edit a copy, take eight_bits.py along.
 name: compact
 probabilities: false
 datasets: [letter, usps, satimage]
@@ -6,13 +7,14 @@ methods:
   - {method: compact, datasets: [letter, usps], sweep: {max_bytes: [8000, 16000]}}
   - {method: compact, datasets: [satimage], sweep: {max_bytes: [4000]}}
 
-  - {method: mlp, datasets: [letter, usps], sweep: {max_bytes: [8000, 16000]}}
-  - {method: mlp, datasets: [satimage], sweep: {max_bytes: [4000]}}
+  - {method: eight_bits.py:IVM, name: ivm, datasets: [letter, usps], sweep: {max_bytes: [8000, 16000]}}
+  - {method: eight_bits.py:IVM, name: ivm, datasets: [satimage], sweep: {max_bytes: [4000]}}
 
-  - {method: ivm, datasets: [letter], params: {tol: 0}, sweep: {max_vectors: [23, 46]}}
-  - {method: ivm, datasets: [usps], params: {tol: 0}, sweep: {max_vectors: [3, 6]}}
-  - {method: ivm, datasets: [satimage], params: {tol: 0}, sweep: {max_vectors: [11]}}
+  - {method: eight_bits.py:IVM, name: ivm-refined, params: {refine: true}, datasets: [letter, usps], sweep: {max_bytes: [8000, 16000]}}
+  - {method: eight_bits.py:IVM, name: ivm-refined, params: {refine: true}, datasets: [satimage], sweep: {max_bytes: [4000]}}
 
-  - {method: forest, datasets: [letter], params: {n_estimators: 2}, sweep: {max_leaf_nodes: [90, 240]}}
-  - {method: forest, datasets: [usps], params: {n_estimators: 5}, sweep: {max_leaf_nodes: [55, 150]}}
-  - {method: forest, datasets: [satimage], params: {n_estimators: 5}, sweep: {max_leaf_nodes: [40]}}
+  - {method: eight_bits.py:Network, name: network, datasets: [letter, usps], sweep: {max_bytes: [8000, 16000]}}
+  - {method: eight_bits.py:Network, name: network, datasets: [satimage], sweep: {max_bytes: [4000]}}
+
+  - {method: eight_bits.py:Forest, name: forest, datasets: [letter, usps], sweep: {max_bytes: [8000, 16000]}}
+  - {method: eight_bits.py:Forest, name: forest, datasets: [satimage], sweep: {max_bytes: [4000]}}
