@@ -91,13 +91,12 @@ def _escape(text: str) -> str:
 
 
 def _pages(table: Table) -> list[Table]:
-    """Methods become rows where that needs fewer parts. Each part floats, so has all the notes."""
+    """Each part floats, so has all the notes."""
     notes = ["Bold marks the best.", *table.notes] if table.has_best else table.notes
     if table.closing_rows:
         return _shrunk_pages(replace(table, notes=notes))
-    layouts = [table, table.turned()] if table.across else [table]
     pages = []
-    for panel in min((layout.panels(PAGE_CHARACTERS, 2) for layout in layouts), key=len):
+    for panel in table.fewest_panels(PAGE_CHARACTERS, 2):
         wraps = any(panel.width(j) > 40 for j in range(len(panel.header)))
         step = PAGE_ROWS // 2 if wraps else PAGE_ROWS
         starts = range(0, len(panel.rows), step)

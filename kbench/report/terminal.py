@@ -43,7 +43,7 @@ def _print_bullets(items: list[str], style: str, console: Console) -> None:
 
 
 def _fitted(table: Table, width: int) -> list[Table]:
-    return table.panels(width + 2, 2 + table.has_best)
+    return table.fewest_panels(width + 2, 2 + table.has_best)
 
 
 def plain_text(document: Document) -> str:
