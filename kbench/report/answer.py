@@ -40,7 +40,7 @@ def answer(run: Run, accuracy: bool, is_brief: bool) -> Parts:
 
 def attention(run: Run, is_brief: bool, cautions: Sequence[str] = ()) -> Parts:
     found = [f"{path} is damaged; run the config again." for path in run.damaged]
-    found += [*cautions, *objections(run.results)]
+    found += [*(f"{each}." for each in cautions), *objections(run.results)]
     found = distinct([*(each for each in found if each.startswith("Missing")), *found])
     return (
         [Passage("What needs attention", [*_fitting(found)] if is_brief else found)]

@@ -96,11 +96,14 @@ def standing(row: Sequence[Result], measure: Measure) -> Iterator[str]:
     if best is None or len(having(row, measure)) < 2:
         return
     worse = [column for column, gap in gaps.items() if gap.is_worse]
+    rivals = [column for column in gaps if column not in [*worse, best.column]]
     sentence = f"The best is {figures_of(best, measure)}"
     if len(gaps) < len(having(row, measure)):
         sentence += ", though results on other splits cannot be paired"
     if worse and len(worse) == len(gaps) - 1 == len(having(row, measure)) - 1:
         yield f"{sentence}, significantly ahead of all others."
+    elif len(worse) > len(rivals) > 0:
+        yield f"{sentence}; all but {listed(rivals)} are significantly worse."
     elif worse:
         yield f"{sentence}; {listed(worse)} {_verb(worse, 'is', 'are')} significantly worse."
     elif size := least_visible_gap(gaps):

@@ -131,7 +131,10 @@ def _table(table: Table, label: str) -> str:
         return f"\\shortstack[{sides[j]}]{{{stacked}}}" if len(words) > 1 else stacked
 
     def field(entry: Entry) -> str:
-        return f"\\textbf{{{_escape(entry.text)}}}" if entry.best else _escape(entry.text)
+        text = _escape(entry.text)
+        if entry.value is not None:
+            text = re.sub(r"-(?=\d)", "$-$", text)
+        return f"\\textbf{{{text}}}" if entry.best else text
 
     caption = _escape(table.caption or f"{table.title}.")
     notes = "\n".join(map(_escape, table.notes))
@@ -150,7 +153,7 @@ def _table(table: Table, label: str) -> str:
         tabular = ["\\sbox0{%", *tabular[:-1], f"{tabular[-1]}}}", SHRINK]
     lines = [
         f"\\begin{{table}}[htbp]\n\\centering{size}\\setlength{{\\tabcolsep}}{{{padding}pt}}",
-        f"\\caption{{{caption}}}\\label{{{label}}}",
+        f"\\caption{{{caption}}}\\label{{{label}}}\\smallskip",
         *tabular,
         *([f"\\par\\smallskip\\parbox{{\\linewidth}}{{\\footnotesize\n{notes}}}"] if notes else []),
         "\\end{table}",

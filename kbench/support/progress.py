@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from kbench.support.text import printable
 
-FIRST_LINE_SECONDS, LONGEST_SILENCE_SECONDS = 15.0, 600.0
+FIRST_LINE_SECONDS, LONGEST_SILENCE_SECONDS = 30.0, 600.0
 
 
 def note(text: str) -> None:

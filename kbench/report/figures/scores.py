@@ -98,9 +98,8 @@ def gap_diagram(metric: Metric, looks: Looks, row: Sequence[Result]) -> Figure:
             axes.plot(unit * gap.size, place, **RING)
     points = " (points)" if metric.unit == "percent" else ""
     axes.set_xlabel(
-        f"Gap to the best of the others in {metric.title}{points}, with its 95% interval\n"
-        "A ring marks the recommended method"
-        + (", and a hollow one is worse" if any(gap.is_worse for gap in gaps.values()) else "")
+        f"Gap in {metric.title}{points}, with its 95% interval\nRinged: recommended"
+        + ("; hollow: significantly worse" if any(gap.is_worse for gap in gaps.values()) else "")
     )
     return figure
 

@@ -52,9 +52,8 @@ def recommend(row: Sequence[Result], limits: Sequence[Limit] = ()) -> Recommenda
         return Recommendation(leader, "the best that kbench can export")
     if (pick := min(close, key=_size)).loss(metric) == best.loss(metric):
         return Recommendation(pick, "the best, and nothing smaller comes close")
-    return Recommendation(
-        pick, f"the smallest within one standard error of the best, {best.column}"
-    )
+    kind = "smallest" if best.is_portable or not pick.is_portable else "smallest exportable one"
+    return Recommendation(pick, f"the {kind} within one standard error of the best")
 
 
 def recommended_results(results: Sequence[Result], max_bytes: int | None) -> list[Result]:
