@@ -4,6 +4,7 @@ from .api.tuned import Tuned as Tuned
 from .data.catalogue import load_dataset as load_dataset
 from .export.file import load_model as load_model
 from .tuning.checking import check_method as check_method
+from .methods.ard import ARDClassifier as ARDClassifier
 from .methods.compact import CompactKernelMachine as CompactKernelMachine
 from .methods.contract import MethodContract as MethodContract
 from .methods.hyperdisk import AffineHullClassifier as AffineHullClassifier

@@ -132,7 +132,7 @@ def _squared_distances(X: Value, vectors: np.ndarray) -> Value:
 
 def _expansion(core: KernelModel, X: Value) -> Value:
     assert core.kernel.formula is not None
-    vectors = core.vectors
+    X, vectors = X if core.scales is None else X * core.scales, core.vectors
     (term, takes_root, profile), (gamma, coef0) = core.kernel.formula, core.kernel.slope_and_shift()
     if term is formulas.product:
         sums = X @ vectors.T

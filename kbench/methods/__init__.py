@@ -24,6 +24,7 @@ REGISTRY = {
         has_byte_budget=True,
     ),
     "lssvm": Registered("lssvm:LeastSquaresSVM", "least-squares SVM (Suykens and Vandewalle)"),
+    "ard": Registered("ard:ARDClassifier", "Gaussian process with a learnt weight for each column"),
     "affine-hull": Registered("hyperdisk:AffineHullClassifier", "the hyperdisk without its balls"),
     "knn": Registered("baselines:NearestNeighbours", "k nearest neighbours"),
     "rbf-network": Registered("rbf_network:RBFNetwork", "RBF network on APC-III clusters"),

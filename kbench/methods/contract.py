@@ -84,6 +84,8 @@ class MethodContract:
         If not, as for trees, it gets numeric columns as they are, with missing values filled.
     takes_geometry : bool, default=True
         If not, it gets a learnt geometry only if its own entry in a config asks for one.
+    learns_in_fit : bool, default=False
+        Its `fit` learns its own settings and distance, so reports do not call it untuned or plain.
     kernel_names : tuple of str
         The kernels of kbench's that its `kernel` takes. A learnt geometry then sets that parameter.
     takes_kernel_function : bool, default=False
@@ -129,6 +131,7 @@ class MethodContract:
     takes_weights: bool = True
     needs_scaling: bool = True
     takes_geometry: bool = True
+    learns_in_fit: bool = False
     kernel_names: Sequence[str] = ()
     takes_kernel_function: bool = False
     reserved_bytes: int | None = None

@@ -21,7 +21,7 @@ from kbench.runs.store.summary import Result, best_of, final_rows, grouped, havi
 from kbench.support.text import listed, some
 from kbench.tuning.metrics import Measure
 
-KERNEL_METHODS = (*MAIN, "lssvm", "compact")
+KERNEL_METHODS = (*MAIN, "lssvm", "ard", "compact")
 
 
 def across(results: Sequence[Result], measure: Measure) -> Iterator[str]:

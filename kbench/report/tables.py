@@ -141,7 +141,9 @@ def _settings(run: Run, view: View) -> Parts:
         if result.splits:
             tried = round(result.settings_tried)
             outcome = [
-                show_count(tried) if tried else Entry("untuned", 0),
+                show_count(tried)
+                if tried
+                else Entry("-" if result.learns_in_fit else "untuned", 0),
                 Entry(commonest(result)),
             ]
         rows.append([Entry(result.row), Entry(result.column), *outcome])

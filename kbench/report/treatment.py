@@ -10,7 +10,7 @@ UNEQUAL_EFFORT = 4  # times the settings
 
 
 def treatment_notes(results: Sequence[Result]) -> list[str]:
-    done = [result for result in results if result.splits]
+    done = [result for result in results if result.splits and not result.learns_in_fit]
     sentences = []
     if done and all(result.has_learnt_geometry for result in done):
         sentences.append("Every method's scaling and distance were learnt from its training rows.")

@@ -90,6 +90,9 @@ GEOMETRY_OPERATIONS = 2e9
 """Learning a geometry is cubic, so it sees a sample: this many rows, or fewer if their square times
 the columns would pass the second."""
 
+LIKELIHOOD_ROWS = 1000
+"""Each step of `ard` inverts the kernel matrix, so it learns its weights on no more rows than this."""
+
 GEOMETRY_VALIDATION_ROWS = 2000
 """Enough to tell geometries apart, so no further fold is scored."""
 

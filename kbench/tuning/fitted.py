@@ -92,6 +92,7 @@ class Fitted:
             ignored_weights=self.ignored_weights,
             route=getattr(self.estimator, "route_", None),
             size_basis=basis,
+            learns_in_fit=self.contract.learns_in_fit,
         )
 
     def _vectors(self) -> int | None:

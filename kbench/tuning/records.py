@@ -44,3 +44,4 @@ class FitInfo:
     ignored_weights: bool = False
     route: str | None = None  # how it held the kernel matrix
     size_basis: SizeBasis = "earlier"
+    learns_in_fit: bool = False  # its settings and its distance, with no search

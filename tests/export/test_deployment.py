@@ -53,6 +53,7 @@ CASES = {
     "poly": ("ivm", {"kernel": "poly", "coef0": 1, "class_weight": "balanced"}, PLAIN),
     "ranks": ("hyperdisk", {"kernel": "laplacian"}, Geometry("rank", "laplacian", "diagonal")),
     "full-map": ("klr", {"kernel": "exponential"}, Geometry("robust", "exponential", "full")),
+    "ard": ("ard", {}, PLAIN),
     "sgf": ("sgf", {}, PLAIN),
     "rbf-network": ("rbf-network", {}, PLAIN),
     "logistic": ("logistic", {}, PLAIN),

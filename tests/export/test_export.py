@@ -41,6 +41,7 @@ def predict(kbench, *words):
         ("ivm", "ImportVectorMachine", {"refine": True, "random_state": 0}),
         ("hyperdisk", "HyperdiskClassifier", {"kernel": "linear"}),
         ("affine-hull", "AffineHullClassifier", {}),
+        ("ard", "ARDClassifier", {}),
         ("sgf", "SGFNetwork", {}),
         ("rbf-network", "RBFNetwork", {}),
     ],

@@ -59,6 +59,8 @@ class KernelModel:
         What the solver reports.
     route : {"dense", "factor", "centres"} or None
         How the fit held its kernel matrix, where it had a choice.
+    scales : ndarray of shape (n_features,) or None
+        What a row is first multiplied by. The centre and the vectors already are.
 
     Examples
     --------
@@ -81,6 +83,7 @@ class KernelModel:
     support: np.ndarray | None = None
     diagnostics: dict[str, float] = field(default_factory=dict)
     route: str | None = None
+    scales: np.ndarray | None = None
 
     @classmethod
     def of(
@@ -117,6 +120,7 @@ class KernelModel:
             "intercept": model.intercept,
             "group_starts": model.starts,
             "group_outputs": model.outputs,
+            **({} if self.scales is None else {"feature_scales": self.scales}),
             **({"kernel_gamma": gamma} if gamma != 1 else {}),
             **({"kernel_coef0": coef0} if coef0 else {}),
         }
@@ -143,6 +147,7 @@ class KernelModel:
             is_array(np.array([self.kernel.gamma, self.kernel.coef0]), 2),
             self.kernel.degree in range(1, MAX_DEGREE),
             is_array(self.centre, n_features),
+            self.scales is None or is_array(self.scales, n_features),
             is_array(self.vectors, n_vectors, n_features),
             is_array(self.coefficients, n_vectors, width),
             is_array(self.intercept, n_outputs),
@@ -202,6 +207,7 @@ class KernelModel:
         return np.hstack(parts).T
 
     def _outputs(self, X: np.ndarray) -> np.ndarray:
+        X = X if self.scales is None else X * self.scales
         (kernel, X), dtype = self.kernel.bound_to(X), self._operands.coefficients.dtype
         far = 1e15 if dtype == np.float32 else 1e100  # beyond this, squares overflow
         rows = Points.of(np.minimum(np.maximum(X - self.centre, -far), far), dtype)

@@ -57,7 +57,7 @@ def _searches(results: Sequence[Result]) -> Iterator[str]:
     if found := [r for r in results if r.searches and all(each.is_flat for each in r.searches)]:
         yield f"Every setting scored the same, so tuning had no effect: {_where(found)}."
     tuned = {result.row for result in results if result.searches}
-    if found := [result for result in results if result.row in tuned and not result.searches]:
+    if found := [r for r in results if r.row in tuned and not (r.searches or r.learns_in_fit)]:
         yield f"Untuned beside tuned methods: {_where(found)}."
 
 

@@ -137,6 +137,10 @@ class Result(ResultInfo):
         return any(cell.geometry for cell in self.finished)
 
     @property
+    def learns_in_fit(self) -> bool:
+        return all(split.fit.learns_in_fit for _, split in self.splits)
+
+    @property
     def size_basis(self) -> SizeBasis:
         return self.splits[0].split.fit.size_basis
 
