@@ -1,9 +1,9 @@
-"""A model as C99: arrays of constants, and the loops of `model.c.jinja` that read them."""
+"""A model as C99: arrays of constants, and the loops in `templates` that read them."""
 
 import re
 import textwrap
 from dataclasses import dataclass, replace
-from functools import partialmethod
+from functools import cache, partialmethod
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,28 +11,20 @@ import numpy as np
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from kbench.data.preprocess import FARTHEST
-from kbench.data.storage import (
-    Arrays,
-    array_bytes,
-    value_precision,
-)
+from kbench.data.storage import Arrays, array_bytes, narrowest, value_precision
 from kbench.export.file import ExportedModel
+from kbench.export.member import Member
 from kbench.kernels import Gaussian
-from kbench.methods.models.compact import CompactModel
-from kbench.methods.models.constants import pipeline_constants, precision
+from kbench.methods.models.constants import closing_constants, precision
 from kbench.methods.models.kernel import KernelModel
 from kbench.methods.models.sgf import LOWEST_SCORE, SGFModel
 from kbench.support.errors import InputError
 from kbench.support.files import replacing
 
 SIGNATURE = "Written by kbench"
-C_TYPES = {
-    "int8": "signed char",
-    "int16": "short",
-    "int32": "int",
-    "float32": "float",
-    "float64": "double",
-}
+C_TYPES = {"float32": "float", "float64": "double"}
+TEST_ROWS, CANDIDATE_ROWS = 6, 200
+TOLERANCE = 0.01  # of a probability in the self-test
 
 
 class Footprint(NamedTuple):
@@ -42,36 +34,99 @@ class Footprint(NamedTuple):
 
 def write_c(model: ExportedModel, path: Path) -> Footprint:
     """Writes the header too."""
-    arrays = pipeline_constants(model.preprocessor, model.core, model.calibrator, model.rule)
-    real, sizes = precision(model.core), _sizes(model, arrays)
+    n_classes = len(model.classes)
+    members = [_member_text(member, n_classes) for member in model.members]
+    if len(members) > 1:
+        members = [_numbered(text, number) for number, text in enumerate(members, 1)]
+    arrays = closing_constants([member.weight for member in model.members], model.rule)
+    context = {
+        "model": model,
+        "name": _identifier(path.stem),
+        "header": path.with_suffix(".h").name,
+        "signature": SIGNATURE,
+        "members": members,
+        "arrays": arrays,
+        "test": _self_test(model),
+        "tolerance": TOLERANCE,
+    }
+    with replacing(path) as source, replacing(path.with_suffix(".h")) as header:  # both or neither
+        for partial, template in (header, "model.h.jinja"), (source, "model.c.jinja"):
+            partial.write_text(
+                _templates().get_template(template).render(context), encoding="utf-8"
+            )
+    constants = sum(map(array_bytes, [arrays, *(member.constants for member in model.members)]))
+    stack = sum(_stack_bytes(member, n_classes) for member in model.members)
+    return Footprint(constants, stack + 2 * np.float32().itemsize * n_classes)
+
+
+@cache
+def _templates() -> Environment:
     environment = Environment(
-        loader=FileSystemLoader(Path(__file__).parent),
+        loader=FileSystemLoader(Path(__file__).with_name("templates")),
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
         undefined=StrictUndefined,
     )
-    environment.filters |= {"string": c_string, "declaration": lambda pair: _declaration(*pair)}
-    suffix = "f" if real is np.float32 else ""
-    context = {
-        "model": model,
-        "kind": type(model.core).__name__,
-        "name": _identifier(path.stem),
-        "header": path.with_suffix(".h").name,
-        "signature": SIGNATURE,
-        "real": C_TYPES[np.dtype(real).name],
-        "raw_type": C_TYPES[np.dtype(value_precision(model.preprocessor, real)).name],
-        "f": suffix,
-        "arrays": arrays,
-        "sizes": sizes,
-        **_formula(model.core, suffix),
-        "farthest": FARTHEST,
-        "lowest_score": LOWEST_SCORE,
+    environment.filters |= {
+        "string": c_string,
+        "comment": _comment,
+        "declaration": lambda pair: _declaration(*pair),
     }
-    with replacing(path) as source, replacing(path.with_suffix(".h")) as header:  # both or neither
-        for partial, template in (header, "model.h.jinja"), (source, "model.c.jinja"):
-            partial.write_text(environment.get_template(template).render(context), encoding="ascii")
-    return Footprint(array_bytes(arrays), np.dtype(real).itemsize * _stack_numbers(model, sizes))
+    return environment
+
+
+def _member_text(member: Member, n_classes: int) -> str:
+    real = precision(member.core)
+    suffix = "f" if real is np.float32 else ""
+    return (
+        _templates()
+        .get_template("member.c.jinja")
+        .render(
+            member=member,
+            kind=member.kind,
+            real=_c_type(real),
+            raw_type=_c_type(value_precision(member.preprocessor, real)),
+            f=suffix,
+            arrays=member.constants,
+            sizes=_sizes(member, n_classes),
+            mixes=member.preprocessor.mixes_columns,
+            farthest=FARTHEST,
+            lowest_score=LOWEST_SCORE,
+            **_formula(member.core, suffix),
+        )
+    )
+
+
+def _numbered(text: str, number: int) -> str:
+    """With a number on each name that it declares, so that several members can share a file."""
+    declared = re.findall(
+        r"^(?:typedef \w+|#define|TABLE \w+|static \w+) (\w+)", text, re.MULTILINE
+    )
+    names_or_comments = re.compile(rf"/\*.*?\*/|\b({'|'.join(declared)})\b", re.DOTALL)
+    return names_or_comments.sub(
+        lambda found: f"{found[1]}_{number}" if found[1] else found[0], text
+    )
+
+
+def _self_test(model: ExportedModel) -> Arrays:
+    """Rows of each class in turn, half of them with missing values, and none near a boundary."""
+    assert model.profile is not None
+    rows = model.profile.typical_rows(CANDIDATE_ROWS).astype(np.float32)
+    rows[::2][np.random.default_rng(0).random(rows[::2].shape) < 0.3] = np.nan
+    labels, probabilities = model.choose(rows), model.probabilities(rows)
+    scores = np.sort(model.rule.scores(probabilities) if model.rule else probabilities)
+    is_close = scores[:, -2] > 0.9 * scores[:, -1]
+    if model.rule is None:
+        is_close |= probabilities.argmax(axis=1) != labels
+    kinds = 2 * labels + np.arange(len(rows)) % 2
+    n_earlier_of_its_kind = np.tril(kinds[:, None] == kinds, -1) @ (1 - is_close)
+    chosen = np.lexsort((n_earlier_of_its_kind, is_close))[:TEST_ROWS]
+    return {
+        "test_rows": rows[chosen].view(np.int32),
+        "test_labels": narrowest(labels[chosen], float),
+        "test_probabilities": probabilities[chosen].round(4).astype(np.float32),
+    }
 
 
 @dataclass(frozen=True)
@@ -128,38 +183,46 @@ def c_string(text: str) -> str:
     return f'"{"".join(pieces)}"'
 
 
+def _comment(text: str) -> str:
+    """The same, but letters of any script stay readable."""
+    return '"' + "".join(char if char.isalnum() else c_string(char)[1:-1] for char in text) + '"'
+
+
 def _identifier(stem: str) -> str:
     return re.sub(r"\W", "_", stem if stem[0].isalpha() else f"model_{stem}")
 
 
-def _sizes(model: ExportedModel, arrays: Arrays) -> dict[str, int]:
-    steps, core = model.preprocessor, model.core
+def _c_type(kind: Any) -> str:
+    name = np.dtype(kind).name
+    return C_TYPES.get(name, f"{name}_t")
+
+
+def _sizes(member: Member, n_classes: int) -> dict[str, int]:
+    steps, core, arrays = member.preprocessor, member.core, member.constants
     sizes = {
         "NUMBERS": steps.n_numeric,
         "INPUTS": len(steps.source),
         "FEATURES": steps.n_outputs,
-        "DIMENSIONS": arrays["vectors"].shape[1],
-        "VECTORS": len(arrays["vectors"]),
-        "OUTPUTS": len(arrays.get("intercept", model.classes)),
-        "CLASSES": len(model.classes),
+        "OUTPUTS": len(arrays["intercept"]) if "intercept" in arrays else n_classes,
     }
+    if "vectors" in arrays:
+        sizes["VECTORS"], sizes["DIMENSIONS"] = arrays["vectors"].shape
     if isinstance(core, SGFModel):
         sizes["NEIGHBOURS"] = min(core.k2, len(core.vectors))
     return sizes
 
 
-def _stack_numbers(model: ExportedModel, sizes: dict[str, int]) -> int:
+def _stack_bytes(member: Member, n_classes: int) -> int:
     """As if all its arrays were in use at once."""
-    count = (
-        sizes["FEATURES"] + sizes["OUTPUTS"] + 2 * sizes["CLASSES"] + 2 * sizes.get("NEIGHBOURS", 0)
-    )
-    if isinstance(model.core, CompactModel):
+    sizes = _sizes(member, n_classes)
+    count = sizes["FEATURES"] + sizes["OUTPUTS"] + 2 * n_classes + 2 * sizes.get("NEIGHBOURS", 0)
+    if member.kind == "compact":
         count += sizes["DIMENSIONS"]
-    if model.preprocessor.mixes_columns:
+    if member.preprocessor.mixes_columns:
         count += sizes["INPUTS"]
-    if model.calibrator and model.calibrator.sigmoids is not None:
-        count += sizes["CLASSES"] ** 2
-    return count
+    if member.calibrator and member.calibrator.sigmoids is not None:
+        count += n_classes**2
+    return count * np.dtype(precision(member.core)).itemsize
 
 
 def _declaration(name: str, array: np.ndarray) -> str:
@@ -168,9 +231,7 @@ def _declaration(name: str, array: np.ndarray) -> str:
     def braced(values: np.ndarray) -> str:
         return ", ".join(f"{value!s}{suffix}" for value in values)
 
-    start = (
-        f"static const {C_TYPES[array.dtype.name]} {name}{''.join(f'[{n}]' for n in array.shape)}"
-    )
+    start = f"TABLE {_c_type(array.dtype)} {name}{''.join(f'[{n}]' for n in array.shape)}"
     if array.ndim == 0:
         return f"{start} = {braced(array[None])};"
     rows = [f"{{{braced(row)}}}," for row in array] if array.ndim == 2 else [braced(array)]

@@ -1,49 +1,51 @@
 """The model file: a NumPy archive with a JSON header, and no pickles."""
 
 import json
-from dataclasses import asdict, dataclass, fields, replace
-from importlib import import_module
+from collections import ChainMap
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from pydantic import TypeAdapter
-from scipy.special import softmax
 
 from kbench import __version__
 from kbench.data.dataset import Column, typed
-from kbench.data.preprocess import KNOTS, Preprocessor
+from kbench.data.storage import Arrays
 from kbench.export import format_3
-from kbench.kernels import KERNELS, name_of
-from kbench.methods.models import count_distinct, is_array, is_index, require
-from kbench.methods.models.calibrator import Calibrator, Scores
+from kbench.export.member import Header, Member
+from kbench.export.profile import LEVELS, Profile
+from kbench.methods.models import count_distinct, is_array, require
 from kbench.methods.models.rules import Likeliest, Rule, Threshold
 from kbench.support.errors import InputError
 from kbench.support.files import DAMAGE, write_archive
 
 FORMAT = 4
-KINDS_OF_MODEL = {
-    "kernel": ("kbench.methods.models.kernel", "KernelModel"),
-    "compact": ("kbench.methods.models.compact", "CompactModel"),
-    "sgf": ("kbench.methods.models.sgf", "SGFModel"),
-    "rbf-network": ("kbench.methods.models.rbf_network", "RBFModel"),
-}
+
+
+class Promise(NamedTuple):
+    """What the run, or the folds that set a threshold, measured of this model."""
+
+    metric: str
+    score: float
+    interval: tuple[float, float] | None
+    positive: int | None  # the class of interest
 
 
 @dataclass(frozen=True)
 class ExportedModel:
     """Takes raw rows: an array with the feature columns in order, or a DataFrame with their names."""
 
-    core: Any
-    preprocessor: Preprocessor
-    calibrator: Calibrator | None  # None where the scores are logits
+    members: list[Member]
     columns: list[Column]
     classes: list[str]
     label: Column
     file_width: int
     decimal: str
     about: dict[str, Any]
-    rule: Rule | None = None  # None where the label is the class that scores highest
+    rule: Rule | None = None  # None where the label is the class that its one member scores highest
+    profile: Profile | None = None  # a model before format 4 has none
+    promises: list[Promise] = field(default_factory=list)
 
     @property
     def classes_(self) -> np.ndarray:
@@ -52,7 +54,7 @@ class ExportedModel:
 
     @property
     def n_vectors_(self) -> int:
-        return count_distinct(self.core.vectors)
+        return sum(count_distinct(member.core.vectors) for member in self.members)
 
     def predict(self, X: Any) -> np.ndarray:
         """Each row's class, by the model's decision rule."""
@@ -63,16 +65,12 @@ class ExportedModel:
         return self.probabilities(self._encode(X))
 
     def choose(self, encoded: np.ndarray) -> np.ndarray:
-        if self.rule is not None:
-            return self.rule.labels(self.probabilities(encoded))
-        return self.core.scores(self.preprocessor.transform(encoded)).argmax(axis=1)
+        if self.rule is None:
+            return self.members[0].labels(encoded)
+        return self.rule.labels(self.probabilities(encoded))
 
     def probabilities(self, encoded: np.ndarray) -> np.ndarray:
-        X = self.preprocessor.transform(encoded)
-        if self.calibrator is None:
-            return softmax(self.core.scores(X), axis=1)
-        core = self.core
-        return self.calibrator.apply(lambda rows: Scores(core.scores(rows), core.margins(rows)), X)
+        return np.sum([each.weight * each.probabilities(encoded) for each in self.members], axis=0)
 
     def _encode(self, X: Any) -> np.ndarray:
         is_numeric = isinstance(X, np.ndarray) and X.dtype.kind in "biuf"
@@ -85,8 +83,7 @@ class ExportedModel:
 
     def check(self) -> None:
         """Raise `ValueError` unless all its parts fit together."""
-        steps, k = self.preprocessor, len(self.classes)
-        n_inputs = len(steps.source)
+        n_columns, k = len(self.columns), len(self.classes)
         require(
             k > 1,
             self.decimal in (".", ","),
@@ -95,41 +92,27 @@ class ExportedModel:
                 (column.span is None or len(column.span) == 2) and column.percent > 0
                 for column in self.columns
             ),
-            is_index(steps.source, len(self.columns)),
-            all(is_array(each, n_inputs) for each in (steps.fill, steps.shift, steps.factor)),
-            all(each.shape == (n_inputs,) for each in (steps.source, steps.level)),
-            steps.low.shape == steps.high.shape == (n_inputs,),
-            np.isnan(steps.level[: steps.n_numeric]).all() and (steps.low <= steps.high).all(),
+            len(self.members) == 1 or (self.members and self.rule is not None),
+            all(promise.positive in (None, *range(k)) for promise in self.promises),
         )
-        require(not steps.knots.size or is_array(steps.knots, steps.n_numeric, KNOTS))
-        mapping = steps.mapping
-        require(not mapping.size or is_array(mapping, n_inputs, *mapping.shape[1:2]))
-        self.core.check(steps.n_outputs, k)
+        for member in self.members:
+            member.check(n_columns, k)
         if isinstance(self.rule, Threshold):
             require(self.rule.positive in range(k), 0 <= self.rule.probability <= 1)
         elif self.rule and self.rule.factors is not None:
             require(is_array(np.array(self.rule.factors), k))
-        if self.calibrator:
-            scale, slopes, offsets, sigmoids = self.calibrator
-            require(scale > 0, is_array(slopes, 2), is_array(offsets, k))
-            require(sigmoids is None or (is_array(sigmoids, 2, k, k) and self.core.pairwise))
+        if self.profile:
+            quantiles, shares, missing = self.profile
+            require(
+                quantiles.shape == shares.shape == (n_columns, LEVELS), is_array(missing, n_columns)
+            )
 
     def save(self, path: Path) -> None:
-        stored = {
-            f.name: getattr(self.core, f.name)
-            for f in fields(self.core)
-            if f.name not in ("support", "diagnostics", "route")
-        }
-        if kernel := stored.get("kernel"):
-            stored["kernel"] = {**asdict(kernel), "kind": name_of(kernel)}
-        arrays = {name: value for name, value in stored.items() if isinstance(value, np.ndarray)}
-        kinds = {name: kind for kind, (_, name) in KINDS_OF_MODEL.items()}
+        header, arrays = _stored(self.members)
         header = {
             "format": FORMAT,
             "kbench": __version__,
-            "kind": kinds[type(self.core).__name__],
-            "model": {name: value for name, value in stored.items() if name not in arrays},
-            "calibrator": self.calibrator and self.calibrator._asdict(),
+            **header,
             "rule": self.rule and self.rule._asdict(),
             "columns": [column._asdict() for column in self.columns],
             "classes": self.classes,
@@ -137,10 +120,30 @@ class ExportedModel:
             "file_width": self.file_width,
             "decimal": self.decimal,
             "about": self.about,
+            "promises": [promise._asdict() for promise in self.promises],
         }
-        steps = self.preprocessor._asdict()
-        header["squashes"] = steps.pop("squashes")
-        write_archive(path, header, arrays | steps)
+        if self.profile:
+            arrays |= _prefixed(self.profile._asdict(), "profile/")
+        write_archive(path, header, arrays)
+
+
+def _stored(members: list[Member]) -> tuple[Header, Arrays]:
+    """The arrays of a blend's members are named with their numbers first."""
+    headers, arrays = zip(*(member.stored() for member in members), strict=True)
+    if len(members) == 1:
+        return headers[0], arrays[0]
+    numbered = [_prefixed(own, f"{at}/") for at, own in enumerate(arrays)]
+    return {"kind": "blend", "members": headers}, dict(ChainMap(*numbered))
+
+
+def _prefixed(arrays: Arrays, prefix: str) -> Arrays:
+    return {prefix + name: array for name, array in arrays.items()}
+
+
+def _taken(arrays: Arrays, prefix: str) -> Arrays:
+    """Removes those with this prefix, and gives them without it."""
+    names = [name for name in arrays if name.startswith(prefix)]
+    return {name.removeprefix(prefix): arrays.pop(name) for name in names}
 
 
 def load_model(path: str | Path) -> ExportedModel:
@@ -179,23 +182,19 @@ def load_model(path: str | Path) -> ExportedModel:
         raise InputError(f"{path} is damaged, or is not a model that kbench exported") from error
 
 
-def _assemble(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> ExportedModel:
-    kind = format_3.upgrade(header, arrays) if header["format"] <= 3 else Calibrator
-    steps = [arrays.pop(name) for name in Preprocessor._fields if name != "squashes"]
-    preprocessor = Preprocessor._make([*steps, bool(header["squashes"])])
-    module, name = KINDS_OF_MODEL[header["kind"]]
-    scalars = header["model"]
-    if kernel := scalars.get("kernel"):
-        scalars["kernel"] = replace(KERNELS[kernel.pop("kind")], **kernel)
-    if calibrator := header["calibrator"]:
-        lists = {name: each for name, each in calibrator.items() if isinstance(each, list)}
-        calibrator = kind(**calibrator | {name: np.array(each) for name, each in lists.items()})
+def _assemble(header: Header, arrays: Arrays) -> ExportedModel:
+    profile = _taken(arrays, "profile/")
+    if header["format"] <= 3:
+        members = [Member.of_stored(header, arrays, format_3.upgrade(header, arrays))]
+    elif header["kind"] == "blend":
+        numbered = enumerate(header["members"])
+        members = [Member.of_stored(own, _taken(arrays, f"{at}/")) for at, own in numbered]
+    else:
+        members = [Member.of_stored(header, arrays)]
     if rule := header["rule"]:
         rule = TypeAdapter(Threshold if "positive" in rule else Likeliest).validate_python(rule)
     return ExportedModel(
-        getattr(import_module(module), name)(**scalars, **arrays),
-        preprocessor,
-        calibrator,
+        members,
         TypeAdapter(list[Column]).validate_python(header["columns"]),
         TypeAdapter(list[str]).validate_python(header["classes"]),
         TypeAdapter(Column).validate_python(header["label"]),
@@ -203,4 +202,6 @@ def _assemble(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> Exported
         header["decimal"],
         header["about"],
         rule,
+        Profile(**profile) if profile else None,
+        TypeAdapter(list[Promise]).validate_python(header["promises"]),
     )

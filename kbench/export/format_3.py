@@ -27,7 +27,7 @@ def upgrade(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> type[Calib
     for name, array in lacking.items():  # in formats 1 and 2
         arrays.setdefault(name, array)
     header.setdefault("decimal", ".")  # format 1 lacks this, and a column's percent and span
-    header["squashes"] = False
+    header |= {"squashes": False, "weight": 1.0, "promises": []}
     header["rule"] = header.pop("threshold", None)
     favours = (header["calibrator"] or {}).pop("follows_label", True)
     return FavouringCalibrator if favours else Calibrator

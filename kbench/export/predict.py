@@ -79,7 +79,7 @@ def _copied(datafile: DataFile, keep: Sequence[str]) -> Iterator[Output]:
 
 
 def _predicted(model: ExportedModel, X: np.ndarray, proba: bool) -> Iterator[Output]:
-    parts = blocks(len(X), 1 + 2_000_000 // len(model.preprocessor.source))
+    parts = blocks(len(X), 1 + 2_000_000 // len(model.members[0].preprocessor.source))
     classes = _inert(model.classes)
     yield "prediction", classes[np.concatenate([model.choose(X[part]) for part in parts])]
     if not proba:

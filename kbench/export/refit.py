@@ -8,6 +8,8 @@ import numpy as np
 
 from kbench.data.dataset import Column, Dataset
 from kbench.export.file import ExportedModel
+from kbench.export.member import Member
+from kbench.export.profile import Profile
 from kbench.methods.models.rules import Rule, Threshold
 from kbench.report.statistics.recommendation import Limit
 from kbench.report.statistics.significance import wilson_interval
@@ -28,7 +30,6 @@ from kbench.tuning.sample import Sample
 class Refit(NamedTuple):
     model: ExportedModel
     notes: list[str]
-    rows: np.ndarray  # that it was fitted on, raw
 
 
 def refit(run: Run, result: Result, limits: list[Limit], goal: Goal | None) -> Refit:
@@ -45,7 +46,7 @@ def refit(run: Run, result: Result, limits: list[Limit], goal: Goal | None) -> R
         pipeline, rows = _as_in_the_run(recipe, sample, result, limits)
         notes = [f"on all rows it has {excess}, so it is fitted on as many as in the run"]
     notes += describe_rule(pipeline.rule, pipeline.held_out, data.classes)
-    return Refit(exported(pipeline, data, result.spec.method, len(rows.y)), notes, data.X)
+    return Refit(exported(pipeline, data, result.spec.method, len(rows.y)), notes)
 
 
 def _excess(fit: FitInfo, limits: list[Limit]) -> Limit | None:
@@ -99,15 +100,14 @@ def exported(pipeline: Pipeline, data: Dataset, method: str, n_rows: int) -> Exp
         "rows": n_rows,
         "converged": pipeline.converged,
     }
-    spans = np.transpose([np.fmin.reduce(data.X), np.fmax.reduce(data.X)]).tolist()
+    profile = Profile.of(data.X)
+    spans = profile.quantiles[:, [0, -1]].tolist()
     columns = [
         column if column.categories else column._replace(span=span)
         for column, span in zip(data.columns, spans, strict=True)
     ]
     return ExportedModel(
-        core=core,
-        preprocessor=pipeline.preprocessor,
-        calibrator=pipeline.calibrator,
+        members=[Member(core, pipeline.preprocessor, pipeline.calibrator)],
         columns=columns,
         classes=data.classes,
         label=(data.label or Column("label", len(columns)))._replace(categories=data.classes),
@@ -115,6 +115,7 @@ def exported(pipeline: Pipeline, data: Dataset, method: str, n_rows: int) -> Exp
         decimal=data.decimal,
         about=about,
         rule=pipeline.rule,
+        profile=profile,
     )
 
 

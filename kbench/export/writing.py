@@ -22,7 +22,6 @@ from kbench.support.text import counted
 from kbench.tuning.recipe import Goal
 
 HARMLESS_ROUNDING = 0.02  # of a column's deviation
-CHECKED_ROWS = 5000
 NOT_MODELS = (
     ".h",
     ".cpp",
@@ -46,9 +45,7 @@ def export(
     goal: Goal | None,
 ) -> Iterator[str]:
     """Yields what the user should know."""
-    if path.suffix == ".C":  # which compilers would take for C++
-        path = path.with_suffix(".c")
-    _check_path(path)
+    path = checked_path(path)
     if not (portable := [result for result in results if result.is_portable]):
         raise InputError(
             f"kbench cannot write {', '.join(distinct(result.method for result in results))}: it "
@@ -60,11 +57,11 @@ def export(
         raise InputError(_why_none_fits(portable, limits))
     yield f"chose {figures_of(pick.result, usable_metric(results))}: {pick.why}"
     try:
-        model, notes, rows = refit(run, pick.result, limits, goal)
+        model, notes = refit(run, pick.result, limits, goal)
     except FitError as error:
         raise InputError(f"{pick.result.column} cannot be fitted on all rows: {error}") from error
     yield from notes
-    yield from _write(model, rows, path)
+    yield from write(model, path)
 
 
 def _why_none_fits(results: list[Result], limits: list[Limit]) -> str:
@@ -80,7 +77,9 @@ def _why_none_fits(results: list[Result], limits: list[Limit]) -> str:
     )
 
 
-def _check_path(path: Path) -> None:
+def checked_path(path: Path) -> Path:
+    if path.suffix == ".C":  # which compilers would take for C++
+        path = path.with_suffix(".c")
     suffix = path.suffix.lower()
     if suffix in NOT_MODELS:
         raise InputError(f"kbench cannot write {suffix}; use .npz, .c or .onnx")
@@ -88,43 +87,50 @@ def _check_path(path: Path) -> None:
         check_c_path(path)
     if suffix == ".onnx" and not find_spec("onnx"):
         raise InputError("writing ONNX needs the onnx package: install kbench's onnx extra")
+    return path
 
 
-def _check_float32(model: ExportedModel, raw: np.ndarray) -> None:
-    """By what rounding does to the training rows, as the model sees them."""
-    steps, raw = model.preprocessor, np.asarray(raw[:: 1 + len(raw) // CHECKED_ROWS], float)
-    with np.errstate(over="ignore"):
-        exact, rounded = steps.scaled(raw), steps.scaled(raw.astype(np.float32))
-    errors = np.sqrt(np.square(rounded - exact).mean(axis=0))
-    varies = np.ptp(exact, axis=0) > 0
-    for j in np.flatnonzero(varies & ~(errors <= HARMLESS_ROUNDING * exact.std(axis=0))):
-        column = steps.source[j]
-        raise InputError(
-            f"C and ONNX take rows in float32, which cannot tell column {model.columns[column].name}'s "
-            f"values, such as {np.nanmedian(raw[:, column]):.12g}, apart; subtract a constant from "
-            "it, or drop it, and run again"
-        )
-
-
-def _write(model: ExportedModel, rows: np.ndarray, path: Path) -> Iterator[str]:
-    suffix = path.suffix.lower()
-    about = f"{counted(model.n_vectors_, 'vector')}, fitted on {model.about['rows']:,} rows"
-    if suffix in (".c", ".onnx"):
-        if isinstance(model.core, KernelModel) and not model.core.kernel.form:
+def _check_compilable(model: ExportedModel, suffix: str) -> None:
+    """Float32 is judged by what rounding does to the columns' quantiles, as each member sees them."""
+    assert model.profile is not None
+    raw = model.profile.quantiles.T
+    for member in model.members:
+        if isinstance(member.core, KernelModel) and not member.core.kernel.form:
             raise InputError(
                 f"this kernel has no compiled form, so it cannot be written as {suffix}"
             )
-        _check_float32(model, rows)
+        steps = member.preprocessor
+        with np.errstate(over="ignore"):
+            exact, rounded = steps.scaled(raw), steps.scaled(raw.astype(np.float32))
+        errors = np.sqrt(np.square(rounded - exact).mean(axis=0))
+        varies = np.ptp(exact, axis=0) > 0
+        for j in np.flatnonzero(varies & ~(errors <= HARMLESS_ROUNDING * exact.std(axis=0))):
+            name, value = model.columns[steps.source[j]].name, np.median(raw[:, steps.source[j]])
+            raise InputError(
+                f"C and ONNX take rows in float32, which cannot tell column {name}'s values, such as "
+                f"{value:.12g}, apart; subtract a constant from it, or drop it, and run again"
+            )
+
+
+def write(model: ExportedModel, path: Path) -> Iterator[str]:
+    """To a path that `checked_path` gave."""
+    suffix, about = path.suffix.lower(), f"fitted on {model.about['rows']:,} rows"
+    if model.n_vectors_:
+        about = f"{counted(model.n_vectors_, 'vector')}, {about}"
+    if suffix in (".c", ".onnx"):
+        _check_compilable(model, suffix)
     if suffix == ".c":
         constants, stack = write_c(model, path)
         yield f"wrote {path} and {path.with_suffix('.h').name}: {about}"
         yield f"flash: {constants:,} bytes of constants, beside the code and the class names"
-        yield f"RAM: {stack:,} bytes of arrays on the stack, and no other"
-        return
-    if suffix == ".onnx":
-        from kbench.export.onnx_model import write_onnx
-
-        write_onnx(model, path)
+        yield f"RAM: {stack:,} bytes of arrays on the stack"
     else:
-        model.save(path)
-    yield f"wrote {path}: {show(MODEL_BYTES, path.stat().st_size)}, {about}"
+        if suffix == ".onnx":
+            from kbench.export.onnx_model import write_onnx
+
+            write_onnx(model, path)
+        else:
+            model.save(path)
+        yield f"wrote {path}: {show(MODEL_BYTES, path.stat().st_size)}, {about}"
+    if suffix in (".c", ".onnx") and any(member.needs_float64 for member in model.members):
+        yield "it computes in float64, since float32 would round too much; some devices lack that"

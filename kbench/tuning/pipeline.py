@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from kbench.data.preprocess import Preprocessor
 from kbench.data.storage import array_bytes
 from kbench.methods.models.calibrator import Calibrator, Scores
-from kbench.methods.models.constants import pipeline_constants
+from kbench.methods.models.constants import closing_constants, member_constants
 from kbench.methods.models.rules import Likeliest, Rule
 from kbench.support import thresholds
 from kbench.support.errors import FitError
@@ -66,8 +66,11 @@ class Pipeline:
         core, calibrator = self.fitted.portable(), self.calibrator
         if self.aim.calibrates and calibrator is None:
             calibrator = Calibrator.neutral(self.fitted.n_classes, getattr(core, "pairwise", False))
-        constants = pipeline_constants(self.preprocessor, core, calibrator, self.rule)
-        return self.fitted.info(self.converged, array_bytes(constants))
+        rule_bytes = array_bytes(closing_constants([1.0], self.rule))
+        known_bytes = (
+            array_bytes(member_constants(self.preprocessor, core, calibrator)) + rule_bytes
+        )
+        return replace(self.fitted.info(self.converged, known_bytes), rule_bytes=rule_bytes)
 
     def predict(self, sample: Sample, with_probabilities: bool) -> Predictions:
         has_scores = with_probabilities and self.choice.method.contract.has_scores

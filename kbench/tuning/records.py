@@ -45,3 +45,4 @@ class FitInfo:
     route: str | None = None  # how it held the kernel matrix
     size_basis: SizeBasis = "earlier"
     learns_in_fit: bool = False  # its settings and its distance, with no search
+    rule_bytes: int = 0  # the part of `model_bytes` that a blend of it leaves out

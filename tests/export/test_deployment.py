@@ -38,7 +38,7 @@ int main(void) {
         puts("");
     }
     for (int c = 0; c < MODEL_N_CLASSES; c++) fprintf(stderr, "%s|", model_classes[c]);
-    return 0;
+    return model_self_test();
 }
 """
 PLAIN = Geometry("robust")
@@ -88,7 +88,16 @@ def exported(case, data, metric="error", decision="method", **more):
 
 def run_c(folder, X):
     (folder / "main.c").write_text(DRIVER)
-    flags = ["-std=c99", "-pedantic", "-O1", "-Wall", "-Wextra", "-Wshadow", "-Werror"]
+    flags = [
+        "-std=c99",
+        "-pedantic",
+        "-Wall",
+        "-Wextra",
+        "-Wshadow",
+        "-Werror",
+        "-DMODEL_SELF_TEST",
+    ]
+    flags += ["-O1", "-ffast-math"]
     subprocess.run(["cc", *flags, "main.c", "model.c", "-lm", "-o", "main"], cwd=folder, check=True)
     done = subprocess.run(
         [folder / "main"], input=X.astype(np.float32).tobytes(), capture_output=True, check=True
@@ -99,9 +108,10 @@ def run_c(folder, X):
 
 def run_onnx(path, X):
     onnx.checker.check_model(path, full_check=True)
-    return onnxruntime.InferenceSession(path).run(
-        ["label", "probabilities"], {"rows": X.astype(np.float32)}
-    )
+    session = onnxruntime.InferenceSession(path)
+    nothing = session.run(None, {"rows": X[:0].astype(np.float32)})
+    assert list(map(len, nothing)) == [0, 0, 0]
+    return session.run(["label", "probabilities", "class"], {"rows": X.astype(np.float32)})
 
 
 def assert_all_formats_agree(model, X, folder):
@@ -111,7 +121,9 @@ def assert_all_formats_agree(model, X, folder):
     *from_c, names = run_c(folder, X)
     assert names == model.classes
     stored = load_model(folder / "model.npz")
-    for labels, probabilities in from_c, run_onnx(folder / "model.onnx", X):
+    *from_onnx, classes = run_onnx(folder / "model.onnx", X)
+    assert classes.tolist() == stored.classes_[stored.choose(X)].tolist()
+    for labels, probabilities in from_c, from_onnx:
         np.testing.assert_array_equal(labels, stored.choose(X))
         np.testing.assert_allclose(probabilities, model.probabilities(X), atol=2e-3)
     return footprint
@@ -148,6 +160,29 @@ def test_a_budget_covers_the_calibrator_and_the_rule(metric, tmp_path):
     model, info = exported("compact", data, metric, "probabilities")
     footprint = assert_all_formats_agree(model, data.X, tmp_path)
     assert footprint.constant_bytes == info.model_bytes <= 400
+
+
+@pytest.mark.parametrize(
+    ("case", "needs_float64"), [("svm", False), ("compact", False), ("large-weights", True)]
+)
+def test_onnx_has_float64_only_where_it_is_needed(case, needs_float64, tmp_path):
+    model = replace(exported(case, table(2))[0], classes=["7", "12"])
+    write_onnx(model, tmp_path / "model.onnx")
+    graph = onnx.shape_inference.infer_shapes(onnx.load(tmp_path / "model.onnx")).graph
+    kinds = {each.type.tensor_type.elem_type for each in graph.value_info}
+    assert (onnx.TensorProto.DOUBLE in kinds) == needs_float64
+    assert set(run_onnx(tmp_path / "model.onnx", table(2).X)[2].tolist()) == {7, 12}
+
+
+@pytest.mark.parametrize(
+    "damage", [("> 0x7f800000UL", "> 0xff800000UL"), ("+= value *", "-= value *")]
+)
+def test_the_self_test_notices_wrong_answers(damage, tmp_path):
+    write_c(exported("svm", table(2))[0], path := tmp_path / "model.c")
+    assert '"ü\\077\\077/"' in path.with_suffix(".h").read_text(encoding="utf-8")
+    path.write_text(path.read_text().replace(*damage))
+    with pytest.raises(subprocess.CalledProcessError, match="main'\\)]' returned"):
+        run_c(tmp_path, table(2).X)
 
 
 def rare_events(n_rows, seed):

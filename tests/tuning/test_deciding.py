@@ -126,7 +126,12 @@ def test_a_config_keeps_the_methods_own_labels_and_an_untuned_ones_probabilities
     kbench.run({"datasets": ["data.csv"], "methods": [{"method": "klr", "grid": {}}]})
     kbench("export", "-o", "model.npz")
     model = load_model("model.npz")
-    assert model.rule is model.calibrator is kbench.results()[0]["calibrate_seconds"] is None
+    assert (
+        model.rule
+        is model.members[0].calibrator
+        is kbench.results()[0]["calibrate_seconds"]
+        is None
+    )
 
 
 def test_the_class_of_interest_is_the_one_that_was_named(kbench):

@@ -70,7 +70,9 @@ def test_an_exported_model_carries_it(kbench, monkeypatch, is_large):
     kbench("export", "-o", "model.npz")
     model, new = load_model("model.npz"), needle(2000, seed=1)
     assert np.mean(model.predict(new) != new["label"]) < 0.08
-    assert result["model_bytes"] > 4 * (result["vectors"] * 3 + model.preprocessor.mapping.size)
+    assert result["model_bytes"] > 4 * (
+        result["vectors"] * 3 + model.members[0].preprocessor.mapping.size
+    )
 
 
 def test_what_the_user_chose_stands(kbench):

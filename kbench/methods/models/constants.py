@@ -1,5 +1,6 @@
 """Every constant between a raw row and its label, as the C file stores it."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -15,9 +16,10 @@ def precision(core: Model | None) -> type:
     return np.float32 if core is None or core.suits_float32 else np.float64
 
 
-def pipeline_constants(
-    steps: Preprocessor, core: Model | None, calibrator: Calibrator | None, rule: Rule | None
+def member_constants(
+    steps: Preprocessor, core: Model | None, calibrator: Calibrator | None
 ) -> Arrays:
+    """From a raw row to one model's probabilities."""
     constants = core.constants if core else {}
     if calibrator:
         constants |= {
@@ -27,12 +29,18 @@ def pipeline_constants(
         }
         if calibrator.sigmoids is not None:
             constants["pair_slopes"], constants["pair_offsets"] = calibrator.sigmoids
-    if rule and rule.constants:
-        name = "threshold" if isinstance(rule, Threshold) else "class_factors"
-        constants[name] = np.squeeze(rule.constants)
     real = precision(core)
     own = {name: as_stored(values, real) for name, values in constants.items()}
     return input_arrays(steps, real) | own
+
+
+def closing_constants(weights: Sequence[float], rule: Rule | None) -> Arrays:
+    """From the members' probabilities to the label."""
+    constants = {"member_weights": np.array(weights, np.float32)} if len(weights) > 1 else {}
+    if rule and rule.constants:
+        name = "threshold" if isinstance(rule, Threshold) else "class_factors"
+        constants[name] = np.squeeze(np.array(rule.constants, np.float32))
+    return constants
 
 
 def as_stored(values: Any, real: type) -> np.ndarray:

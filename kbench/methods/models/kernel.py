@@ -132,7 +132,8 @@ class KernelModel:
         vectors, weight = self.simplified.vectors, largest_norm(self.simplified.coefficients)
         if self.kernel.allows_centring:  # only differences count, which a far origin makes cancel
             farness = np.abs(self.centre).max() / (self.vectors.std(axis=0).max() or 1.0)
-            weight *= 1 + farness
+            norm = np.median(Points.of(self.vectors - self.centre).norms)
+            weight *= self.kernel.rounding_gain(norm) + farness
         return self.kernel.suits_float32(Points.of(vectors), weight)
 
     def check(self, n_features: int, n_classes: int) -> None:
