@@ -6,15 +6,16 @@ from itertools import count
 from typing import Any
 
 import numpy as np
-from onnx import GraphProto, TensorProto, helper, numpy_helper
+from onnx import GraphProto, helper, numpy_helper
 
 OPSET, IR_VERSION = 17, 8
 
 
 class Graph:
-    """`graph.op("Exp", x)` adds a node. Arrays and numbers become constants, reals in float64."""
+    """`graph.op("Exp", x)` adds a node. Arrays and numbers become constants, floats as `real`."""
 
     def __init__(self, parent: "Graph | None" = None) -> None:
+        self.real: type = parent.real if parent else np.float32
         self.nodes: list[Any] = []
         self.constants: list[Any] = parent.constants if parent else []
         self._numbers: Any = parent._numbers if parent else count()
@@ -29,16 +30,25 @@ class Graph:
         )
         return [Value(self, name) for name in outputs]
 
-    def for_each_row(self, rows: "Value", function: Callable[["Value"], "Value"]) -> "Value":
-        """For work that would take too much memory on all rows at once."""
-        body, name = Graph(self), self._name("row")
-        result = function(Value(body, name))
-        first, last = (
-            helper.make_tensor_value_info(each, TensorProto.DOUBLE, None)
-            for each in (name, result.name)
+    def stored(self, array: np.ndarray, kind: type | None = None) -> "Value":
+        """A constant that keeps its narrow type in the file, and is then widened to `kind` or `real`."""
+        return Value(self, self._input(array)).cast(kind or self.real)
+
+    def summed_over(
+        self, start: "Value", function: Callable[..., "Value"], *sequences: "Value"
+    ) -> "Value":
+        """`start` plus the function of each item of the sequences, which need not all be in memory."""
+        body = Graph(self)
+        total, *items = inputs = [Value(body, self._name("item")) for _ in [start, *sequences]]
+        result, kind = (
+            total + function(*items),
+            helper.np_dtype_to_tensor_dtype(np.dtype(self.real)),
         )
-        inner = helper.make_graph(body.nodes, name, [first], [last])
-        return self.op("Scan", rows, body=inner, num_scan_inputs=1)
+        *firsts, last = (
+            helper.make_tensor_value_info(v.name, kind, None) for v in [*inputs, result]
+        )
+        inner = helper.make_graph(body.nodes, total.name, firsts, [last])
+        return self.op("Scan", start, *sequences, body=inner, num_scan_inputs=len(sequences))
 
     def finished(self, inputs: list[Any], outputs: list[tuple["Value", Any]]) -> GraphProto:
         copies = [
@@ -54,7 +64,7 @@ class Graph:
         if isinstance(value, Value):
             return value.name
         array = np.asarray(value)
-        array = array.astype(float) if array.dtype.kind == "f" else array
+        array = array.astype(self.real) if array.dtype.kind == "f" else array
         self.constants.append(numpy_helper.from_array(array, name := self._name("constant")))
         return name
 
@@ -77,7 +87,10 @@ class Value:
     __gt__, __ge__ = _operator("Greater"), _operator("GreaterOrEqual")
 
     def real(self) -> "Value":
-        return self.op("Cast", to=TensorProto.DOUBLE)
+        return self.cast(self.graph.real)
+
+    def cast(self, kind: type) -> "Value":
+        return self.op("Cast", to=helper.np_dtype_to_tensor_dtype(np.dtype(kind)))
 
     __abs__, __neg__ = partialmethod(op, "Abs"), partialmethod(op, "Neg")
     exp, tanh = partialmethod(op, "Exp"), partialmethod(op, "Tanh")

@@ -12,6 +12,7 @@ from kbench import __version__
 from kbench.data.preprocess import FARTHEST, Preprocessor, knot_ranks
 from kbench.export.file import ExportedModel
 from kbench.export.graph import IR_VERSION, OPSET, Graph, Value
+from kbench.export.member import Member
 from kbench.kernels import formulas
 from kbench.methods.models.calibrator import SURE, Calibrator
 from kbench.methods.models.compact import CompactModel
@@ -23,16 +24,15 @@ from kbench.support.files import replacing
 
 
 def write_onnx(model: ExportedModel, path: Path) -> None:
-    graph, n_classes = Graph(), len(model.classes)
-    label, probabilities = _predictions(
-        model, _prepared(model.preprocessor, Value(graph, "rows").real())
-    )
-    info = helper.make_tensor_value_info
+    graph, n_classes, info = Graph(), len(model.classes), helper.make_tensor_value_info
+    label, probabilities = _predictions(model, Value(graph, "rows"))
+    classes = model.classes_.astype(object) if model.classes_.dtype.kind == "U" else model.classes_
     outputs = [
         (label, info("label", TensorProto.INT64, ["n"])),
+        (probabilities, info("probabilities", TensorProto.FLOAT, ["n", n_classes])),
         (
-            probabilities.op("Cast", to=TensorProto.FLOAT),
-            info("probabilities", TensorProto.FLOAT, ["n", n_classes]),
+            graph.op("Gather", classes, label),
+            info("class", helper.np_dtype_to_tensor_dtype(classes.dtype), ["n"]),
         ),
     ]
     proto = helper.make_model(
@@ -75,19 +75,30 @@ def _prepared(steps: Preprocessor, rows: Value) -> Value:
     return X * steps.mapping if steps.mapping.ndim == 1 else X @ steps.mapping
 
 
-def _predictions(model: ExportedModel, X: Value) -> tuple[Value, Value]:
-    n_classes, calibrator = len(model.classes), model.calibrator
-    scores = outputs = _outputs(model.core, X)
-    if getattr(model.core, "pairwise", False):
+def _predictions(model: ExportedModel, rows: Value) -> tuple[Value, Value]:
+    """Each member computes in its own precision, and gives its probabilities in float32."""
+    graph, n_classes, shares = rows.graph, len(model.classes), []
+    for member in model.members:
+        graph.real = np.float64 if member.needs_float64 else np.float32
+        label, own = _of_member(member, _prepared(member.preprocessor, rows.real()), n_classes)
+        shares.append((own * member.weight).cast(np.float32))
+    graph.real = np.float32
+    p = graph.op("Sum", *shares)
+    return (_ruled(p, model.rule, n_classes) if model.rule else label), p
+
+
+def _of_member(member: Member, X: Value, n_classes: int) -> tuple[Value, Value]:
+    core, calibrator = member.core, member.calibrator
+    scores = outputs = _outputs(core, X)
+    if getattr(core, "pairwise", False):
         margins = _by_opponent(outputs, n_classes)
         scores = _voted(margins, n_classes)
-    elif len(getattr(model.core, "intercept", model.classes)) == 1:
+    elif hasattr(core, "intercept") and len(core.intercept) == 1:
         scores = outputs * np.array([0.0, 1.0])
     label = scores.argmax()
     if calibrator and calibrator.sigmoids is not None:
         scores = _coupled(margins, calibrator.sigmoids)
-    p = (_logits(scores, calibrator) if calibrator else scores).op("Softmax", axis=1)
-    return (_ruled(p, model.rule, n_classes) if model.rule else label), p
+    return label, (_logits(scores, calibrator) if calibrator else scores).op("Softmax", axis=1)
 
 
 def _ruled(p: Value, rule: Rule, n_classes: int) -> Value:
@@ -100,9 +111,9 @@ def _ruled(p: Value, rule: Rule, n_classes: int) -> Value:
 
 def _outputs(core: Any, X: Value) -> Value:
     if isinstance(core, CompactModel):
-        projected = X @ _stored(X, core.projection) * core.scales + core.offsets
+        projected = X @ X.graph.stored(core.projection) * core.scales + core.offsets
         values = (_squared_distances(projected, core.vectors) * -core.gamma).exp()
-        return values @ _stored(X, core.weights) * core.weight_scale + core.intercept
+        return values @ X.graph.stored(core.weights) * core.weight_scale + core.intercept
     if isinstance(core, RBFModel):
         values = (_squared_distances(X, core.vectors) / -(core.widths**2)).exp()
         return values @ core.weights[:-1] + core.weights[-1]
@@ -111,21 +122,17 @@ def _outputs(core: Any, X: Value) -> Value:
     return _expansion(core.simplified, X)
 
 
-def _stored(beside: Value, array: np.ndarray) -> Value:
-    """A constant that keeps its narrow type in the file."""
-    return beside.graph.op("Cast", array, to=TensorProto.DOUBLE)
-
-
 def _summed(X: Value, vectors: np.ndarray, term: formulas.Function) -> Value:
-    """Row by row, which is exact and takes little memory."""
-    stored = _stored(X, vectors)
-    return X.graph.for_each_row(X, lambda x: term(x, stored).sum())
+    """Feature by feature, which is exact and needs only one matrix of rows by vectors."""
+    zeros = X.take([0]) * np.zeros(len(vectors))
+    columns = X.op("Transpose").expand(2), X.graph.stored(vectors.T)
+    return X.graph.summed_over(zeros, term, *columns)
 
 
 def _squared_distances(X: Value, vectors: np.ndarray) -> Value:
     """From dot products, which is quicker. They are centred, so that little cancels."""
     centre = vectors.mean(axis=0)
-    X, stored = X - centre, _stored(X, vectors) - centre
+    X, stored = X - centre, X.graph.stored(vectors) - centre
     dots = X @ stored.op("Transpose")
     return ((X * X).sum(keepdims=True) - dots * 2.0 + (stored * stored).sum()).op("Max", 0.0)
 
@@ -136,7 +143,7 @@ def _expansion(core: KernelModel, X: Value) -> Value:
     (term, takes_root, profile), (gamma, coef0) = core.kernel.formula, core.kernel.slope_and_shift()
     if term is formulas.product:
         sums = X @ vectors.T
-    elif term is formulas.squared_step:
+    elif term is formulas.squared_step and not takes_root:  # which would magnify its rounding
         sums = _squared_distances(X, vectors)
     else:
         sums = _summed(X, vectors, term)
@@ -200,5 +207,5 @@ def _logits(scores: Value, calibrator: Calibrator) -> Value:
     lead = ((scores - best_two.sum(keepdims=True) / 2.0) / float(calibrator.scale)).clip(
         -SURE, SURE
     )
-    arcsinh = (lead * 4.0 + (lead * lead * 16.0 + 1.0).op("Sqrt")).op("Log")
+    arcsinh = (abs(lead) * 4.0 + (lead * lead * 16.0 + 1.0).op("Sqrt")).op("Log") * lead.op("Sign")
     return lead * calibrator.slopes[0] + arcsinh * calibrator.slopes[1] + calibrator.offsets
