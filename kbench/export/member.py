@@ -19,6 +19,7 @@ KINDS_OF_MODEL = {
     "compact": ("kbench.methods.models.compact", "CompactModel"),
     "sgf": ("kbench.methods.models.sgf", "SGFModel"),
     "rbf-network": ("kbench.methods.models.rbf_network", "RBFModel"),
+    "trees": ("kbench.methods.models.trees", "TreesModel"),
 }
 
 Header = dict[str, Any]

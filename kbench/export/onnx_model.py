@@ -10,6 +10,7 @@ from onnx import TensorProto, helper
 
 from kbench import __version__
 from kbench.data.preprocess import FARTHEST, Preprocessor, knot_ranks
+from kbench.data.storage import narrowest
 from kbench.export.file import ExportedModel
 from kbench.export.graph import IR_VERSION, OPSET, Graph, Value
 from kbench.export.member import Member
@@ -20,6 +21,7 @@ from kbench.methods.models.kernel import KernelModel
 from kbench.methods.models.rbf_network import RBFModel
 from kbench.methods.models.rules import Rule, Threshold
 from kbench.methods.models.sgf import LOWEST_SCORE, SGFModel
+from kbench.methods.models.trees import TreesModel
 from kbench.support.files import replacing
 
 
@@ -119,6 +121,8 @@ def _outputs(core: Any, X: Value) -> Value:
         return values @ core.weights[:-1] + core.weights[-1]
     if isinstance(core, SGFModel):
         return _sgf_scores(core, X)
+    if isinstance(core, TreesModel):
+        return _tree_sums(core, X)
     return _expansion(core.simplified, X)
 
 
@@ -168,6 +172,38 @@ def _sgf_scores(core: SGFModel, X: Value) -> Value:
     terms = heights - distances / (widths * widths * 2.0)
     sums = ((terms - terms.max()).exp().expand(2) * labels.one_hot(core.n_classes).real()).sum(1)
     return (sums / sums.max()).op("Max", np.exp(LOWEST_SCORE)).op("Log")
+
+
+def _tree_sums(core: TreesModel, X: Value) -> Value:
+    """All trees go down one level at a time. Leaves follow the splits, and are their own children."""
+    graph, n_splits, n_leaves = X.graph, len(core.thresholds), len(core.leaves)
+
+    def numbered(codes: np.ndarray, start: np.ndarray | int) -> np.ndarray:
+        return np.where(codes < 0, n_splits - 1 - codes, start + codes)
+
+    roots, own = numbered(core.roots, 0), np.arange(n_splits + n_leaves)[:, None]
+    successors = np.vstack(
+        [numbered(core.children, own[:n_splits]), own[n_splits:].repeat(2, axis=1)]
+    )
+    columns, children = (
+        graph.stored(narrowest(each, float), np.int64)
+        for each in (np.pad(core.split_columns, (0, n_leaves)), successors.ravel())
+    )
+    cuts = graph.stored(np.pad(core.thresholds, (0, n_leaves)))
+    X = X.cast(core.thresholds.dtype.type).real()
+    nodes = (X.take([0]) > np.inf).cast(np.int64) + roots
+    while (roots < n_splits).any():
+        values = X.op("GatherElements", columns.op("Gather", nodes), axis=1)
+        goes_second = (values > cuts.op("Gather", nodes)).cast(np.int64)
+        nodes, roots = (
+            children.op("Gather", nodes + nodes + goes_second),
+            np.unique(successors[roots]),
+        )
+    leaves = graph.stored(core.leaves).op("Gather", nodes - np.int64(n_splits))
+    n_outputs = len(core.intercept)
+    shape = np.array([0, len(core.roots) * core.leaves.shape[1] // n_outputs, n_outputs], np.int64)
+    sums = leaves.op("Reshape", shape).sum(1) + core.intercept
+    return sums.op("Log") if core.are_votes else sums
 
 
 def _by_opponent(outputs: Value, n_classes: int) -> Value:

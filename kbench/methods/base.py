@@ -17,7 +17,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from kbench.methods.models import count_distinct
-from kbench.methods.models.constants import as_stored, precision
+from kbench.methods.models.constants import model_bytes
 from kbench.methods.parameters import check_values
 from kbench.methods.training_set import TrainingSet
 from kbench.support.parallel import serial_blas
@@ -98,8 +98,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     @property
     def model_bytes_(self) -> int:
         """The bytes of the constants needed to predict, as a C file would store them."""
-        real = precision(self.model_)
-        return sum(as_stored(values, real).nbytes for values in self.model_.constants.values())
+        return model_bytes(self.model_)
 
     @property
     def diagnostics_(self) -> dict[str, float]:

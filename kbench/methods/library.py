@@ -58,10 +58,7 @@ class LibraryClassifier(ClassifierMixin, BaseEstimator):
 
     @available_if(lambda self: self._has_probabilities)
     def predict_proba(self, X: Any) -> np.ndarray:
-        return self._smoothed(self.estimator_.predict_proba(self._moved(X)))
-
-    def _smoothed(self, probabilities: np.ndarray) -> np.ndarray:
-        return probabilities
+        return self.estimator_.predict_proba(self._moved(X))
 
     @available_if(lambda self: not self._has_probabilities)
     def decision_function(self, X: Any) -> np.ndarray:

@@ -1,30 +1,40 @@
-"""scikit-learn's tree ensembles, as yardsticks: each adds a search space, a size and a quick path."""
+"""scikit-learn's tree ensembles, as yardsticks: each adds a search space and a quick path."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from dataclasses import replace
+from typing import Any, Self
 
 import numpy as np
+from scipy.special import softmax
 from sklearn.base import clone
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.utils import check_array
 
 from kbench.methods.base import group_settings
 from kbench.methods.contract import PathStep
 from kbench.methods.library import LibraryClassifier
+from kbench.methods.models.constants import model_bytes
+from kbench.methods.models.trees import Nodes, TreesModel
 from kbench.support import thresholds
 from kbench.support.space import Axis, Setting, Space
 
 FAR_FROM_ZERO = 1000  # times the spread of a column
+LEAST_FLOAT32_SPREAD = 1e-30
 TUNING_TREES = 50  # rank the settings as a whole forest would
 TREES_PER_ROW = 1.5  # at most, in boosting, where each round adds one for each class
 ROWS_PER_TREE = 100_000  # at most, in a forest, which bounds its time and memory
 NODE_BYTES = 64  # as the library holds one, beside a number for each class
-SPLIT_BYTES = 8  # a threshold, a column and a child, packed
-VALUE_BYTES = 4  # in a leaf: a score, or a class with its share
 
 
 class Trees(LibraryClassifier):
+    """The library fits them, and a `TreesModel` predicts."""
+
     is_costly = True
     needs_scaling = takes_geometry = False
+
+    def _model(self) -> TreesModel:
+        """With the thresholds that the library found, on the rows that it saw."""
+        raise NotImplementedError
 
     def check_params(self) -> None:
         self._build(np.empty((1, 1)))._validate_params()
@@ -34,11 +44,43 @@ class Trees(LibraryClassifier):
 
         So a column far from zero is moved there, and a tiny one gets a power of two as its unit.
         """
-        sample = X[:: 1 + len(X) // thresholds.MEDIAN_ROWS]
-        low, middle, high = np.quantile(sample, [0.1, 0.5, 0.9], axis=0)
-        spread = np.where(high > low, high - low, np.ptp(X, axis=0))
+        middle, spread = _middle_and_spread(X)
         origin = np.where(np.abs(middle) > FAR_FROM_ZERO * spread, middle, 0)
         return origin, np.ldexp(1.0, np.minimum(np.frexp(spread)[1], 0))
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        model = super().fit(X, y, sample_weight)._model()
+        used, (middle, spread) = model.split_columns, _middle_and_spread(np.asarray(X, float))
+        is_far = np.abs(middle) > thresholds.HARMLESS_GAIN * spread
+        real = np.float64 if (is_far | (spread < LEAST_FLOAT32_SPREAD))[used].any() else np.float32
+        unit = np.broadcast_to(self.unit_, middle.shape)
+        cuts = model.thresholds * unit[used] + self.origin_[used]
+        self.model_ = replace(model, thresholds=cuts.astype(real))
+        return self
+
+    def portable(self) -> TreesModel:
+        return self.model_
+
+    @property
+    def model_bytes_(self) -> int:
+        return model_bytes(self.model_)
+
+    def class_scores(self, X: Any) -> np.ndarray:
+        return self.model_.scores(
+            check_array(X, dtype=float, ensure_min_features=len(self.origin_))
+        )
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self.classes_[self.class_scores(X).argmax(axis=1)]
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        return softmax(self.class_scores(X), axis=1)
+
+
+def _middle_and_spread(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    sample = X[:: 1 + len(X) // thresholds.MEDIAN_ROWS]
+    low, middle, high = np.quantile(sample, [0.1, 0.5, 0.9], axis=0)
+    return middle, np.where(high > low, high - low, np.ptp(X, axis=0))
 
 
 class Forest(Trees):
@@ -80,13 +122,19 @@ class Forest(Trees):
         n_nodes = min(n_nodes, 2 * (self.max_leaf_nodes or n_nodes), 2 ** (self.max_depth or 30))
         return int(self.n_estimators * n_nodes * (NODE_BYTES + 8 * len(class_rows)))
 
-    def _smoothed(self, probabilities: np.ndarray) -> np.ndarray:
-        return (probabilities * self.n_estimators + 1 / probabilities.shape[1]) / (
-            self.n_estimators + 1
-        )
-
-    def class_scores(self, X: Any) -> np.ndarray:
-        return np.log(self.predict_proba(X))
+    def _model(self) -> TreesModel:
+        trees = [
+            Nodes(
+                tree.children_left < 0,
+                tree.feature,
+                tree.threshold,
+                np.column_stack([tree.children_left, tree.children_right]),
+                tree.value[:, 0],
+            )
+            for tree in (each.tree_ for each in self.estimator_.estimators_)
+        ]
+        n_classes = len(self.classes_)
+        return TreesModel.of(trees, np.full(n_classes, 1 / n_classes), are_votes=True)
 
     def path(
         self,
@@ -100,14 +148,11 @@ class Forest(Trees):
         for at, setting in enumerate(settings):
             forest = clone(self).set_params(**{**fewer, **setting}).fit(X, y, sample_weight)
             # Smoothed as the whole forest will be, so that one calibrator suits both.
-            forest.n_estimators = setting.get("n_estimators", self.n_estimators)
-            yield at, forest.class_scores(X_valid)
-
-    @property
-    def model_bytes_(self) -> int:
-        trees = [each.tree_ for each in self.estimator_.estimators_]
-        n_values = sum(np.count_nonzero(tree.value[tree.children_left < 0]) for tree in trees)
-        return int(SPLIT_BYTES * sum(tree.n_leaves - 1 for tree in trees) + VALUE_BYTES * n_values)
+            share = forest.n_estimators / setting.get("n_estimators", self.n_estimators)
+            yield (
+                at,
+                replace(forest.model_, intercept=share * forest.model_.intercept).scores(X_valid),
+            )
 
 
 class Boosting(Trees):
@@ -134,8 +179,18 @@ class Boosting(Trees):
     def _build(self, X: np.ndarray) -> Any:
         return HistGradientBoostingClassifier(**self.get_params(), early_stopping=False)
 
-    def class_scores(self, X: Any) -> np.ndarray:
-        return self.estimator_.decision_function(self._moved(X)).reshape(len(X), -1)
+    def _model(self) -> TreesModel:
+        trees = [
+            Nodes(
+                nodes["is_leaf"] == 1,
+                nodes["feature_idx"],
+                nodes["num_threshold"],
+                np.column_stack([nodes["left"], nodes["right"]]).astype(int),
+                nodes["value"][:, None],
+            )
+            for nodes in (tree.nodes for each in self.estimator_._predictors for tree in each)
+        ]
+        return TreesModel.of(trees, self.estimator_._baseline_prediction.ravel(), are_votes=False)
 
     def search_space(self, X: np.ndarray, y: np.ndarray) -> Space:
         most_rounds = max(75, len(y) * TREES_PER_ROW / len(np.unique(y)))
@@ -162,9 +217,3 @@ class Boosting(Trees):
             for count, scores in enumerate(stages(longest._moved(X_valid)), 1):
                 if count in rounds:
                     yield rounds[count], scores
-
-    @property
-    def model_bytes_(self) -> int:
-        trees = (tree for each_round in self.estimator_._predictors for tree in each_round)
-        leaves = [tree.get_n_leaf_nodes() for tree in trees]
-        return sum(SPLIT_BYTES * (count - 1) + VALUE_BYTES * count for count in leaves)

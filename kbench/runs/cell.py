@@ -142,7 +142,9 @@ def decision_map(pipeline: Pipeline, train: Sample) -> DecisionMap:
     plane = np.stack(np.meshgrid(*ticks), axis=-1).reshape(-1, 2)
     model, shown = pipeline.fitted.portable(), slice(None, None, 1 + len(train.y) // MAP_ROWS)
     vectors = np.empty((0, 2))
-    if model and not (steps.knots.size or steps.mapping.size):  # ranks and maps cannot be undone
+    if (
+        model and len(model.vectors) and not (steps.knots.size or steps.mapping.size)
+    ):  # ranks and maps cannot be undone
         vectors = model.vectors / np.where(steps.factor == 0, 1, steps.factor) + steps.shift
         vectors = vectors.clip(steps.low, steps.high)  # as the rows are
     classes = pipeline.labels(plane).reshape(MAP_SIDE, MAP_SIDE).astype(np.int16)

@@ -54,6 +54,9 @@ CASES = {
     "ranks": ("hyperdisk", {"kernel": "laplacian"}, Geometry("rank", "laplacian", "diagonal")),
     "full-map": ("klr", {"kernel": "exponential"}, Geometry("robust", "exponential", "full")),
     "ard": ("ard", {}, PLAIN),
+    "forest": ("forest", {"n_estimators": 12, "min_samples_leaf": 2}, Geometry("none")),
+    "boosting": ("boosting", {"max_iter": 8, "min_samples_leaf": 5}, Geometry("none")),
+    "no-splits": ("boosting", {"max_iter": 2, "min_samples_leaf": 500}, Geometry("none")),
     "sgf": ("sgf", {}, PLAIN),
     "rbf-network": ("rbf-network", {}, PLAIN),
     "logistic": ("logistic", {}, PLAIN),
@@ -218,7 +221,7 @@ def test_a_budget_holds_from_the_run_to_the_c_file(kbench):
     assert "cannot write .pkl" in kbench("export", "-o", "model.pkl", status=2).err
 
 
-@pytest.mark.parametrize("case", ["compact", "ranks", "svm"])
+@pytest.mark.parametrize("case", ["compact", "ranks", "svm", "boosting"])
 def test_a_column_far_from_zero_keeps_its_digits(case, tmp_path):
     data = table(2)
     data.X[:, 2] = np.float32(data.X[:, 2] + 1e7)

@@ -43,6 +43,12 @@ def closing_constants(weights: Sequence[float], rule: Rule | None) -> Arrays:
     return constants
 
 
+def model_bytes(core: Model) -> int:
+    """Of the model alone."""
+    real = precision(core)
+    return sum(as_stored(values, real).nbytes for values in core.constants.values())
+
+
 def as_stored(values: Any, real: type) -> np.ndarray:
     """Whole numbers take their narrowest type, and all others the type `real`."""
     array = np.asarray(values)
