@@ -1,6 +1,7 @@
 """A run's preparation, tuning and calibration, as a scikit-learn classifier."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
@@ -18,22 +19,30 @@ from sklearn.utils.validation import (
     validate_data,
 )
 
+from kbench.api.auto import AUTO, better_member
 from kbench.api.inputs import frame_of
 from kbench.api.stored import search_frame
 from kbench.data.columns.reading import Options, Reading
 from kbench.data.copies import with_copies_together
 from kbench.data.dataset import Dataset
 from kbench.data.readers.parquet import read_frame
+from kbench.export.assembly import Layout, exported
 from kbench.export.matching import encode
+from kbench.export.profile import Profile
+from kbench.export.writing import checked_path, write
 from kbench.kernels import KERNELS
-from kbench.methods import check_name
+from kbench.methods import BLEND, check_name
 from kbench.methods.base import checked_weights
+from kbench.runs.config.blend import BlendParams
 from kbench.runs.config.schema import MethodSpec, Settings
 from kbench.runs.config.source import Source
 from kbench.runs.loading import class_of_interest
 from kbench.runs.prepared import recipe_for
-from kbench.tuning.pipeline import fit_pipeline
-from kbench.tuning.recipe import Recipe, find_method, named_kernels
+from kbench.support.errors import InputError
+from kbench.tuning.blend import fit_blend
+from kbench.tuning.metrics import METRICS
+from kbench.tuning.pipeline import Pipeline
+from kbench.tuning.recipe import BlendRecipe, Recipe, find_method, named_kernels
 from kbench.tuning.sample import Sample
 
 
@@ -43,7 +52,8 @@ class Tuned(ClassifierMixin, BaseEstimator):
     Parameters
     ----------
     method : str or estimator, default="svm"
-        A name as in a config, or any scikit-learn classifier.
+        A name as in a config, or any scikit-learn classifier. "auto" is what a run with no config
+        would recommend: the blend, unless one of its members is clearly better on held-out rows.
     metric : str, default="error"
         What the labels, or the probabilities, will be judged by.
     decision : {"probabilities", "method"}, default="probabilities"
@@ -53,7 +63,7 @@ class Tuned(ClassifierMixin, BaseEstimator):
     grid : dict of str to list, optional
         Replaces the method's own search space. An estimator that has none needs one to be tuned.
     params : dict, optional
-        Parameters that are fixed, and so not searched.
+        Parameters that are fixed, and so not searched. Those of "blend" are `members` and `weights`.
     scale : str, optional
         As in a config. By default it is robust, or by ranks if the learnt geometry prefers them.
     folds : int, optional
@@ -66,8 +76,10 @@ class Tuned(ClassifierMixin, BaseEstimator):
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
+    method_ : str
+        The name of what was fitted.
     best_params_ : dict
-        The chosen setting, and the fixed one.
+        The chosen setting, and the fixed one. For a blend, this and the next two are by member.
     best_estimator_ : estimator
         The fitted method. It takes prepared rows, and gives positions among `classes_`.
     geometry_ : Geometry or None
@@ -119,43 +131,73 @@ class Tuned(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Rows of one of `groups` stay together in the folds, as repeated rows do."""
         data = self._dataset(X, y, sample_weight, groups)
-        self._layout = data.columns, data.label, data.file_width
-        recipe, sample = self._recipe(data), Sample.of(with_copies_together(data))
+        self._layout = Layout.of(data)
+        (names, recipe), sample = self._recipe(data), Sample.of(with_copies_together(data))
         if sample.weights is not None:
             sample = sample.take(np.flatnonzero(sample.weights))
-        self._pipeline = fit_pipeline(recipe, sample)
-        choice = self._pipeline.choice
-        self.best_params_, self.geometry_ = choice.params, choice.learnt_geometry
-        self.best_estimator_ = self._pipeline.fitted.estimator
-        self.search_ = pd.DataFrame()
-        if choice.search and choice.log:
-            self.search_ = search_frame(choice.search, choice.log)
-        if not self._pipeline.converged:
+        self._model, self.method_ = fit_blend(recipe, sample), BLEND if names[1:] else names[0]
+        if self.method == AUTO and (found := better_member(self._model, METRICS[self.metric])):
+            at, self._model = found
+            names, self.method_ = [names[at]], names[at]
+        self._describe(dict(zip(names, self._model.members, strict=True)))
+        self._profile, self._about = (
+            Profile.of(sample.X),
+            {"method": self.method_, "rows": len(sample.y)},
+        )
+        if not all(member.converged for member in self._model.members):
             warnings.warn("the fit at the chosen setting did not converge", ConvergenceWarning, 2)
         return self
 
+    def _describe(self, members: dict[str, Pipeline]) -> None:
+        def of_each(read: Callable[[Pipeline], Any]) -> Any:
+            by_name = {name: read(member) for name, member in members.items()}
+            return by_name if len(by_name) > 1 else by_name.popitem()[1]
+
+        self.best_params_ = of_each(lambda member: member.choice.params)
+        self.best_estimator_ = of_each(lambda member: member.fitted.estimator)
+        self.geometry_ = of_each(lambda member: member.choice.learnt_geometry)
+        searches = {
+            name: search_frame(member.choice.search, member.choice.log)
+            for name, member in members.items()
+            if member.choice.search and member.choice.log
+        }
+        frames = [
+            each.assign(member=name) if len(members) > 1 else each
+            for name, each in searches.items()
+        ]
+        self.search_ = pd.concat(frames, ignore_index=True) if frames else pd.DataFrame()
+
+    def export(self, path: str | Path) -> None:
+        """Write the fitted model as `kbench export` does: the suffix is .npz, .c or .onnx."""
+        check_is_fitted(self, "best_params_")
+        model = exported(self._model, self._layout, self._profile, self._about)
+        target = checked_path(Path(path))
+        target.parent.mkdir(parents=True, exist_ok=True)
+        write(model, target)
+
     def _has_scores(self) -> bool:
-        return not hasattr(self, "_pipeline") or self._pipeline.choice.method.contract.has_scores
+        return not hasattr(self, "_model") or self._model.has_scores
 
     def predict(self, X: Any) -> np.ndarray:
         """Each row's class. The rows are raw, as in `fit`."""
         rows = self._rows(X)
-        return self.classes_[self._pipeline.labels(rows)]
+        return self.classes_[self._model.labels(rows)]
 
     @available_if(_has_scores)
     def predict_proba(self, X: Any) -> np.ndarray:
         """Those of the real class shares, even where the labels are chosen for balanced error."""
         rows = self._rows(X)
-        return self._pipeline.probabilities(rows)
+        return self._model.probabilities(rows)
 
     @available_if(_has_scores)
     def decision_function(self, X: Any) -> np.ndarray:
         """The highest score is the label's; for two classes, one score, positive for the second."""
-        rows, pipeline = self._rows(X), self._pipeline
-        if pipeline.rule is None:
+        rows, model = self._rows(X), self._model
+        if model.rule is None:
+            (pipeline,) = model.members
             scores = pipeline.fitted.scores(pipeline.preprocessor.transform(rows))
         else:
-            scores = np.log(np.maximum(pipeline.rule.scores(pipeline.probabilities(rows)), 1e-300))
+            scores = np.log(np.maximum(model.rule.scores(model.probabilities(rows)), 1e-300))
         return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
 
     def _dataset(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Dataset:
@@ -181,8 +223,8 @@ class Tuned(ClassifierMixin, BaseEstimator):
         positive = None if self.positive is None else str(self.positive)
         return replace(data, positive=class_of_interest(positive, data))
 
-    def _recipe(self, data: Dataset) -> Recipe:
-        """From the keys that a config would have."""
+    def _recipe(self, data: Dataset) -> tuple[list[str], BlendRecipe]:
+        """With its members' names, from the keys that a config would have."""
         keys = {
             "seed": self.random_state,
             "scale": self.scale,
@@ -190,24 +232,41 @@ class Tuned(ClassifierMixin, BaseEstimator):
             "decision": self.decision,
             "tuning": {"metric": self.metric, "folds": self.folds},
         }
-        if is_named := isinstance(self.method, str):
-            check_name(self.method)
-        name = self.method if is_named else type(self.method).__name__
-        entry = {"method": name, "grid": self.grid, "params": self.params or {}}
-        spec = Source(entry).parse(MethodSpec)
-        ref = find_method(self.method, spec.params, spec.grid, {}, Path())
-        return recipe_for(Source(keys).parse(Settings), spec, ref, data)
+        settings = Source(keys).parse(Settings)
+        if not (isinstance(self.method, str) and self.method in (AUTO, BLEND)):
+            name, recipe = _member(self.method, self.grid, self.params, settings, data)
+            return [name], BlendRecipe([recipe], [1.0])
+        if self.grid:
+            raise InputError("a blend is not tuned; give it members that are")
+        params = Source(self.params or {}).parse(BlendParams)
+        members = [_member(each, None, None, settings, data) for each in params.members]
+        names = [name for name, _ in members]
+        names = [
+            name if names.count(name) == 1 else f"{name}-{at}" for at, name in enumerate(names, 1)
+        ]
+        return names, BlendRecipe([recipe for _, recipe in members], params.weights)
 
     def _validated(self, X: Any, reset: bool) -> Any:
         """Numbers as an array, and a DataFrame that holds anything else as it is."""
         has_text = isinstance(X, pd.DataFrame) and any(kind.kind not in "iuf" for kind in X.dtypes)
-        was_text = not reset and any(column.categories for column in self._layout[0])
+        was_text = not reset and any(column.categories for column in self._layout.columns)
         if has_text or was_text:
             return frame_of(validate_data(self, X, reset=reset, skip_check_array=True))
         return validate_data(self, X, reset=reset, dtype=float, ensure_all_finite="allow-nan")
 
     def _rows(self, X: Any) -> np.ndarray:
         check_is_fitted(self, "best_params_")
-        X, (columns, label, width) = self._validated(X, reset=False), self._layout
+        X, (columns, _, label, width, _) = self._validated(X, reset=False), self._layout
         assert label is not None
         return encode(read_frame(X), columns, label, width) if isinstance(X, pd.DataFrame) else X
+
+
+def _member(
+    method: Any, grid: Any, params: Any, settings: Settings, data: Dataset
+) -> tuple[str, Recipe]:
+    if is_named := isinstance(method, str):
+        check_name(method)
+    name = method if is_named else type(method).__name__
+    spec = Source({"method": name, "grid": grid, "params": params or {}}).parse(MethodSpec)
+    ref = find_method(method, spec.params, spec.grid, {}, Path())
+    return spec.name, recipe_for(settings, spec, ref, data)

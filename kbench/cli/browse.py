@@ -7,10 +7,11 @@ from typing import Annotated
 import typer
 
 from kbench.cli.common import emit
-from kbench.methods import REGISTRY
+from kbench.methods import BLEND, BLEND_WEIGHTS, REGISTRY
 from kbench.support import bundled
 from kbench.support.errors import InputError
 from kbench.support.progress import note
+from kbench.support.text import listed
 
 
 class Listing(StrEnum):
@@ -39,6 +40,7 @@ def list_things(
         for name, path in bundled.configs().items()
     ]
     methods = [[Entry(name), Entry(entry.summary)] for name, entry in REGISTRY.items()]
+    methods.append([Entry(BLEND), Entry(f"the mean probabilities of {listed([*BLEND_WEIGHTS])}")])
     tables = {
         Listing.datasets: Table("Data sets", ["name", *shape, "credit"], datasets),
         Listing.methods: Table("Methods", ["name", "what it is"], methods),

@@ -90,7 +90,7 @@ def explain(
     """Show which columns matter, and which rows are most confidently wrong."""
     from kbench.report.explanation import build_explanation
     from kbench.report.statistics.recommendation import budget_of, recommend, usable_metric
-    from kbench.runs.reloading import all_rows, recipe_of
+    from kbench.runs.reloading import all_rows, blend_recipe_of
     from kbench.tuning import importance
     from kbench.tuning.metrics import METRICS
     from kbench.tuning.sample import Sample
@@ -104,7 +104,7 @@ def explain(
     result = pick.result if pick else results[0]
     data, measure = all_rows(stored, result), METRICS[metric] if metric else usable_metric(results)
     try:
-        found = importance.explain(recipe_of(stored, result), Sample.of(data), measure)
+        found = importance.explain(blend_recipe_of(stored, result), Sample.of(data), measure)
     except FitError as error:
         raise InputError(f"{result.column} cannot be explained: {error}") from error
     is_for_programs = format in (Format.csv, Format.json)

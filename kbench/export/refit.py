@@ -1,28 +1,28 @@
-"""Tuning and fitting one of a run's methods again, on all rows, and saying what its rule gives."""
+"""Tuning and fitting one of a run's methods again, on all rows, and what can be promised of it."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from kbench.data.dataset import Column, Dataset
-from kbench.export.file import ExportedModel
-from kbench.export.member import Member
+from kbench.data.dataset import Dataset
+from kbench.export.assembly import Layout, exported
+from kbench.export.file import ExportedModel, Promise
 from kbench.export.profile import Profile
-from kbench.methods.models.rules import Rule, Threshold
-from kbench.report.statistics.recommendation import Limit
+from kbench.export.wording import as_threshold, describe_rule, worded
+from kbench.methods.models.rules import Rule
+from kbench.report.statistics.recommendation import Limit, usable_metric
 from kbench.report.statistics.significance import wilson_interval
+from kbench.report.statistics.uncertainty import interval
 from kbench.runs.cell import stored_choice
-from kbench.runs.reloading import all_rows, recipe_of
+from kbench.runs.reloading import all_rows, blend_recipe_of, members_of
 from kbench.runs.store.measures import MODEL_BYTES, VECTORS
 from kbench.runs.store.summary import Result, Run
 from kbench.support.errors import InputError
-from kbench.support.text import some
+from kbench.tuning.blend import Blend, fit_blend
 from kbench.tuning.choice import method_of
 from kbench.tuning.metrics import Predictions
-from kbench.tuning.pipeline import Pipeline, fit_pipeline
-from kbench.tuning.recipe import Goal, Recipe
+from kbench.tuning.recipe import BlendRecipe, Goal, Recipe
 from kbench.tuning.records import FitInfo
 from kbench.tuning.sample import Sample
 
@@ -35,18 +35,35 @@ class Refit(NamedTuple):
 def refit(run: Run, result: Result, limits: list[Limit], goal: Goal | None) -> Refit:
     """If all rows make the model outgrow the limits that it kept in the run, a split's rows serve."""
     data = _without_empty_classes(all_rows(run, result))
-    recipe, sample = recipe_of(run, result)._replace(goal=goal), Sample.of(data)
     if goal and data.positive is None:
         raise InputError(f"--{goal.measure} needs a class of interest: run again with --positive")
+    recipe, sample = blend_recipe_of(run, result), Sample.of(data)
+    members = [member._replace(goal=goal) for member in recipe.members]
     max_bytes = next((limit.most for limit in limits if limit.cost is MODEL_BYTES), None)
-    if max_bytes and method_of(recipe, data.classes).contract.has_byte_budget:
-        recipe = _capped(recipe, max_bytes)  # more rows would give it more prototypes
-    pipeline, rows, notes = fit_pipeline(recipe, sample), sample, []
-    if excess := _excess(pipeline.info(), limits):
-        pipeline, rows = _as_in_the_run(recipe, sample, result, limits)
+    if (
+        max_bytes
+        and len(members) == 1
+        and method_of(members[0], data.classes).contract.has_byte_budget
+    ):
+        members = [_capped(members[0], max_bytes)]  # more rows would give it more prototypes
+    recipe = recipe._replace(members=members)
+    model, rows, notes = fit_blend(recipe, sample), sample, []
+    if excess := _excess(model.info(), limits):
+        model, rows = _as_in_the_run(recipe, sample, result, members_of(run, result), limits)
         notes = [f"on all rows it has {excess}, so it is fitted on as many as in the run"]
-    notes += describe_rule(pipeline.rule, pipeline.held_out, data.classes)
-    return Refit(exported(pipeline, data, result.spec.method, len(rows.y)), notes)
+    measured = _at_threshold(model.rule, model.held_out)
+    notes += describe_rule(model.rule, data.classes)
+    notes += [f"  out of fold, its {each.metric} is {worded(each)}" for each in measured]
+    about = {"dataset": data.name, "method": result.spec.method, "rows": len(rows.y)}
+    written = exported(model, Layout.of(data), Profile.of(data.X), about)
+    return Refit(replace(written, promises=measured if goal else [_promise(result)]), notes)
+
+
+def _promise(result: Result) -> Promise:
+    metric = usable_metric([result])
+    return Promise(
+        metric.name, result[metric], interval(result, metric), result.predictions[0].positive
+    )
 
 
 def _excess(fit: FitInfo, limits: list[Limit]) -> Limit | None:
@@ -56,17 +73,18 @@ def _excess(fit: FitInfo, limits: list[Limit]) -> Limit | None:
 
 
 def _as_in_the_run(
-    recipe: Recipe, sample: Sample, result: Result, limits: list[Limit]
-) -> tuple[Pipeline, Sample]:
+    recipe: BlendRecipe, sample: Sample, result: Result, members: list[Result], limits: list[Limit]
+) -> tuple[Blend, Sample]:
     """The model of the last split that keeps to the limits."""
-    for (cell, split), tested in reversed(
-        list(zip(result.splits, result.predictions, strict=True))
-    ):
-        if not _excess(split.fit, limits):
-            rows = sample.trained_on_for(tested.rows)
-            pipeline = fit_pipeline(recipe, rows, stored_choice(recipe, sample.classes, cell))
-            if not _excess(pipeline.info(), limits):
-                return pipeline, rows
+    for at in reversed(range(len(result.splits))):
+        if not _excess(result.splits[at].split.fit, limits):
+            rows = sample.trained_on_for(result.predictions[at].rows)
+            choices = [
+                stored_choice(own, sample.classes, member.splits[at].cell)
+                for own, member in zip(recipe.members, members, strict=True)
+            ]
+            if not _excess((model := fit_blend(recipe, rows, choices)).info(), limits):
+                return model, rows
     raise InputError(
         f"{result.column} does not keep to {' and '.join(map(str, limits))} once it is fitted "
         "again; name another with --method, or run again with a smaller size"
@@ -90,64 +108,23 @@ def _without_empty_classes(data: Dataset) -> Dataset:
     return replace(data, y=y, classes=[data.classes[c] for c in seen], positive=positive)
 
 
-def exported(pipeline: Pipeline, data: Dataset, method: str, n_rows: int) -> ExportedModel:
-    core = pipeline.fitted.portable()
-    assert core is not None
-    about = {
-        "dataset": data.name,
-        "method": method,
-        "params": pipeline.choice.params,
-        "rows": n_rows,
-        "converged": pipeline.converged,
-    }
-    profile = Profile.of(data.X)
-    spans = profile.quantiles[:, [0, -1]].tolist()
-    columns = [
-        column if column.categories else column._replace(span=span)
-        for column, span in zip(data.columns, spans, strict=True)
+def _at_threshold(rule: Rule | None, held_out: Predictions | None) -> list[Promise]:
+    """The recall and the precision out of fold, if the rule amounts to a threshold."""
+    if (threshold := as_threshold(rule)) is None or held_out is None:
+        return []
+    positive, weights, groups = threshold.positive, held_out.weights, held_out.groups
+    is_own = held_out.labels == positive
+    is_flagged = held_out.scores_of(positive) >= threshold.probability
+    return [
+        Promise(name, *_share(hits[among], weights[among], groups[among]), positive)
+        for name, among, hits in [("recall", is_own, is_flagged), ("precision", is_flagged, is_own)]
+        if among.any()
     ]
-    return ExportedModel(
-        members=[Member(core, pipeline.preprocessor, pipeline.calibrator)],
-        columns=columns,
-        classes=data.classes,
-        label=(data.label or Column("label", len(columns)))._replace(categories=data.classes),
-        file_width=data.file_width,
-        decimal=data.decimal,
-        about=about,
-        rule=pipeline.rule,
-        profile=profile,
-    )
 
 
-def describe_rule(
-    rule: Rule | None, held_out: Predictions | None, classes: list[str]
-) -> Iterator[str]:
-    """Nothing is said if the label is simply the likeliest class."""
-    if rule is None or not rule.constants:
-        return
-    if not isinstance(rule, Threshold):
-        assert rule.factors is not None
-        if len(classes) > 2:
-            pairs = zip(classes, np.divide(rule.factors, min(rule.factors)), strict=True)
-            factors = some([f"{factor:.3g} for {name}" for name, factor in pairs])
-            yield f"a row gets the class whose probability is largest once multiplied by {factors}"
-            return
-        rarer = int(np.argmax(rule.factors))
-        rule = Threshold(rarer, min(rule.factors) / sum(rule.factors))
-    sentence = f"a row is {classes[rule.positive]} from a probability of {rule.probability:.3g}"
-    if held_out is None:
-        yield sentence
-        return
-    yield f"{sentence}; out of fold, on {len(held_out.rows):,} rows, that gives"
-    is_own = held_out.labels == rule.positive
-    is_flagged = held_out.scores_of(rule.positive) >= rule.probability
-    for name, among, hits in ("recall", is_own, is_flagged), ("precision", is_flagged, is_own):
-        if among.any():
-            share, low, high = _share(hits[among], held_out.weights[among], held_out.groups[among])
-            yield f"  {name} {share:.1%} (95% interval {low:.1%} to {high:.1%})"
-
-
-def _share(hits: np.ndarray, weights: np.ndarray, groups: np.ndarray) -> tuple[float, float, float]:
+def _share(
+    hits: np.ndarray, weights: np.ndarray, groups: np.ndarray
+) -> tuple[float, tuple[float, float]]:
     """With Wilson's interval, at the number of independent rows that these are worth."""
     weights = weights / weights.sum()
     share, member = float(hits @ weights), np.unique(groups, return_inverse=True)[1]
@@ -156,4 +133,4 @@ def _share(hits: np.ndarray, weights: np.ndarray, groups: np.ndarray) -> tuple[f
     else:
         variance = np.square(np.bincount(member, weights * (hits - share))).sum()
         size = 1 / max(weights @ weights, variance / (share * (1 - share)))
-    return share, *wilson_interval(min(share, 1.0), size)
+    return share, wilson_interval(min(share, 1.0), size)

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from kbench import __version__
+from kbench.export.assembly import ONLY_PORTABLE
 from kbench.export.c import check_c_path, write_c
 from kbench.export.file import ExportedModel
 from kbench.export.refit import refit
@@ -47,10 +48,8 @@ def export(
     """Yields what the user should know."""
     path = checked_path(path)
     if not (portable := [result for result in results if result.is_portable]):
-        raise InputError(
-            f"kbench cannot write {', '.join(distinct(result.method for result in results))}: it "
-            "writes only its own models, and those of a class with the method portable()"
-        )
+        names = ", ".join(distinct(result.method for result in results))
+        raise InputError(f"kbench cannot write {names}: {ONLY_PORTABLE}")
     if run.manifest.kbench != __version__:
         yield f"the run is of kbench {run.manifest.kbench}, so its figures may not be this model's"
     if (pick := choose(results, limits)) is None:
@@ -112,8 +111,8 @@ def _check_compilable(model: ExportedModel, suffix: str) -> None:
             )
 
 
-def write(model: ExportedModel, path: Path) -> Iterator[str]:
-    """To a path that `checked_path` gave."""
+def write(model: ExportedModel, path: Path) -> list[str]:
+    """To a path that `checked_path` gave. Returns what the user should know."""
     suffix, about = path.suffix.lower(), f"fitted on {model.about['rows']:,} rows"
     if model.n_vectors_:
         about = f"{counted(model.n_vectors_, 'vector')}, {about}"
@@ -121,9 +120,11 @@ def write(model: ExportedModel, path: Path) -> Iterator[str]:
         _check_compilable(model, suffix)
     if suffix == ".c":
         constants, stack = write_c(model, path)
-        yield f"wrote {path} and {path.with_suffix('.h').name}: {about}"
-        yield f"flash: {constants:,} bytes of constants, beside the code and the class names"
-        yield f"RAM: {stack:,} bytes of arrays on the stack"
+        lines = [
+            f"wrote {path} and {path.with_suffix('.h').name}: {about}",
+            f"flash: {constants:,} bytes of constants, beside the code and the class names",
+            f"RAM: {stack:,} bytes of arrays on the stack",
+        ]
     else:
         if suffix == ".onnx":
             from kbench.export.onnx_model import write_onnx
@@ -131,6 +132,9 @@ def write(model: ExportedModel, path: Path) -> Iterator[str]:
             write_onnx(model, path)
         else:
             model.save(path)
-        yield f"wrote {path}: {show(MODEL_BYTES, path.stat().st_size)}, {about}"
+        lines = [f"wrote {path}: {show(MODEL_BYTES, path.stat().st_size)}, {about}"]
     if suffix in (".c", ".onnx") and any(member.needs_float64 for member in model.members):
-        yield "it computes in float64, since float32 would round too much; some devices lack that"
+        lines.append(
+            "it computes in float64, since float32 would round too much; some devices lack that"
+        )
+    return lines

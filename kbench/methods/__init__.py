@@ -48,12 +48,16 @@ REGISTRY = {
 }
 MAIN = ("ivm", "klr", "sgf", "hyperdisk", "svm")
 DISKS = ("hyperdisk", "affine-hull")
+WITH_KERNEL = (*MAIN, "lssvm")  # those that gain from a learnt geometry
 YARDSTICKS = ("forest", "boosting", "logistic")
+
+BLEND = "blend"  # no classifier, but the weighted mean of other methods' probabilities
+BLEND_WEIGHTS = {"ard": 2.0, "lssvm": 2.0, "boosting": 1.0}  # its default members
 
 
 def check_name(method: str) -> None:
-    if ":" in method or method in REGISTRY:
+    if ":" in method or method in [*REGISTRY, BLEND]:
         return
     if "." in method.strip("."):
         raise InputError(f"'{method}' names no class; write file.py:Class or module:Class")
-    raise InputError(unknown("method", method, REGISTRY))
+    raise InputError(unknown("method", method, [*REGISTRY, BLEND]))

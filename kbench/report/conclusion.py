@@ -3,7 +3,7 @@
 import statistics
 from collections.abc import Iterator, Sequence
 
-from kbench.methods import MAIN, YARDSTICKS
+from kbench.methods import WITH_KERNEL, YARDSTICKS
 from kbench.report.document import show, with_unit
 from kbench.report.scores import size_mark
 from kbench.report.statistics.gaps import Gap, gaps_to_best
@@ -21,7 +21,7 @@ from kbench.runs.store.summary import Result, best_of, final_rows, grouped, havi
 from kbench.support.text import listed, some
 from kbench.tuning.metrics import Measure
 
-KERNEL_METHODS = (*MAIN, "lssvm", "ard", "compact")
+KERNEL_METHODS = (*WITH_KERNEL, "ard", "compact")
 
 
 def across(results: Sequence[Result], measure: Measure) -> Iterator[str]:
@@ -82,22 +82,25 @@ def advice(row: Sequence[Result], max_bytes: int | None) -> Iterator[str]:
     else:
         unwritten = "" if pick.result.is_portable else ", though kbench cannot export it"
         yield f"Use {figures_of(pick.result, metric)}: it is {pick.why}{unwritten}."
-    yield from standing(row, metric)
+    yield from standing(row, metric, pick and pick.result)
     if pick and (small := smallest(row, limits)) and small.result is not pick.result:
-        yield f"The smallest that could be as good is {figures_of(small.result, metric)}."
+        figures = figures_of(small.result, metric)
+        yield f"The smallest that could be as good is {figures}, which export --smallest writes."
     rival = best_of((result for result in row if result.spec.method in KERNEL_METHODS), metric)
     if best.spec.method in YARDSTICKS and rival and best.loss(metric) < rival.loss(metric):
         yield f"No kernel method wins here: {best.column} is ahead of the best of them, {rival.column}."
 
 
-def standing(row: Sequence[Result], measure: Measure) -> Iterator[str]:
-    """Which methods could be the best on one data set."""
+def standing(row: Sequence[Result], measure: Measure, it: Result | None = None) -> Iterator[str]:
+    """Which methods could be the best on one data set. `it` has just been named."""
     best, gaps = best_of(row, measure), gaps_to_best(row, measure)
     if best is None or len(having(row, measure)) < 2:
         return
     worse = [column for column, gap in gaps.items() if gap.is_worse]
-    rivals = [column for column in gaps if column not in [*worse, best.column]]
     sentence = f"The best is {figures_of(best, measure)}"
+    if it and it.loss(measure) == best.loss(measure):
+        best, sentence = it, "It has the best score"
+    rivals = [column for column in gaps if column not in [*worse, best.column]]
     if len(gaps) < len(having(row, measure)):
         sentence += ", though results on other splits cannot be paired"
     if worse and len(worse) == len(gaps) - 1 == len(having(row, measure)) - 1:

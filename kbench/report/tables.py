@@ -46,7 +46,7 @@ from kbench.runs.store.summary import (
     show_value,
 )
 from kbench.support.errors import InputError, unknown
-from kbench.support.text import some
+from kbench.support.text import listed, some
 from kbench.tuning.metrics import ERROR, Metric
 
 
@@ -192,9 +192,13 @@ def _protocol(run: Run, view: View) -> Parts:
         )
         sentences += [f"{data.name}: {note}." for note in [shape, *data.notes]]
     sentences += _tuning(run)
-    if manifest.decision == "probabilities":
+    ruled = distinct(
+        r.method for r in run.results if (r.spec.decision or manifest.decision) != "method"
+    )
+    if ruled:
+        whose = "Labels" if manifest.decision != "method" else f"The labels of {listed(ruled)}"
         sentences.append(
-            "Labels come from calibrated probabilities, by the rule that suits "
+            f"{whose} come from calibrated probabilities, by the rule that suits "
             f"{run.metric.title}. A method with class weights or no scores gives its own."
         )
     sentences += [

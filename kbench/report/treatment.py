@@ -11,12 +11,18 @@ UNEQUAL_EFFORT = 4  # times the settings
 
 def treatment_notes(results: Sequence[Result]) -> list[str]:
     done = [result for result in results if result.splits and not result.learns_in_fit]
-    sentences = []
+    blends, sentences = [result for result in results if result.is_blend], []
     if done and all(result.has_learnt_geometry for result in done):
         sentences.append("Every method's scaling and distance were learnt from its training rows.")
     if clauses := [*_geometries(done), *_kernels(done), *_efforts(done)]:
         sentences.append(f"Not treated alike: {'; '.join(clauses)}.")
-    return [" ".join(sentences)] if sentences else []
+    return [" ".join(sentences)] * bool(sentences) + distinct(map(_blend_note, blends))
+
+
+def _blend_note(blend: Result) -> str:
+    pairs = zip(blend.spec.params["members"], blend.spec.params["weights"], strict=True)
+    shares = [f"{weight:.0%} {name}" for name, weight in pairs]
+    return f"The probabilities of {_name(blend)} are {listed(shares)}."
 
 
 def _odd_ones(results: Sequence[Result], is_odd: Callable[[Result], bool]) -> str:
@@ -64,6 +70,8 @@ def _efforts(results: Sequence[Result]) -> Iterator[str]:
     if untuned := _odd_ones(results, lambda result: not result.searches):
         yield f"there was no tuning for {untuned}"
     tuned = [result for result in results if result.searches]
+    if by_loss := _odd_ones(tuned, lambda result: result.objective is not result.metric):
+        yield f"{by_loss} had settings chosen for good probabilities"
     most_folds = {name: max(map(_folds, row)) for name, row in by_row(tuned).items()}
     if hurried := _odd_ones(tuned, lambda result: _folds(result) < most_folds[result.row]):
         yield f"tuning scored fewer folds for {hurried}"

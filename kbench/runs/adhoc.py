@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from kbench.data.dataset import is_skewed
-from kbench.methods import MAIN, YARDSTICKS
+from kbench.methods import BLEND, WITH_KERNEL, YARDSTICKS
 from kbench.runs.config import check
 from kbench.runs.config.source import Source
 from kbench.runs.loading import load
@@ -27,7 +27,10 @@ class Asked(NamedTuple):
 
 def plan_for_file(dataset: dict[str, Any], asked: Asked) -> Plan:
     """`dataset` holds the keys of a config's entry for the file."""
-    names, metric = asked.methods or [*MAIN, "lssvm", "compact", *YARDSTICKS], asked.metric
+    names, metric = (
+        asked.methods or [*WITH_KERNEL, "ard", "compact", *YARDSTICKS, BLEND],
+        asked.metric,
+    )
     entries = [REFINED if name == "ivm-refined" else name for name in names]
     source = Source(
         {

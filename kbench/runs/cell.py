@@ -33,6 +33,7 @@ class _Scored(NamedTuple):
     result: SplitResult
     predictions: Predictions
     decision_map: DecisionMap | None
+    held_out: Predictions | None
 
 
 def shared_geometry(cell: Cell, data: Dataset) -> list[LearntGeometry]:
@@ -50,7 +51,7 @@ def run_cells(
     for cell, choice in zip(cells, choices, strict=True):
         with warnings.catch_warnings(action="ignore"):
             scored = [_score(cell, choice, data, split) for split in cell.splits(data)]
-        results, predictions, maps = zip(*scored, strict=True)
+        results, predictions, maps, held_out = zip(*scored, strict=True)
         result = CellResult(
             choice.params,
             cell.recipe.method_seed,
@@ -59,7 +60,7 @@ def run_cells(
             geometry=choice.learnt_geometry,
             geometry_seconds=choice.geometry_seconds,
         )
-        finished.append(Finished(result, list(predictions), choice.log, maps[0]))
+        finished.append(Finished(result, list(predictions), choice.log, maps[0], held_out))
     return finished
 
 
@@ -117,7 +118,8 @@ def _score(cell: Cell, choice: Choice, data: Dataset, split: Split) -> _Scored:
     is_plane = len(data.columns) == 2 and not any(column.categories for column in data.columns)
     is_first = cell.place.repeat == cell.place.fold == 0
     drawn = decision_map(pipeline, train) if is_plane and is_first else None
-    return _Scored(result, predictions, drawn)
+    held_out = pipeline.held_out if pipeline.aim.metric.needs_a_rule else None
+    return _Scored(result, predictions, drawn, held_out)
 
 
 def _timed_labels(pipeline: Pipeline, X: np.ndarray) -> tuple[np.ndarray, float]:

@@ -3,6 +3,7 @@
 from functools import cache
 from hashlib import sha256
 from importlib import metadata
+from typing import Any
 
 from kbench.data.dataset import Dataset
 from kbench.methods import REGISTRY
@@ -46,6 +47,11 @@ def family_key(cell: Cell, data: Dataset) -> str:
 
 def cell_key(family: str, cell: Cell) -> str:
     return sha256(f"{family}{cell.place}".encode()).hexdigest()[:32]
+
+
+def blend_key(members: list[str], params: dict[str, Any]) -> str:
+    parts = [members, params, source_digest("kbench.runs.blending")]
+    return sha256(to_json(parts).encode()).hexdigest()[:32]
 
 
 def _code_versions(method: MethodRef, parameters: set[str]) -> list[str | None]:

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 from kbench import __version__
 from kbench.data.dataset import Dataset
-from kbench.methods import REGISTRY
+from kbench.methods import BLEND, REGISTRY
 from kbench.runs.config import check
 from kbench.runs.config.published import published_figures
 from kbench.runs.config.schema import Config, DatasetSpec, MethodSpec
 from kbench.runs.config.source import Source
-from kbench.runs.key import cell_key, family_key, versions
+from kbench.runs.key import blend_key, cell_key, family_key, versions
 from kbench.runs.loading import load
 from kbench.runs.prepared import PreparedDataset, prepare, recipe_for
 from kbench.runs.store.archive import Store
@@ -25,6 +25,7 @@ from kbench.runs.store.manifest import (
     TableInfo,
     with_relative_paths,
 )
+from kbench.runs.store.summary import grouped
 from kbench.runs.workers.machine import describe_machine
 from kbench.support.bundled import CONFIGS
 from kbench.support.errors import InputError
@@ -47,6 +48,15 @@ class PlannedCell(NamedTuple):
         return f"{self.dataset} {self.train_size} {self.cell.place}"
 
 
+class PlannedBlend(NamedTuple):
+    """A blend on one split. It is stored as a cell, but comes from its members' with no fit."""
+
+    key: str
+    entry: int
+    members: dict[str, str]  # their keys, by name
+    beside: PlannedCell  # on the same split
+
+
 class Origin(NamedTuple):
     """What makes a run the same as an earlier one."""
 
@@ -58,13 +68,17 @@ class Plan:
     def __init__(self, config: Config, source: Source, loaded: Mapping[str, Dataset] = {}) -> None:
         self.config, self.source = config, source
         self.published = published_figures(config, source)
-        self.methods: list[MethodRef] = []
+        self.methods: dict[int, MethodRef] = {}  # by entry; a blend has none
         for at, method in enumerate(config.methods):
+            if method.method == BLEND:
+                continue
             with source.pointing_at("methods", at, "method"):
-                described = method.method, method.params, method.grid, method.sweep
-                self.methods.append(find_method(*described, source.folder))
-                if config.max_bytes:
-                    self.methods[-1] = _with_budget(self.methods[-1], method, config.max_bytes)
+                ref = find_method(
+                    method.method, method.params, method.grid, method.sweep, source.folder
+                )
+                self.methods[at] = (
+                    _with_budget(ref, method, config.max_bytes) if config.max_bytes else ref
+                )
         self.datasets: dict[str, PreparedDataset] = {}
         self.unreadable: dict[str, str] = {}  # files of a suite, and why
         for spec in config.datasets:
@@ -76,9 +90,10 @@ class Plan:
         self.origin = self._origin()
         self.cells: list[PlannedCell] = []
         for name in self.datasets:
-            for entry in self._entries(name):
+            for entry in filter(self.methods.__contains__, self._entries(name)):
                 for size in self.datasets[name].by_size:
                     self.cells += self._cells(name, entry, size)
+        self.blends = list(self._blends())
 
     def _add_dataset(self, spec: DatasetSpec, loaded: Dataset | None) -> None:
         folder = self.source.folder
@@ -105,12 +120,25 @@ class Plan:
             raise self.source.error(("methods", entry), f"over the limit of {MAX_CELLS:,} cells")
         settings = prepared.spec.settings_under(config)
         recipe = recipe_for(settings, config.methods[entry], self.methods[entry], prepared.data)
+        blends = (each for each in config.methods if each.method == BLEND)
+        if any(config.methods[entry].name in blend.params["members"] for blend in blends):
+            recipe = recipe._replace(wants_probabilities=True)
         protocol = prepared.by_size[size]
         for sweep in sweeps:
             family = family_key(Cell(protocol, recipe._replace(sweep=sweep)), prepared.data)
             for place in places:
                 cell = Cell(protocol, recipe._replace(sweep=sweep, place=place))
                 yield PlannedCell(cell_key(family, cell), name, entry, cell, size)
+
+    def _blends(self) -> Iterator[PlannedBlend]:
+        methods = self.config.methods
+        for split in grouped(self.cells, lambda planned: planned.split).values():
+            first, keys = split[0], {methods[planned.entry].name: planned.key for planned in split}
+            for entry in self._entries(first.dataset):
+                if methods[entry].method == BLEND:
+                    members = {name: keys[name] for name in methods[entry].params["members"]}
+                    key = blend_key(list(members.values()), methods[entry].params)
+                    yield PlannedBlend(key, entry, members, first)
 
     def notes(self) -> Iterator[str]:
         for prepared in self.datasets.values():
@@ -138,7 +166,9 @@ class Plan:
     def _inputs(self) -> list[str]:
         source, named = self.source, list(self.config.published)
         named += [name for spec in self.config.datasets for name in self._files(spec)]
-        named += [file.path for ref in self.methods for code in ref.codes for file in code.files]
+        named += [
+            file.path for ref in self.methods.values() for code in ref.codes for file in code.files
+        ]
         named += [source.path.name] if source.path else []
         found = (name for name in named if (source.folder / Path(name).expanduser()).exists())
         return list(dict.fromkeys(map(self._near, found)))
@@ -163,6 +193,13 @@ class Plan:
         keys = with_relative_paths(info.spec, self.source.folder)
         return replace(info, spec=keys, is_in_suite=spec.is_in_suite)
 
+    def _method_info(self, entry: int) -> MethodInfo:
+        spec, ref = self.config.methods[entry], self.methods.get(entry)
+        params, code = (ref.params, ref.fingerprint) if ref else (spec.params, "")
+        return MethodInfo(
+            spec.name, spec.method, params, spec.grid, spec.sweep, code, decision=spec.decision
+        )
+
     def _stored_config(self) -> dict[str, Any]:
         """An `evaluation` has only the keys that were given, since those overrule others."""
 
@@ -182,12 +219,12 @@ class Plan:
         folder = self.source.folder.resolve() if inputs else run_folder.resolve()
         is_bundled = folder == CONFIGS.resolve()  # whose place changes with an upgrade
         results: dict[tuple[object, ...], ResultInfo] = {}
-        for key, dataset, entry, cell, size in self.cells:
+        blends = [each.beside._replace(key=each.key, entry=each.entry) for each in self.blends]
+        for key, dataset, entry, cell, size in sorted(self.cells + blends, key=lambda c: c.entry):
             per_class, name = cell.place.per_class, config.methods[entry].name
-            blank = ResultInfo(
-                dataset, name, entry, cell.recipe.sweep, per_class, cells=[], train_size=size
-            )
-            identity = dataset, entry, repr(cell.recipe.sweep), per_class, size
+            sweep = cell.recipe.sweep if entry in self.methods else {}
+            blank = ResultInfo(dataset, name, entry, sweep, per_class, cells=[], train_size=size)
+            identity = dataset, entry, repr(sweep), per_class, size
             results.setdefault(identity, blank).cells.append(key)
         unread = [
             ResultInfo(name, config.methods[entry].name, entry, sweep, None, cells=[])
@@ -210,10 +247,7 @@ class Plan:
             inputs=inputs,
             versions=versions(),
             machine=describe_machine(),
-            methods=[
-                MethodInfo(m.name, m.method, ref.params, m.grid, m.sweep, ref.fingerprint)
-                for m, ref in zip(config.methods, self.methods, strict=True)
-            ],
+            methods=[self._method_info(entry) for entry in range(len(config.methods))],
             datasets=list(map(self._info, config.datasets)),
             published=self.published,
             results=[*results.values(), *unread],

@@ -186,7 +186,7 @@ def recipe_for(settings: Settings, spec: MethodSpec, ref: MethodRef, data: Datas
         insists_on_geometry=spec.geometry == "learned",
         tuning=TuningSpec(settings.tuning.metric, settings.tuning.folds),
         seed=settings.seed,
-        decision=settings.decision,
+        decision=spec.decision or settings.decision,
         wants_probabilities=settings.probabilities,
     )
 

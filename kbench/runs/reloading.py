@@ -13,12 +13,25 @@ from kbench.runs.loading import load
 from kbench.runs.store import format_2
 from kbench.runs.store.summary import Result, Run
 from kbench.support.errors import InputError
-from kbench.tuning.recipe import Recipe, TuningSpec, find_method
+from kbench.tuning.recipe import BlendRecipe, Recipe, TuningSpec, find_method
 
 WHERE_DATA_MUST_BE = (
     "the run's data is needed again, so move it along with the run, or work in the folder where the "
     "run was started"
 )
+
+
+def members_of(run: Run, result: Result) -> list[Result]:
+    """The results that a blend is the mean of; for any other, itself."""
+    if not result.is_blend:
+        return [result]
+    beside = {each.method: each for each in run.results if each.row == result.row}
+    return [beside[name] for name in result.spec.params["members"]]
+
+
+def blend_recipe_of(run: Run, result: Result) -> BlendRecipe:
+    recipes = [recipe_of(run, member) for member in members_of(run, result)]
+    return BlendRecipe(recipes, result.spec.params["weights"] if result.is_blend else [1.0])
 
 
 def recipe_of(run: Run, result: Result) -> Recipe:
@@ -39,7 +52,7 @@ def recipe_of(run: Run, result: Result) -> Recipe:
         insists_on_geometry=True,
         tuning=TuningSpec(manifest.metric, manifest.tuning_folds),
         seed=manifest.seed,
-        decision=manifest.decision,
+        decision=spec.decision or manifest.decision,
     )
 
 

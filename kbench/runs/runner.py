@@ -16,6 +16,8 @@ from kbench.runs.workers.task import Handler, Reply, Task
 from kbench.support.files import relative
 from kbench.support.parallel import usable_cores
 from kbench.support.progress import Progress, note
+from kbench.tuning.metrics import METRICS
+from kbench.tuning.sample import Sample
 
 if TYPE_CHECKING:
     from kbench.runs.scheduling import Scheduler
@@ -82,6 +84,21 @@ class Runner:
                 self._compute(tasks, jobs or usable_cores())
             if retime:
                 self._retime()
+            self._blend(again=bool(tasks) or retime)
+
+    def _blend(self, again: bool) -> None:
+        """`again` if the members' cells may have changed."""
+        config = self.plan.config
+        for key, entry, members, beside in self.plan.blends:
+            if again or not isinstance(self.store.read(key, verify=True), CellResult):
+                from kbench.runs.blending import blended
+
+                prepared, weights = (
+                    self.plan.datasets[beside.dataset],
+                    config.methods[entry].params["weights"],
+                )
+                about = METRICS[config.tuning.metric], Sample.of(prepared.data), prepared.info()
+                self.store.write(key, blended(self.store, members, weights, *about))
 
     def _compute(self, tasks: list[Task], jobs: int) -> None:
         """Tasks that need a learnt geometry wait for the one task that learns it."""

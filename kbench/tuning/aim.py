@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from kbench.methods.models.calibrator import Calibrator
 from kbench.tuning.method import Method
-from kbench.tuning.metrics import BRIER, ERROR, LOG_LOSS, METRICS, Metric
+from kbench.tuning.metrics import BRIER, LOG_LOSS, METRICS, Metric
 from kbench.tuning.recipe import Recipe
 
 PROPER_SCORES = (LOG_LOSS, BRIER)
@@ -36,6 +36,6 @@ def aim_of(recipe: Recipe, method: Method) -> Aim:
 
     n_classes = len(method.classes)
     n_constants = Calibrator.n_constants(n_classes) if calibrates else 0
-    if recipe.goal or (has_rule and metric.needs == "labels" and metric is not ERROR):
+    if recipe.goal or (has_rule and metric.needs_a_rule):
         n_constants += n_classes
     return Aim(metric, objective, calibrates, has_rule, n_constants)

@@ -5,7 +5,7 @@ from scipy.special import expit
 
 from kbench.methods.models.rules import Likeliest, Rule, Threshold
 from kbench.support.errors import InputError
-from kbench.tuning.metrics import BALANCED_ERROR, ERROR, Metric, Predictions, hits_by_threshold
+from kbench.tuning.metrics import BALANCED_ERROR, Metric, Predictions, hits_by_threshold
 from kbench.tuning.recipe import Goal
 
 # Powers of the classes' shares, from error's rule to balanced error's.
@@ -19,7 +19,7 @@ def rule_for(metric: Metric, rows: Predictions) -> Rule:
 
     The rows are held out and have probabilities, or else tell only the classes' shares.
     """
-    if metric is ERROR or metric.needs != "labels":
+    if not metric.needs_a_rule:
         return Likeliest()
     mean_weight = rows.weights.mean()
     if rows.scores is None:

@@ -43,6 +43,14 @@ class Predictions:
         rows, weights = np.arange(len(labels)), confusion[labels, predicted]
         return cls(rows, labels, weights, rows, len(confusion), positive, predicted)
 
+    def take(self, positions: np.ndarray) -> "Predictions":
+        by_row: dict[str, Any] = {
+            name: value[positions]
+            for name, value in vars(self).items()
+            if isinstance(value, np.ndarray) and len(value)
+        }
+        return replace(self, **by_row)
+
     @property
     def class_totals(self) -> np.ndarray:
         return np.bincount(self.labels, self.weights, self.n_classes)
@@ -99,6 +107,11 @@ class Metric(Measure):
     def is_mean_over_rows(self) -> bool:
         """Whether each row has a loss that no other row changes."""
         return self.row_losses is not None and not self.balances_classes
+
+    @property
+    def needs_a_rule(self) -> bool:
+        """Whether its best label may be another than the likeliest class."""
+        return self.needs == "labels" and self.name != "error"
 
     def score(self, predictions: Predictions) -> float:
         """NaN if these rows do not define it, as when they lack the class of interest."""

@@ -72,13 +72,7 @@ class Pipeline:
         )
         return replace(self.fitted.info(self.converged, known_bytes), rule_bytes=rule_bytes)
 
-    def predict(self, sample: Sample, with_probabilities: bool) -> Predictions:
-        has_scores = with_probabilities and self.choice.method.contract.has_scores
-        scores = self.probabilities(sample.X) if has_scores else None
-        return replace(sample.truth(), predicted=self.labels(sample.X), scores=scores)
 
-
-@global_generators_kept()
 def fit_pipeline(
     recipe: Recipe, sample: Sample, choice: Choice | None = None, is_timed: bool = False
 ) -> Pipeline:
@@ -87,6 +81,15 @@ def fit_pipeline(
     Pipelines that share one search pass its `choice`. A fit that `is_timed` has one thread, so that
     all methods are timed alike, and is repeated if it is short.
     """
+    pipeline = fit_calibrated(recipe, sample, choice, is_timed)
+    return replace(pipeline, rule=_rule(pipeline, recipe, sample))
+
+
+@global_generators_kept()
+def fit_calibrated(
+    recipe: Recipe, sample: Sample, choice: Choice | None = None, is_timed: bool = False
+) -> Pipeline:
+    """All but the rule, as for the member of a blend."""
     if len(np.unique(sample.y)) < 2:
         raise FitError("the training rows hold one class; use fewer folds or groups")
     choice = choice or choose([recipe], sample)[0]
@@ -95,28 +98,27 @@ def fit_pipeline(
         warnings.simplefilter("always")
         fitted, seconds = CLOCK.measure(lambda: method.prepare_fit(choice.params, train), is_timed)
     converged = not any(issubclass(warning.category, ConvergenceWarning) for warning in caught)
-    pipeline = Pipeline(
-        choice, aim_of(recipe, method), train.preprocessor, fitted, converged, seconds
-    )
-    with warnings.catch_warnings(action="ignore"):
-        return _calibrated(pipeline, recipe, sample)
-
-
-def _calibrated(pipeline: Pipeline, recipe: Recipe, sample: Sample) -> Pipeline:
-    """With its calibrator and its rule, both from the same held-out scores."""
-    aim, start = pipeline.aim, CLOCK.now()
-    if aim.calibrates and (aim.has_rule or recipe.wants_probabilities):
-        parts = _held_out(pipeline, recipe, sample)
-        calibrator, held_out = calibrate(parts, len(sample.classes))
-        pipeline = replace(pipeline, calibrator=calibrator, held_out=held_out)
-        pipeline = replace(pipeline, calibrate_seconds=CLOCK.now() - start)
-    if recipe.goal:
-        return replace(pipeline, rule=threshold_for(recipe.goal, pipeline.held_out))
-    if not aim.has_rule:
+    aim = aim_of(recipe, method)
+    pipeline = Pipeline(choice, aim, train.preprocessor, fitted, converged, seconds)
+    if not (aim.calibrates and (aim.has_rule or recipe.wants_probabilities)):
         return pipeline
+    start = CLOCK.now()
+    with warnings.catch_warnings(action="ignore"):
+        calibrator, held_out = calibrate(_held_out(pipeline, recipe, sample), len(sample.classes))
+    seconds = CLOCK.now() - start
+    return replace(pipeline, calibrator=calibrator, held_out=held_out, calibrate_seconds=seconds)
+
+
+def _rule(pipeline: Pipeline, recipe: Recipe, sample: Sample) -> Rule | None:
+    """From the held-out scores that its calibrator was fitted on."""
+    aim = pipeline.aim
+    if recipe.goal:
+        return threshold_for(recipe.goal, pipeline.held_out)
+    if not aim.has_rule:
+        return None
     if aim.calibrates and pipeline.held_out is None:  # its probabilities are only its scores' order
-        return replace(pipeline, rule=Likeliest())
-    return replace(pipeline, rule=rule_for(aim.metric, pipeline.held_out or sample.truth()))
+        return Likeliest()
+    return rule_for(aim.metric, pipeline.held_out or sample.truth())
 
 
 def _held_out(pipeline: Pipeline, recipe: Recipe, sample: Sample) -> list[HeldOut]:

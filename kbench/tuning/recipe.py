@@ -72,6 +72,13 @@ class Recipe(NamedTuple):
         return [self.seed, self.place.repeat, self.place.fold]
 
 
+class BlendRecipe(NamedTuple):
+    """The members agree on the metric and on any goal."""
+
+    members: list[Recipe]
+    weights: list[float]  # sum to 1
+
+
 class Cell(NamedTuple):
     """One method on one split. With the data, this is all that its result depends on."""
 

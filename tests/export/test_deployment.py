@@ -12,15 +12,17 @@ import pytest
 
 from kbench import load_model
 from kbench.data.dataset import Column, Dataset
-from kbench.export import refit
+from kbench.export import assembly
+from kbench.export.assembly import Layout
 from kbench.export.c import write_c
 from kbench.export.onnx_model import write_onnx
+from kbench.export.profile import Profile
 from kbench.methods.models.rules import Likeliest, Threshold
+from kbench.tuning.blend import fit_blend
 from kbench.tuning.choice import choose
 from kbench.tuning.geometry import LearntGeometry
-from kbench.tuning.pipeline import fit_pipeline
 from kbench.tuning.preparation import Preparation
-from kbench.tuning.recipe import Recipe, TuningSpec, find_method
+from kbench.tuning.recipe import BlendRecipe, Recipe, TuningSpec, find_method
 from kbench.tuning.records import Geometry
 from kbench.tuning.sample import Sample
 
@@ -85,8 +87,12 @@ def exported(case, data, metric="error", decision="method", **more):
     recipe = Recipe(ref, {}, geometry.scale, (geometry.scale,), TuningSpec(metric, 3), 0, decision)
     recipe = recipe._replace(**more)
     (choice,) = choose([recipe], rows, LearntGeometry(Preparation(geometry), 0.0))
-    pipeline = fit_pipeline(recipe, rows, choice)
-    return refit.exported(pipeline, data, name, 200), pipeline.info()
+    return written(fit_blend(BlendRecipe([recipe], [1.0]), rows, [choice]), data)
+
+
+def written(model, data):
+    about = {"method": NAMES[0], "dataset": data.name}
+    return assembly.exported(model, Layout.of(data), Profile.of(data.X), about), model.info()
 
 
 def run_c(folder, X):
@@ -139,6 +145,27 @@ def test_c_and_onnx_predict_as_python_does(case, n_classes, tmp_path):
     model, info = exported(case, data)
     footprint = assert_all_formats_agree(model, data.X, tmp_path)
     assert footprint.constant_bytes == info.model_bytes <= CASES[case][1].get("max_bytes", np.inf)
+
+
+@pytest.mark.parametrize(("n_classes", "metric"), [(2, "f1"), (4, "balanced_error")])
+def test_a_blend_of_every_kind_of_model_is_one_file(n_classes, metric, tmp_path):
+    data = replace(table(n_classes), positive=1)
+    recipes = [
+        Recipe(
+            find_method(*CASES[case][:2], {}, {}, Path()),
+            {},
+            "robust",
+            (),
+            TuningSpec(metric, 2),
+            0,
+            "probabilities",
+        )
+        for case in ("svm", "ard", "sgf", "compact", "forest", "boosting", "rbf-network")
+    ]
+    blend = fit_blend(BlendRecipe(recipes, [0.4] + [0.1] * 6), Sample.of(data).take(np.arange(200)))
+    model, info = written(blend, data)
+    np.testing.assert_allclose(model.probabilities(data.X), blend.probabilities(data.X), atol=1e-9)
+    assert assert_all_formats_agree(model, data.X, tmp_path).constant_bytes == info.model_bytes
 
 
 @pytest.mark.parametrize("case", ["svm", "compact", "logistic"])

@@ -152,7 +152,7 @@ def test_export_says_from_which_probability_a_row_is_flagged(kbench):
     kbench("run", "data.csv", "--methods", "logistic")
     said = kbench("export", "-o", "model.npz").out
     model, X = load_model("model.npz"), population(3000, 1)[0]
-    threshold = float(said.split("a row is 1 from a probability of ")[1].split(";")[0])
+    threshold = float(said.split("a row is 1 from a probability of ")[1].split()[0])
     assert np.mean((model.predict_proba(X)[:, 1] > threshold) == model.predict(X)) > 0.998
 
 

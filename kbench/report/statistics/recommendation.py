@@ -37,7 +37,10 @@ def budget_of(max_bytes: int | None) -> list[Limit]:
 
 
 def recommend(row: Sequence[Result], limits: Sequence[Limit] = ()) -> Recommendation | None:
-    """Among the results on one data set. None if none has finished within the limits."""
+    """Among the results on one data set. None if none has finished within the limits.
+
+    The best score is mostly luck, so a blend or a smaller model is preferred where it is close.
+    """
     metric = usable_metric(row)
     if not (candidates := _candidates(row, limits)):
         return None
@@ -46,6 +49,11 @@ def recommend(row: Sequence[Result], limits: Sequence[Limit] = ()) -> Recommenda
         return Recommendation(leader, f"the best with at most {' and '.join(map(str, limits))}")
     if len(scored := having(row, metric)) == 1:
         return Recommendation(leader, "the only candidate")
+    if blend := best_of((result for result in candidates if result.is_blend), metric):
+        gap = gaps_to_best(candidates, metric).get(blend.column)
+        if gap and gap.is_worse:
+            return Recommendation(leader, f"the best, and {blend.column} is clearly beaten")
+        return Recommendation(blend, "a mean of several models, and none is clearly better")
     best = best_of(scored, metric) or leader
     most = best.loss(metric) + (standard_error(best, metric) or 0) + 1e-12
     if not (close := [result for result in candidates if result.loss(metric) <= most]):

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from kbench.methods import check_name
+from kbench.runs.config.blend import add_members
 from kbench.runs.config.schema import Config, DatasetSpec, MethodSpec, name_of_file
 from kbench.runs.config.source import Source
 from kbench.runs.store.measures import MEASURES
@@ -35,6 +36,7 @@ def check(source: Source) -> Config:
         config.name = source.path.stem
     config.datasets = _datasets(config, source)
     names = [dataset.name for dataset in config.datasets]
+    add_members(config, source)
     taken: set[tuple[str, str]] = set()
     for at, method in enumerate(config.methods):
         with source.pointing_at("methods", at, "method"):

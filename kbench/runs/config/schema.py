@@ -105,6 +105,7 @@ Positive = Annotated[float, Field(gt=0)]
 Names = Annotated[list[str], BeforeValidator(_listed)]
 Choices = Annotated[list[Any], BeforeValidator(_choices)]
 GeometryName = Literal["plain", "learned"]
+Decision = Literal["method", "probabilities"]
 Scale = Annotated[str, _one_of("scale", SCALINGS)]
 
 
@@ -249,6 +250,7 @@ class MethodSpec(Strict):
     grid: dict[str, Choices] | None = None
     sweep: dict[str, Choices] = Field(default_factory=dict)
     geometry: GeometryName | None = None
+    decision: Decision | None = None
     datasets: Names = Field(default_factory=list)
 
     @model_validator(mode="before")
@@ -300,7 +302,7 @@ class Settings(Strict):
     seed: Annotated[Whole, Field(ge=0)] = 0
     scale: Scale | None = None
     geometry: GeometryName = "plain"
-    decision: Literal["method", "probabilities"] = "method"
+    decision: Decision = "method"
     tuning: Tuning = Field(default_factory=Tuning)
     probabilities: bool = True
 

@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -23,6 +23,7 @@ from kbench.support.errors import InputError
 from kbench.support.files import DAMAGE, replacing, to_json, write_archive
 from kbench.support.progress import note
 from kbench.tuning.metrics import Predictions
+from kbench.tuning.sample import Sample
 
 LOCKS_UNSUPPORTED = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP)
 
@@ -150,6 +151,17 @@ class Store:
             for at, rows in enumerate(parts["rows"])
         ]
 
+    def held_out(self, key: str, split: int, sample: Sample) -> Predictions | None:
+        """Out-of-fold probabilities of a split's training rows. `sample` is the whole data set."""
+        rows, scores = f"held_out_rows_{split}", f"held_out_probabilities_{split}"
+        arrays = self.arrays(key, rows, scores)
+        with self._reading(key):
+            return (
+                replace(sample.truth(arrays[rows]), scores=arrays[scores].astype(float))
+                if arrays
+                else None
+            )
+
     def search_log(self, key: str) -> SearchLog | None:
         arrays = self.arrays(key, *SEARCH_ARRAYS)
         with self._reading(key):
@@ -194,6 +206,10 @@ def _arrays_of(finished: Finished) -> dict[str, np.ndarray]:
         arrays["groups"] = groups
     if ((weights := joined("weights", float)) != 1).any():
         arrays["weights"] = weights
+    for at, part in enumerate(finished.held_out):
+        if part is not None and part.scores is not None:
+            arrays[f"held_out_rows_{at}"] = part.rows.astype(np.int32)
+            arrays[f"held_out_probabilities_{at}"] = part.scores.astype(np.float32)
     arrays |= zip(SEARCH_ARRAYS, finished.search_log or (), strict=False)
     arrays |= zip(MAP_ARRAYS, finished.decision_map or (), strict=False)
     return arrays

@@ -47,6 +47,7 @@ class MethodInfo:
     sweep: dict[str, list[Any]]
     code: str  # a checksum of the user's files or the installed package
     is_portable: bool = False  # only a run of format 1 says so here; later ones, in each cell
+    decision: str | None = None  # if it has its own
 
 
 @dataclass(frozen=True)

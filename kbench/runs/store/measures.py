@@ -34,7 +34,7 @@ TUNE_SECONDS = Cost(
     name="tune_seconds",
     title="tuning time",
     unit="seconds",
-    of=lambda s: s.cell.search.seconds if s.cell.search else None,
+    of=lambda s: s.cell.search.seconds if s.cell.search else s.cell.members_tune_seconds,
     conditions=lambda cell: cell.conditions,
 )
 FIT_SECONDS = Cost(

@@ -3,6 +3,7 @@
 A cell is one method on one split of one data set.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -56,6 +57,7 @@ class CellResult:
     imports: dict[str, str | None] = field(default_factory=dict)  # checksums that no key covers
     geometry: Geometry | None = None  # if it was learnt
     geometry_seconds: float | None = None
+    members_tune_seconds: float | None = None  # of a blend, which has no search of its own
 
 
 @dataclass(frozen=True)
@@ -82,6 +84,7 @@ class Finished(NamedTuple):
     predictions: list[Predictions]
     search_log: SearchLog | None = None
     decision_map: DecisionMap | None = None
+    held_out: Sequence[Predictions | None] = ()  # of each split, if a blend's rule would need them
 
 
 Outcome = Finished | Failure

@@ -10,6 +10,7 @@ from typing import Any, TypeGuard, TypeVar
 import numpy as np
 
 from kbench.data.dataset import rarer_class
+from kbench.methods import BLEND
 from kbench.runs.store.archive import Store
 from kbench.runs.store.manifest import DatasetInfo, Manifest, MethodInfo, ResultInfo
 from kbench.runs.store.measures import Cost, ScoredSplit
@@ -62,6 +63,10 @@ class Result(ResultInfo):
         """Its place on a learning curve, in rows or rows per class; else 0."""
         size = self.train_size or 0
         return self.per_class or (size * self.data.n_rows if size < 1 else size)
+
+    @property
+    def is_blend(self) -> bool:
+        return self.spec.method == BLEND
 
     @property
     def is_portable(self) -> bool:
