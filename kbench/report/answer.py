@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from kbench.report.conclusion import advice
 from kbench.report.departures import departure_notes
 from kbench.report.document import Entry, Parts, Passage, Table, heading
+from kbench.report.rare import RARE_METRICS, RareClass
 from kbench.report.scores import (
     WORSE,
     caption,
@@ -34,7 +35,7 @@ def answer(run: Run, accuracy: bool, is_brief: bool) -> Parts:
     results, parts = run.results, Parts()
     if sentences := list(advice(results, run.manifest.max_bytes)):
         parts.append(Passage("What to use", sentences))
-    parts.append(_method_table(run, accuracy, MOST_ROWS if is_brief else len(results)))
+    parts.append(_method_table(run, accuracy, is_brief))
     return parts + attention(run, is_brief, results[0].data.cautions)
 
 
@@ -63,29 +64,36 @@ def _place(pick: Result | None, results: Sequence[Result]) -> int | None:
     return next((at for at, result in enumerate(results) if result is pick), None)
 
 
-def _method_table(run: Run, accuracy: bool, most_rows: int) -> Table:
+def _method_table(run: Run, accuracy: bool, is_brief: bool) -> Table:
     (results, pick), metric = _in_order(run), usable_metric(run.results)
-    shown = [result for at, result in enumerate(results) if at < most_rows or result is pick]
+    shown = [r for at, r in enumerate(results) if not is_brief or at < MOST_ROWS or r is pick]
     worse = [column for column, gap in gaps_to_best(results, metric).items() if gap.is_worse]
+    costs, columns = COSTS, {}
+    if rare := RareClass.of(results):
+        added = [each for each in RARE_METRICS if each is not metric]
+        columns = {each.title: [rare.entry(result, each) for result in shown] for each in added}
+        costs = {"size": MODEL_BYTES} if is_brief else COSTS  # a screen has no room for the times
+    columns |= {name: plain_column(shown, cost) for name, cost in costs.items()}
 
-    def row(result: Result, *costs: Entry) -> list[Entry]:
+    def row(result: Result, *further: Entry) -> list[Entry]:
         if not result.has(metric):
-            return [Entry(result.column), missing_entry(result), *[Entry("")] * (1 + len(COSTS))]
+            return [Entry(result.column), missing_entry(result), *[Entry("")] * (1 + len(further))]
         score, span = estimate(result, metric, accuracy)
         text = score.text + WORSE * (result.column in worse)
         score = Entry(text, score.value, _is_best(result, results, metric))
-        return [Entry(result.column), score, span, *costs]
+        return [Entry(result.column), score, span, *further]
 
     notes = gap_legend({WORSE for result in shown if result.column in worse}, None)
-    notes += cost_notes(shown, *COSTS.values()) + protocol_notes(results)
+    notes += [rare.note] if rare else []
+    notes += cost_notes(shown, *costs.values()) + protocol_notes(results)
     notes += treatment_notes(results) + departure_notes(results)
     if len(shown) < len(results):
         notes.append(f"kbench report has {len(results) - len(shown)} more.")
     name = heading(metric, accuracy, capital=False)
     return Table(
         f"{heading(metric, accuracy)} on {results[0].row}, scored on {results[0].data.description}",
-        ["method", name.removeprefix("test ").removesuffix(" (%)"), "95% interval", *COSTS],
-        list(map(row, shown, *(plain_column(shown, cost) for cost in COSTS.values()))),
+        ["method", name.removeprefix("test ").removesuffix(" (%)"), "95% interval", *columns],
+        list(map(row, shown, *columns.values())),
         notes,
         is_whole=True,
         caption=caption(f"the {name}, the size and the times", results),

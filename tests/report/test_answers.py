@@ -11,7 +11,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
+from sklearn.metrics import average_precision_score, precision_score, recall_score
 
+from kbench import load_run
 from kbench.report.figures.drawing import Detail, RunFigures
 from kbench.runs.store.summary import Run
 
@@ -37,8 +39,8 @@ def test_a_run_with_no_config_ends_in_one_screen(kbench):
     steps(40).assign(idle=0.5).to_csv("new.csv", index=False)
     outcome = kbench("run", "data.csv", "--test", "new.csv")
     lines = outcome.out.splitlines()
-    assert len(lines) <= 38 and max(map(len, lines)) <= 80
-    assert {"svm", "compact", "forest", "boosting", "logistic"} <= {
+    assert len(lines) <= 42 and max(map(len, lines)) <= 80
+    assert {"blend", "ard", "svm", "compact", "forest", "boosting", "logistic"} <= {
         line.split(" ")[0] for line in lines
     }
     assert "- Use " in outcome.out and "Next: kbench export" in outcome.err
@@ -180,3 +182,25 @@ def test_a_list_of_training_sizes_makes_a_learning_curve(kbench):
         path.stem for path in Path("figures").iterdir()
     }
     assert "1 cached" in kbench.run(config | {"evaluation": {"train_size": 20}}).err
+
+
+@pytest.mark.parametrize("common", [["fine"], ["fine", "good"]], ids=["two classes", "three"])
+def test_the_screen_names_a_rare_class_and_says_how_well_it_is_found(kbench, common):
+    frame = steps()
+    frame["label"] = np.where(
+        frame["size"] + frame["idle"] / 2 > 1.7, "odd", np.resize(common, 300)
+    )
+    frame.drop(columns="idle").to_csv("data.csv", index=False)
+    said = kbench("run", "data.csv", "--methods", "logistic,sgf").out
+    rows = load_run("results/data").predictions(method="logistic")
+    pair = rows["label"] == "odd", rows["prediction"] == "odd"
+    by_split = [part for _, part in rows.groupby("split")]
+    average = np.mean(
+        [average_precision_score(p["label"] == "odd", p["probability_odd"]) for p in by_split]
+    )
+    (line,) = (line for line in said.splitlines() if line.startswith("logistic "))
+    assert line.split()[5:8] == [
+        f"{x:.2f}" for x in (recall_score(*pair), precision_score(*pair), average)
+    ]
+    assert f"for the rare class odd, {100 * pair[0].mean():.2g}%" in said
+    assert max(map(len, said.splitlines())) <= 80
