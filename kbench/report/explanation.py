@@ -14,6 +14,9 @@ if TYPE_CHECKING:
     from kbench.tuning.importance import Explanation
 
 
+SURE_OF_ANOTHER = 0.1  # the label's probability
+
+
 class ColumnImportance(NamedTuple):
     column: str
     importance: float
@@ -86,9 +89,9 @@ def _column_table(name: str, columns: list[ColumnImportance], metric: Metric, mo
         for each in columns[:most]
     ]
     notes = [
-        f"importance: how much worse the {heading(metric, capital=False)} gets when the column is "
-        "shuffled among held-out rows; spread: its deviation over the folds",
-        "columns that say the same share their importance, so each may look small",
+        f"Importance is how much worse the {heading(metric, capital=False)} gets when the column is "
+        "shuffled among held-out rows, and spread is its deviation over the folds.",
+        "Columns that say the same share their importance, so each may look small.",
         *_more(len(columns) - most),
     ]
     return Table(
@@ -97,6 +100,7 @@ def _column_table(name: str, columns: list[ColumnImportance], metric: Metric, mo
 
 
 def _row_table(wrong: list[WrongRow], most: int) -> Table:
+    wrong = [row for row in wrong if row.label_probability < SURE_OF_ANOTHER]
     rows = [
         [
             Entry(each.place),
@@ -107,9 +111,10 @@ def _row_table(wrong: list[WrongRow], most: int) -> Table:
         for each in wrong[:most]
     ]
     notes = [
-        "these often have a wrong label"
+        f"The model gives these rows' labels less than {SURE_OF_ANOTHER:.0%}. That is worth a check, "
+        "though a right label can be unlikely too."
         if wrong
-        else "there are none, or the method gives no probabilities"
+        else f"It gives no wrong row's label less than {SURE_OF_ANOTHER:.0%}, or has no probabilities."
     ]
     header = ["where", "label", "prediction", "label's probability"]
     return Table(
@@ -118,4 +123,4 @@ def _row_table(wrong: list[WrongRow], most: int) -> Table:
 
 
 def _more(count: int) -> list[str]:
-    return [f"{count:,} more are in --format json, or raise --top"] if count > 0 else []
+    return [f"{count:,} more are in --format json, or raise --top."] if count > 0 else []
