@@ -19,8 +19,10 @@ from kbench.methods.models import count_distinct, is_array, require
 from kbench.methods.models.rules import Likeliest, Rule, Threshold
 from kbench.support.errors import InputError
 from kbench.support.files import DAMAGE, write_archive
+from kbench.tuning.metrics import METRICS, PRECISION, RECALL
 
 FORMAT = 4
+PROMISED = {**METRICS, RECALL.name: RECALL, PRECISION.name: PRECISION}
 
 
 class Promise(NamedTuple):
@@ -93,7 +95,11 @@ class ExportedModel:
                 for column in self.columns
             ),
             len(self.members) == 1 or (self.members and self.rule is not None),
-            all(promise.positive in (None, *range(k)) for promise in self.promises),
+            all(
+                each.metric in PROMISED and each.positive in (None, *range(k))
+                for each in self.promises
+            ),
+            self.profile is None or self.about["rows"] > 0,
         )
         for member in self.members:
             member.check(n_columns, k)

@@ -44,6 +44,21 @@ def encode(
     return X.T
 
 
+def labels_in(
+    datafile: DataFile, columns: Sequence[Column], label: Column, file_width: int
+) -> np.ndarray | None:
+    """The rows' own classes, coded as categories are, if the file has the label's column."""
+    at = datafile.index(label.name) if has_names([label]) else None
+    if at is None and not (any(datafile.names) and has_names(columns)):
+        is_whole = len(datafile.columns) == file_width > len(columns)
+        at = (
+            label.position
+            if is_whole and _holds_labels(datafile.columns[label.position], label)
+            else None
+        )
+    return None if at is None else _positions(datafile.columns[at], label.categories or [])
+
+
 def _positions(fields: Fields, categories: list[str]) -> np.ndarray:
     """The exact spelling first: the model may hold two that only it can tell apart."""
     names, codes = parse_text(fields)

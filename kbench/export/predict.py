@@ -8,17 +8,20 @@ from typing import TextIO
 
 import numpy as np
 
-from kbench.data.dataset import Column
 from kbench.data.readers import stream_datafile
 from kbench.data.readers.datafile import DataFile, Expected
 from kbench.data.readers.fields import parse_text
 from kbench.export.file import ExportedModel
-from kbench.export.matching import encode, has_names
+from kbench.export.guard import ColumnGuard, ScoreGuard
+from kbench.export.matching import encode, has_names, labels_in
+from kbench.export.wording import describe_rule
+from kbench.support import thresholds
 from kbench.support.parallel import blocks
 from kbench.support.progress import note
 from kbench.support.text import inert
 
 Output = tuple[str, Iterable]  # a column's name and fields
+MOST_WARNINGS = 10
 
 
 def predict_file(
@@ -26,23 +29,29 @@ def predict_file(
 ) -> int:
     """Write one CSV row per input row, and return their number."""
     writer, count = csv.writer(out, lineterminator="\n"), 0
-    strange = np.zeros(len(model.columns), int)
-    low, high = np.array([_usual_values(column) for column in model.columns]).T
+    columns_guard, score_guard = ColumnGuard(model), ScoreGuard(model)
     expected = _expectations(model)._replace(header=asked.header, sheet=asked.sheet)
     for datafile in stream_datafile(path, expected):
         X = encode(datafile, model.columns, model.label, model.file_width)
-        names, columns = zip(*_copied(datafile, keep), *_predicted(model, X, proba), strict=True)
+        labels = labels_in(datafile, model.columns, model.label, model.file_width)
+        needs_scores = proba or (labels is not None and score_guard.needs_scores)
+        predicted, scores = _answers(model, X, needs_scores)
+        outputs = _outputs(model.classes, predicted, scores if proba else None)
+        names, columns = zip(*_copied(datafile, keep), *outputs, strict=True)
         if not count:
             for line in [
                 *datafile.notes,
                 *(str(each) for each in datafile.decisions if each.is_notable),
+                *describe_rule(model.rule, model.classes),
             ]:
                 note(line)
             writer.writerow(map(inert, names))
         writer.writerows(zip(*columns, strict=True))
-        strange += ((low > X) | (high < X)).sum(axis=0)
+        columns_guard.add(X)
+        if labels is not None:
+            score_guard.add(labels, predicted, scores)
         count += len(datafile)
-    for line in islice(_surprises(model.columns, strange.tolist(), count), 10):
+    for line in [*islice(columns_guard.warnings(), MOST_WARNINGS), *score_guard.findings()]:
         note(line)
     return count
 
@@ -56,20 +65,6 @@ def _expectations(model: ExportedModel) -> Expected:
     )
 
 
-def _usual_values(column: Column) -> list[float]:
-    """An unseen category is coded below zero."""
-    return [0, np.inf] if column.categories else column.span or [-np.inf, np.inf]
-
-
-def _surprises(columns: Sequence[Column], strange: list[int], count: int) -> Iterator[str]:
-    for column, rows in zip(columns, strange, strict=True):
-        if rows and column.categories:
-            yield f"column {column.name}: {rows} rows hold a category that training never saw"
-        elif column.span and 2 * rows > count:
-            span = " to ".join(f"{end:g}" for end in column.span)
-            yield f"column {column.name}: {rows} of {count} rows are outside the training range, {span}"
-
-
 def _copied(datafile: DataFile, keep: Sequence[str]) -> Iterator[Output]:
     if datafile.files:
         yield "file", _inert(datafile.files)
@@ -78,15 +73,28 @@ def _copied(datafile: DataFile, keep: Sequence[str]) -> Iterator[Output]:
         yield datafile.name(column), _inert(spellings)[codes]
 
 
-def _predicted(model: ExportedModel, X: np.ndarray, proba: bool) -> Iterator[Output]:
-    parts = blocks(len(X), 1 + 2_000_000 // len(model.members[0].preprocessor.source))
-    classes = _inert(model.classes)
-    yield "prediction", classes[np.concatenate([model.choose(X[part]) for part in parts])]
-    if not proba:
-        return
-    probabilities = np.concatenate([model.probabilities(X[part]) for part in parts])
-    for name, column in zip(model.classes, probabilities.round(8).T.tolist(), strict=True):
-        yield f"probability_{name}", column
+def _answers(
+    model: ExportedModel, X: np.ndarray, needs_scores: bool
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """The labels, and the probabilities if they are needed. A rule needs them anyway."""
+    widest = max(len(member.preprocessor.source) for member in model.members)
+    parts = [X[part] for part in blocks(len(X), 1 + 2 * thresholds.BLOCK_ENTRIES // widest)]
+    if model.rule:
+        scores = np.concatenate(list(map(model.probabilities, parts)))
+        return model.rule.labels(scores), scores
+    predicted = np.concatenate(list(map(model.choose, parts)))
+    return predicted, np.concatenate(
+        list(map(model.probabilities, parts))
+    ) if needs_scores else None
+
+
+def _outputs(
+    classes: list[str], predicted: np.ndarray, scores: np.ndarray | None
+) -> Iterator[Output]:
+    yield "prediction", _inert(classes)[predicted]
+    if scores is not None:
+        for name, column in zip(classes, scores.round(8).T.tolist(), strict=True):
+            yield f"probability_{name}", column
 
 
 def _inert(fields: Sequence[str]) -> np.ndarray:

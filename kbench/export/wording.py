@@ -4,12 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from kbench.export.file import Promise
+from kbench.export.file import PROMISED, Promise
 from kbench.methods.models.rules import Rule, Threshold
 from kbench.support.text import some
-from kbench.tuning.metrics import METRICS, PRECISION, RECALL
-
-PROMISED = {**METRICS, RECALL.name: RECALL, PRECISION.name: PRECISION}
+from kbench.tuning.metrics import PRECISION, RECALL
 
 
 def as_threshold(rule: Rule | None) -> Threshold | None:

@@ -91,7 +91,7 @@ def exported(case, data, metric="error", decision="method", **more):
 
 
 def written(model, data):
-    about = {"method": NAMES[0], "dataset": data.name}
+    about = {"method": NAMES[0], "dataset": data.name, "rows": 200}
     return assembly.exported(model, Layout.of(data), Profile.of(data.X), about), model.info()
 
 

@@ -170,5 +170,5 @@ def test_points_mark_thousands_as_they_did_in_training(kbench):
 def test_a_column_in_other_units_is_pointed_out(kbench):
     export(kbench, "svm")
     FRAME.assign(x2=FRAME["x2"] * 1000).to_csv("new.csv", index=False)
-    (line,) = kbench("predict", "model.npz", "new.csv").err.splitlines()
+    line, _ = kbench("predict", "model.npz", "new.csv").err.splitlines()
     assert re.match(r"column x2: \d+ of 90 rows are outside the training range", line)
