@@ -121,6 +121,7 @@ def grow(
     is_narrow = missed_by_factor(kernel, points) > WELL_CONDITIONED * kernel.diagonal(points).mean()
     points = Points.of(points.X, points.X.dtype if is_narrow else np.float64)
     most = min(n_rows, math.isqrt(thresholds.CENTRES_BYTES // points.X.itemsize))
+    most = min(most, max(thresholds.DEFAULT_RANK, thresholds.CENTRES_KERNEL_ENTRIES // n_rows))
     # A row's chance only rises, so centres stay, and each fit can start from the last.
     draws, chances = rng.random(n_rows), np.zeros(n_rows)
     count, needs, scores = min(thresholds.DEFAULT_RANK, most), weights, None

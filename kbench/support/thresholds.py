@@ -37,6 +37,9 @@ DEFAULT_RANK = 1024
 CENTRES_BYTES = 2**30
 """The largest kernel matrix among centres. A fit holds about three of that size."""
 
+CENTRES_KERNEL_ENTRIES = 3_000_000_000
+"""Rows times centres. Each step of a fit passes over them all, which then takes some seconds."""
+
 HELD_OUT_SHARE = 0.15
 MOST_HELD_OUT_ROWS = 15_000
 """The rows that tell whether more centres would help."""

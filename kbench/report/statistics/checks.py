@@ -93,7 +93,7 @@ def _fits(results: Sequence[Result]) -> Iterator[str]:
     if found := [result for result in misleading if not _only_guesses(result)]:
         yield f"Probabilities worse than a uniform guess: {_where(found)}."
     if found := list(filter(_lacked_centres, results)):
-        yield f"More centres than memory allows would have fitted better: {_where(found)}."
+        yield f"More centres than kbench allows would have fitted better: {_where(found)}."
     if found := [result for result in results if _missed_trace(result) > NEGLIGIBLE_TRACE]:
         places = _where(found, lambda result: f" ({_missed_trace(result):.2%} of its trace missed)")
         yield f"The kernel was approximated by a low-rank factor: {places}."
