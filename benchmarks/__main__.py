@@ -4,7 +4,7 @@ import argparse
 import os
 import warnings
 
-from benchmarks import command, cortex_m4, features, noisy, power, scale, search
+from benchmarks import command, cortex_m4, features, noisy, power, scale, search, tables
 from benchmarks.common import PROBLEMS, problem, row
 from benchmarks.races import RACES
 from kbench.runs.workers.machine import describe_machine
@@ -21,6 +21,8 @@ WHOLE = {
     "scale": scale.main,
     "search": search.main,
     "power": power.main,
+    "catboost": tables.against_catboost,
+    "rare": tables.rare_events,
 }
 
 parser = argparse.ArgumentParser(description=__doc__)

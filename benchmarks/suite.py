@@ -22,6 +22,8 @@ UNTUNED = {"method": "sklearn.ensemble:RandomForestClassifier", "params": {"n_es
 ENTRIES: dict[str, dict[str, Any]] = {
     **{name: {"method": name} for name in (*MAIN, "lssvm", "affine-hull", "forest", "boosting")},
     **{f"{name}-learned": {"method": name, "geometry": "learned"} for name in (*MAIN, "lssvm")},
+    "ard": {"method": "ard"},
+    "blend": {"method": "blend"},  # run it alone, or it takes the entries above for its members
     "untuned-forest": UNTUNED,
     "compact-4000": {"method": "compact", "params": {"max_bytes": 4000}},
 }
@@ -53,6 +55,7 @@ def report(results: pd.DataFrame, developed_on: list[str]) -> None:
         "developed on",
         "the rest",
         "log loss",
+        "AUC",
         "seconds",
         "svm-learned wins, loses",
         "p",
@@ -65,7 +68,8 @@ def report(results: pd.DataFrame, developed_on: list[str]) -> None:
             versus = [f"{(ours < own).sum()}, {(ours > own).sum()}", f"{p:.2g}"]
         means = own.mean(), own[is_developed].mean(), own[~is_developed].mean()
         log_loss = results.loc[results["method"] == method, "log_loss"].mean()
-        row(method, *(f"{mean:.2f}" for mean in means), log_loss, seconds[method], *versus)
+        auc = f"{results.loc[results['method'] == method, 'auc'].mean():.4f}"
+        row(method, *(f"{mean:.2f}" for mean in means), log_loss, auc, seconds[method], *versus)
     geometry = results.groupby("dataset")["geometry_seconds"].max().sum()
     print(
         f"\n{len(errors)} data sets, {errors.isna().sum().sum()} failures; geometry {geometry:.0f} s"
@@ -75,17 +79,19 @@ def report(results: pd.DataFrame, developed_on: list[str]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--methods", default=",".join(ENTRIES))
+    parser.add_argument("--methods", default=",".join(name for name in ENTRIES if name != "blend"))
     parser.add_argument("--scale", help="in place of the default")
-    parser.add_argument("--decision", default="method", help="or probabilities")
+    parser.add_argument("--decision", help="method or probabilities")
+    parser.add_argument("--without", default="", help="data sets to leave out")
     parser.add_argument("--develop", action="store_true", help="only every other data set")
     parser.add_argument("--out", type=Path, default=Path("results/suite"))
     arguments = parser.parse_args()
     (converted := arguments.out.resolve() / "data").mkdir(parents=True, exist_ok=True)
     paths = sorted(arguments.folder.resolve().glob("*.npz"))
     paths += [as_arrays(table, converted) for table in sorted(arguments.folder.glob("*.csv.gz"))]
+    used = paths[::2] if arguments.develop else paths
     config = {
-        "datasets": list(map(entry, paths[::2] if arguments.develop else paths)),
+        "datasets": [entry(path) for path in used if path.stem not in arguments.without.split(",")],
         "methods": [ENTRIES[name] | {"name": name} for name in arguments.methods.split(",")],
         "scale": arguments.scale,
         "decision": arguments.decision,
