@@ -1,5 +1,6 @@
 """Carrying out a plan: skip what is stored, run the rest, store each cell as it ends."""
 
+import os
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -190,6 +191,10 @@ class Runner:
             run_on_cluster(tasks, datasets, cluster, handle)
 
     def _save(self, key: str, outcome: Outcome) -> None:
+        if isinstance(outcome, Failure):
+            outcome = replace(
+                outcome, message=_without_places(outcome.message, self.plan.source.folder)
+            )
         try:
             self.store.write(key, outcome)
         except OSError as error:
@@ -201,3 +206,11 @@ class Runner:
         problem = f"{failure.status}: {failure.message}" if failure else None
         effort = self.plan.datasets[cell.dataset].effort
         self.progress.advance(self.plan.describe(cell), effort, problem)
+
+
+def _without_places(message: str, project: Path) -> str:
+    """A method's own error may name its author's folders."""
+    for folder, short in (project.resolve(), ""), (Path.home(), f"~{os.sep}"):
+        if folder.name:  # not the root
+            message = message.replace(f"{folder}{os.sep}", short)
+    return message

@@ -15,6 +15,10 @@ FORMATS = Path(__file__).parents[1] / "formats"
 CODE = """
 from sklearn.metrics.pairwise import laplacian_kernel as kernel
 from sklearn.naive_bayes import GaussianNB as Bayes
+
+class Lost(Bayes):
+    def fit(self, X, y):
+        open(__file__ + ".missing")
 """
 
 
@@ -59,6 +63,7 @@ def study(kbench):
                 "grid": {"C": [1, 4]},
             },
             {"method": "logistic", "grid": {}},
+            {"method": "mine.py:Lost", "datasets": ["a"]},
         ],
     }
     (home / "study.yaml").write_text(yaml.safe_dump(config))
@@ -72,7 +77,7 @@ def test_it_holds_no_absolute_path_and_runs_again_after_a_move(kbench, study):
     shutil.move("alice", "reviewer")
     kbench("run", "reviewer/run", "--out", "again", status=1)
     assert figures(kbench.results("again")) == figures(study)
-    assert ", 0 to run" in kbench("run", "reviewer/run", status=1).err
+    assert ", 1 to run" in kbench("run", "reviewer/run", status=1).err
     assert not Path("reviewer/run/earlier").exists()
     kbench("export", "reviewer/run", "--dataset", "a", "-o", "model.npz")
 
@@ -82,6 +87,8 @@ def test_a_run_that_moves_alone_finds_its_files_from_where_it_was_started(
 ):
     shutil.move("alice/run", "moved")
     kbench("export", "moved", "--dataset", "a", "-o", "model.npz")
+    shutil.copytree("moved", "copy")
+    assert "is now in" not in kbench("run", "copy", status=1).err
     monkeypatch.chdir("alice/suite")
     said = kbench("export", "../../moved", "--dataset", "a", "-o", "model.npz", status=2).err
     assert "move it along with the run" in said

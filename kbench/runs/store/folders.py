@@ -39,10 +39,13 @@ def holds_another_run(folder: Path, new: Manifest) -> bool:
     if (old := Store(folder).readable_manifest()) is None:
         return False
 
+    def place(manifest: Manifest, path: str) -> Path:
+        return (manifest.project_folder(folder) / Path(path).expanduser()).resolve()
+
     def is_same(then: str | None, now: str | None) -> bool:
         if then is None or now is None:
             return then is now
-        return old.locations(then, folder)[0].resolve() == new.locations(now, folder)[0].resolve()
+        return place(old, then) == place(new, now)
 
     if old.origin and new.origin:
         return not is_same(old.origin, new.origin) or old.label != new.label
