@@ -10,6 +10,7 @@ import numpy as np
 
 from kbench.data.dataset import Dataset
 from kbench.data.splits import Split
+from kbench.methods.models.kernel import KernelModel
 from kbench.runs.store.records import CellResult, DecisionMap, Finished, SplitResult, Timing
 from kbench.support.errors import FitError
 from kbench.support.parallel import threads
@@ -147,7 +148,9 @@ def decision_map(pipeline: Pipeline, train: Sample) -> DecisionMap:
     if (
         model and len(model.vectors) and not (steps.knots.size or steps.mapping.size)
     ):  # ranks and maps cannot be undone
-        vectors = model.vectors / np.where(steps.factor == 0, 1, steps.factor) + steps.shift
+        scales = model.scales if isinstance(model, KernelModel) else None
+        factor = steps.factor * (1 if scales is None else scales)
+        vectors = model.vectors / np.where(factor == 0, 1, factor) + steps.shift
         vectors = vectors.clip(steps.low, steps.high)  # as the rows are
     classes = pipeline.labels(plane).reshape(MAP_SIDE, MAP_SIDE).astype(np.int16)
     return DecisionMap(classes, corners, raw[shown], train.y[shown], vectors)
