@@ -234,12 +234,16 @@ class Tuned(ClassifierMixin, BaseEstimator):
         }
         settings = Source(keys).parse(Settings)
         if not (isinstance(self.method, str) and self.method in (AUTO, BLEND)):
-            name, recipe = _member(self.method, self.grid, self.params, settings, data)
+            name, recipe = _member(
+                {"method": self.method, "grid": self.grid, "params": self.params or {}},
+                settings,
+                data,
+            )
             return [name], BlendRecipe([recipe], [1.0])
         if self.grid:
             raise InputError("a blend is not tuned; give it members that are")
         params = Source(self.params or {}).parse(BlendParams)
-        members = [_member(each, None, None, settings, data) for each in params.members]
+        members = [_member(each, settings, data) for each in params.members]
         names = [name for name, _ in members]
         names = [
             name if names.count(name) == 1 else f"{name}-{at}" for at, name in enumerate(names, 1)
@@ -261,12 +265,13 @@ class Tuned(ClassifierMixin, BaseEstimator):
         return encode(read_frame(X), columns, label, width) if isinstance(X, pd.DataFrame) else X
 
 
-def _member(
-    method: Any, grid: Any, params: Any, settings: Settings, data: Dataset
-) -> tuple[str, Recipe]:
-    if is_named := isinstance(method, str):
+def _member(entry: Any, settings: Settings, data: Dataset) -> tuple[str, Recipe]:
+    """From a name, an estimator, or the keys of a config's entry."""
+    entry = entry if isinstance(entry, dict) else {"method": entry}
+    if is_named := isinstance(method := entry.get("method"), str):
         check_name(method)
-    name = method if is_named else type(method).__name__
-    spec = Source({"method": name, "grid": grid, "params": params or {}}).parse(MethodSpec)
+    spec = Source(entry | {"method": method if is_named else type(method).__name__}).parse(
+        MethodSpec
+    )
     ref = find_method(method, spec.params, spec.grid, {}, Path())
     return spec.name, recipe_for(settings, spec, ref, data)

@@ -95,7 +95,7 @@ def test_a_clearly_better_method_is_recommended_instead(kbench):
     kbench.run({"datasets": ["data.csv"], "methods": [*QUICK, blend], "evaluation": {"folds": 2}})
     assert "chose svm" in kbench("export", "-o", "model.npz").out
     for weights, expected in ([99, 1], "svm"), ([1, 1], "blend"):
-        params = {"members": ["logistic", "svm"], "weights": weights}
+        params = {"members": [QUICK[0], "svm"], "weights": weights}
         tuned = Tuned("auto", params=params, geometry="plain").fit(X, y)
         assert tuned.method_ == expected and tuned.score(X, y) > 0.9
 
