@@ -2,7 +2,6 @@
 
 import csv
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
 from pathlib import Path
 from typing import TextIO
 
@@ -21,7 +20,6 @@ from kbench.support.progress import note
 from kbench.support.text import inert
 
 Output = tuple[str, Iterable]  # a column's name and fields
-MOST_WARNINGS = 10
 
 
 def predict_file(
@@ -49,9 +47,9 @@ def predict_file(
         writer.writerows(zip(*columns, strict=True))
         columns_guard.add(X)
         if labels is not None:
-            score_guard.add(labels, predicted, scores)
+            score_guard.add(datafile, labels, predicted, scores)
         count += len(datafile)
-    for line in [*islice(columns_guard.warnings(), MOST_WARNINGS), *score_guard.findings()]:
+    for line in [*columns_guard.warnings(), *score_guard.findings()]:
         note(line)
     return count
 

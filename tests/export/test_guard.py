@@ -74,3 +74,36 @@ def test_a_file_with_labels_is_scored_beside_the_promise(kbench, monkeypatch, me
     assert re.search(
         "1 row with a label that training never saw\n.* 598 labelled", said(kbench, new)
     )
+
+
+def test_a_weighted_promise_is_set_beside_a_weighted_score(kbench):
+    frame = orders(400, 0)
+    frame.assign(w=np.where(frame["label"] == "late", 1, 20)).to_csv("orders.csv", index=False)
+    kbench(
+        "run",
+        "orders.csv",
+        "--label",
+        "label",
+        "--weight",
+        "w",
+        "--methods",
+        "logistic",
+        "--metric",
+        "error",
+    )
+    kbench("export", "-o", "model.npz")
+    line = kbench("predict", "model.npz", "orders.csv").err
+    now, promised = map(float, re.findall(r"(?:is|was) ([\d.]+)%", line))
+    assert now == pytest.approx(promised, abs=0.2)
+    assert "by the weights of w, which the file lacks" in said(kbench, frame)
+
+
+def test_a_blank_column_is_named_before_many_that_have_shifted(kbench):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(100, 14))).add_prefix("c")
+    frame.assign(label=frame["c13"] > 0).to_csv("wide.csv", index=False)
+    kbench("run", "wide.csv", "--methods", "logistic")
+    kbench("export", "-o", "model.npz")
+    first, *_, last = said(kbench, (frame + 2).assign(c13=np.nan)).splitlines()
+    assert first.startswith("column c13: 100 of 100 rows are blank") and last.startswith(
+        "and 4 more"
+    )
