@@ -39,15 +39,19 @@ def refit(run: Run, result: Result, limits: list[Limit], goal: Goal | None) -> R
         raise InputError(f"--{goal.measure} needs a class of interest: run again with --positive")
     recipe, sample = blend_recipe_of(run, result), Sample.of(data)
     members = [member._replace(goal=goal) for member in recipe.members]
-    max_bytes = next((limit.most for limit in limits if limit.cost is MODEL_BYTES), None)
+    max_bytes, max_vectors = map(dict(limits).get, (MODEL_BYTES, VECTORS))
     if (
         max_bytes
         and len(members) == 1
         and method_of(members[0], data.classes).contract.has_byte_budget
     ):
-        members = [_capped(members[0], max_bytes)]  # more rows would give it more prototypes
+        members = [_capped(members[0], "max_bytes", max_bytes)]  # more rows give more prototypes
     recipe = recipe._replace(members=members)
     model, rows, notes = fit_blend(recipe, sample), sample, []
+    can_shrink = len(members) == 1 and "max_vectors" in model.members[0].choice.method.parameters
+    if max_vectors and can_shrink and (model.info().vectors or 0) > max_vectors:
+        shrunk = _capped(members[0], "max_vectors", max_vectors)
+        model = fit_blend(recipe._replace(members=[shrunk]), sample)
     if excess := _excess(model.info(), limits):
         model, rows = _as_in_the_run(recipe, sample, result, members_of(run, result), limits)
         notes = [f"on all rows it has {excess}, so it is fitted on as many as in the run"]
@@ -55,6 +59,7 @@ def refit(run: Run, result: Result, limits: list[Limit], goal: Goal | None) -> R
     notes += describe_rule(model.rule, data.classes)
     notes += [f"  out of fold, its {each.metric} is {worded(each)}" for each in measured]
     about = {"dataset": data.name, "method": result.spec.method, "rows": len(rows.y)}
+    about |= {"weight": result.data.spec.get("weight"), "is_optimistic": result.data.is_optimistic}
     written = exported(model, Layout.of(data), Profile.of(data.X), about)
     return Refit(replace(written, promises=measured if goal else [_promise(result)]), notes)
 
@@ -75,10 +80,11 @@ def _excess(fit: FitInfo, limits: list[Limit]) -> Limit | None:
 def _as_in_the_run(
     recipe: BlendRecipe, sample: Sample, result: Result, members: list[Result], limits: list[Limit]
 ) -> tuple[Blend, Sample]:
-    """The model of the last split that keeps to the limits."""
+    """The model of the last split that keeps to the limits and has seen every class."""
     for at in reversed(range(len(result.splits))):
-        if not _excess(result.splits[at].split.fit, limits):
-            rows = sample.trained_on_for(result.predictions[at].rows)
+        rows = sample.trained_on_for(result.predictions[at].rows)
+        has_all_classes = len(np.unique(rows.y)) == len(rows.classes)
+        if has_all_classes and not _excess(result.splits[at].split.fit, limits):
             choices = [
                 stored_choice(own, sample.classes, member.splits[at].cell)
                 for own, member in zip(recipe.members, members, strict=True)
@@ -91,13 +97,13 @@ def _as_in_the_run(
     )
 
 
-def _capped(recipe: Recipe, most: int) -> Recipe:
-    """With `max_bytes` fixed, at no more than the run allowed it."""
+def _capped(recipe: Recipe, size: str, most: int) -> Recipe:
+    """With this size parameter fixed, at no more than the run allowed it."""
     ref = recipe.method
     params, grid = ref.params | recipe.sweep, ref.grid and dict(ref.grid)
-    allowed = grid.pop("max_bytes") if grid and "max_bytes" in grid else [params.get("max_bytes")]
+    allowed = grid.pop(size) if grid and size in grid else [params.get(size)]
     largest = max(each if isinstance(each, int) else most for each in allowed)
-    ref = ref._replace(params=params | {"max_bytes": min(most, largest)}, grid=grid)
+    ref = ref._replace(params=params | {size: min(most, largest)}, grid=grid)
     return recipe._replace(method=ref, sweep={})
 
 

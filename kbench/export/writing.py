@@ -113,6 +113,7 @@ def _check_compilable(model: ExportedModel, suffix: str) -> None:
 
 def write(model: ExportedModel, path: Path) -> list[str]:
     """To a path that `checked_path` gave. Returns what the user should know."""
+    model.check()
     suffix, about = path.suffix.lower(), f"fitted on {model.about['rows']:,} rows"
     if model.n_vectors_:
         about = f"{counted(model.n_vectors_, 'vector')}, {about}"

@@ -318,3 +318,27 @@ def test_smallest_writes_the_fewest_bytes_that_could_be_the_best(kbench):
     results = sorted(kbench.results(), key=lambda result: result["model_bytes"])
     assert [result["worse_than_best"] for result in results[:2]] == [True, False]
     assert "chose ivm (max_vectors=12)" in kbench("export", "--smallest", "-o", "model.npz").out
+
+
+def test_a_limit_on_vectors_shrinks_a_model_of_all_rows(kbench):
+    config = {
+        "datasets": ["wine"],
+        "methods": [{"method": "ivm", "params": {"tol": 0}, "grid": {}}],
+    }
+    kbench.run(config | {"evaluation": {"train_size": 30}})
+    assert (
+        "30 vectors, fitted on 178 rows" in kbench("export", "--max-vectors", 30, "-o", "m.npz").out
+    )
+
+
+def test_a_split_that_never_saw_a_class_is_not_exported_to_keep_a_budget(kbench):
+    frame = rare_events(200, 0).assign(day=np.arange(200))
+    frame.loc[190:, "label"] = "new"
+    frame.to_csv("events.csv", index=False)
+    config = {"datasets": [{"path": "events.csv", "label": "label", "time": "day"}]}
+    config["methods"] = [{"method": "klr", "grid": {}}]
+    kbench.run(config)
+    budget = int(kbench.results()[0]["model_bytes"]) + 1
+    assert (
+        "does not keep to" in kbench("export", "--max-bytes", budget, "-o", "m.npz", status=2).err
+    )
