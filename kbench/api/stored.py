@@ -7,6 +7,7 @@ import pandas as pd
 
 from kbench.data.dataset import typed
 from kbench.report.statistics.fields import all_fields
+from kbench.report.statistics.recommendation import recommended_results
 from kbench.runs.store.summary import Result, Run
 from kbench.solvers.search import SearchLog
 from kbench.support.errors import InputError
@@ -22,7 +23,10 @@ class StoredRun:
     @property
     def results(self) -> pd.DataFrame:
         """One row for each data set and method, with the fields of the JSON report."""
-        return pd.DataFrame(all_fields(self._run.results, self._run.manifest.max_bytes))
+        results = self._run.results
+        return pd.DataFrame(
+            all_fields(results, recommended_results(results, self._run.manifest.max_bytes))
+        )
 
     def predictions(self, dataset: str | None = None, method: str | None = None) -> pd.DataFrame:
         """One row for each tested row of each split. `row` counts the rows that were read, from 0."""

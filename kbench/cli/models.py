@@ -100,7 +100,8 @@ def explain(
     if metric and metric not in METRICS:
         raise InputError(unknown("metric", metric, METRICS))
     results = stored.finished_on(dataset, method)
-    pick = recommend(results, budget_of(stored.manifest.max_bytes)) or recommend(results)
+    budget = budget_of(None if method else stored.manifest.max_bytes)  # as in `export`
+    pick = recommend(results, budget) or recommend(results)
     result = pick.result if pick else results[0]
     data, measure = all_rows(stored, result), METRICS[metric] if metric else usable_metric(results)
     try:

@@ -81,7 +81,7 @@ def report(
     from kbench.report.tables import View, build_report, report_data, usual_tables
 
     opened = _open(runs)
-    stored = merged(opened).select(split_list(methods), split_list(datasets))
+    stored = (whole := merged(opened)).select(split_list(methods), split_list(datasets))
     protect(output, *(run.folder for run in opened))
     format, names = choose_format(format, output), split_list(tables) or usual_tables(stored)
     document = captioned(build_report(stored, names, View(accuracy, baseline)), caption, label)
@@ -89,7 +89,7 @@ def report(
         for sentence in missing(stored.results):
             note(sentence)
     if format == Format.json or (format == Format.csv and not tables):
-        document = replace(document, data=report_data(stored))
+        document = replace(document, data=report_data(stored, whole))
     if format == Format.csv and not tables:
         document = replace(document, parts=[results_table(document)])
     if format == Format.html or figures:

@@ -68,10 +68,12 @@ def _method_table(run: Run, accuracy: bool, is_brief: bool) -> Table:
     (results, pick), metric = _in_order(run), usable_metric(run.results)
     shown = [r for at, r in enumerate(results) if not is_brief or at < MOST_ROWS or r is pick]
     worse = [column for column, gap in gaps_to_best(results, metric).items() if gap.is_worse]
-    costs, columns = COSTS, {}
+    costs, columns = COSTS, dict[str, list[Entry]]()
     if rare := RareClass.of(results):
-        added = [each for each in RARE_METRICS if each is not metric]
-        columns = {each.title: [rare.entry(result, each) for result in shown] for each in added}
+        for each in RARE_METRICS:
+            if each is not metric or results[0].data.positive != rare.position:
+                title = f"its {each.title}" if each is metric else each.title
+                columns[title] = [rare.entry(result, each) for result in shown]
         costs = {"size": MODEL_BYTES} if is_brief else COSTS  # a screen has no room for the times
     columns |= {name: plain_column(shown, cost) for name, cost in costs.items()}
 
@@ -84,7 +86,7 @@ def _method_table(run: Run, accuracy: bool, is_brief: bool) -> Table:
         return [Entry(result.column), score, span, *further]
 
     notes = gap_legend({WORSE for result in shown if result.column in worse}, None)
-    notes += [rare.note] if rare else []
+    notes += [rare.note(list(columns)[: -len(costs)])] if rare else []
     notes += cost_notes(shown, *costs.values()) + protocol_notes(results)
     notes += treatment_notes(results) + departure_notes(results)
     if len(shown) < len(results):

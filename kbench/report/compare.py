@@ -11,8 +11,9 @@ from kbench.report.gap_tables import contenders_table, gap_table
 from kbench.report.paper import standings
 from kbench.report.statistics.checks import missing
 from kbench.report.statistics.fields import all_fields
+from kbench.report.statistics.merging import side_by_side
 from kbench.report.statistics.ranking import Ranking
-from kbench.report.statistics.recommendation import usable_metric
+from kbench.report.statistics.recommendation import recommended_results, usable_metric
 from kbench.report.treatment import treatment_notes
 from kbench.runs.store.measures import find_measure
 from kbench.runs.store.summary import Result, Run, final_rows, is_suite
@@ -45,7 +46,11 @@ def build_comparison(
     if failures := list(missing(results)):
         parts.append(Passage("What needs attention", failures))
 
-    ranking, fields = Ranking.of(results, measure), all_fields(results, max_bytes, measure)
+    ranking, picks = (
+        Ranking.of(results, measure),
+        recommended_results(side_by_side(runs), max_bytes),
+    )
+    fields = all_fields(results, picks, measure)
     data: dict[str, Any] = {
         "metric": measure.name,
         "conclusion": sentences,

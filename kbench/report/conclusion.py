@@ -48,13 +48,16 @@ def across(results: Sequence[Result], measure: Measure) -> Iterator[str]:
 
 def within_each(results: Sequence[Result], measure: Measure) -> Iterator[str]:
     """What the rows of several data sets show, each taken alone."""
-    found = {name: gaps_to_best(row, measure) for name, row in final_rows(results).items()}
+    rows = final_rows(results)
+    if unpaired := [name for name, row in rows.items() if not _is_paired(row)]:
+        yield f"On {listed(unpaired)} the splits differ, so the results cannot all be paired."
+    found = {name: gaps_to_best(row, measure) for name, row in rows.items() if name not in unpaired}
     worse = [column for gaps in found.values() for column, gap in gaps.items() if gap.is_worse]
     if counts := sorted(grouped(worse, str).values(), key=len, reverse=True):
         times = [f"{own[0]} on {len(own)}" for own in counts]
         yield f"Significantly worse than the best of a data set: {listed(times)} of {len(found)}."
     if unseen := {name: size for name, gaps in found.items() if (size := least_visible_gap(gaps))}:
-        where = f"On {listed(list(unseen))}" if worse else "On each data set"
+        where = f"On {listed(list(unseen))}" if len(unseen) < len(rows) else "On each data set"
         yield f"{where}, {_nothing_differs(measure, min(unseen.values()), max(unseen.values()))}."
 
 
@@ -66,10 +69,11 @@ def least_visible_gap(gaps: dict[str, Gap]) -> float | None:
 
 
 def recommendations(results: Sequence[Result], max_bytes: int | None) -> Iterator[str]:
-    by_method = grouped(recommended_results(results, max_bytes), lambda result: result.column)
+    paired = [result for row in final_rows(results).values() if _is_paired(row) for result in row]
+    by_method = grouped(recommended_results(paired, max_bytes), lambda result: result.column)
     places = [f"{name} on {listed([r.dataset for r in own])}" for name, own in by_method.items()]
     if places:
-        yield f"Recommended: {some(places, '; ')}."
+        yield f"Recommended{'' if results[0].has_own_rivals else ' of these'}: {some(places, '; ')}."
 
 
 def advice(row: Sequence[Result], max_bytes: int | None) -> Iterator[str]:
@@ -77,15 +81,21 @@ def advice(row: Sequence[Result], max_bytes: int | None) -> Iterator[str]:
     metric, limits = usable_metric(row), budget_of(max_bytes)
     if (best := best_of(row, metric)) is None:
         return
+    if not _is_paired(row):
+        yield from standing(row, metric)
+        return
     if (pick := recommend(row, limits)) is None:
         yield f"No model fits in {max_bytes:,} bytes."
     else:
         unwritten = "" if pick.result.is_portable else ", though kbench cannot export it"
-        yield f"Use {figures_of(pick.result, metric)}: it is {pick.why}{unwritten}."
+        use = "Use" if best.has_own_rivals else "Of these, use"
+        yield f"{use} {figures_of(pick.result, metric)}: it is {pick.why}{unwritten}."
     yield from standing(row, metric, pick and pick.result)
     if pick and (small := smallest(row, limits)) and small.result is not pick.result:
-        figures = figures_of(small.result, metric)
-        yield f"The smallest that could be as good is {figures}, which export --smallest writes."
+        how = ", which export --smallest writes" * (
+            best.has_own_rivals and small.result.is_portable
+        )
+        yield f"The smallest that could be as good is {figures_of(small.result, metric)}{how}."
     rival = best_of((result for result in row if result.spec.method in KERNEL_METHODS), metric)
     if best.spec.method in YARDSTICKS and rival and best.loss(metric) < rival.loss(metric):
         yield f"No kernel method wins here: {best.column} is ahead of the best of them, {rival.column}."
@@ -122,6 +132,10 @@ def figures_of(result: Result, measure: Measure) -> str:
     if measure is not MODEL_BYTES and (size := result.mean(MODEL_BYTES)):
         figures += f", {show(MODEL_BYTES, size)}"
     return f"{result.column} ({figures}{size_mark(result)})"
+
+
+def _is_paired(row: Sequence[Result]) -> bool:
+    return len({tuple(result.split_ids) for result in row if result.splits}) < 2
 
 
 def _nothing_differs(measure: Measure, *sizes: float) -> str:

@@ -10,6 +10,7 @@ import numpy as np
 from kbench.data.dataset import is_skewed
 from kbench.report.document import Entry
 from kbench.runs.store.summary import Result
+from kbench.support.text import listed
 from kbench.tuning.metrics import METRICS, PRECISION, RECALL, Metric, Predictions, defined_score
 
 RARE_METRICS = [RECALL, PRECISION, METRICS["average_precision"]]
@@ -32,10 +33,9 @@ class RareClass(NamedTuple):
                 return cls(c, result.data.classes[c], totals[c] / totals.sum())
         return None
 
-    @property
-    def note(self) -> str:
+    def note(self, columns: list[str]) -> str:
         share = f"{100 * self.share:.2g}% of the rows"
-        return f"Recall and the precisions are for the rare class {self.name}, {share}."
+        return f"{listed(columns).capitalize()} are for the rare class {self.name}, {share}."
 
     def entry(self, result: Result, metric: Metric) -> Entry:
         parts = [replace(part, positive=self.position) for part in result.predictions]

@@ -31,7 +31,7 @@ from kbench.report.published import published_table
 from kbench.report.scores import as_shown, caption, measure_table, missing_entry, protocol_notes
 from kbench.report.statistics.checks import objections
 from kbench.report.statistics.fields import all_fields
-from kbench.report.statistics.recommendation import usable_metric
+from kbench.report.statistics.recommendation import recommended_results, usable_metric
 from kbench.runs.store.measures import MEASURES
 from kbench.runs.store.records import CellResult
 from kbench.runs.store.summary import (
@@ -302,12 +302,14 @@ def build_report(run: Run, tables: Sequence[str], view: View) -> Document:
     return Document(run.name, parts, opening=opening)
 
 
-def report_data(run: Run) -> dict[str, Any]:
-    """The figures themselves, for JSON and CSV."""
+def report_data(run: Run, whole: Run) -> dict[str, Any]:
+    """The figures themselves, for JSON and CSV. `run` is a selection from `whole`."""
     provenance = ("kbench", "started", "config", "versions", "machine", "datasets", "published")
     return {
         "name": run.name,
-        "results": all_fields(run.results, run.manifest.max_bytes),
+        "results": all_fields(
+            run.results, recommended_results(whole.results, run.manifest.max_bytes)
+        ),
         "checks": objections(run.results),
         **{key: getattr(run.manifest, key) for key in provenance},
     }

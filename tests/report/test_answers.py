@@ -57,6 +57,10 @@ def test_the_screen_export_and_explain_name_one_model_that_can_be_written(kbench
     assert f"Use {name} (" in said and "The best is tree" in said
     assert f"chose {name} (" in kbench("export", "-o", "model.npz").out
     assert f"matter to {name}" in kbench("explain").out
+    assert "among those that kbench can export" in " ".join(said.split())
+    others = ",".join(set(results) - {name})
+    assert not any(result["recommended"] for result in kbench.results("--methods", others))
+    assert "Of these, use" in kbench("report", "--methods", others).out
 
 
 def test_a_size_that_is_only_a_pickles_is_marked_wherever_it_stands(kbench):
@@ -202,5 +206,5 @@ def test_the_screen_names_a_rare_class_and_says_how_well_it_is_found(kbench, com
     assert line.split()[5:8] == [
         f"{x:.2f}" for x in (recall_score(*pair), precision_score(*pair), average)
     ]
-    assert f"for the rare class odd, {100 * pair[0].mean():.2g}%" in said
+    assert f"for the rare class odd, {100 * pair[0].mean():.2g}%" in " ".join(said.split())
     assert max(map(len, said.splitlines())) <= 80

@@ -3,6 +3,7 @@
 import json
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,9 @@ from kbench.data.dataset import Dataset
 from kbench.report.conclusion import across
 from kbench.report.statistics.gaps import gaps_to, gaps_to_best
 from kbench.report.statistics.ranking import Ranking
-from kbench.report.statistics.uncertainty import interval, rows_tested
+from kbench.report.statistics.recommendation import recommend
+from kbench.report.statistics.uncertainty import interval, rows_tested, standard_error
+from kbench.runs.store.measures import MODEL_BYTES
 from kbench.runs.store.summary import Run
 from kbench.tuning.metrics import ERROR, METRICS
 
@@ -217,3 +220,15 @@ def test_the_winner_is_the_side_that_the_signed_ranks_favour(monkeypatch):
     monkeypatch.setattr(Ranking, "of", lambda *_: found)
     assert "A is significantly worse, so only B could be the best" in next(across([], ERROR))
     assert found.duels("A")["B"].is_ahead
+
+
+def test_a_small_model_that_is_significantly_worse_is_not_recommended():
+    large, small = with_errors(CV, range(120), range(131))
+    for result, size in (large, 1000), (small, 10):
+        vars(result).update(
+            spec=SimpleNamespace(method="", is_portable=True), _means={MODEL_BYTES: size}
+        )
+    assert (
+        small[ERROR] - large[ERROR] < standard_error(large, ERROR) and is_worse([large, small])[1]
+    )
+    assert recommend([large, small]).result is large

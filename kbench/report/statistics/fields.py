@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from kbench.report.statistics.gaps import gaps_to_best
-from kbench.report.statistics.recommendation import recommended_results, usable_metric
+from kbench.report.statistics.recommendation import usable_metric
 from kbench.report.statistics.uncertainty import interval
 from kbench.runs.store.measures import MEASURES, ScoredSplit
 from kbench.runs.store.summary import Result, by_row
@@ -12,12 +12,15 @@ from kbench.tuning.metrics import ERROR, Measure
 
 
 def all_fields(
-    results: Sequence[Result], max_bytes: int | None, measure: Measure | None = None
+    results: Sequence[Result], picks: Sequence[Result], measure: Measure | None = None
 ) -> list[dict[str, Any]]:
-    """With each result's standing on its data set, by the run's metric unless another is given."""
+    """With each result's standing on its data set, by the run's metric unless another is given.
+
+    `picks` are the recommended results, from before any were selected.
+    """
     measure = measure or usable_metric(results)
     gaps = {name: gaps_to_best(row, measure) for name, row in by_row(results).items()}
-    recommended = {(each.row, each.column) for each in recommended_results(results, max_bytes)}
+    recommended = {(each.row, each.column) for each in picks}
 
     def standing(result: Result) -> dict[str, Any]:
         gap = gaps[result.row].get(result.column)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from kbench.runs.store.summary import Result, Run, by_row
 from kbench.support.errors import InputError
@@ -32,7 +33,10 @@ def merged(runs: Sequence[Run]) -> Run:
 
 
 def side_by_side(runs: Sequence[Run]) -> list[Result]:
-    """A copy of a stored result counts once; methods that still clash carry their runs' names."""
+    """Under the first run's metric.
+
+    A copy of a stored result counts once, and methods that still clash carry their runs' names.
+    """
     _require_one_class_of_interest(runs)
     names = [run.folder.resolve().name for run in runs]
     names = names if len(set(names)) == len(runs) else [f"run {at + 1}" for at in range(len(runs))]
@@ -43,7 +47,8 @@ def side_by_side(runs: Sequence[Run]) -> list[Result]:
         kept += [(name, result) for result in run.results if result.method in changed]
     held = Counter(pair[1:] for pair in {(name, r.dataset, r.method) for name, r in kept})
     clashing = {method for (_, method), count in held.items() if count > 1}
-    return [replace(r, prefix=f"{name}: " if r.method in clashing else "") for name, r in kept]
+    shared: dict[str, Any] = {"metric": runs[0].metric, "has_own_rivals": len(runs) == 1}
+    return [replace(r, prefix=f"{name}: " * (r.method in clashing), **shared) for name, r in kept]
 
 
 def _require_one_class_of_interest(runs: Sequence[Run]) -> None:

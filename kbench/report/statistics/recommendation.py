@@ -41,27 +41,37 @@ def recommend(row: Sequence[Result], limits: Sequence[Limit] = ()) -> Recommenda
 
     The best score is mostly luck, so a blend or a smaller model is preferred where it is close.
     """
-    metric = usable_metric(row)
     if not (candidates := _candidates(row, limits)):
         return None
-    leader = min(candidates, key=lambda result: (result.loss(metric), _size(result)))
+    metric = usable_metric(row)
+    if len(scored := having(row, metric)) == 1 and not limits:
+        return Recommendation(scored[0], "the only candidate")
+    result, why = _among(candidates, metric, limits)
+    if result.is_portable and not all(each.is_portable for each in scored):
+        why += ", among those that kbench can export"
+    return Recommendation(result, why)
+
+
+def _among(candidates: list[Result], metric: Metric, limits: Sequence[Limit]) -> Recommendation:
+    best = min(candidates, key=lambda result: (result.loss(metric), _size(result)))
     if limits:
-        return Recommendation(leader, f"the best with at most {' and '.join(map(str, limits))}")
-    if len(scored := having(row, metric)) == 1:
-        return Recommendation(leader, "the only candidate")
-    if blend := best_of((result for result in candidates if result.is_blend), metric):
-        gap = gaps_to_best(candidates, metric).get(blend.column)
-        if gap and gap.is_worse:
-            return Recommendation(leader, f"the best, and {blend.column} is clearly beaten")
+        return Recommendation(best, f"the best with at most {' and '.join(map(str, limits))}")
+    contenders = _contenders(candidates, metric)
+    if blend := best_of((result for result in contenders if result.is_blend), metric):
         return Recommendation(blend, "a mean of several models, and none is clearly better")
-    best = best_of(scored, metric) or leader
+    if any(result.is_blend for result in candidates):
+        return Recommendation(best, "the best, and the blend is clearly beaten")
     most = best.loss(metric) + (standard_error(best, metric) or 0) + 1e-12
-    if not (close := [result for result in candidates if result.loss(metric) <= most]):
-        return Recommendation(leader, "the best that kbench can export")
-    if (pick := min(close, key=_size)).loss(metric) == best.loss(metric):
-        return Recommendation(pick, "the best, and nothing smaller comes close")
-    kind = "smallest" if best.is_portable or not pick.is_portable else "smallest exportable one"
-    return Recommendation(pick, f"the {kind} within one standard error of the best")
+    pick = min((result for result in contenders if result.loss(metric) <= most), key=_size)
+    if pick is best:
+        return Recommendation(pick, "the best, with nothing smaller within one standard error")
+    return Recommendation(pick, "the smallest within one standard error of the best")
+
+
+def _contenders(results: Sequence[Result], metric: Metric) -> list[Result]:
+    """Those that could be the best."""
+    gaps = gaps_to_best(results, metric)
+    return [each for each in results if each.column not in gaps or not gaps[each.column].is_worse]
 
 
 def recommended_results(results: Sequence[Result], max_bytes: int | None) -> list[Result]:
@@ -72,9 +82,8 @@ def recommended_results(results: Sequence[Result], max_bytes: int | None) -> lis
 
 def smallest(row: Sequence[Result], limits: Sequence[Limit] = ()) -> Recommendation | None:
     """The fewest bytes among the models that could be the best."""
-    gaps = gaps_to_best(row, usable_metric(row))
-    ruled_out = [column for column, gap in gaps.items() if gap.is_worse]
-    if not (left := [each for each in _candidates(row, limits) if each.column not in ruled_out]):
+    contenders = {result.column for result in _contenders(row, usable_metric(row))}
+    if not (left := [each for each in _candidates(row, limits) if each.column in contenders]):
         return recommend(row, limits)
     return Recommendation(min(left, key=_size), "the smallest that could be the best")
 

@@ -41,6 +41,9 @@ class Result(ResultInfo):
     store: Store
     metric: Metric  # the run's
     prefix: str = ""  # the run's name, where runs stand side by side
+    has_own_rivals: bool = (
+        True  # it stands among just the methods of its run, as `export` sees them
+    )
 
     @property
     def row(self) -> str:
@@ -300,7 +303,7 @@ def selected(
     ]
     if not kept:
         raise InputError("none of those methods ran on those data sets")
-    return kept
+    return [replace(result, has_own_rivals=False) for result in kept] if methods else kept
 
 
 def distinct(items: Iterable[Item]) -> list[Item]:
