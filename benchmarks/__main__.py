@@ -17,6 +17,7 @@ WHOLE = {
     "noisy": noisy.main,
     "clusters": scale.clusters,
     "geometry": scale.geometry,
+    "ard": scale.ard,
     "cortex-m4": cortex_m4.main,
     "scale": scale.main,
     "search": search.main,

@@ -38,6 +38,22 @@ print(f"fit {seconds:.0f} s, error {1 - model.score(X[100_000:], y[100_000:]):.2
 """
 
 
+FIT_ARD = """
+import sys, kbench
+from sklearn.datasets import make_classification
+rows, columns = map(int, sys.argv[1:])
+kbench.ARDClassifier().fit(*make_classification(rows, columns, n_informative=10, random_state=0))
+"""
+
+
+def ard() -> None:
+    row("work", "seconds", "peak GB", "outcome", header=True)
+    with TemporaryDirectory() as folder:
+        for shape in (2000, 5000), (1_000_000, 20):
+            work = "ard on {:,} rows of {:,} columns".format(*shape)
+            watch(work, "-c", FIT_ARD, *map(str, shape), folder=folder)
+
+
 def clusters() -> None:
     """100,000 rows in 600 small clusters, which need a narrow kernel."""
     row("work", "seconds", "peak GB", "outcome", header=True)
