@@ -29,7 +29,7 @@ NODE_BYTES = 64  # as the library holds one, beside a number for each class
 class Trees(LibraryClassifier):
     """The library fits them, and a `TreesModel` predicts."""
 
-    is_costly = True
+    is_costly = thread_safe = True
     needs_scaling = takes_geometry = False
 
     def _model(self) -> TreesModel:
