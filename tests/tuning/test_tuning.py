@@ -134,9 +134,9 @@ def test_every_registered_method_runs_and_has_a_size(kbench):
     for result in kbench.results():
         assert result["error"] < 0.2, result["method"]
         assert result["method"] in ("forest", "boosting") or 0 < result["vectors"] <= 600
+        assert min(result[name] for name in ("model_bytes", "log_loss", "fit_seconds")) > 0
         assert (
-            min(result[name] for name in ("model_bytes", "log_loss", "fit_seconds", "tune_seconds"))
-            > 0
+            result["tune_seconds"] is None if result["method"] == "ard" else result["tune_seconds"]
         )
 
 
