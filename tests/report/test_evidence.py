@@ -17,7 +17,7 @@ from kbench.data.dataset import Dataset
 from kbench.report.conclusion import across
 from kbench.report.statistics.gaps import gaps_to, gaps_to_best
 from kbench.report.statistics.ranking import Ranking
-from kbench.report.statistics.recommendation import recommend
+from kbench.report.statistics.recommendation import recommend, smallest
 from kbench.report.statistics.uncertainty import interval, rows_tested, standard_error
 from kbench.runs.store.measures import MODEL_BYTES
 from kbench.runs.store.summary import Run
@@ -222,13 +222,21 @@ def test_the_winner_is_the_side_that_the_signed_ranks_favour(monkeypatch):
     assert found.duels("A")["B"].is_ahead
 
 
+def sized(result, size, method=""):
+    spec = SimpleNamespace(method=method, is_portable=True)
+    vars(result).update(spec=spec, _means={MODEL_BYTES: size})
+    return result
+
+
 def test_a_small_model_that_is_significantly_worse_is_not_recommended():
-    large, small = with_errors(CV, range(120), range(131))
-    for result, size in (large, 1000), (small, 10):
-        vars(result).update(
-            spec=SimpleNamespace(method="", is_portable=True), _means={MODEL_BYTES: size}
-        )
-    assert (
-        small[ERROR] - large[ERROR] < standard_error(large, ERROR) and is_worse([large, small])[1]
-    )
-    assert recommend([large, small]).result is large
+    large, small = row = list(map(sized, with_errors(CV, range(120), range(131)), [1000, 10]))
+    assert small[ERROR] - large[ERROR] < standard_error(large, ERROR) and is_worse(row)[1]
+    assert recommend(row).result is smallest(row).result is large
+
+
+@pytest.mark.parametrize(("errors", "is_kept"), [(range(20, 55), True), (range(60), False)])
+def test_the_blend_is_recommended_until_it_is_clearly_beaten(errors, is_kept):
+    results = with_errors(CV, range(30), errors)
+    best, blend = row = list(map(sized, results, [10, 1000], ["svm", "blend"]))
+    assert blend[ERROR] > best[ERROR]
+    assert recommend(row).result is (blend if is_kept else best)
