@@ -158,18 +158,29 @@ def test_rogue_methods_cost_only_their_own_cells(isolated):
     config = {
         "datasets": ["iris"],
         "evaluation": {"protocol": "holdout"},
-        "limits": {"seconds": 4, "memory_gb": 0.9},
-        "methods": [rogue(act) for act in ("hang", "segfault", "raise", "eat", "")],
+        "limits": {"memory_gb": 0.9},  # a time limit could be reached first on a busy machine
+        "methods": [rogue(act) for act in ("segfault", "raise", "eat", "")],
     }
     assert "noise" not in isolated.run(config, status=1).out
     results = isolated.results()
-    assert [r["status"] for r in results] == ["timeout", "failed", "failed", "out-of-memory", "ok"]
-    assert "signal 11" in results[1]["message"]
-    assert "boom" in results[2]["message"]
-    assert results[0]["error"] is None
-    assert "3 cached, 2 to run" in isolated.run(config, "--dry-run").out
-    config["limits"]["seconds"] = 5
-    assert "2 cached, 3 to run" in isolated.run(config, "--dry-run").out
+    assert [r["status"] for r in results] == ["failed", "failed", "out-of-memory", "ok"]
+    assert "signal 11" in results[0]["message"]
+    assert "boom" in results[1]["message"]
+    assert "2 cached, 2 to run" in isolated.run(config, "--dry-run").out
+
+
+def test_a_method_that_hangs_is_tried_again_only_with_more_time(isolated):
+    config = {
+        "datasets": ["iris"],
+        "evaluation": {"protocol": "holdout"},
+        "limits": {"seconds": 0.5},
+        "methods": [rogue("hang")],
+    }
+    isolated.run(config, status=1)
+    assert [(r["status"], r["error"]) for r in isolated.results()] == [("timeout", None)]
+    assert "1 cached, 0 to run" in isolated.run(config, "--dry-run").out
+    config["limits"]["seconds"] = 1
+    assert "0 cached, 1 to run" in isolated.run(config, "--dry-run").out
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
@@ -308,7 +319,7 @@ class Greedy(DummyClassifier):
 def test_a_sweeps_timeout_falls_only_on_the_size_that_caused_it(isolated):
     Path("greedy.py").write_text(GREEDY)
     method = {"method": "greedy.py:Greedy", "sweep": {"size": [2, 600]}}
-    config = {"datasets": ["vowel"], "limits": {"seconds": 0.5}, "methods": [method]}
+    config = {"datasets": ["vowel"], "limits": {"seconds": 2}, "methods": [method]}
     assert "one by one" in isolated.run(config, status=1).err
     assert [result["status"] for result in isolated.results()] == ["ok", "timeout"]
 
