@@ -14,7 +14,7 @@ import cloudpickle
 import numpy as np
 import pandas as pd
 
-from kbench.data.readers.parquet import parquet_of
+from kbench.data.readers.arrow import parquet_of
 from kbench.support.errors import InputError
 from kbench.support.files import replacing
 

@@ -25,7 +25,7 @@ from kbench.api.stored import search_frame
 from kbench.data.columns.reading import Options, Reading
 from kbench.data.copies import with_copies_together
 from kbench.data.dataset import Dataset
-from kbench.data.readers.parquet import read_frame
+from kbench.data.readers.arrow import read_frame
 from kbench.export.assembly import Layout, exported
 from kbench.export.matching import encode
 from kbench.export.profile import Profile

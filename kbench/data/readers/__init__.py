@@ -7,11 +7,11 @@ from pathlib import Path
 
 from kbench.data.readers.arff import read_arff
 from kbench.data.readers.arrays import read_mat, read_npz
+from kbench.data.readers.arrow import read_parquet
 from kbench.data.readers.datafile import DataFile, Expected, check_size, join
 from kbench.data.readers.delimited import read_delimited
 from kbench.data.readers.images import IMAGES, read_images
 from kbench.data.readers.libsvm import read_libsvm
-from kbench.data.readers.parquet import read_parquet
 from kbench.data.readers.sheets import SHEETS, read_sheet
 from kbench.data.readers.text import read_chunks
 from kbench.support.errors import InputError
