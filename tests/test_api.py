@@ -63,7 +63,8 @@ def test_tuned_wraps_any_estimator_and_keeps_its_own_settings():
 
 def test_tuned_passes_scikit_learns_checks():
     folds_differ = {
-        "check_sample_weight_equivalence_on_dense_data": "repeated rows make other folds"
+        f"check_sample_weight_equivalence_on_{kind}_data": "repeated rows make other folds"
+        for kind in ("dense", "sparse")
     }
     check_estimator(
         Tuned("klr", geometry="plain", grid={"C": [10, 100]}), expected_failed_checks=folds_differ

@@ -11,32 +11,13 @@ from pathlib import Path
 from typing import Any
 
 import cloudpickle
-import numpy as np
-import pandas as pd
+from pyarrow import BufferOutputStream, parquet
 
-from kbench.data.readers.arrow import parquet_of
-from kbench.support.errors import InputError
+from kbench.data.readers.datafile import require_distinct
+from kbench.data.readers.frames import IN_MEMORY, arrow_table, is_frame, with_labels
 from kbench.support.files import replacing
 
 ROWS_KEYS = ("data", "X", "y", "X_test", "y_test")
-
-
-def frame_of(X: Any, y: Any = None) -> pd.DataFrame:
-    """The labels, if given, become the last column. Rows go by their order, whatever their index."""
-    X = X.toarray() if hasattr(X, "toarray") else X
-    if np.ndim(X) != 2:
-        raise InputError("expected rows of features: a DataFrame, or an array with two dimensions")
-    frame = X if isinstance(X, pd.DataFrame) else pd.DataFrame(X).rename(columns=lambda j: j + 1)
-    if y is None:
-        return frame
-    if np.shape(y) not in [(len(frame),), (len(frame), 1)]:
-        raise InputError(
-            f"there are {len(frame)} rows, but the labels have the shape {np.shape(y)}"
-        )
-    name = "label"
-    while name in frame:
-        name += "_"
-    return pd.concat([frame.reset_index(drop=True), pd.Series(np.ravel(y), name=name)], axis=1)
 
 
 class Inputs:
@@ -54,21 +35,26 @@ class Inputs:
     def dataset(self, entry: Any) -> Any:
         if isinstance(entry, tuple):
             entry = dict(zip(("X", "y"), entry, strict=False))
-        elif isinstance(entry, pd.DataFrame):
+        elif is_frame(entry):
             entry = {"data": entry}
         if not isinstance(entry, Mapping) or not entry.keys() & {"data", "X"}:
             return entry
         X = entry.get("data", entry.get("X"))
-        frame = frame_of(X, entry.get("y"))
-        keys = {"name": self._name("data"), "path": self._save(parquet_of(frame), "train.parquet")}
+        path, last_column = self._rows(X, entry.get("y"), "train")
+        keys = {"name": self._name("data"), "path": path}
         if entry.get("y") is not None:
-            keys["label"] = frame.columns[-1]
+            keys["label"] = last_column
         if "X_test" in entry:
-            keys["test"] = self._save(
-                parquet_of(frame_of(entry["X_test"], entry.get("y_test"))), "test.parquet"
-            )
+            keys["test"], _ = self._rows(entry["X_test"], entry.get("y_test"), "test")
         rest = {key: value for key, value in entry.items() if key not in ROWS_KEYS}
-        return {"as_is": not isinstance(X, pd.DataFrame), **keys, **rest}
+        return {"as_is": not is_frame(X), **keys, **rest}
+
+    def _rows(self, X: Any, y: Any, part: str) -> tuple[str, str]:
+        """The path of their file, and the name of its last column."""
+        table = arrow_table(X) if y is None else with_labels(arrow_table(X), y)
+        require_distinct(IN_MEMORY, table.column_names)
+        parquet.write_table(table, content := BufferOutputStream())
+        return self._save(content.getvalue().to_pybytes(), f"{part}.parquet"), table.field(-1).name
 
     def methods(self, entries: Any) -> list[Any]:
         return list(map(self._method, entries if isinstance(entries, tuple) else _listed(entries)))

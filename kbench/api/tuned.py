@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.metaestimators import available_if
@@ -20,14 +21,20 @@ from sklearn.utils.validation import (
 )
 
 from kbench.api.auto import AUTO, better_member
-from kbench.api.inputs import frame_of
 from kbench.api.stored import search_frame
 from kbench.data.columns.reading import Options, Reading
 from kbench.data.copies import with_copies_together
 from kbench.data.dataset import Dataset
-from kbench.data.readers.arrow import read_frame
+from kbench.data.readers.arrow import datafile_of_table
+from kbench.data.readers.frames import (
+    IN_MEMORY,
+    arrow_table,
+    dense,
+    is_frame,
+    with_labels,
+)
 from kbench.export.assembly import Layout, exported
-from kbench.export.matching import encode
+from kbench.export.file import encode_rows
 from kbench.export.profile import Profile
 from kbench.export.writing import checked_path, write
 from kbench.kernels import KERNELS
@@ -122,7 +129,7 @@ class Tuned(ClassifierMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
+        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
         own = {"kernel": getattr(self.method, "kernel", None), **(self.params or {})}
         kernels = named_kernels(own, self.grid, {}) & KERNELS.keys()
         tags.input_tags.pairwise = any(KERNELS[name].takes_matrix for name in kernels)
@@ -209,13 +216,15 @@ class Tuned(ClassifierMixin, BaseEstimator):
         if len(self.classes_) < 2:
             raise ValueError("the training rows hold one class; at least 2 are needed")
         codes = np.searchsorted(self.classes_[:-1], y)  # any will do for a row of no weight
-        if isinstance(X, pd.DataFrame):
-            datafile = read_frame(frame_of(X, codes))
-            data = Reading(datafile, None, Options(label=datafile.names[-1], as_is=True)).dataset(
-                "data"
-            )
-        else:
+        if _is_numeric_array(X):
             data = Dataset.of_arrays("data", X, codes, 0, "robust")
+        else:
+            datafile = datafile_of_table(IN_MEMORY, with_labels(arrow_table(X), codes))
+            label = datafile.names[-1]
+            options = Options(label=label, types={label: "verbatim"}, as_is=True)
+            data = Reading(datafile, None, options).dataset("data")
+            for caution in data.cautions:
+                warnings.warn(caution, stacklevel=3)
         data = replace(data, y=codes, classes=list(map(str, self.classes_)), weights=weights)
         if groups is not None:
             members, _ = pd.factorize(np.ravel(groups), use_na_sentinel=False)
@@ -251,18 +260,25 @@ class Tuned(ClassifierMixin, BaseEstimator):
         return names, BlendRecipe([recipe for _, recipe in members], params.weights)
 
     def _validated(self, X: Any, reset: bool) -> Any:
-        """Numbers as an array, and a DataFrame that holds anything else as it is."""
-        has_text = isinstance(X, pd.DataFrame) and any(kind.kind not in "iuf" for kind in X.dtypes)
-        was_text = not reset and any(column.categories for column in self._layout.columns)
-        if has_text or was_text:
-            return frame_of(validate_data(self, X, reset=reset, skip_check_array=True))
-        return validate_data(self, X, reset=reset, dtype=float, ensure_all_finite="allow-nan")
+        """A DataFrame stays as it is, and anything else becomes a dense array."""
+        if is_frame(X):
+            if reset and not len(X):
+                raise InputError("there are no rows to fit on")
+            return validate_data(self, X, reset=reset, skip_check_array=True)
+        X = dense(X) if issparse(X) or (isinstance(X, list) and np.ndim(X) == 2) else X
+        dtype = None if np.asarray(X).dtype.kind in "OSUmM" else float
+        finite = "allow-nan" if dtype else False
+        return validate_data(self, X, reset=reset, dtype=dtype, ensure_all_finite=finite)
 
     def _rows(self, X: Any) -> np.ndarray:
         check_is_fitted(self, "best_params_")
         X, (columns, _, label, width, _) = self._validated(X, reset=False), self._layout
         assert label is not None
-        return encode(read_frame(X), columns, label, width) if isinstance(X, pd.DataFrame) else X
+        return encode_rows(X, columns, label, width)
+
+
+def _is_numeric_array(X: Any) -> bool:
+    return isinstance(X, np.ndarray) and X.dtype == float
 
 
 def _member(entry: Any, settings: Settings, data: Dataset) -> tuple[str, Recipe]:

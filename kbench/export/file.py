@@ -75,13 +75,7 @@ class ExportedModel:
         return np.sum([each.weight * each.probabilities(encoded) for each in self.members], axis=0)
 
     def _encode(self, X: Any) -> np.ndarray:
-        is_numeric = isinstance(X, np.ndarray) and X.dtype.kind in "biuf"
-        is_plain = is_numeric and X.shape[1:] == (len(self.columns),) and not np.isinf(X).any()
-        if is_plain and not any(column.categories for column in self.columns):
-            return X
-        from kbench.export.matching import datafile_of, encode
-
-        return encode(datafile_of(X), self.columns, self.label, self.file_width)
+        return encode_rows(X, self.columns, self.label, self.file_width)
 
     def check(self) -> None:
         """Raise `ValueError` unless all its parts fit together."""
@@ -131,6 +125,18 @@ class ExportedModel:
         if self.profile:
             arrays |= _prefixed(self.profile._asdict(), "profile/")
         write_archive(path, header, arrays)
+
+
+def encode_rows(X: Any, columns: list[Column], label: Column, file_width: int) -> np.ndarray:
+    """An array of numbers that a model can take as it is spares the import of the readers."""
+    is_numeric = isinstance(X, np.ndarray) and X.dtype.kind in "biuf"
+    is_plain = is_numeric and X.shape[1:] == (len(columns),) and not np.isinf(X).any()
+    if is_plain and not any(column.categories for column in columns):
+        return X
+    from kbench.data.readers.frames import datafile_of
+    from kbench.export.matching import encode
+
+    return encode(datafile_of(X), columns, label, file_width)
 
 
 def _stored(members: list[Member]) -> tuple[Header, Arrays]:

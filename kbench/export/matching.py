@@ -2,14 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from kbench.data.columns.values import keys_of, require_numbers
 from kbench.data.dataset import Column
-from kbench.data.readers.datafile import DataFile, Fields, text_fields
+from kbench.data.readers.datafile import DataFile, Fields
 from kbench.data.readers.fields import NO_CATEGORY, parse_numbers, parse_text
 from kbench.support.errors import InputError
 
@@ -35,6 +33,7 @@ def encode(
     for row, column, at in zip(
         X, columns, _places(datafile, columns, label, file_width), strict=True
     ):
+        datafile.require_usable(at)
         if column.categories is None:
             numbers = parse_numbers(datafile.columns[at], datafile.decimal)
             require_numbers(datafile, at, numbers)
@@ -100,20 +99,3 @@ def _places(
 def _holds_labels(fields: Fields, label: Column) -> bool:
     """Guards against an extra column, such as an ID, being mistaken for the label's place."""
     return bool(np.mean(_positions(fields, label.categories or []) != UNSEEN) > 0.5)
-
-
-def datafile_of(rows: Any) -> DataFile:
-    """A DataFrame, an array or a list of rows."""
-    import pandas as pd
-
-    frame = pd.DataFrame(rows)
-    if np.ndim(rows) != 2:
-        raise InputError("expected rows of features: a DataFrame, or an array with two dimensions")
-    columns: list[Fields] = [
-        values.to_numpy(float, na_value=np.nan)
-        if values.dtype.kind in "iuf"
-        else text_fields(["" if pd.isna(value) else str(value) for value in values])
-        for _, values in frame.items()
-    ]
-    names = [name.strip() if isinstance(name, str) else "" for name in frame.columns]
-    return DataFile(Path("the input"), names, columns, 1 + np.arange(len(frame)), "row")

@@ -19,13 +19,14 @@ from kbench.data.columns.roles import (
 from kbench.data.columns.rows import parts_of, without_totals
 from kbench.data.columns.values import Values, read_categories, read_columns
 from kbench.data.dataset import Column, Dataset
-from kbench.data.readers.datafile import DataFile, Decision, Kind, check_size
+from kbench.data.readers.datafile import UNUSABLE, DataFile, Decision, Kind, check_size
 from kbench.data.readers.fields import parse_numbers
 from kbench.support.errors import InputError
 from kbench.support.parallel import blocks, pmap
 from kbench.support.text import counted, some
 
 MOST_NOTES = 12
+SPREAD = "give each of its parts a column to use them"
 
 
 class Options(NamedTuple):
@@ -203,6 +204,11 @@ def _asked_roles(train: DataFile, target: int, why: str, options: Options) -> di
     if train.declared.weight is not None and options.weight is None:
         choices.setdefault(train.declared.weight, RoleChoice(Role.WEIGHT, "the file says so"))
     kept = set(map(train.find, options.keep))
+    for column in kept | {j for j, choice in choices.items() if choice.role != Role.LEFT_OUT}:
+        train.require_usable(column)
+    for column, kind in train.declared.kinds.items():
+        if kind == Kind.UNUSABLE:
+            choices.setdefault(column, RoleChoice(Role.LEFT_OUT, f"it {UNUSABLE}", advice=SPREAD))
     return {j: choice for j, choice in choices.items() if not (j in kept and choice.is_notable)}
 
 

@@ -68,7 +68,7 @@ def read_columns(
 
 
 def _read(datafiles: Sequence[DataFile], column: int, kind: Kind | None) -> Values:
-    if kind not in (None, Kind.NUMBER):
+    if kind not in (None, Kind.NUMBER, Kind.DURATION):
         return read_categories(datafiles, column, kind)
     parsed = [parse_numbers(datafile.columns[column], datafile.decimal) for datafile in datafiles]
     numbers = parsed[0].values if len(parsed) == 1 else np.hstack([p.values for p in parsed])
@@ -122,8 +122,9 @@ def require_numbers(datafile: DataFile, column: int, numbers: Numbers, option: s
 
 def read_categories(datafiles: Sequence[DataFile], column: int, kind: Kind | None) -> Values:
     parts = [parse_text(datafile.columns[column]) for datafile in datafiles]
-    if kind is None:
-        kind = Kind.DATE if look_like_dates(parts[0][0]) else Kind.CATEGORY
+    if kind in (None, Kind.TEXT):
+        otherwise = Kind.VERBATIM if kind else Kind.CATEGORY
+        kind = Kind.DATE if look_like_dates(parts[0][0]) else otherwise
     return _encode(parts, kind, NO_CATEGORY)
 
 
@@ -131,8 +132,8 @@ def read_labels(
     datafiles: Sequence[DataFile], column: int, kind: Kind | None, notes: list[str]
 ) -> Values:
     parts = [parse_text(datafile.columns[column]) for datafile in datafiles]
-    if kind == Kind.VERBATIM:
-        return _encode(parts, kind, NO_LABEL)
+    if kind in (Kind.VERBATIM, Kind.TEXT):
+        return _encode(parts, Kind.VERBATIM, NO_LABEL)
     spellings = {name for names, _ in parts for name in names if name.lower() not in NO_LABEL}
     named = {name for name in spellings if name.lower() not in MISSING}
     if len(named) > 1 and all(map(is_number, named)):

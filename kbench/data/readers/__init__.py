@@ -7,7 +7,7 @@ from pathlib import Path
 
 from kbench.data.readers.arff import read_arff
 from kbench.data.readers.arrays import read_mat, read_npz
-from kbench.data.readers.arrow import read_parquet
+from kbench.data.readers.arrow import FORMATS, read_arrow
 from kbench.data.readers.datafile import DataFile, Expected, check_size, join
 from kbench.data.readers.delimited import read_delimited
 from kbench.data.readers.images import IMAGES, read_images
@@ -17,6 +17,8 @@ from kbench.data.readers.text import read_chunks
 from kbench.support.errors import InputError
 
 NOTHING = Expected()
+JSON = re.compile(r'\s*(\[\s*)?\{\s*"')
+JSON_LINES = re.compile(r"\s*\{(.*\}\s*\{|[^{\[\n]*\}\s*$)")  # or else a single row
 SPARSE_LINE = re.compile(r"[^\s,;]+\s+(qid|\d+):[-+.\de]+(\s+\d+:|\s*#|$)", re.IGNORECASE)
 
 
@@ -46,15 +48,20 @@ def stream_datafile(path: Path, known: Expected = NOTHING) -> Iterator[DataFile]
 
 
 def _reader(path: Path, known: Expected) -> Iterator[DataFile]:
-    if known.sheet and path.suffix.lower() not in SHEETS:
-        raise InputError(f"{path} is not a spreadsheet, so it has no sheet {known.sheet}")
-    if path.suffix.lower() in SHEETS:
+    suffix = path.suffix.lower()
+    if suffix in SHEETS:
         return read_sheet(path, known)
-    if path.is_dir() or path.suffix.lower() in IMAGES:
+    if known.sheet:
+        raise InputError(f"{path} is not a spreadsheet, so it has no sheet {known.sheet}")
+    if suffix in FORMATS or any(path.rglob("*.parquet")):
+        return read_arrow(path, FORMATS.get(suffix, "parquet"), known)
+    if path.is_dir() or suffix in IMAGES:
         return read_images(path)
-    match path.suffix.lower():
-        case ".parquet" | ".pq":
-            return read_parquet(path, known)
+    match suffix:
+        case ".dta":
+            from kbench.data.readers.frames import read_stata  # pandas is slow to import
+
+            return read_stata(path)
         case ".npz":
             return read_npz(path)
         case ".mat":
@@ -71,6 +78,11 @@ def _text_reader(path: Path, known: Expected) -> Iterator[DataFile]:
     chunks = chain([head], rest)
     start = head.text[:100_000].split("\n")
     lines = [line for line in map(str.strip, start) if line and line[0] not in "#%"][:20]
+    if JSON.match(head.text):
+        from kbench.data.readers.frames import read_json
+
+        text = "".join(chunk.text for chunk in chunks)
+        return read_json(path, text, bool(JSON_LINES.match(text)))
     if lines and re.match("@(relation|attribute)", lines[0], re.IGNORECASE):
         return read_arff(path, chunks, known)
     if lines and 2 * len(list(filter(SPARSE_LINE.match, lines))) >= len(lines):

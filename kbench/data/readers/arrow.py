@@ -1,8 +1,8 @@
-"""Parquet, with what pandas records in it."""
+"""Columns that carry their types, as Arrow holds them: in Parquet, Feather and ORC, or in memory."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -15,77 +15,75 @@ from kbench.data.readers.datafile import (
     Fields,
     Kind,
     check_size,
-    join,
+    require_distinct,
 )
-from kbench.support.errors import InputError
+
+FORMATS = {
+    ".parquet": "parquet",
+    ".pq": "parquet",
+    ".feather": "ipc",
+    ".arrow": "ipc",
+    ".orc": "orc",
+}
 
 
-def read_parquet(path: Path, known: Expected) -> Iterator[DataFile]:
-    return _read(path, path, known)
+def read_arrow(path: Path, format: str, known: Expected) -> Iterator[DataFile]:
+    """One file, or a folder of parts."""
+    from pyarrow.dataset import dataset
+
+    parts, first_row = dataset(path, format=format, partitioning="hive"), 1
+    width = max(1, len(parts.schema))
+    check_size(path, 1 if known.is_streamed else parts.count_rows(), width)
+    for batch in parts.to_batches(batch_size=max(1000, CHUNK_FIELDS // width), batch_readahead=1):
+        yield datafile_of_table(path, pa.Table.from_batches([batch], parts.schema), first_row)
+        first_row += len(batch)
 
 
-def parquet_of(frame: Any) -> bytes:
-    """A DataFrame's columns, with their types. A column of mixed objects becomes text."""
-    frame = frame.infer_objects().rename(columns=str)
-    if frame.columns.has_duplicates:
-        raise InputError(f"two columns are named {frame.columns[frame.columns.duplicated()][0]}")
-    mixed = {name: "string" for name, kind in frame.dtypes.items() if kind == np.dtype(object)}
-    return frame.astype(mixed).to_parquet(index=False)
-
-
-def read_frame(frame: Any) -> DataFile:
-    """As if it had been saved, so that it means what its file would."""
-    source = pa.BufferReader(parquet_of(frame))
-    return join(list(_read(source, Path("the input"), Expected())))
-
-
-def _read(source: Any, path: Path, known: Expected) -> Iterator[DataFile]:
-    from pyarrow.parquet import ParquetFile
-
-    with ParquetFile(source) as file:
-        pandas = file.schema_arrow.pandas_metadata or {}
-        index = [name for name in pandas.get("index_columns", ()) if isinstance(name, str)]
-        categorical = [c["field_name"] for c in pandas.get("columns", ()) if _is_categorical(c)]
-        fields = [field for field in file.schema_arrow if not _is_row_numbers(field)]
-        names, row = [field.name for field in fields], 1
-        kinds = [Kind.VERBATIM if f.name in categorical else _kind(f.type) for f in fields]
-        declared = Declared(
-            kinds=dict(enumerate(kinds)),
-            ignored={j for j, name in enumerate(names) if name in index},
-        )
-        check_size(path, 1 if known.is_streamed else file.metadata.num_rows, len(names))
-        for batch in file.iter_batches(
-            max(1000, CHUNK_FIELDS // max(1, len(names))), columns=names
-        ):
-            columns = [_fields(batch[name]) for name in names]
-            yield DataFile(
-                path, names, columns, row + np.arange(len(batch)), "row", declared=declared
-            )
-            row += len(batch)
-
-
-def _is_categorical(column: dict[str, str]) -> bool:
-    """Parquet itself keeps categories only if they are text."""
-    return column["pandas_type"] == "categorical"
+def datafile_of_table(path: Path, table: pa.Table, first_row: int = 1) -> DataFile:
+    """With what pandas records beside it: the index, and categories that are numbers."""
+    pandas = table.schema.pandas_metadata or {}
+    index = pandas.get("index_columns", ())
+    described = pandas.get("columns", ())
+    categorical = {each["field_name"] for each in described if each["pandas_type"] == "categorical"}
+    table = table.select([j for j, field in enumerate(table.schema) if not _is_row_numbers(field)])
+    names, columns, kinds = [name.strip() for name in table.column_names], [], {}
+    require_distinct(path, names)
+    for j, (name, column) in enumerate(zip(table.column_names, table.columns, strict=True)):
+        fields, kinds[j] = _typed(column)
+        columns.append(fields)
+        if name in categorical and kinds[j] != Kind.UNUSABLE:
+            kinds[j] = Kind.VERBATIM
+    declared = Declared(kinds, ignored={j for j, name in enumerate(names) if name in index})
+    rows = first_row + np.arange(len(table))
+    return DataFile(path, names, columns, rows, "row", declared=declared)
 
 
 def _is_row_numbers(field: pa.Field) -> bool:
     return field.name.startswith("__index_level") and pa.types.is_integer(field.type)
 
 
-def _is_plain_number(kind: pa.DataType) -> bool:
-    return pa.types.is_integer(kind) or pa.types.is_floating(kind)
+def _typed(column: pa.ChunkedArray) -> tuple[Fields, Kind]:
+    """Dates are spelt as pandas writes them to a CSV file, and durations are in seconds."""
+    types, own = pa.types, column.type
+    if types.is_integer(own) or types.is_floating(own):
+        return column.to_numpy(), Kind.NUMBER
+    if types.is_duration(own):
+        return column.to_numpy() / np.timedelta64(1, "s"), Kind.DURATION
+    if types.is_timestamp(own):
+        return _text(pa.chunked_array([column.to_pandas().astype("string")])), Kind.DATE
+    kinds = (
+        (types.is_decimal, Kind.NUMBER),
+        (types.is_boolean, Kind.CATEGORY),
+        (types.is_dictionary, Kind.VERBATIM),
+        (types.is_date, Kind.DATE),
+        (types.is_time, Kind.DURATION),
+    )
+    with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):  # lists, or bytes that are no text
+        return _text(column), next((kind for is_it, kind in kinds if is_it(own)), Kind.TEXT)
+    return _text(pa.chunked_array([pa.nulls(len(column))])), Kind.UNUSABLE
 
 
-def _kind(kind: pa.DataType) -> Kind:
-    if _is_plain_number(kind) or pa.types.is_decimal(kind) or pa.types.is_duration(kind):
-        return Kind.NUMBER
-    if pa.types.is_boolean(kind):
-        return Kind.CATEGORY
-    return Kind.DATE if pa.types.is_temporal(kind) else Kind.VERBATIM
-
-
-def _fields(column: pa.Array) -> Fields:
-    if _is_plain_number(column.type):
-        return column.to_numpy(zero_copy_only=False)
-    return pa.chunked_array([column.cast(pa.string()).fill_null("")])
+def _text(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    if pa.types.is_dictionary(column.type):  # Arrow cannot expand the views that polars uses
+        column = column.cast(pa.dictionary(column.type.index_type, pa.string()))
+    return column.cast(pa.string()).fill_null("")

@@ -1,5 +1,6 @@
 """What every reader yields: columns of numbers or of raw text, not yet interpreted, within limits."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
@@ -17,6 +18,7 @@ CHUNK_FIELDS = 2_000_000
 MAX_FIELDS = 500_000_000
 MAX_COLUMNS = 1_000_000
 MAX_BYTES = 2**32
+UNUSABLE = "holds lists or other objects, and kbench uses only numbers, text, dates and durations"
 
 
 Fields: TypeAlias = np.ndarray | pa.ChunkedArray
@@ -29,6 +31,9 @@ class Kind(StrEnum):
     CATEGORY = "category"  # of which Ash and ash may be two spellings
     VERBATIM = "verbatim"  # categories exactly as spelt; only an empty field or ? is missing
     DATE = "date"
+    DURATION = "duration"
+    TEXT = "text"  # as a file declares it: verbatim, unless it spells dates or measurements
+    UNUSABLE = "unusable"  # lists, records and other objects
 
 
 class Decision(NamedTuple):
@@ -114,6 +119,10 @@ class DataFile:
         problem = unknown("column", column, filter(None, self.names))
         raise InputError(f"{self.path}: {problem} (or give a number from 1 to {len(self.names)})")
 
+    def require_usable(self, column: int) -> None:
+        if self.declared.kinds.get(column) == Kind.UNUSABLE:
+            raise InputError(f"{self.path}: column {self.name(column)} {UNUSABLE}")
+
     def take(self, keep: np.ndarray) -> "DataFile":
         if keep.all():
             return self
@@ -161,6 +170,11 @@ def join(chunks: Sequence[DataFile]) -> DataFile:
         for parts in zip(*(chunk.columns for chunk in chunks), strict=True)
     ]
     return replace(chunks[0], columns=columns, lines=np.concatenate([c.lines for c in chunks]))
+
+
+def require_distinct(path: Path, names: Sequence[str]) -> None:
+    if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
+        raise InputError(f"{path}: two columns are named '{repeated[0]}'; rename one")
 
 
 def check_size(path: Path, rows: int, columns: int) -> None:

@@ -9,7 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbench.data.readers.datafile import DataFile, Decision, Declared, Expected, Fields
+from kbench.data.readers.datafile import (
+    DataFile,
+    Decision,
+    Declared,
+    Expected,
+    Fields,
+    require_distinct,
+)
 from kbench.data.readers.fields import MISSING, decimal_mark, is_number
 from kbench.data.readers.orange import orange_header
 from kbench.support.errors import InputError
@@ -111,8 +118,7 @@ def _names(path: Path, header: Row, body: list[Row], width: int) -> list[str]:
     names = [field.strip() for field in header[: extent(header)]]
     if len(header) == width - 1 and max(map(extent, body)) == width:
         names.insert(0, "")  # R leaves the column of row names unnamed
-    if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
-        raise InputError(f"{path}: two columns are named '{repeated[0]}'; rename one")
+    require_distinct(path, names)
     return names + [""] * (width - len(names))
 
 

@@ -30,7 +30,8 @@ FILE_KEYS = ("test", "label", "group", "time", "weight", "drop", "keep", "types"
 
 
 FORMAT_SUFFIXES = re.compile(
-    r"(\.(csv|tsv|tab|txt|data?|arff|(lib)?svm|svmlight|xls[xm]?|ods|parquet|pq|npz|mat))?"
+    r"(\.(csv|tsv|tab|txt|data?|arff|(lib)?svm|svmlight|xls[xm]?|ods|npz|mat"
+    r"|parquet|pq|feather|arrow|orc|dta|jsonl?|ndjson))?"
     r"(\.(gz|bz2|xz|zip))?$",
     re.IGNORECASE,
 )

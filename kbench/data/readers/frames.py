@@ -1,0 +1,108 @@
+"""Any table that Python holds or pandas reads, as an Arrow table."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from decimal import Decimal
+from enum import Enum
+from io import StringIO
+from numbers import Real
+from pathlib import Path
+from typing import Any
+from uuid import UUID
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from kbench.data.readers.arrow import datafile_of_table
+from kbench.data.readers.datafile import DataFile, check_size
+from kbench.support.errors import InputError
+
+IN_MEMORY = Path("the input")
+
+
+def is_frame(rows: Any) -> bool:
+    """Whether it is a table with typed columns, such as one of pandas, polars or Arrow."""
+    return hasattr(rows, "__arrow_c_stream__") and len(getattr(rows, "shape", (0, 0))) == 2
+
+
+def datafile_of(rows: Any, path: Path = IN_MEMORY) -> DataFile:
+    """Columns that are only numbered, as those of an array are, have no names."""
+    datafile = datafile_of_table(path, arrow_table(rows))
+    is_numbered = isinstance(rows, pd.DataFrame) and rows.columns.dtype.kind in "iu"
+    if is_numbered or not is_frame(rows):
+        return replace(datafile, names=[""] * len(datafile.names))
+    return datafile
+
+
+def arrow_table(rows: Any) -> pa.Table:
+    """Rows go by their order, whatever their index."""
+    if is_frame(rows) and not isinstance(rows, pd.DataFrame):
+        return pa.table(rows)
+    if not is_frame(rows):
+        rows = pd.DataFrame(dense(rows)).rename(columns=lambda j: j + 1)
+    return pa.table([_array(values) for _, values in rows.items()], list(map(str, rows.columns)))
+
+
+def dense(rows: Any) -> np.ndarray:
+    if hasattr(rows, "toarray") and rows.ndim == 2:
+        check_size(IN_MEMORY, *rows.shape)
+        return rows.toarray()
+    if (array := np.asarray(rows, object if isinstance(rows, list | tuple) else None)).ndim != 2:
+        raise InputError("expected rows of features: a DataFrame, or an array with two dimensions")
+    return array
+
+
+def with_labels(table: pa.Table, y: Any) -> pa.Table:
+    """As the last column."""
+    if np.shape(y) not in [(len(table),), (len(table), 1)]:
+        raise InputError(
+            f"there are {len(table)} rows, but the labels have the shape {np.shape(y)}"
+        )
+    name = "label"
+    while name in table.column_names:
+        name += "_"
+    return table.append_column(name, _array(pd.Series(np.ravel(y))))
+
+
+def _array(values: pd.Series) -> pa.Array:
+    if isinstance(values.dtype, pd.CategoricalDtype | pd.IntervalDtype):
+        return pa.array(values.astype("string"), pa.string()).dictionary_encode()
+    if isinstance(values.dtype, pd.SparseDtype):
+        values = values.sparse.to_dense()
+    if isinstance(values.dtype, pd.PeriodDtype):
+        values = values.dt.start_time
+    if values.dtype == object:
+        values = _of_one_type(values)
+    try:
+        return pa.array(values, from_pandas=True)
+    except (pa.ArrowException, OverflowError, TypeError):
+        return pa.nulls(len(values), pa.list_(pa.int8()))  # which is left out, as any list is
+
+
+def _of_one_type(objects: pd.Series) -> pd.Series:
+    """A mixture of numbers becomes floats, and one of other single values their text."""
+    is_present = objects.notna()
+    examples = {type(each): each for each in objects[is_present]}.values()
+    if all(isinstance(each, Real | Decimal) for each in examples):
+        is_exact = len(examples) == 1 and all(isinstance(e, int | np.bool_) for e in examples)
+        return objects if is_exact else objects.where(is_present, np.nan).astype(float)
+    if any(isinstance(each, UUID | Enum) for each in examples) or (
+        len(examples) > 1 and all(map(pd.api.types.is_scalar, examples))
+    ):
+        return objects.map(str, na_action="ignore")
+    return objects
+
+
+def read_stata(path: Path) -> Iterator[DataFile]:
+    yield datafile_of(pd.read_stata(path), path)
+
+
+def read_json(path: Path, text: str, has_lines: bool) -> Iterator[DataFile]:
+    """An object on each line, an array of objects, or an object of columns."""
+    as_written = {"dtype": False, "convert_dates": False, "precise_float": True}
+    try:
+        frame = pd.read_json(StringIO(text), lines=has_lines, convert_axes=False, **as_written)
+    except ValueError as error:
+        raise InputError(f"{path} is not JSON with one object for each row: {error}") from error
+    yield datafile_of(frame, path)
