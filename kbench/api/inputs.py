@@ -13,8 +13,8 @@ from typing import Any
 import cloudpickle
 from pyarrow import BufferOutputStream, parquet
 
-from kbench.data.readers.datafile import require_distinct
-from kbench.data.readers.frames import IN_MEMORY, arrow_table, is_frame, with_labels
+from kbench.data.readers.datafile import IN_MEMORY, require_distinct
+from kbench.data.readers.frames import arrow_table, is_frame, with_labels
 from kbench.support.files import replacing
 
 ROWS_KEYS = ("data", "X", "y", "X_test", "y_test")

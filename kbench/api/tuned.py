@@ -26,8 +26,8 @@ from kbench.data.columns.reading import Options, Reading
 from kbench.data.copies import with_copies_together
 from kbench.data.dataset import Dataset
 from kbench.data.readers.arrow import datafile_of_table
+from kbench.data.readers.datafile import IN_MEMORY
 from kbench.data.readers.frames import (
-    IN_MEMORY,
     arrow_table,
     dense,
     is_frame,

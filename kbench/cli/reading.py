@@ -23,7 +23,9 @@ Keep = Annotated[list[str] | None, _option("COLUMN", "use this as a feature, wha
 Types = Annotated[
     list[str] | None,
     typer.Option(
-        "--type", metavar="COLUMN=TYPE", help="Data file: number, category, verbatim or date."
+        "--type",
+        metavar="COLUMN=TYPE",
+        help="Data file: number, category, verbatim, date or duration.",
     ),
 ]
 Header = Annotated[int | None, _option("LINE", "the header's line; 0 if it has none.")]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from hashlib import sha256
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -21,6 +21,15 @@ class Column(NamedTuple):
     categories: list[str] | None = None  # a text column holds positions in this list
     percent: float = 1.0  # what 1% is worth in a numeric column
     span: list[float] | None = None  # its least and greatest value, in an exported model
+    quantity: Literal["number", "date", "duration"] = "number"  # the last two are in seconds
+    unit: str = ""  # that its numbers were written with
+    date_format: str = ""
+
+    @property
+    def meaning(self) -> str:
+        """What a number in this column stands for."""
+        of_time = {"date": "seconds since 1970-01-01 UTC", "duration": "seconds"}
+        return of_time.get(self.quantity, self.unit)
 
 
 def typed(classes: list[str]) -> np.ndarray:

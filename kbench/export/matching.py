@@ -1,17 +1,23 @@
 """New rows as a model's columns."""
 
+import re
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
+from decimal import Decimal
 
 import numpy as np
 
-from kbench.data.columns.values import keys_of, require_numbers
+from kbench.data.columns.quantities import TRUTH, read_quantities
+from kbench.data.columns.values import is_ordinary_word, plain_spelling
 from kbench.data.dataset import Column
-from kbench.data.readers.datafile import DataFile, Fields
-from kbench.data.readers.fields import NO_CATEGORY, parse_numbers, parse_text
+from kbench.data.readers.datafile import IN_MEMORY, DataFile, Fields, Kind
+from kbench.data.readers.fields import NO_CATEGORY, is_number, parse_numbers, parse_text
 from kbench.support.errors import InputError
 
 UNSEEN = -2.0  # matches no indicator, not even that of a missing field
+AMBIGUOUS = -3.0
+BLANKED_BY_PANDAS = ("None", "NA", "N/A", "n/a", "null", "NULL", "NaN", "nan")
 
 
 def has_names(columns: Sequence[Column]) -> bool:
@@ -35,11 +41,9 @@ def encode(
     ):
         datafile.require_usable(at)
         if column.categories is None:
-            numbers = parse_numbers(datafile.columns[at], datafile.decimal)
-            require_numbers(datafile, at, numbers)
-            row[:] = numbers.in_units(column.percent)
+            row[:] = read_quantities(datafile, at, column)
         else:
-            row[:] = _positions(datafile.columns[at], column.categories)
+            row[:] = _categories(datafile, at, column.categories)
     return X.T
 
 
@@ -58,15 +62,53 @@ def labels_in(
     return None if at is None else _positions(datafile.columns[at], label.categories or [])
 
 
+def _categories(datafile: DataFile, at: int, categories: list[str]) -> np.ndarray:
+    """Refuses what cannot be matched, and warns of what pandas may have lost."""
+    place, fields = f"{datafile.path}: column {datafile.name(at)}", datafile.columns[at]
+    positions = _positions(fields, categories)
+    if (is_unclear := positions == AMBIGUOUS).any():
+        raise InputError(
+            f"{place} holds '{fields[int(is_unclear.argmax())]}', which could be either of two "
+            "categories of training; give it as text, spelt as it was there"
+        )
+    if (positions == UNSEEN).any() and not any(map(is_number, categories)):
+        numbers = parse_numbers(fields, datafile.decimal)
+        if not len(numbers.words) or datafile.declared.kinds.get(at) == Kind.DURATION:
+            raise InputError(
+                f"{place} holds numbers, but held text such as '{categories[0]}' in training"
+            )
+    if datafile.path == IN_MEMORY and np.isnan(positions).any():
+        for lost in (each for each in BLANKED_BY_PANDAS if each in categories):
+            if categories.index(lost) not in positions:
+                warnings.warn(
+                    f"column {datafile.name(at)} has blanks, but not its category '{lost}'. If pandas "
+                    "read that as missing, read the file with keep_default_na=False",
+                    stacklevel=2,
+                )
+    return positions
+
+
 def _positions(fields: Fields, categories: list[str]) -> np.ndarray:
     """The exact spelling first: the model may hold two that only it can tell apart."""
     names, codes = parse_text(fields)
-    exact = {name: code for code, name in enumerate(categories)}
-    others = [name for name in names if name not in exact and name.lower() not in NO_CATEGORY]
-    keys = keys_of([*categories, *others])
-    alike = {keys[name]: code for name, code in exact.items()}
-    known = {name: alike.get(keys[name], UNSEEN) for name in others} | exact
+    known = {name: float(code) for code, name in enumerate(categories)}
+    if others := [name for name in names if name not in known and name.lower() not in NO_CATEGORY]:
+        are_flags = all(plain_spelling(name).lower() in TRUTH for name in categories)
+        alike: dict[str | Decimal, float] = {}
+        for name, code in known.items():
+            meaning = _meaning(name, are_flags)
+            alike[meaning] = AMBIGUOUS if meaning in alike else code
+        known |= {name: alike.get(_meaning(name, are_flags), UNSEEN) for name in others}
     return np.array([known.get(name, np.nan) for name in names], float)[codes]
+
+
+def _meaning(spelling: str, is_flag: bool) -> str | Decimal:
+    """What 01 shares with 1, False with 0 and Ash with ash, as other programs respell them."""
+    text = plain_spelling(spelling)
+    text = TRUTH.get(text.lower(), text) if is_flag else text
+    if re.fullmatch(r"[-+]?\d*\.?\d+", text):
+        return Decimal(text)
+    return text.casefold() if is_ordinary_word(text) else text
 
 
 def _places(

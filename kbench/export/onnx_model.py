@@ -44,7 +44,10 @@ def write_onnx(model: ExportedModel, path: Path) -> None:
         producer_name="kbench",
         producer_version=__version__,
     )
-    columns = [{"name": column.name, "categories": column.categories} for column in model.columns]
+    columns = [
+        {"name": each.name, "categories": each.categories, "unit": each.meaning}
+        for each in model.columns
+    ]
     helper.set_model_props(
         proto, {"classes": json.dumps(model.classes), "columns": json.dumps(columns)}
     )

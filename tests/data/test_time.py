@@ -173,5 +173,5 @@ def test_tuning_tests_a_class_that_has_not_been_seen_lately_and_never_trains_on_
 def test_times_of_day_keep_their_order_in_any_spelling(format):
     times = pd.date_range("2021-06-01", periods=900, freq="29h")
     spellings, codes = np.unique(times.strftime(format), return_inverse=True)
-    (reading,), problem = read_timeline(codes * 1.0, spellings.tolist())
+    (reading,), problem, _ = read_timeline(codes * 1.0, spellings.tolist())
     assert problem is None and (np.diff(reading) > 0).all()

@@ -1,4 +1,4 @@
-"""Dates and times, as far as they put rows in order."""
+"""Dates and durations, in seconds."""
 
 import re
 import warnings
@@ -39,6 +39,10 @@ DIRECTIVES = (  # of `strptime`, in the order that they are looked for; the last
     (r"\d\d?", "{}"),
 )
 ISO = re.compile(r"(\d{4}-\d\d?(-\d\d?)?|\d{8}(?=T))([T ][\d:.]+(Z| ?[-+][\d:]+)?)?")
+DURATION = re.compile(  # 3 days 04:05:06, 27:10:05, P1DT2H or 1h 30m
+    r"-?\d+ days?(,? \+?\d+:\d\d:[\d.]+)?|\d+:\d\d:[\d.]+|P\w*T[\w.]+|(\d+ ?(h|m|min|s)\b ?){2,}"
+)
+ORDINAL = re.compile(r"(?<=\d)(st|nd|rd|th)\b")
 FEWEST_DATES = 11  # fewer serve as categories
 MOST = 0.8  # of a column's spellings; the rest may be slips
 ALL_BUT_SLIPS = 0.99
@@ -50,12 +54,39 @@ class Timeline(NamedTuple):
 
     readings: list[np.ndarray]  # just one, unless there is a problem
     problem: str | None = None  # why the rows cannot be split by it; completes "the column ..."
+    format: str = ""  # of the first reading
 
 
 def look_like_dates(spellings: Sequence[str], fewest: int = FEWEST_DATES) -> bool:
     sample = [name for name in spellings[:: 1 + len(spellings) // 40] if len(name) > 4]
     n_dates = sum(bool(DATE.match(name)) for name in sample)
     return len(spellings) >= fewest and n_dates >= max(min(5, fewest), MOST * len(sample))
+
+
+def look_like_durations(spellings: Sequence[str]) -> bool:
+    return sum(bool(DURATION.fullmatch(name)) for name in spellings) > MOST * len(spellings)
+
+
+def seconds_of_durations(spellings: Sequence[str]) -> np.ndarray:
+    """NaN for anything else, such as a bare number, whose unit is unknown."""
+    import pandas as pd
+
+    known = [each if DURATION.fullmatch(each) else "" for each in spellings]
+    return np.array(pd.to_timedelta(known, errors="coerce").total_seconds())
+
+
+def seconds_of_dates(spellings: Sequence[str], format: str) -> np.ndarray:
+    """Since 1970, or NaN. A format with braces, such as week {}, gives numbers that rise with time."""
+    import pandas as pd
+
+    spellings = [ORDINAL.sub("", each) for each in spellings]
+    if "{}" in format:
+        matches = map(re.compile(re.escape(format).replace(r"\{\}", r"(\d+)")).fullmatch, spellings)
+        return np.array(
+            [np.polyval(np.array(m.groups(), float), 100) if m else np.nan for m in matches]
+        )
+    parsed = pd.to_datetime(spellings, format=format, errors="coerce", utc=True)
+    return np.array((parsed.as_unit("us") - pd.Timestamp(0, unit="s", tz="UTC")).total_seconds())
 
 
 def are_calendar_numbers(numbers: np.ndarray) -> bool:
@@ -115,42 +146,46 @@ def read_timeline(numbers: np.ndarray, spellings: Sequence[str] | None) -> Timel
         distinct = np.unique(numbers[present]).astype(int)
         spellings = [f"{n // 10**6:02}/{n // 10**4 % 100:02}/{n % 10**4}" for n in distinct]
         numbers = np.where(present, np.searchsorted(distinct, numbers), np.nan)
-    readings, problem = [numbers], None
+    timeline = Timeline([numbers])
     if spellings:
-        readings, problem = _of_spellings(numbers[present].astype(int), spellings)
-        readings = [_scattered(each, present) for each in readings]
+        timeline = read_dates(numbers, spellings)
     elif present.any() and (odd := _placeholder(numbers[present])) is not None:
-        readings = [np.where(numbers == odd, np.nan, numbers)]
         problem = f"holds '{odd:.0f}', which is not a date like the others"
-    if not present.all():
-        problem = f"is empty in {counted((~present).sum(), 'row')}; fill them or remove them"
-    return Timeline(readings, problem)
+        timeline = Timeline([np.where(numbers == odd, np.nan, numbers)], problem)
+    if timeline.format and "{}" not in timeline.format:
+        timeline = timeline._replace(
+            readings=[each - np.nanmin(each) for each in timeline.readings]
+        )
+    if present.all():
+        return timeline
+    n_empty = counted((~present).sum(), "row")
+    return timeline._replace(problem=f"is empty in {n_empty}; fill them or remove them")
 
 
-def _scattered(values: np.ndarray, present: np.ndarray) -> np.ndarray:
-    whole = np.full(len(present), np.nan)
-    whole[present] = values
-    return whole
-
-
-def _of_spellings(codes: np.ndarray, spellings: Sequence[str]) -> Timeline:
-    readings = [each[codes] for each in _readings(spellings)]
-    unread = [int(np.isnan(each).sum()) for each in readings]
-    if not readings or min(unread) > len(codes) / 2:  # the order of the file is all that is left
+def read_dates(positions: np.ndarray, spellings: Sequence[str]) -> Timeline:
+    """Under each of the formats that read the most rows, until just one of those is left."""
+    present, codes = ~np.isnan(positions), np.nan_to_num(positions, nan=-1).astype(int)
+    by_format = {f: np.append(each, np.nan)[codes] for f, each in _readings(spellings).items()}
+    unread = {format: int(np.isnan(each[present]).sum()) for format, each in by_format.items()}
+    if (fewest := min(unread.values(), default=len(codes))) > present.sum() / 2:
         _, first_rows, member = np.unique(codes, return_index=True, return_inverse=True)
         problem = f"holds values, such as '{spellings[-1]}', that are not dates of one format"
-        return Timeline([first_rows[member] * 1.0], problem)
-    readings = [each for each, count in zip(readings, unread, strict=True) if count == min(unread)]
-    if min(unread):
-        odd = spellings[codes[np.isnan(readings[0]).argmax()]]
+        return Timeline(
+            [np.where(present, first_rows[member], np.nan)], problem
+        )  # the file's order
+    formats = [format for format, count in unread.items() if count == fewest]
+    readings = [by_format[format] for format in formats]
+    if fewest:
+        odd = spellings[codes[(np.isnan(readings[0]) & present).argmax()]]
         return Timeline(readings, f"holds '{odd}', which is not a date like the others")
     if len({np.argsort(each, kind="stable").tobytes() for each in readings}) > 1:
-        # Only the right reading finds a file in order.
-        if len(ordered := list(filter(is_in_order, readings))) != 1:
+        formats = [
+            each for each in formats if is_in_order(by_format[each])
+        ]  # as only the right one is
+        if len(formats) != 1:
             problem = f"holds '{spellings[-1]}', which may start with the day or the month"
             return Timeline(readings, f"{problem}; write 2024-12-31")
-        readings = ordered
-    return Timeline(readings[:1])
+    return Timeline([by_format[formats[0]]], None, formats[0])
 
 
 def is_in_order(times: np.ndarray) -> bool:
@@ -158,17 +193,15 @@ def is_in_order(times: np.ndarray) -> bool:
     return bool((steps >= 0).all() or (steps <= 0).all())
 
 
-def _readings(spellings: Sequence[str]) -> list[np.ndarray]:
+def _readings(spellings: Sequence[str]) -> dict[str, np.ndarray]:
     """The seconds of each spelling, under each format that its usual one suggests."""
-    import pandas as pd
-
-    spellings = [re.sub(r"(?<=\d)(st|nd|rd|th)\b", "", each) for each in spellings]
-    usual, readings = spellings[len(spellings) // 2], []
-    for format in _formats(usual):
-        parsed = pd.to_datetime(spellings, format=format, errors="coerce", utc=True)
-        if parsed.notna().any():
-            readings.append((parsed - parsed.min()).total_seconds().to_numpy())
-    return readings or _numbered(spellings, usual)
+    usual = ORDINAL.sub("", spellings[len(spellings) // 2])
+    found = {format: seconds_of_dates(spellings, format) for format in _formats(usual)}
+    found = {format: each for format, each in found.items() if not np.isnan(each).all()}
+    if not found and re.fullmatch(r"\D*\d+\D*|\D*\d{4}(\D+\d\d?){1,2}", usual):  # week 12, 2024-Q4
+        format = re.sub(r"\d+", "{}", usual)
+        return {format: seconds_of_dates(spellings, format)}
+    return found
 
 
 def _formats(usual: str) -> list[str]:
@@ -209,14 +242,3 @@ def _spelt_out(usual: str) -> list[str]:
         if len(order) == n_numbers
     ]
     return [each for each in formats if not re.search(r"(%\w).*\1", each)]  # a part twice
-
-
-def _numbered(spellings: Sequence[str], usual: str) -> list[np.ndarray]:
-    """Such as week 12, or with the year first, 2024-Q4."""
-    if not re.fullmatch(r"\D*\d+\D*|\D*\d{4}(\D+\d\d?){1,2}", usual):
-        return []
-    pattern = re.compile(re.sub(r"\d+", r"(\\d+)", re.escape(usual)))
-    matches = map(pattern.fullmatch, spellings)
-    return [
-        np.array([np.polyval(list(map(float, m.groups())), 100) if m else np.nan for m in matches])
-    ]

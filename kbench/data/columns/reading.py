@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbench.data.columns.dates import read_timeline
+from kbench.data.columns.dates import read_dates, read_timeline
 from kbench.data.columns.evidence import is_constant
 from kbench.data.columns.label import choose_label, read_classes
 from kbench.data.columns.roles import (
@@ -102,7 +102,7 @@ class Reading:
         return datafiles
 
     def _asked_times(self, column: int) -> np.ndarray:
-        readings, problem = read_timeline(*self.values[column][:2])
+        readings, problem, _ = read_timeline(*self.values[column][:2])
         if problem:
             name = self.train.name(column)
             raise InputError(f"{self.train.path}: the time column {name} {problem}")
@@ -129,14 +129,28 @@ class Reading:
             name = self.train.name(j)
             yield f"column {name} {self.choices[j].why}; {overriding_option(name, self.choices[j])}"
 
+    def _feature(self, column: int) -> Values:
+        """Dates become numbers only now, as most are left out and need not be read."""
+        positions, spellings, kind, record = values = self.values[column]
+        if kind != Kind.DATE or not spellings:
+            return values
+        (seconds, *_), problem, format = read_dates(positions, spellings)
+        if problem:
+            raise InputError(f"{self.train.path}: column {self.train.name(column)} {problem}")
+        return Values(seconds, None, kind, record._replace(quantity="date", date_format=format))
+
     def dataset(self, name: str) -> Dataset:
-        train, features = self.train, {j: self.values[j] for j in self.having(Role.FEATURE)}
+        train = self.train
         if question := next(self.questions(), None):
             raise InputError(f"{train.path}: {question}")
+        features = {j: self._feature(j) for j in self.having(Role.FEATURE)}
         if all(is_constant(values, len(train)) for values in features.values()):
             reasons = "; ".join(self._notes_on_columns())
             raise InputError(f"{train.path} has no usable feature column. {reasons}".strip())
-        columns = [Column(train.name(j), j, v.categories, v.percent) for j, v in features.items()]
+        columns = [
+            values.record._replace(name=train.name(j), position=j, categories=values.categories)
+            for j, values in features.items()
+        ]
         check_size(train.path, len(self.y), sum(len(c.categories or [0]) for c in columns))
         X = _stack([values.numbers for values in features.values()])
         groups = next(map(self._groups, self.having(Role.GROUP)), None)
@@ -215,6 +229,8 @@ def _asked_roles(train: DataFile, target: int, why: str, options: Options) -> di
 def _notes_on_fields(X: np.ndarray, columns: list[Column]) -> Iterator[str]:
     if text := [column.name for column in columns if column.categories]:
         yield f"text columns, encoded as indicators: {some(text)}"
+    if measured := [f"{column.name} in {column.meaning}" for column in columns if column.meaning]:
+        yield f"read as numbers: {some(measured)}"
     if np.isnan(X.sum()):
         missing = np.isnan(X)
         fields = counted(missing.sum(), "missing value")

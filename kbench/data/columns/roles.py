@@ -235,7 +235,7 @@ class RoleFinder:
 
     def _as_time(self, candidate: TimeCandidate, groups: np.ndarray | None) -> RoleChoice:
         """Where the order matters but cannot be kept, the user must decide."""
-        j, (readings, problem), gap = candidate
+        j, (readings, problem, _), gap = candidate
         column = quoted(self.datafile.name(j))
         why = f"a probe errs on {gap.random:.0%} in random folds, but on {gap.strict:.0%} of later rows"
         advice = f"--drop {column} (drop: in a config) ignores the order"

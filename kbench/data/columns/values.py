@@ -11,7 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kbench.data.columns.dates import look_like_dates
+from kbench.data.columns.dates import look_like_dates, look_like_durations
+from kbench.data.columns.quantities import TRUTH, checked, read_quantities
+from kbench.data.dataset import Column
 from kbench.data.readers.datafile import DataFile, Kind
 from kbench.data.readers.fields import (
     MISSING,
@@ -22,25 +24,27 @@ from kbench.data.readers.fields import (
     parse_numbers,
     parse_text,
     plain_columns,
+    split_unit,
 )
-from kbench.support.errors import InputError
 from kbench.support.parallel import blocks, pmap
 from kbench.support.text import quoted
 
 DECLARED_MISSING = ("", "?")
 BLOCK_FIELDS = 50_000  # short columns are parsed together, so that the cost follows the fields
 FEW_CODES = 12
-TRUTH = {"true": "1", "yes": "1", "1": "1", "false": "0", "no": "0", "0": "0"}
+FEWEST_MEASUREMENTS, MOST_UNITS = 3, 4
+SAMPLED_SPELLINGS = 500
 SHORT_WORDS = ("no", "ok", "on", "up", "ja")
 WHOLE = re.compile(r"\+?(-?\d+)([.,]0*)?")
 SCIENTIFIC = re.compile(r"[-+]?\d\.\d+[eE][-+]\d\d")
+PLAIN = Column("", 0)
 
 
 class Values(NamedTuple):
     numbers: np.ndarray  # positions in `categories` if there are any; NaN where missing
     categories: list[str] | None
     kind: Kind
-    percent: float = 1.0  # what 1% is worth among these numbers
+    record: Column = PLAIN  # how its numbers are written
 
 
 def read_columns(
@@ -68,27 +72,66 @@ def read_columns(
 
 
 def _read(datafiles: Sequence[DataFile], column: int, kind: Kind | None) -> Values:
-    if kind not in (None, Kind.NUMBER, Kind.DURATION):
+    if kind in (Kind.CATEGORY, Kind.VERBATIM, Kind.DATE):
         return read_categories(datafiles, column, kind)
+    option = f", or give --type {quoted(datafiles[0].name(column) + '=category')}"
     parsed = [parse_numbers(datafile.columns[column], datafile.decimal) for datafile in datafiles]
-    numbers = parsed[0].values if len(parsed) == 1 else np.hstack([p.values for p in parsed])
-    if kind is None and _holds_codes(datafiles, column, parsed, numbers):
-        return read_categories(datafiles, column, None)
-    for datafile, part in zip(datafiles, parsed, strict=True):
-        option = f", or give --type {quoted(datafile.name(column) + '=category')}"
-        require_numbers(datafile, column, part, option)
-    percent = _worth_of_percent(parsed[0])
-    if any(len(part.percents) for part in parsed):
-        numbers = np.hstack([part.in_units(percent) for part in parsed])
-    return Values(numbers, None, Kind.NUMBER, percent)
+    spellings = _some_spellings(datafiles[0], column) if len(parsed[0].words) else []
+    if kind == Kind.DURATION or (kind != Kind.NUMBER and look_like_durations(spellings)):
+        record = PLAIN._replace(quantity="duration")
+        parts = [read_quantities(datafile, column, record, option) for datafile in datafiles]
+        return Values(np.hstack(parts), None, Kind.DURATION, record)
+    if unit := _shared_unit(spellings):
+        parsed = [parse_numbers(each.columns[column], each.decimal, unit) for each in datafiles]
+    elif (kind != Kind.NUMBER and _holds_codes(datafiles, column, parsed)) or (
+        kind == Kind.TEXT and not _spell_numbers(parse_text(datafiles[0].columns[column])[0])
+    ):
+        return read_categories(datafiles, column, kind)
+    record = PLAIN._replace(percent=_worth_of_percent(parsed[0]), unit=unit)
+    parts = [
+        checked(f, column, part, record, option) for f, part in zip(datafiles, parsed, strict=True)
+    ]
+    return Values(parts[0] if len(parts) == 1 else np.hstack(parts), None, Kind.NUMBER, record)
 
 
-def _holds_codes(
-    datafiles: Sequence[DataFile], column: int, parsed: list[Numbers], numbers: np.ndarray
-) -> bool:
+def _some_spellings(datafile: DataFile, column: int) -> list[str]:
+    spellings, _ = parse_text(datafile.columns[column][: 20 * SAMPLED_SPELLINGS])
+    return [each for each in spellings[:SAMPLED_SPELLINGS] if each.lower() not in MISSING]
+
+
+def _shared_unit(spellings: list[str]) -> str:
+    """Among many measurements another unit is a slip. A few, such as 10+ years, are categories."""
+    measured = [each for each in spellings if split_unit(each)[1] and not is_number(each)]
+    units = Counter(split_unit(each)[1] for each in measured)
+    if len(units) == 1 and len(measured) == len(spellings) >= FEWEST_MEASUREMENTS:
+        return next(iter(units))
+    are_many = len(measured) > max(2 * FEW_CODES, len(spellings) / 2)
+    are_codes = all(map(str.isalnum, measured))  # such as the seat 12A
+    return (
+        units.most_common(1)[0][0]
+        if are_many and len(units) <= MOST_UNITS and not are_codes
+        else ""
+    )
+
+
+def _spell_numbers(spellings: list[str]) -> bool:
+    """For a column that is declared as text, where bare digits are codes.
+
+    But a mark for a missing value is enough to make pandas read a column of numbers as text.
+    """
+    sample = [each for each in spellings[:SAMPLED_SPELLINGS] if each]
+    numbers, others = list(filter(is_number, sample)), [e for e in sample if not is_number(e)]
+    if not numbers or any(re.match(r"0\d", each) for each in numbers):
+        return False
+    is_marked = bool(others) and all(each.lower() in MISSING for each in others)
+    return is_marked or (len(numbers) > FEW_CODES and not all(map(str.isdecimal, numbers)))
+
+
+def _holds_codes(datafiles: Sequence[DataFile], column: int, parsed: list[Numbers]) -> bool:
     """Codes such as 2, 3, 5more are categories. A word among measurements is a slip."""
     if not (n_words := sum(len(part.words) for part in parsed)):
         return False
+    numbers = np.hstack([part.values for part in parsed])
     present = numbers[~np.isnan(numbers)]
     if n_words >= len(present):
         return True
@@ -106,18 +149,6 @@ def _worth_of_percent(column: Numbers) -> float:
     bare, marked = sizes[~is_marked & (sizes > 0)], sizes[is_marked & (sizes > 0)]
     between = np.median(marked) / 10 if len(marked) else 1.0
     return 1.0 if len(bare) and np.median(bare) > between else 0.01
-
-
-def require_numbers(datafile: DataFile, column: int, numbers: Numbers, option: str = "") -> None:
-    values, words, _ = numbers
-    huge = np.flatnonzero((values > 1e100) | (values < -1e100))
-    for rows, fault in (words, "is not a number"), (huge, "is infinite or beyond 1e100"):
-        if len(rows):
-            field = datafile.columns[column][int(rows[0])]
-            raise InputError(
-                f"{datafile.place(rows[0])}, column {datafile.name(column)}: '{field}' {fault}; "
-                f"correct it or leave it empty{option}"
-            )
 
 
 def read_categories(datafiles: Sequence[DataFile], column: int, kind: Kind | None) -> Values:
@@ -178,7 +209,7 @@ def _encode(
 
 def keys_of(spellings: Collection[str]) -> dict[str, str]:
     """For each spelling in a column, what it shares with the others of the same value."""
-    plain = {spelling: _plain(spelling) for spelling in spellings}
+    plain = {spelling: plain_spelling(spelling) for spelling in spellings}
     if all(text.lower() in TRUTH for text in plain.values()):
         return {spelling: TRUTH[text.lower()] for spelling, text in plain.items()}
     families: dict[str, set[str]] = {}
@@ -186,7 +217,7 @@ def keys_of(spellings: Collection[str]) -> dict[str, str]:
         families.setdefault(text.casefold(), set()).add(text)
     # One pair such as CM7 and Cm7, or AaBb and aabb, shows that case counts in this column.
     contested = {text for family in families.values() if len(family) > 1 for text in family}
-    if len(families) == 1 or not all(map(_is_ordinary_word, contested)):
+    if len(families) == 1 or not all(map(is_ordinary_word, contested)):
         return plain
     return {
         spelling: text.casefold() if text in contested else text for spelling, text in plain.items()
@@ -198,14 +229,14 @@ def as_number(spelling: str) -> str:
     return repr(float(spelling)).removesuffix(".0") if SCIENTIFIC.fullmatch(spelling) else spelling
 
 
-def _plain(spelling: str) -> str:
+def plain_spelling(spelling: str) -> str:
     spelling = as_number(unicodedata.normalize("NFKC", spelling))
     if whole := WHOLE.fullmatch(spelling):
         return whole[1]
     return spelling.removesuffix(".") or spelling  # UCI's test files end each row with a dot
 
 
-def _is_ordinary_word(text: str) -> bool:
+def is_ordinary_word(text: str) -> bool:
     """In a case that a person or a spreadsheet might give it by accident."""
     is_word = not re.search(r"\d", text) or bool(re.search(r"[^\W\d]{4}", text))
     is_long = len(text) > 2 or text.lower() in SHORT_WORDS

@@ -14,6 +14,7 @@ import pyarrow as pa
 
 from kbench.support.errors import InputError, unknown
 
+IN_MEMORY = Path("the input")
 CHUNK_FIELDS = 2_000_000
 MAX_FIELDS = 500_000_000
 MAX_COLUMNS = 1_000_000

@@ -11,10 +11,21 @@ import pyarrow.compute as pc
 
 from kbench.data.readers.datafile import Fields
 
-NO_LABEL = ["", "?", "nan", "n/a", "#n/a", "<na>", "null", "<null>", "\\n"]
+SHEET_ERRORS = [
+    "#n/a",
+    "#div/0!",
+    "#value!",
+    "#ref!",
+    "#name?",
+    "#num!",
+    "#null!",
+    "#spill!",
+    "#calc!",
+]
+NO_LABEL = ["", "?", "nan", "n/a", "<na>", "null", "<null>", "\\n", "#error!", *SHEET_ERRORS]
 NO_CATEGORY = [*NO_LABEL, "na"]
 MISSING = [*NO_CATEGORY, "none", "-", "--", ".", "\N{EN DASH}", "\N{EM DASH}"]
-ORNAMENTS = "[$€£¥%\u00a0\u202f\u200b]|^'"
+ORNAMENTS = "[$€£¥₹₩₽₺₪%\u00a0\u202f\u200b]|^'"
 NEGATIVE = "^\N{MINUS SIGN}(.*)$|^[(](.*)[)]$"  # accountants use brackets
 NO_ROWS = np.empty(0, int)
 GROUPING = {".": "[,' ]", ",": "[.' ]"}
@@ -23,12 +34,16 @@ NUMBER = {
     r"([eE][-+]?\d+)?$|^[-+]?([iI]nf|INF|[iI]nfinity)$"
     for mark in GROUPING
 }
+MEASUREMENT = re.compile(  # 21.4 kg, 37°C, 5 m/s2 or EUR 12.50
+    r"(?P<number>[-+$€£]?[\d.,]*\d)\s?(?P<unit>(?:[^\W\d_]|[°℃℉‰/])[^\d,;]{0,15}[23]?)"
+    r"|(?P<currency>[A-Z]{3}|[A-Z]{1,2}\$) ?(?P<amount>-?[\d.,]*[.,]\d+)"
+)
 
 
 class Numbers(NamedTuple):
     values: np.ndarray  # NaN where missing or not a number
     words: np.ndarray  # the rows that hold something other than a number
-    percents: np.ndarray  # the rows that are written with a percent sign
+    percents: np.ndarray = NO_ROWS  # the rows that are written with a percent sign
 
     def in_units(self, percent: float) -> np.ndarray:
         """The values, where 1% is worth `percent`."""
@@ -48,6 +63,14 @@ def is_number(field: str, marks: str = ".,") -> bool:
     return any(re.match(NUMBER[mark], bare) for mark in marks)
 
 
+def split_unit(field: str) -> tuple[str, str]:
+    """The number and its unit, in the singular. Any other field has no unit."""
+    if not (found := MEASUREMENT.fullmatch(field)):
+        return field, ""
+    unit = re.sub(r"(?<=[a-z]{2})s$", "", found["unit"] or found["currency"])
+    return found["number"] or found["amount"], unit
+
+
 def decimal_mark(fields: Iterable[str], usual: str) -> str | None:
     """The mark that more fields need, else `usual`; None if commas could be separating thousands."""
     readings = [
@@ -61,18 +84,22 @@ def decimal_mark(fields: Iterable[str], usual: str) -> str | None:
     return None if usual == "." and any(map(all, readings)) else usual
 
 
-def parse_numbers(fields: Fields, decimal: str) -> Numbers:
+def parse_numbers(fields: Fields, decimal: str, unit: str = "") -> Numbers:
+    """All numbers have the `unit` or none has, since 950 beside 1.2k is no 950k. Zero needs none."""
     if isinstance(fields, np.ndarray):
-        return Numbers(fields.astype(float, copy=False), NO_ROWS, NO_ROWS)
+        return Numbers(fields.astype(float, copy=False), NO_ROWS)
     with suppress(pa.ArrowInvalid):
         _plain_numbers(fields[:100], decimal)  # failing is slow, so fail early
-        return Numbers(_plain_numbers(fields, decimal), NO_ROWS, NO_ROWS)
+        return Numbers(_plain_numbers(fields, decimal), NO_ROWS)
     text, codes = _distinct(fields)
     missing = pc.is_in(pc.utf8_lower(text), pa.array(MISSING))
     is_percent = pc.match_substring(text, "%").to_numpy(zero_copy_only=False)
-    text = pc.utf8_trim_whitespace(pc.replace_substring_regex(text, ORNAMENTS, ""))
+    bare = pc.replace_substring_regex(text, rf"^\Q{unit}\E|\Q{unit}\Es?$", "") if unit else text
+    has_unit = pc.not_equal(bare, text)
+    is_alike = pc.or_(pc.equal(has_unit, pc.any(has_unit)), pc.equal(text, "0"))
+    text = pc.utf8_trim_whitespace(pc.replace_substring_regex(bare, ORNAMENTS, ""))
     text = pc.replace_substring_regex(text, NEGATIVE, r"-\1\2")
-    numeric = pc.match_substring_regex(text, NUMBER[decimal])
+    numeric = pc.and_(pc.match_substring_regex(text, NUMBER[decimal]), is_alike)
     text = pc.replace_substring_regex(pc.if_else(numeric, text, "nan"), GROUPING[decimal], "")
     values = pc.replace_substring(text, ",", ".").cast(pa.float64()).to_numpy()
     is_word = ~pc.or_(numeric, missing).to_numpy(zero_copy_only=False)

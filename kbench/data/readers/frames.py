@@ -15,10 +15,8 @@ import pandas as pd
 import pyarrow as pa
 
 from kbench.data.readers.arrow import datafile_of_table
-from kbench.data.readers.datafile import DataFile, check_size
+from kbench.data.readers.datafile import IN_MEMORY, DataFile, check_size
 from kbench.support.errors import InputError
-
-IN_MEMORY = Path("the input")
 
 
 def is_frame(rows: Any) -> bool:

@@ -17,7 +17,7 @@ from kbench.data.readers.datafile import (
     Fields,
     require_distinct,
 )
-from kbench.data.readers.fields import MISSING, decimal_mark, is_number
+from kbench.data.readers.fields import MISSING, decimal_mark, is_number, split_unit
 from kbench.data.readers.orange import orange_header
 from kbench.support.errors import InputError
 
@@ -92,7 +92,8 @@ def find_layout(
     ]
     choice = f"line {records[start.row][0]}" if start.is_header else "none"
     decision = Decision("header", choice, start.why, HEADER_OPTION, not start.is_sure)
-    numbers = [[row[j].strip() for row in body] for j in numeric]
+    bare = ([split_unit(row[j].strip())[0] for row in body] for j in probed)
+    numbers = [column for column in bare if _mostly_numbers(column[:30])]
     decimal = _decimal(path, numbers, comma_first, known.decimal)
     return Layout(names, start.row + start.is_header, decimal, Declared(), [decision], notes)
 

@@ -175,7 +175,7 @@ class DatasetSpec(Strict):
     weight: str | None = None
     drop: Names = Field(default_factory=list)
     keep: Names = Field(default_factory=list)
-    types: dict[str, Literal["number", "category", "verbatim", "date"]] = Field(
+    types: dict[str, Literal["number", "category", "verbatim", "date", "duration"]] = Field(
         default_factory=dict
     )
     header: bool | Annotated[int, Field(ge=0)] | None = None
