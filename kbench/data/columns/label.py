@@ -56,7 +56,9 @@ def read_classes(
     codes, classes, *_ = read_labels(datafiles, target, kind, notes)
     known = ~np.isnan(codes)
     if not known.all():
-        notes.append(f"dropped {counted(np.sum(~known), 'row')} without a label")
+        notes.append(
+            f"dropped {counted(np.sum(~known), 'row')} without a label{hint_at_merges(known)}"
+        )
     masks = np.split(known, [len(datafiles[0])])
     datafiles = [datafile.take(mask) for datafile, mask in zip(datafiles, masks, strict=False)]
     for datafile in datafiles:
@@ -78,6 +80,12 @@ def read_classes(
             )
         notes.append(f"only the test file has class {some(unseen)}; its rows count as errors")
     return datafiles, y, classes
+
+
+def hint_at_merges(is_filled: np.ndarray) -> str:
+    """For the end of a note. Saved as CSV, a merged cell keeps its value in its first row only."""
+    is_likely = is_filled[0] and np.mean(is_filled[1:] & is_filled[:-1]) < 0.1 < np.mean(~is_filled)
+    return "; if they were merged cells, unmerge them and fill every row" if is_likely else ""
 
 
 def _require_classes(datafile: DataFile, target: int, classes: list[str]) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from kbench.data.columns.dates import read_dates, read_timeline
 from kbench.data.columns.evidence import is_constant
-from kbench.data.columns.label import choose_label, read_classes
+from kbench.data.columns.label import choose_label, hint_at_merges, read_classes
 from kbench.data.columns.roles import (
     CONSTANT,
     Role,
@@ -80,7 +80,7 @@ class Reading:
         finder.find_groups(is_settled=bool(options.group or options.time))
         self.choices |= finder.choices
         if not options.time:
-            groups = next(map(self._groups_of, self.having(Role.GROUP)), None)
+            groups = next((as_groups(self._codes(j)) for j in self.having(Role.GROUP)), None)
             self.times = finder.find_time(None if groups is None else groups[: len(self.train)])
             self.choices |= finder.choices
 
@@ -108,16 +108,20 @@ class Reading:
             raise InputError(f"{self.train.path}: the time column {name} {problem}")
         return readings[0]
 
-    def _groups_of(self, column: int) -> np.ndarray:
-        return as_groups(read_categories(self.datafiles, column, self.kinds.get(column)).numbers)
+    def _codes(self, column: int) -> np.ndarray:
+        return read_categories(self.datafiles, column, self.kinds.get(column)).numbers
 
     def _groups(self, column: int) -> np.ndarray:
-        name, train, groups = self.train.name(column), self.train, self._groups_of(column)
+        name, train, codes = self.train.name(column), self.train, self._codes(column)
+        groups = as_groups(codes)
         if len(shared := np.flatnonzero(np.isin(groups[len(train) :], groups[: len(train)]))):
             raise InputError(
                 f"{self.datafiles[1].place(shared[0])}: this {name} is also in {train.path}, so the "
                 f"test would not be on new groups; split the files by {name}, or allow it with --drop"
             )
+        if not (is_filled := ~np.isnan(codes)).all():
+            rows = f"{counted(np.sum(~is_filled), 'row')} without a {name}"
+            self.notes.append(f"{rows}: each is a group of its own{hint_at_merges(is_filled)}")
         if not groups.any():
             raise InputError(
                 f"{train.path}: all rows have the same {name}, so they cannot be split"

@@ -24,11 +24,17 @@ def read_sheet(path: Path, known: Expected) -> Iterator[DataFile]:
         raise InputError(f"{path}: {unknown('sheet', known.sheet, book.sheet_names)}")
     visible = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
     rows: list[list[str]] = []
+    has_merges = path.suffix.lower() != ".ods"  # that the library can tell of
     for name in [known.sheet] if known.sheet else visible:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=has_merges)
         rows = [
             [repr(v).removesuffix(".0") if isinstance(v, float) else str(v) for v in row]
-            for row in book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            for row in sheet.to_python(skip_empty_area=False)
         ]
+        # Only downwards: a title that spans the columns would otherwise pass for their names.
+        for (top, column), (bottom, _) in sheet.merged_cell_ranges if has_merges else ():
+            for row in rows[top + 1 : bottom + 1]:
+                row[column : column + 1] = rows[top][column : column + 1]
         if sum(filled(row) > 1 for row in rows[:SAMPLE_ROWS]) > 1:
             break
     others = [other for other in visible if other != name]
