@@ -23,6 +23,7 @@ from kbench.support.errors import InputError
 
 Row = Sequence[str]
 SAMPLE_ROWS = 200
+MOST_SUBHEADERS = 3
 PROBED_COLUMNS = 30  # at each end of a row
 HEADER_OPTION = "--header LINE names another, and --header 0 says that there is none"
 
@@ -90,12 +91,18 @@ def find_layout(
         for at in used
         if at < start.row
     ]
+    first = start.row + start.is_header
+    for at in [at for at in used if at >= first][:MOST_SUBHEADERS] if start.is_header else ():
+        if not _is_subheader(rows[at], [rows[i] for i in used if i > at], probed, numeric, known):
+            break
+        notes.append(f"{path}: skipped line {records[at][0]}, which describes the columns")
+        first = at + 1
     choice = f"line {records[start.row][0]}" if start.is_header else "none"
     decision = Decision("header", choice, start.why, HEADER_OPTION, not start.is_sure)
     bare = ([split_unit(row[j].strip())[0] for row in body] for j in probed)
     numbers = [column for column in bare if _mostly_numbers(column[:30])]
     decimal = _decimal(path, numbers, comma_first, known.decimal)
-    return Layout(names, start.row + start.is_header, decimal, Declared(), [decision], notes)
+    return Layout(names, first, decimal, Declared(), [decision], notes)
 
 
 def _uncommented(row: Row, length: int) -> Row:
@@ -162,6 +169,19 @@ def _find_start(
     start = next((at for at in top if is_data(rows[at]) or 2 * filled(rows[at]) > occupied), top[0])
     below = [row for row in rows[start + 1 :] if len(row) == length]
     return Start(start, *_judge_row([field.strip() for field in rows[start]], below, known))
+
+
+def _is_subheader(
+    row: Row, below: list[Row], probed: list[int], numeric: list[int], known: Expected
+) -> bool:
+    """As a survey's questions are: no number or category in it, but new words in place of several."""
+    n_new = 0
+    for j in (j for j in probed if j < len(row) and row[j].strip().lower() not in MISSING):
+        field, column = row[j].strip(), {other[j].strip() for other in below if j < len(other)}
+        if is_number(split_unit(field)[0]) or field in column or field.lower() in known.words:
+            return False
+        n_new += j in numeric or len(column) < len(below) / 4
+    return n_new > 1
 
 
 def _mostly_numbers(fields: Row) -> bool:
