@@ -7,13 +7,14 @@ import numpy as np
 
 from kbench.data.columns.values import read_labels
 from kbench.data.readers.datafile import DataFile, Decision, Kind
-from kbench.data.readers.fields import is_number, parse_text
+from kbench.data.readers.fields import is_number, parse_text, split_unit
 from kbench.support.errors import InputError
 from kbench.support.text import counted, some
 
 LABEL_NAMES = ("label", "class", "target")
 MOST_CLASSES, MOST_FRACTIONAL_CLASSES = 5000, 20
 OPTION = "--label names another"
+ONLY_CLASSIFIES = "kbench only classifies, and does no regression"
 
 
 def choose_label(datafile: DataFile, asked: str | None) -> tuple[int, Decision]:
@@ -31,7 +32,7 @@ def choose_label(datafile: DataFile, asked: str | None) -> tuple[int, Decision]:
         return decided(declared[0], "the file says so")
     usable = [j for j in range(len(datafile.names)) if j not in datafile.declared.ignored]
     if len(named := [j for j in usable if datafile.names[j].lower() in LABEL_NAMES]) == 1:
-        return decided(named[0], "its name says so")
+        return decided(named[0], "its name suggests it", is_guess=True)
     others = _candidates(datafile, usable[:-1])
     why = "a guess: it is the last" + (
         f", but {some(others)} could be classes too" if others else ""
@@ -72,7 +73,7 @@ def read_classes(
             f"{path}: the label column {name} has only the class {classes[trained[0]]}; "
             "at least 2 are needed (--label names another column)"
         )
-    _require_classes(datafiles[0], target, [classes[c] for c in trained])
+    _require_classes(datafiles[0], target, [classes[c] for c in trained], notes)
     if unseen := [classes[c] for c in np.setdiff1d(y[n_train:], trained)]:
         if not np.isin(y[n_train:], trained).any():
             raise InputError(
@@ -88,15 +89,22 @@ def hint_at_merges(is_filled: np.ndarray) -> str:
     return "; if they were merged cells, unmerge them and fill every row" if is_likely else ""
 
 
-def _require_classes(datafile: DataFile, target: int, classes: list[str]) -> None:
-    is_numeric = all(map(is_number, classes[:1000]))
-    is_fractional = is_numeric and any(re.search(r"[.,]\d*[1-9]", name) for name in classes)
+def _require_classes(datafile: DataFile, target: int, classes: list[str], notes: list[str]) -> None:
+    name, is_numeric = (
+        datafile.name(target),
+        all(is_number(split_unit(c)[0]) for c in classes[:1000]),
+    )
+    is_fractional = is_numeric and any(re.search(r"[.,]\d*[1-9]", each) for each in classes)
     most = MOST_FRACTIONAL_CLASSES if is_fractional else MOST_CLASSES
-    if len(classes) > min(most, max(5, len(datafile) / 2)):
-        others = _candidates(datafile, [j for j in range(len(datafile.names)) if j != target])
-        hint = f", such as {some(others)}" if others else ""
-        raise InputError(
-            f"{datafile.path}: column {datafile.name(target)} was taken as the label, but with "
-            f"{len(classes)} distinct values it looks {'continuous' if is_numeric else 'like an ID'}; "
-            f"name another with --label (label: in a config){hint}"
-        )
+    if len(classes) <= min(most, max(5, len(datafile) / 2)):
+        if is_numeric and len(classes) > MOST_FRACTIONAL_CLASSES:
+            notes.append(f"each of {name}'s {len(classes)} numbers is a class: {ONLY_CLASSIFIES}")
+        return
+    others = _candidates(datafile, [j for j in range(len(datafile.names)) if j != target])
+    another = "name another with --label (label: in a config)"
+    another += f", such as {some(others)}" if others else ""
+    problem = f"{datafile.path}: the label column {name} has {len(classes):,} distinct values"
+    if is_numeric:
+        advice = f"cut it into a few ranges, or {another}"
+        raise InputError(f"{problem} and looks continuous, but {ONLY_CLASSIFIES}; {advice}")
+    raise InputError(f"{problem} and looks like an ID; {another}")
