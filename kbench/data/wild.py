@@ -9,6 +9,9 @@ from kbench.support import thresholds
 from kbench.support.text import counted
 
 REACH = 6  # times a far but usual distance from the median: about 12 deviations of a normal column
+CODE_GAP = 3  # times the range of a column's other values
+FEWEST_OTHER_VALUES = 4
+NINES = 10.0 ** np.arange(2, 10) - 1
 FAR_SHARE, FEWEST_FAR = 0.05, 3  # the values beyond that usual distance
 
 
@@ -51,3 +54,28 @@ def describe_wild_values(data: Dataset) -> Iterator[str]:
                 f"{column[worst]:.10g} at {data.place(worst)}; the others lie between "
                 f"{np.nanmin(tame):.4g} and {np.nanmax(tame):.4g}"
             )
+
+
+def describe_missing_codes(data: Dataset) -> Iterator[str]:
+    """A line for each column that repeats one value far from all others, however often it does."""
+    ordered = _sample(np.asarray(data.X, float))
+    for sign in -1, 1:
+        values = sign * ordered
+        end = np.fmax.reduce(values, axis=1)
+        is_end = values == end[:, None]
+        others = np.where(is_end, np.nan, values)
+        least, greatest = np.fmin.reduce(others, axis=1), np.fmax.reduce(others, axis=1)
+        is_far = end - greatest > CODE_GAP * (greatest - least)
+        is_odd_sign = np.isin(end, NINES) & (greatest <= 0) & (sign < 0)  # -99 among incomes
+        for j in np.flatnonzero(
+            (is_far | is_odd_sign) & (end != 0) & (is_end.sum(axis=1) >= FEWEST_FAR)
+        ):
+            column, code = data.columns[j], sign * end[j]
+            if column.categories is None and len(np.unique(others[j])) > FEWEST_OTHER_VALUES:
+                low, high = sorted(sign * np.array([least[j], greatest[j]]))
+                rows = counted(np.sum(data.X[:, j] == code), "row")
+                yield (
+                    f"column {column.name} holds {code:.10g} in {rows}, and "
+                    f"otherwise lies between {low:.4g} and {high:.4g}; if that is a code for a missing "
+                    "value, leave those fields empty"
+                )

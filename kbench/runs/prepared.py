@@ -11,7 +11,7 @@ import numpy as np
 from kbench.data.copies import Copies, find_copies, merge_groups
 from kbench.data.dataset import Dataset
 from kbench.data.protocols import SplitOptions, SplitProtocol, resolve_protocol
-from kbench.data.wild import describe_wild_values
+from kbench.data.wild import describe_missing_codes, describe_wild_values
 from kbench.runs.config.schema import Config, DatasetSpec, MethodSpec, Settings
 from kbench.runs.store.manifest import DatasetInfo
 from kbench.support import thresholds
@@ -161,7 +161,8 @@ def _wild_notes(data: Dataset, scale: str) -> list[str]:
         return []
     treatment = TREATMENTS_OF_WILD_VALUES.get(scale, "lets them flatten the column")
     found = islice(describe_wild_values(data), MOST_NAMED)
-    return [f"{line} (scale: {scale} {treatment})" for line in found]
+    codes = islice(describe_missing_codes(data), MOST_NAMED)
+    return [*codes, *(f"{line} (scale: {scale} {treatment})" for line in found)]
 
 
 def _tuning_notes(config: Config, protocol: SplitProtocol, data: Dataset) -> Iterator[str]:
