@@ -97,7 +97,9 @@ def _positions(fields: Fields, categories: list[str]) -> np.ndarray:
         alike: dict[str | Decimal, float] = {}
         for name, code in known.items():
             meaning = _meaning(name, are_flags)
-            alike[meaning] = AMBIGUOUS if meaning in alike else code
+            # Where training told Ash from ash, ASH is a third. But 1 may have lost the zeros of 01.
+            if_shared = AMBIGUOUS if isinstance(meaning, Decimal) else UNSEEN
+            alike[meaning] = if_shared if meaning in alike else code
         known |= {name: alike.get(_meaning(name, are_flags), UNSEEN) for name in others}
     return np.array([known.get(name, np.nan) for name in names], float)[codes]
 
