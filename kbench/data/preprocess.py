@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kbench.data.dataset import Column
+from kbench.data.shares import Shares, slots_of
 from kbench.data.wild import fences, medians
 from kbench.support import thresholds
 
@@ -92,7 +93,7 @@ SCALINGS: dict[str, Callable[[np.ndarray], Scaling]] = {
 class Preprocessor(NamedTuple):
     """Feature j reads column `source[j]`: scaled if `level[j]` is NaN, else 1 where it equals that.
 
-    The numeric ones come first.
+    The numeric ones come first. The last ones, if there are `shares`, look their level up in those.
     """
 
     source: np.ndarray
@@ -104,10 +105,13 @@ class Preprocessor(NamedTuple):
     factor: np.ndarray
     knots: np.ndarray = NOTHING  # if any, a number becomes its rank among these, before the shift
     mapping: np.ndarray = NOTHING  # if any, it comes last; see `mapped`
+    shares: np.ndarray = NOTHING  # the tables of `Shares`, whose steps are in `factor`
     squashes: bool = True  # a model of format 3 clips to its bounds instead
 
     @classmethod
-    def fit(cls, X: np.ndarray, columns: Sequence[Column], scale: str) -> "Preprocessor":
+    def fit(
+        cls, X: np.ndarray, columns: Sequence[Column], scale: str, shares: Shares | None = None
+    ) -> "Preprocessor":
         is_text = np.array([column.categories is not None for column in columns])
         source = np.flatnonzero(~is_text)
         numbers = np.asarray(X[:, source] if is_text.any() else X, float)
@@ -117,14 +121,19 @@ class Preprocessor(NamedTuple):
         knots = _knots(numbers) if scale == "rank" else NOTHING
         scaling = SCALINGS[scale](_ranked(numbers, knots))
         parts = [(source, np.full(len(source), np.nan), fill, *scaling)]
-        for j in np.flatnonzero(is_text):
+        for j in np.setdiff1d(np.flatnonzero(is_text), shares.source if shares else []):
             levels = np.unique(np.nan_to_num(X[:, j], nan=-1))
             missing = np.full(len(levels), -1.0)
             parts.append((np.full(len(levels), j), levels, missing, *_unscaled(levels[None])))
+        if shares:
+            missing = np.full(len(shares.source), -1.0)
+            scaling = _unscaled(missing[None])._replace(factor=shares.steps)
+            parts.append((shares.source, missing, missing, *scaling))
         source, level, fill, low, high, shift, factor = map(
             np.concatenate, zip(*parts, strict=True)
         )
-        return cls(source, level, fill, low, high, shift, factor, knots)
+        tables = shares.tables if shares else NOTHING
+        return cls(source, level, fill, low, high, shift, factor, knots, shares=tables)
 
     @classmethod
     def selecting(cls, source: np.ndarray) -> "Preprocessor":
@@ -135,6 +144,10 @@ class Preprocessor(NamedTuple):
     @property
     def n_numeric(self) -> int:
         return int(np.isnan(self.level).sum())
+
+    @property
+    def indicators(self) -> slice:
+        return slice(self.n_numeric, len(self.source) - len(self.shares))
 
     @property
     def mixes_columns(self) -> bool:
@@ -150,8 +163,10 @@ class Preprocessor(NamedTuple):
     def scaled(self, X: np.ndarray) -> np.ndarray:
         values = np.asarray(X.take(self.source, axis=1), float)
         np.copyto(values, self.fill, where=np.isnan(values))
-        indicators = values[:, self.n_numeric :]
-        indicators[:] = indicators == self.level[self.n_numeric :]
+        indicators = self.indicators
+        values[:, indicators] = values[:, indicators] == self.level[indicators]
+        for j, table in enumerate(self.shares, indicators.stop):
+            values[:, j] = table[slots_of(values[:, j], len(table))]
         is_beyond = (values < self.low) | (values > self.high)
         rows, columns = np.divmod(np.flatnonzero(is_beyond), values.shape[1])
         beyond = values[rows, columns]

@@ -60,9 +60,13 @@ def input_arrays(steps: Preprocessor, real: type) -> Arrays:
     }
     if (steps.source[:n] != np.arange(n)).any():
         arrays["number_column"] = narrowest(steps.source[:n], real)
-    if n < len(steps.source):
-        arrays["category_column"] = narrowest(steps.source[n:], real)
-        arrays["category"] = narrowest(steps.level[n:], real)
+    if len(steps.source[indicators := steps.indicators]):
+        arrays["category_column"] = narrowest(steps.source[indicators], real)
+        arrays["category"] = narrowest(steps.level[indicators], real)
+    if steps.shares.size:
+        arrays["share_column"] = narrowest(steps.source[indicators.stop :], real)
+        arrays["share_step"] = steps.factor[indicators.stop :].astype(real)
+        arrays["shares"] = steps.shares
     if steps.knots.size:
         arrays["knots"] = narrowest(steps.knots, wide)
         arrays["ranks"] = narrowest(knot_ranks(steps.knots), real)

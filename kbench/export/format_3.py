@@ -24,6 +24,7 @@ def upgrade(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> type[Calib
     """Fills in what these formats lack, and gives the kind of calibrator that the model had."""
     unbounded = np.full(len(arrays["source"]), np.inf)
     lacking = {"low": -unbounded, "high": unbounded, "knots": NOTHING, "mapping": NOTHING}
+    arrays["shares"] = NOTHING
     for name, array in lacking.items():  # in formats 1 and 2
         arrays.setdefault(name, array)
     header.setdefault("decimal", ".")  # format 1 lacks this, and a column's percent and span

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import softmax
 
 from kbench.data.preprocess import KNOTS, Preprocessor
+from kbench.data.shares import FIRST_SLOT
 from kbench.data.storage import Arrays, value_precision
 from kbench.kernels import KERNELS, name_of
 from kbench.methods.models import is_array, is_index, require
@@ -70,6 +71,11 @@ class Member:
             np.isnan(steps.level[: steps.n_numeric]).all() and (steps.low <= steps.high).all(),
         )
         require(not steps.knots.size or is_array(steps.knots, steps.n_numeric, KNOTS))
+        require(steps.shares.ndim == 2, steps.n_numeric <= steps.indicators.stop)
+        require(
+            not len(steps.shares) or steps.shares.shape[1] > FIRST_SLOT,
+            np.isfinite(steps.shares).all(),
+        )
         mapping = steps.mapping
         require(not mapping.size or is_array(mapping, n_inputs, *mapping.shape[1:2]))
         self.core.check(steps.n_outputs, k)

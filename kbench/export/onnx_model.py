@@ -10,6 +10,7 @@ from onnx import TensorProto, helper
 
 from kbench import __version__
 from kbench.data.preprocess import FARTHEST, Preprocessor, knot_ranks
+from kbench.data.shares import FIRST_SLOT
 from kbench.data.storage import narrowest
 from kbench.export.file import ExportedModel
 from kbench.export.graph import IR_VERSION, OPSET, Graph, Value
@@ -72,8 +73,18 @@ def _prepared(steps: Preprocessor, rows: Value) -> Value:
             ramps = ((numbers.expand(2) - starts) / np.where(lengths, lengths, 1)).clip(0.0, 1.0)
             numbers = (ramps * np.diff(ranks)).sum() + ranks[:, 0]
         parts.append((numbers - steps.shift[:n]) * steps.factor[:n] + squashed)
-    if n < len(steps.source):
-        parts.append(values.take(range(n, len(steps.source))).op("Equal", steps.level[n:]).real())
+    features, indicators = range(len(steps.source)), steps.indicators
+    if features[indicators]:
+        parts.append(values.take(features[indicators]).op("Equal", steps.level[indicators]).real())
+    if steps.shares.size:
+        slots, n_slots = (
+            values.take(features[indicators.stop :]) + float(FIRST_SLOT),
+            steps.shares.shape[1],
+        )
+        slots = (slots >= float(n_slots)).where(0.0, slots.op("Max", 0.0)).cast(np.int64)
+        starts = n_slots * np.arange(len(steps.shares), dtype=np.int64)
+        entries = rows.graph.stored(steps.shares.ravel()).op("Gather", slots + starts)
+        parts.append(entries * steps.factor[indicators.stop :])
     X = rows.graph.op("Concat", *parts, axis=1)
     if not steps.mapping.size:
         return X

@@ -85,6 +85,10 @@ TAUGHT_VALUES = 250_000
 MEDIAN_ROWS = 50_000
 """Beyond this, an even sample gives a column's median and quantiles closely enough."""
 
+MOST_INDICATORS = 100
+"""A category of more levels is given by the shares of at most this many classes. Up to here
+indicators cost little, and were a little more accurate on real tables."""
+
 ONE_SPLIT_ROWS = 20_000
 """Beyond this, one random split tests enough rows, so `auto` does not cross-validate."""
 

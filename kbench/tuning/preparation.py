@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kbench.data.preprocess import Preprocessor, mapped
+from kbench.data.shares import Shares, has_many_levels, learn_shares
 from kbench.data.splits import sample_for_all_classes
 from kbench.data.storage import input_bytes, rounded
 from kbench.kernels import KERNELS
@@ -14,6 +15,8 @@ from kbench.solvers.relevance import learn_mapping, sample_size
 from kbench.support import thresholds
 from kbench.tuning.records import Geometry
 from kbench.tuning.sample import Sample
+
+SHARES_FOLDS = 10
 
 
 class TrainingRows(NamedTuple):
@@ -50,14 +53,17 @@ class Preparation:
         return Preparation(self.geometry, later_bytes)
 
     def fit(self, sample: Sample) -> TrainingRows:
+        weights = None if sample.weights is None else sample.weights / sample.weights.mean()
+        shares = _shares(sample, weights)
         if self.is_kernel_matrix:
             preprocessor = Preprocessor.selecting(sample.rows)
         else:
-            preprocessor = Preprocessor.fit(sample.X, sample.columns, self.geometry.scale)
+            preprocessor = Preprocessor.fit(sample.X, sample.columns, self.geometry.scale, shares)
         if self.later_bytes is not None:
             preprocessor = rounded(preprocessor, sample.X)
-        weights = None if sample.weights is None else sample.weights / sample.weights.mean()
         X, held_out = preprocessor.transform(sample.X), sample.held_out()
+        if shares:
+            X[:, -len(shares.source) :] = shares.out_of_fold
         train = TrainingRows(X, sample.y, weights, preprocessor, held_out, self.later_bytes)
         if self.geometry.mapping == "none":
             return train
@@ -67,6 +73,13 @@ class Preparation:
         return train._replace(
             X=mapped(train.X, mapping), preprocessor=preprocessor._replace(mapping=mapping)
         )
+
+
+def _shares(sample: Sample, weights: np.ndarray | None) -> Shares | None:
+    if not any(map(has_many_levels, sample.columns)):
+        return None
+    weights = np.ones(len(sample.y)) if weights is None else weights
+    return learn_shares(sample.X, sample.y, weights, sample.columns, sample.parts(SHARES_FOLDS))
 
 
 def sampled(train: TrainingRows) -> TrainingRows:

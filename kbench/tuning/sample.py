@@ -59,6 +59,14 @@ class Sample:
             return splits.folds(self.y, self.groups, count, seed)
         return splits.forward_folds(self.times, self.y, self.groups, count)
 
+    def parts(self, count: int) -> list[Split]:
+        """Folds that test each row once. They keep groups whole, and neighbours in time together."""
+        together = self.groups
+        if self.times is not None:
+            periods = count * np.searchsorted(np.sort(self.times), self.times) // len(self.times)
+            together = periods if together is None else _of_first_rows(periods, together)
+        return splits.folds(self.y, together, count, [0])
+
     def held_out(self) -> np.ndarray | None:
         """Marks the latest rows, or random whole groups. None if random rows would do as well."""
         if self.times is None and self.groups is None:
@@ -86,3 +94,8 @@ class Sample:
             predicted=np.empty(0, int),
             times=None if self.times is None else self.times[positions],
         )
+
+
+def _of_first_rows(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    _, first, member = np.unique(groups, return_index=True, return_inverse=True)
+    return values[first][member]

@@ -21,6 +21,8 @@ from kbench.data.columns.values import Values, read_categories, read_columns
 from kbench.data.dataset import Column, Dataset
 from kbench.data.readers.datafile import UNUSABLE, DataFile, Decision, Kind, check_size
 from kbench.data.readers.fields import parse_numbers
+from kbench.data.shares import has_many_levels
+from kbench.support import thresholds
 from kbench.support.errors import InputError
 from kbench.support.parallel import blocks, pmap
 from kbench.support.text import counted, some
@@ -155,7 +157,11 @@ class Reading:
             values.record._replace(name=train.name(j), position=j, categories=values.categories)
             for j, values in features.items()
         ]
-        check_size(train.path, len(self.y), sum(len(c.categories or [0]) for c in columns))
+        check_size(
+            train.path,
+            len(self.y),
+            sum(min(thresholds.MOST_INDICATORS, len(c.categories or [0])) for c in columns),
+        )
         X = _stack([values.numbers for values in features.values()])
         groups = next(map(self._groups, self.having(Role.GROUP)), None)
         weights = [self._weights(t, j) for j in self.having(Role.WEIGHT) for t in self.datafiles]
@@ -231,8 +237,12 @@ def _asked_roles(train: DataFile, target: int, why: str, options: Options) -> di
 
 
 def _notes_on_fields(X: np.ndarray, columns: list[Column]) -> Iterator[str]:
-    if text := [column.name for column in columns if column.categories]:
+    if text := [
+        column.name for column in columns if column.categories and not has_many_levels(column)
+    ]:
         yield f"text columns, encoded as indicators: {some(text)}"
+    if text := [column.name for column in columns if has_many_levels(column)]:
+        yield f"text columns of many levels, encoded by their classes' shares: {some(text)}"
     if measured := [f"{column.name} in {column.meaning}" for column in columns if column.meaning]:
         yield f"read as numbers: {some(measured)}"
     if np.isnan(X.sum()):
