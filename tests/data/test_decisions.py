@@ -85,7 +85,7 @@ def test_real_features_sorted_by_class_stay_features(name):
 
 def test_a_threshold_that_gives_the_label_away_is_pointed_out():
     data = read(FRAME.assign(label=FRAME["x2"] > 1))
-    assert "column x2 is a feature: it alone predicts the label" in data.notes[0]
+    assert "column x2 is a feature: it alone predicts the label" in data.cautions[0]
 
 
 @pytest.mark.parametrize(

@@ -6,17 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from kbench.data.columns.dates import read_dates, read_timeline
-from kbench.data.columns.evidence import is_constant
+from kbench.data.columns.evidence import Evidence, as_groups
 from kbench.data.columns.label import choose_label, hint_at_merges, read_classes
-from kbench.data.columns.roles import (
-    CONSTANT,
-    Role,
-    RoleChoice,
-    RoleFinder,
-    as_groups,
-    overriding_option,
-)
+from kbench.data.columns.roles import CONSTANT, Role, RoleChoice, choose_roles, overriding_option
 from kbench.data.columns.rows import parts_of, without_totals
+from kbench.data.columns.signs import is_constant
 from kbench.data.columns.values import Values, read_categories, read_columns
 from kbench.data.dataset import Column, Dataset
 from kbench.data.readers.datafile import UNUSABLE, DataFile, Decision, Kind, check_size
@@ -49,7 +43,7 @@ class Reading:
 
     def __init__(self, train: DataFile, test: DataFile | None, options: Options) -> None:
         self.notes = [*train.notes, *(test.notes if test else ())]
-        self.target, chosen = choose_label(train, options.label)
+        self.target, chosen = choose_label(train, options.label, self.notes)
         self.decisions: list[Decision] = [*train.decisions, chosen]
         self.choices = _asked_roles(train, self.target, chosen.why, options)
         self.kinds = dict(train.declared.kinds)
@@ -78,13 +72,13 @@ class Reading:
                 role = Role.LEFT_OUT if is_left_out else Role.FEATURE
                 self.choices[j] = RoleChoice(role, "as it is", False)
             return
-        finder = RoleFinder(self.train, values, self.y, set(map(self.train.find, options.keep)))
-        finder.find_groups(is_settled=bool(options.group or options.time))
-        self.choices |= finder.choices
-        if not options.time:
-            groups = next((as_groups(self._codes(j)) for j in self.having(Role.GROUP)), None)
-            self.times = finder.find_time(None if groups is None else groups[: len(self.train)])
-            self.choices |= finder.choices
+        kept, n_train = set(map(self.train.find, options.keep)), len(self.train)
+        named = (as_groups(self._codes(j)[:n_train]) for j in self.having(Role.GROUP))
+        table = Evidence(self.train, values, self.y, kept, next(named, None), bool(options.time))
+        self.choices |= {j: RoleChoice(Role.FEATURE, "asked", False) for j in values if j in kept}
+        self.choices |= choose_roles(table)
+        if table.time in self.having(Role.TIME):
+            self.times = table.orders[table.time].timeline.readings[0]
 
     def _weights(self, datafile: DataFile, column: int) -> np.ndarray:
         weights = parse_numbers(datafile.columns[column], datafile.decimal).values
