@@ -17,7 +17,7 @@ OPTION = "--label names another"
 ONLY_CLASSIFIES = "kbench only classifies, and does no regression"
 
 
-def choose_label(datafile: DataFile, asked: str | None) -> tuple[int, Decision]:
+def choose_label(datafile: DataFile, asked: str | None, notes: list[str]) -> tuple[int, Decision]:
     def decided(column: int, why: str, is_guess: bool = False) -> tuple[int, Decision]:
         return column, Decision("label", f"column {datafile.name(column)}", why, OPTION, is_guess)
 
@@ -32,7 +32,8 @@ def choose_label(datafile: DataFile, asked: str | None) -> tuple[int, Decision]:
         return decided(declared[0], "the file says so")
     usable = [j for j in range(len(datafile.names)) if j not in datafile.declared.ignored]
     if len(named := [j for j in usable if datafile.names[j].lower() in LABEL_NAMES]) == 1:
-        return decided(named[0], "its name suggests it", is_guess=True)
+        notes.append(str((by_name := decided(named[0], "its name suggests it"))[1]))
+        return by_name
     others = _candidates(datafile, usable[:-1])
     why = "a guess: it is the last" + (
         f", but {some(others)} could be classes too" if others else ""
