@@ -21,6 +21,7 @@ from sklearn.utils.validation import (
 )
 
 from kbench.api.auto import AUTO, better_member
+from kbench.api.conventions import METRIC_NAMES, cv_results
 from kbench.api.stored import search_frame
 from kbench.data.columns.reading import Options, Reading
 from kbench.data.copies import with_copies_together
@@ -62,12 +63,13 @@ class Tuned(ClassifierMixin, BaseEstimator):
         A name as in a config, or any scikit-learn classifier. "auto" is what a run with no config
         would recommend: the blend, unless one of its members is clearly better on held-out rows.
     metric : str, default="error"
-        What the labels, or the probabilities, will be judged by.
+        What the labels, or the probabilities, will be judged by. scikit-learn's names do too, such as
+        "accuracy", "roc_auc" and "f1_macro".
     decision : {"probabilities", "method"}, default="probabilities"
         The method is tuned for good probabilities, and the metric's rule turns those into labels.
         With "method", or with class weights, it is tuned for the metric and gives its own labels.
     geometry : {"learned", "plain"}, default="learned"
-    grid : dict of str to list, optional
+    grid : dict of str to list, or a list of such, optional
         Replaces the method's own search space. An estimator that has none needs one to be tuned.
     params : dict, optional
         Parameters that are fixed, and so not searched. Those of "blend" are `members` and `weights`.
@@ -77,7 +79,7 @@ class Tuned(ClassifierMixin, BaseEstimator):
         By default five, of which large data scores fewer.
     positive : optional
         The class of interest, for the metrics that have one. By default the rarer of two.
-    random_state : int, default=0
+    random_state : int or RandomState, default=0
         Seeds the folds and the method.
 
     Attributes
@@ -92,6 +94,11 @@ class Tuned(ClassifierMixin, BaseEstimator):
     geometry_ : Geometry or None
     search_ : DataFrame
         Every setting that was tried.
+    best_score_ : float
+        The metric on the validation rows, with higher being better, so error is given as accuracy.
+    cv_results_, best_index_ : dict, int
+        As in `GridSearchCV`: `params`, `mean_test_score` and `rank_test_score`. The ranks follow what
+        was tuned for, which is log loss unless `decision` is "method".
 
     Examples
     --------
@@ -109,12 +116,12 @@ class Tuned(ClassifierMixin, BaseEstimator):
         metric: str = "error",
         decision: str = "probabilities",
         geometry: str = "learned",
-        grid: dict[str, Any] | None = None,
+        grid: dict[str, Any] | list[dict[str, Any]] | None = None,
         params: dict[str, Any] | None = None,
         scale: str | None = None,
         folds: int | None = None,
         positive: Any = None,
-        random_state: int | None = 0,
+        random_state: int | np.random.RandomState | None = 0,
     ) -> None:
         self.method = method
         self.metric = metric
@@ -131,7 +138,8 @@ class Tuned(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
         own = {"kernel": getattr(self.method, "kernel", None), **(self.params or {})}
-        kernels = named_kernels(own, self.grid, {}) & KERNELS.keys()
+        grids = self.grid if isinstance(self.grid, list | tuple) else [self.grid]
+        kernels = {name for grid in grids for name in named_kernels(own, grid, {})} & KERNELS.keys()
         tags.input_tags.pairwise = any(KERNELS[name].takes_matrix for name in kernels)
         return tags
 
@@ -143,10 +151,18 @@ class Tuned(ClassifierMixin, BaseEstimator):
         if sample.weights is not None:
             sample = sample.take(np.flatnonzero(sample.weights))
         self._model, self.method_ = fit_blend(recipe, sample), BLEND if names[1:] else names[0]
-        if self.method == AUTO and (found := better_member(self._model, METRICS[self.metric])):
+        metric = METRICS[recipe.members[0].tuning.metric]
+        if self.method == AUTO and (found := better_member(self._model, metric)):
             at, self._model = found
             names, self.method_ = [names[at]], names[at]
-        self._describe(dict(zip(names, self._model.members, strict=True)))
+        self._describe(members := dict(zip(names, self._model.members, strict=True)))
+        self.cv_results_ = cv_results(self._model, metric, self.best_params_)
+        self.best_index_ = int(self.cv_results_["rank_test_score"].argmin())
+        self.best_score_ = float(self.cv_results_["mean_test_score"][self.best_index_])
+        for name in (name for name, member in members.items() if member.fitted.ignored_weights):
+            warnings.warn(
+                f"{name} cannot take weights, so they count only in its tuning", stacklevel=2
+            )
         self._profile, self._about = (
             Profile.of(sample.X),
             {"method": self.method_, "rows": len(sample.y)},
@@ -229,17 +245,20 @@ class Tuned(ClassifierMixin, BaseEstimator):
         if groups is not None:
             members, _ = pd.factorize(np.ravel(groups), use_na_sentinel=False)
             data = replace(data, groups=members)
+        if self.metric == "f1_macro":
+            return data
         positive = None if self.positive is None else str(self.positive)
         return replace(data, positive=class_of_interest(positive, data))
 
     def _recipe(self, data: Dataset) -> tuple[list[str], BlendRecipe]:
         """With its members' names, from the keys that a config would have."""
+        seed = self.random_state
         keys = {
-            "seed": self.random_state,
+            "seed": seed.randint(2**31 - 1) if isinstance(seed, np.random.RandomState) else seed,
             "scale": self.scale,
             "geometry": self.geometry,
             "decision": self.decision,
-            "tuning": {"metric": self.metric, "folds": self.folds},
+            "tuning": {"metric": METRIC_NAMES.get(self.metric, self.metric), "folds": self.folds},
         }
         settings = Source(keys).parse(Settings)
         if not (isinstance(self.method, str) and self.method in (AUTO, BLEND)):
@@ -248,7 +267,7 @@ class Tuned(ClassifierMixin, BaseEstimator):
                 settings,
                 data,
             )
-            return [name], BlendRecipe([recipe], [1.0])
+            return [name], BlendRecipe([recipe._replace(wants_trials=True)], [1.0])
         if self.grid:
             raise InputError("a blend is not tuned; give it members that are")
         params = Source(self.params or {}).parse(BlendParams)
@@ -286,8 +305,13 @@ def _member(entry: Any, settings: Settings, data: Dataset) -> tuple[str, Recipe]
     entry = entry if isinstance(entry, dict) else {"method": entry}
     if is_named := isinstance(method := entry.get("method"), str):
         check_name(method)
-    spec = Source(entry | {"method": method if is_named else type(method).__name__}).parse(
-        MethodSpec
+    keys = entry | {"method": method if is_named else type(method).__name__}
+    grids = (
+        entry.get("grid") if isinstance(entry.get("grid"), list | tuple) else [entry.get("grid")]
     )
-    ref = find_method(method, spec.params, spec.grid, {}, Path())
-    return spec.name, recipe_for(settings, spec, ref, data)
+    spec, *_ = specs = [Source(keys | {"grid": grid}).parse(MethodSpec) for grid in grids or [{}]]
+    parts = tuple(each.grid or {} for each in specs)
+    names = dict.fromkeys(name for part in parts for name in part)
+    whole = {name: [value for part in parts for value in part.get(name, ())] for name in names}
+    ref = find_method(method, spec.params, whole if specs[1:] else spec.grid, {}, Path())
+    return spec.name, recipe_for(settings, spec, ref._replace(parts=parts), data)

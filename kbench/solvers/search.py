@@ -20,6 +20,13 @@ class ValidationLoss(NamedTuple):
     mean: float
     variance: float  # of that mean, with the group as the unit
     error: float
+    score: float = math.nan  # by another metric, if the judge was asked for one
+
+
+class Trial(NamedTuple):
+    setting: dict[str, Any]
+    loss: ValidationLoss
+    n_folds: int
 
 
 class SearchLog(NamedTuple):
@@ -123,7 +130,7 @@ class Search:
 
     def final(self, point: Position) -> ValidationLoss:
         """On all the folds that it was scored on."""
-        return self.losses[point][self._n_scored(point)]
+        return FAILED if point in self.failures else self.losses[point][self._n_scored(point)]
 
     def open_edges(self, best: Position) -> list[str]:
         """Parameters whose best value ends its axis while the score is still improving."""
@@ -148,12 +155,15 @@ class Search:
 
     def log(self) -> SearchLog:
         points = sorted(self.losses)
-        losses = [FAILED if point in self.failures else self.final(point) for point in points]
         return SearchLog(
             np.array(points, np.int32),
-            np.array([(loss.mean, loss.error) for loss in losses]),
+            np.array([(loss.mean, loss.error) for loss in map(self.final, points)]),
             np.array(list(map(self._n_scored, points)), np.int32),
         )
+
+    def trials(self) -> list[Trial]:
+        points = sorted(self.losses)
+        return [Trial(self.setting(p), self.final(p), self._n_scored(p)) for p in points]
 
     def _around(self, centre: Position) -> Iterable[Position]:
         ranges = [

@@ -8,7 +8,7 @@ import numpy as np
 
 from kbench.data.splits import Split
 from kbench.methods.models.compact import FLOAT_BYTES
-from kbench.solvers.search import SearchLog
+from kbench.solvers.search import SearchLog, Trial
 from kbench.tuning.aim import Aim, aim_of
 from kbench.tuning.folds import Folds
 from kbench.tuning.geometry import LearntGeometry, learn_geometry
@@ -28,6 +28,7 @@ class Choice(NamedTuple):
     log: SearchLog | None = None
     geometry_seconds: float | None = None  # if one was learnt
     scores: Sequence[np.ndarray] = ()  # on the search's folds, if a calibrator may use them
+    trials: Sequence[Trial] = ()  # if the recipe wants them
 
     @property
     def learnt_geometry(self) -> Geometry | None:
@@ -62,7 +63,7 @@ def choose(
         folds = Folds(sample, splits or recipe.splits(sample), preparation)
         all_folds = splits is not None or recipe.tuning.folds is not None
         with warnings.catch_warnings(action="ignore"):
-            found = Tuner(method, aim, folds, all_folds).tune(sweeps)
+            found = Tuner(method, aim, folds, all_folds, recipe.wants_trials).tune(sweeps)
     fixed, are_scores = recipe.method.params, aim.objective.needs != "labels"
     has_own_scale = method.contract.class_scores or not method.contract.path
     may_calibrate = are_scores and has_own_scale and splits is None
@@ -75,8 +76,9 @@ def choose(
             log,
             seconds,
             kept if may_calibrate else (),
+            trials,
         )
-        for setting, search, log, kept in found
+        for setting, search, log, kept, trials in found
     ]
 
 

@@ -1,5 +1,7 @@
 """Choosing the rule that turns probabilities into labels."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.special import expit
 
@@ -41,6 +43,12 @@ def rule_for(metric: Metric, rows: Predictions) -> Rule:
     losses = np.nan_to_num(list(map(expected_loss, rules)), nan=np.inf)
     tied = np.flatnonzero(losses == losses.min())  # rules that label all these rows alike
     return rules[tied[len(tied) // 2]]
+
+
+def ruled_score(metric: Metric, rows: Predictions) -> float:
+    """Of held-out probabilities, and of the labels that the metric's rule gives them."""
+    assert rows.scores is not None
+    return metric.score(replace(rows, predicted=rule_for(metric, rows).labels(rows.scores)))
 
 
 def _leaning(counts: np.ndarray, power: float) -> Likeliest:

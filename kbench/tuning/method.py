@@ -67,8 +67,11 @@ class Method:
         params = self.template.get_params()
         self.left_open = [name for name in self.contract.tunes_itself if params[name] == "auto"]
         self.fixed = {name: each for name, each in self.fixed.items() if name not in self.left_open}
+        self.parts: list[Grid | None] = [None]
         if self.grid is not None:
-            self.grid = {name: ["auto"] for name in self.left_open} | self.grid
+            left_open = {name: ["auto"] for name in self.left_open}
+            self.parts = [left_open | part for part in ref.parts or [self.grid]]
+            self.grid = left_open | self.grid
 
     @property
     def is_tuned(self) -> bool:

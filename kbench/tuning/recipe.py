@@ -21,6 +21,9 @@ class MethodRef(NamedTuple):
     params: dict[str, Any]  # fixed
     grid: dict[str, list[Any]] | None  # None: the method's own search space
     kernels: tuple[tuple[str, Code], ...] = ()  # the user's functions, by their names in the config
+    parts: tuple[
+        dict[str, list[Any]], ...
+    ] = ()  # if any, only these parts of the grid are searched
 
     @property
     def codes(self) -> list[Code]:
@@ -57,6 +60,7 @@ class Recipe(NamedTuple):
     insists_on_geometry: bool = False  # even for a method that says that it takes none
     goal: Goal | None = None  # in place of the metric's rule
     wants_probabilities: bool = True
+    wants_trials: bool = False  # each setting's score by the metric, though it is tuned for another
     place: Place = FIRST_PLACE  # each split of a run has seeds of its own
 
     @property

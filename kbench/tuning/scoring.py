@@ -14,6 +14,7 @@ from kbench.support import thresholds
 from kbench.support.parallel import blocks
 from kbench.support.space import Setting
 from kbench.tuning.calibration import fit_calibrator
+from kbench.tuning.deciding import ruled_score
 from kbench.tuning.folds import Fold, Folds
 from kbench.tuning.method import Method
 from kbench.tuning.metrics import ERROR, Metric, Predictions
@@ -46,17 +47,24 @@ class PooledJudge:
     `calibrates` are calibrated here too, by one calibrator for all the folds.
     """
 
-    def __init__(self, metric: Metric, folds: Folds, calibrates: bool) -> None:
-        self.metric, self.calibrates = metric, calibrates
+    def __init__(
+        self, metric: Metric, folds: Folds, calibrates: bool, also: Metric | None = None
+    ) -> None:
+        self.metric, self.calibrates, self.also = metric, calibrates, also
         self.truths = [folds.sample.truth(split.test) for split in folds.splits]
         self._pooled_truth = cache(lambda n_folds: Predictions.pooled(self.truths[:n_folds]))
 
     def __call__(self, answers: list[list[np.ndarray]]) -> list[ValidationLoss]:
         truth = self._pooled_truth(len(answers[0]))
         if self.metric.row_losses is None:
-            return self._of_whole(answers, truth)
-        parts = blocks(len(answers), 1 + thresholds.BLOCK_ENTRIES // len(truth.rows))
-        return [loss for part in parts for loss in self._of_rows(answers[part], truth)]
+            losses = self._of_whole(answers, truth)
+        else:
+            parts = blocks(len(answers), 1 + thresholds.BLOCK_ENTRIES // len(truth.rows))
+            losses = [loss for part in parts for loss in self._of_rows(answers[part], truth)]
+        if (also := self.also) is None:
+            return losses
+        scores = (ruled_score(also, self._predictions(own, truth)) for own in answers)
+        return [loss._replace(score=score) for loss, score in zip(losses, scores, strict=True)]
 
     def _predictions(self, answers: list[np.ndarray], truth: Predictions) -> Predictions:
         joined = np.concatenate(answers)

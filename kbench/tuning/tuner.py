@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kbench.data.dataset import is_skewed
-from kbench.solvers.search import Position, Search, SearchLog
+from kbench.solvers.search import Position, Search, SearchLog, Trial
 from kbench.support import thresholds
 from kbench.support.errors import FitError
 from kbench.support.parallel import pmap
@@ -17,6 +17,7 @@ from kbench.tuning.aim import Aim
 from kbench.tuning.clock import CLOCK
 from kbench.tuning.folds import Folds
 from kbench.tuning.method import Method
+from kbench.tuning.metrics import ERROR
 from kbench.tuning.records import SearchResult
 from kbench.tuning.scoring import PooledJudge, answers_on
 
@@ -29,6 +30,7 @@ class Searched(NamedTuple):
     search: SearchResult | None = None  # None if there was nothing to choose, or nothing to go by
     log: SearchLog | None = None
     answers: Sequence[np.ndarray] = ()  # the setting's own on the first folds, if they were kept
+    trials: Sequence[Trial] = ()  # if they were asked for
 
 
 class Tuner:
@@ -38,13 +40,21 @@ class Tuner:
     data scores only some folds, unless `all_folds` is set.
     """
 
-    def __init__(self, method: Method, aim: Aim, folds: Folds, all_folds: bool) -> None:
-        self.method, self.aim, self.folds = method, aim, folds
+    def __init__(
+        self, method: Method, aim: Aim, folds: Folds, all_folds: bool, wants_trials: bool = False
+    ) -> None:
+        self.method, self.aim, self.folds, self.wants_trials = method, aim, folds, wants_trials
         grid, train = method.grid, folds.whole
-        self.is_exhaustive = grid is not None and ["auto"] not in grid.values()
+        self.is_exhaustive = all(
+            part is not None and ["auto"] not in part.values() for part in method.parts
+        )
         self.is_default = grid is None
         self._calibrates = aim.calibrates and aim.objective.needs == "probabilities"
-        self.spaces = method.spaces(grid, train.X, train.y, train.reservation)
+        self.spaces = [
+            space
+            for part in method.parts
+            for space in method.spaces(part, train.X, train.y, train.reservation)
+        ]
         if self.is_default and aim.has_rule and is_skewed(np.bincount(train.y, train.weights)):
             further = method.contract.space_for_rare_classes.items()
             self.spaces[0] |= {name: axis for name, axis in further if name not in method.fixed}
@@ -70,7 +80,9 @@ class Tuner:
 
     def _tune(self, variants: Sequence[Setting]) -> Searched:
         """For the first variant. Every path also scores the others, which come later."""
-        has_choice = any(len(axis.values) > 1 for axis in self.spaces[0].values())
+        has_choice = self.spaces[1:] or any(
+            len(each.values) > 1 for each in self.spaces[0].values()
+        )
         if not (self.n_folds and has_choice):
             return Searched({**variants[0], **self._without_validation()})
         found, failures = [], []
@@ -84,7 +96,8 @@ class Tuner:
         results = [each.search for each in found if each.search]
         best = min(range(len(found)), key=lambda at: results[at].validation_loss)
         tried = sum(result.tried for result in results)
-        return found[best]._replace(search=replace(results[best], tried=tried))
+        trials = [trial for each in found for trial in each.trials]
+        return found[best]._replace(search=replace(results[best], tried=tried), trials=trials)
 
     def _search(self, space: Space, variants: Sequence[Setting]) -> Searched:
         is_slow_to_judge = self._is_slow_to_judge(space)
@@ -98,7 +111,7 @@ class Tuner:
         else:
             coarse = search.coarse(MOST_CALIBRATED if is_slow_to_judge else math.inf)
             best = self._race(search, coarse, variants)
-        loss, _, error = search.final(best)
+        loss, _, error, _ = search.final(best)
         result = SearchResult(
             seconds=0.0,
             tried=len(search.losses),
@@ -112,7 +125,8 @@ class Tuner:
             objective=self.aim.objective.name,
         )
         setting = {**variants[0], **search.setting(best)}
-        return Searched(setting, result, search.log(), search.answers.get(best, ()))
+        trials = search.trials() if self.wants_trials else ()
+        return Searched(setting, result, search.log(), search.answers.get(best, ()), trials)
 
     def _is_slow_to_judge(self, space: Space) -> bool:
         """However quick its settings are to fit, as the SGF network's hundreds are."""
@@ -145,7 +159,9 @@ class Tuner:
         def answer(which: list[int], settings: list[Setting]) -> list[list[np.ndarray | Exception]]:
             return pmap(lambda at: self._answers(folds, at, variants, settings), which, on_threads)
 
-        judge = PooledJudge(self.aim.objective, folds, self._calibrates)
+        metric, objective = self.aim.metric, self.aim.objective
+        also = metric if self.wants_trials and metric not in (objective, ERROR) else None
+        judge = PooledJudge(objective, folds, self._calibrates, also)
         return Search(space, answer, judge, n_folds, is_costly)
 
     def _answers(

@@ -52,8 +52,8 @@ def _single(value: Any) -> Any:
 
 
 def _choices(value: Any) -> list[Any]:
-    if isinstance(value, range) or hasattr(value, "tolist"):  # from Python, not from YAML
-        value = list(value) if isinstance(value, range) else value.tolist()
+    if isinstance(value, range | tuple) or hasattr(value, "tolist"):  # from Python, not from YAML
+        value = list(value) if isinstance(value, range | tuple) else value.tolist()
     distinct = {repr(each): each for each in expand(value)}
     if not distinct:
         raise ValueError("a list of values must not be empty")
