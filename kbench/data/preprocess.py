@@ -112,7 +112,7 @@ class Preprocessor(NamedTuple):
     def fit(
         cls, X: np.ndarray, columns: Sequence[Column], scale: str, shares: Shares | None = None
     ) -> "Preprocessor":
-        is_text = np.array([column.categories is not None for column in columns])
+        is_text = np.array([column.categories is not None for column in columns], bool)
         source = np.flatnonzero(~is_text)
         numbers = np.asarray(X[:, source] if is_text.any() else X, float)
         fill = medians(numbers)
