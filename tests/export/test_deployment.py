@@ -147,6 +147,37 @@ def test_c_and_onnx_predict_as_python_does(case, n_classes, tmp_path):
     assert footprint.constant_bytes == info.model_bytes <= CASES[case][1].get("max_bytes", np.inf)
 
 
+@pytest.mark.parametrize(("case", "n_classes"), [("full-map", 4), ("boosting", 2), ("compact", 2)])
+def test_shares_reach_c_and_onnx(case, n_classes, tmp_path, monkeypatch):
+    monkeypatch.setattr("kbench.support.thresholds.MOST_INDICATORS", 3)
+    data = table(n_classes)
+    towns = np.where(np.arange(400) % 9, data.y * 5 + np.arange(400) % 7, np.nan)
+    towns[-3:] = -2, 29, 1000
+    columns = [*data.columns, Column("town", 4, list(map(str, range(30))))]
+    data = replace(data, X=np.c_[data.X, towns], columns=columns, file_width=6)
+    model, info = exported(case, data)
+    assert model.members[0].preprocessor.shares.shape == (n_classes - 1, 32)
+    footprint = assert_all_formats_agree(model, data.X, tmp_path)
+    assert footprint.constant_bytes == info.model_bytes <= CASES[case][1].get("max_bytes", np.inf)
+
+
+def test_dates_and_durations_reach_c_and_onnx_in_seconds(kbench, tmp_path):
+    rng = np.random.default_rng(0)
+    age, wait = rng.integers(1500, size=400), rng.integers(7200, size=400)
+    signup = pd.Timestamp("2024-01-01") - pd.to_timedelta(age, "D")
+    frame = pd.DataFrame(
+        {"signup": signup.strftime("%d.%m.%Y"), "wait": pd.to_timedelta(wait, "s")}
+    )
+    frame.assign(label=age / 1500 + wait / 7200 > 1).to_csv("data.csv", index=False)
+    kbench("run", "data.csv", "--keep", "signup", "--methods", "logistic")
+    assert kbench.results()[0]["error"] < 0.03
+    kbench("export", "-o", "model.npz")
+    model, X = load_model("model.npz"), np.c_[(signup - pd.Timestamp(0)).total_seconds(), wait]
+    np.testing.assert_array_equal(model.predict(frame.assign(signup=signup)), model.choose(X))
+    assert_all_formats_agree(model, X, tmp_path)
+    assert '"signup", in "seconds since 1970-01-01 UTC"' in Path("model.h").read_text()
+
+
 @pytest.mark.parametrize(("n_classes", "metric"), [(2, "f1"), (4, "balanced_error")])
 def test_a_blend_of_every_kind_of_model_is_one_file(n_classes, metric, tmp_path):
     data = replace(table(n_classes), positive=1)
