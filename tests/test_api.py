@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import clone
-from sklearn.model_selection import cross_val_score
+from sklearn.datasets import make_moons
+from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Normalizer
@@ -15,6 +16,8 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import kbench as package
 from kbench import SupportVectorMachine, Tuned
+from kbench.data.dataset import Dataset
+from kbench.tuning.sample import Sample
 
 
 def table(n_rows=200, seed=0):
@@ -88,3 +91,39 @@ def test_bad_input_from_python_is_named(kbench):
         package.run(np.eye(3), [0, 1])
     with pytest.raises(ValueError, match="unknown method 'svn'"):
         Tuned("svn").fit(np.eye(4), [0, 1, 0, 1])
+
+
+@pytest.mark.parametrize("metric", ["accuracy", "balanced_accuracy", "f1_macro"])
+def test_tuned_scores_a_list_of_grids_as_grid_search_does(metric):
+    X, y = make_moons(200, noise=0.3, random_state=0)
+    grids = [{"kernel": ["linear"], "C": (0.01,)}, {"C": (1, 10), "gamma": np.array([0.01, 1])}]
+    model = Tuned(
+        SVC(), grid=grids, metric=metric, decision="method", geometry="plain", scale="none"
+    )
+    results, data = model.fit(X, y).cv_results_, Dataset.of_arrays("d", X, y, 0, "none")
+    splits = model._recipe(data)[1].members[0].splits(Sample.of(data))
+    oracle = GridSearchCV(SVC(), grids, scoring=metric, cv=splits).fit(X, y)
+    assert model.best_params_ == oracle.best_params_ == results["params"][model.best_index_]
+    assert model.best_score_ == pytest.approx(oracle.best_score_, abs=0.002)
+    theirs = oracle.cv_results_
+    for setting, score in zip(results["params"], results["mean_test_score"], strict=True):
+        assert score == pytest.approx(
+            theirs["mean_test_score"][theirs["params"].index(setting)], abs=0.003
+        )
+    assert len(pd.DataFrame(results)) == 5
+
+
+@pytest.mark.parametrize(
+    ("method", "metric", "low", "high"),
+    [("svm", "error", 0.8, 1), ("klr", "roc_auc", 0.9, 1), ("ard", "neg_log_loss", -0.5, -0.1)],
+)
+def test_the_best_score_is_in_the_metric_whatever_was_tuned_for(method, metric, low, high):
+    X, y = make_moons(200, noise=0.3, random_state=0)
+    model = Tuned(method, metric=metric, positive=1, random_state=np.random.RandomState(0))
+    assert low < model.fit(X, y * 1.0).best_score_ < high
+
+
+def test_no_weight_is_ignored_in_silence():
+    X, y = table()
+    with pytest.warns(UserWarning, match="knn cannot take weights"):
+        Tuned("knn").fit(X, y, sample_weight=np.arange(len(y)) + 1)
