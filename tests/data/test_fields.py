@@ -81,12 +81,15 @@ def test_lines_that_describe_the_columns_are_no_rows(lines):
 def test_a_survey_of_words_alone_loses_its_questions_and_no_answer():
     answers = "agree,no,u\ndisagree,yes,v\nagree,yes,u\ndisagree,no,u\n" * 9
     assert len(read(f"Q1,Q2,Q3\nDo you?,Did you?,Will you?\n{answers}").y) == 36
-    assert len(read(f"Q1,Q2,Q3\nunsure,maybe,v\n{answers}").y) == 37
+    assert len(read(f"Q1,Q2,Q3\nunsure,maybe,w\n{answers}").y) == 37
+    assert len(read(f"Q1,,Q3\nagree,yes,Response\n{answers}").y) == 36
 
 
 def test_a_first_row_with_slips_is_not_taken_for_a_header():
     with pytest.raises(InputError, match="line 2, column x1: 'one'"):
         read(f"{HEADER}\none,two,three,four,ash\n{BODY}")
+    with pytest.raises(InputError, match="line 2, column x1: 'n.d.'"):
+        read(f"{HEADER}\nn.d.,n.d.,,,elm\n{BODY}")
 
 
 def test_merged_cells_hold_for_each_of_their_rows():

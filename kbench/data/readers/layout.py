@@ -24,6 +24,7 @@ from kbench.support.errors import InputError
 Row = Sequence[str]
 SAMPLE_ROWS = 200
 MOST_SUBHEADERS = 3
+SURVEY_WORDS = {"Response", "Open-Ended Response"}  # that SurveyMonkey writes under its questions
 PROBED_COLUMNS = 30  # at each end of a row
 HEADER_OPTION = "--header LINE names another, and --header 0 says that there is none"
 
@@ -91,11 +92,13 @@ def find_layout(
         for at in used
         if at < start.row
     ]
-    first = start.row + start.is_header
-    for at in [at for at in used if at >= first][:MOST_SUBHEADERS] if start.is_header else ():
-        if not _is_subheader(rows[at], [rows[i] for i in used if i > at], probed, numeric, known):
+    first, may_skip = start.row + start.is_header, start.is_header and known.header is None
+    for at in [at for at in used if at >= first][:MOST_SUBHEADERS] if may_skip else ():
+        if not _is_subheader(rows[at], [rows[i] for i in used if i > at], numeric):
             break
-        notes.append(f"{path}: skipped line {records[at][0]}, which describes the columns")
+        notes.append(
+            f"{path}: skipped line {records[at][0]}, which describes the columns (--header LINE skips none)"
+        )
         first = at + 1
     choice = f"line {records[start.row][0]}" if start.is_header else "none"
     decision = Decision("header", choice, start.why, HEADER_OPTION, not start.is_sure)
@@ -171,17 +174,19 @@ def _find_start(
     return Start(start, *_judge_row([field.strip() for field in rows[start]], below, known))
 
 
-def _is_subheader(
-    row: Row, below: list[Row], probed: list[int], numeric: list[int], known: Expected
-) -> bool:
-    """As a survey's questions are: no number or category in it, but new words in place of several."""
-    n_new = 0
-    for j in (j for j in probed if j < len(row) and row[j].strip().lower() not in MISSING):
-        field, column = row[j].strip(), {other[j].strip() for other in below if j < len(other)}
-        if is_number(split_unit(field)[0]) or field in column or field.lower() in known.words:
-            return False
-        n_new += j in numeric or len(column) < len(below) / 4
-    return n_new > 1
+def _is_subheader(row: Row, below: list[Row], numeric: list[int]) -> bool:
+    """It has questions, or several different words where numbers belong, and nothing of the data."""
+    fields = {j: each for j, each in enumerate(row) if each.strip().lower() not in MISSING}
+    new = {
+        j: each
+        for j, each in fields.items()
+        if all(each not in other[j : j + 1] for other in below)
+    }
+    if SURVEY_WORDS & set(new.values()):
+        return True
+    if new != fields or any(is_number(split_unit(each)[0]) for each in new.values()):
+        return False
+    return len({each for j, each in new.items() if j in numeric or each.endswith(("?", "}"))}) > 1
 
 
 def _mostly_numbers(fields: Row) -> bool:
