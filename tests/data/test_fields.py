@@ -145,3 +145,13 @@ def test_one_category_and_a_label_are_a_table():
         )
         == 1
     )
+
+
+def test_records_that_are_merged_over_two_rows_count_once():
+    book = openpyxl.Workbook()
+    for at, row in enumerate([list(FRAME.columns), *FRAME.to_numpy().tolist()]):
+        for j, value in enumerate(row, 1):
+            book.active.cell(2 * at + 1, j, value)
+            book.active.merge_cells(None, 2 * at + 1, j, 2 * at + 2, j)
+    book.save("data.xlsx")
+    np.testing.assert_array_equal(read(None, "data.xlsx").X, X)

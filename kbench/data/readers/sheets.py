@@ -32,8 +32,9 @@ def read_sheet(path: Path, known: Expected) -> Iterator[DataFile]:
             for row in sheet.to_python(skip_empty_area=False)
         ]
         # Only downwards: a title that spans the columns would otherwise pass for their names.
+        # A row that only continues the one above stays empty.
         for (top, column), (bottom, _) in sheet.merged_cell_ranges if has_merges else ():
-            for row in rows[top + 1 : bottom + 1]:
+            for row in filter(filled, rows[top + 1 : bottom + 1]):
                 row[column : column + 1] = rows[top][column : column + 1]
         if sum(filled(row) > 1 for row in rows[:SAMPLE_ROWS]) > 1:
             break
