@@ -39,8 +39,9 @@ DIRECTIVES = (  # of `strptime`, in the order that they are looked for; the last
     (r"\d\d?", "{}"),
 )
 ISO = re.compile(r"(\d{4}-\d\d?(-\d\d?)?|\d{8}(?=T))([T ][\d:.]+(Z| ?[-+][\d:]+)?)?")
+SPAN = r"(\d+(\.\d+)? ?(days?|hours?|h|minutes?|min|m|seconds?|sec|s)(?![a-z]) ?)"
 DURATION = re.compile(  # 3 days 04:05:06, 27:10:05, P1DT2H or 1h 30m
-    r"-?\d+ days?(,? \+?\d+:\d\d:[\d.]+)?|\d+:\d\d:[\d.]+|P\w*T[\w.]+|(\d+ ?(h|m|min|s)\b ?){2,}"
+    rf"-?\d+ days?(,? \+?\d+:\d\d:[\d.]+)?|\d+:\d\d:[\d.]+|P(\d+D|\w*T[\w.]+)|{SPAN}{{2,}}"
 )
 ORDINAL = re.compile(r"(?<=\d)(st|nd|rd|th)\b")
 FEWEST_DATES = 11  # fewer serve as categories
@@ -64,14 +65,20 @@ def look_like_dates(spellings: Sequence[str], fewest: int = FEWEST_DATES) -> boo
 
 
 def look_like_durations(spellings: Sequence[str]) -> bool:
-    return sum(bool(DURATION.fullmatch(name)) for name in spellings) > MOST * len(spellings)
+    """15m alone could be metres."""
+    is_any_plain = any(map(DURATION.fullmatch, spellings))
+    return is_any_plain and sum(map(_is_duration, spellings)) > MOST * len(spellings)
+
+
+def _is_duration(spelling: str) -> bool:
+    return bool(DURATION.fullmatch(spelling) or re.fullmatch(SPAN, spelling))
 
 
 def seconds_of_durations(spellings: Sequence[str]) -> np.ndarray:
     """NaN for anything else, such as a bare number, whose unit is unknown."""
     import pandas as pd
 
-    known = [each if DURATION.fullmatch(each) else "" for each in spellings]
+    known = [each if _is_duration(each) else "" for each in spellings]
     return np.array(pd.to_timedelta(known, errors="coerce").total_seconds())
 
 
@@ -148,7 +155,7 @@ def read_timeline(numbers: np.ndarray, spellings: Sequence[str] | None) -> Timel
         numbers = np.where(present, np.searchsorted(distinct, numbers), np.nan)
     timeline = Timeline([numbers])
     if spellings:
-        timeline = read_dates(numbers, spellings)
+        timeline = read_dates(numbers, spellings, only_order=True)
     elif present.any() and (odd := _placeholder(numbers[present])) is not None:
         problem = f"holds '{odd:.0f}', which is not a date like the others"
         timeline = Timeline([np.where(numbers == odd, np.nan, numbers)], problem)
@@ -162,8 +169,8 @@ def read_timeline(numbers: np.ndarray, spellings: Sequence[str] | None) -> Timel
     return timeline._replace(problem=f"is empty in {n_empty}; fill them or remove them")
 
 
-def read_dates(positions: np.ndarray, spellings: Sequence[str]) -> Timeline:
-    """Under each of the formats that read the most rows, until just one of those is left."""
+def read_dates(positions: np.ndarray, spellings: Sequence[str], only_order: bool) -> Timeline:
+    """By the format that reads the most rows. Others must give the same times, or the same order."""
     present, codes = ~np.isnan(positions), np.nan_to_num(positions, nan=-1).astype(int)
     by_format = {f: np.append(each, np.nan)[codes] for f, each in _readings(spellings).items()}
     unread = {format: int(np.isnan(each[present]).sum()) for format, each in by_format.items()}
@@ -178,7 +185,14 @@ def read_dates(positions: np.ndarray, spellings: Sequence[str]) -> Timeline:
     if fewest:
         odd = spellings[codes[(np.isnan(readings[0]) & present).argmax()]]
         return Timeline(readings, f"holds '{odd}', which is not a date like the others")
-    if len({np.argsort(each, kind="stable").tobytes() for each in readings}) > 1:
+    if not only_order and "%y" in formats[0] and np.nanmax(readings[0]) > EPOCH_SECONDS[1]:
+        return Timeline(
+            readings, "has years of two digits, whose century is unclear; write 2024-12-31"
+        )
+    if (
+        len({(each.argsort(kind="stable") if only_order else each).tobytes() for each in readings})
+        > 1
+    ):
         formats = [
             each for each in formats if is_in_order(by_format[each])
         ]  # as only the right one is

@@ -134,7 +134,7 @@ class Reading:
         positions, spellings, kind, record = values = self.values[column]
         if kind != Kind.DATE or not spellings:
             return values
-        (seconds, *_), problem, format = read_dates(positions, spellings)
+        (seconds, *_), problem, format = read_dates(positions, spellings, only_order=False)
         if problem:
             raise InputError(f"{self.train.path}: column {self.train.name(column)} {problem}")
         return Values(seconds, None, kind, record._replace(quantity="date", date_format=format))
