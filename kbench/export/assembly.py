@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from kbench.data.dataset import Column, Dataset
 from kbench.export.file import ExportedModel
 from kbench.export.member import Member
@@ -23,7 +25,14 @@ class Layout(NamedTuple):
 
     @classmethod
     def of(cls, data: Dataset) -> "Layout":
-        return cls(data.columns, data.classes, data.label, data.file_width, data.decimal)
+        spans = (
+            np.transpose([np.fmin.reduce(data.X), np.fmax.reduce(data.X)]).astype(float).tolist()
+        )
+        columns = [
+            column if column.categories else column._replace(span=span)
+            for column, span in zip(data.columns, spans, strict=True)
+        ]
+        return cls(columns, data.classes, data.label, data.file_width, data.decimal)
 
 
 def exported(model: Blend, data: Layout, profile: Profile, about: dict[str, Any]) -> ExportedModel:
@@ -34,17 +43,12 @@ def exported(model: Blend, data: Layout, profile: Profile, about: dict[str, Any]
     if any(member.core is None for member in members):
         raise InputError(f"kbench cannot write {about['method']}: {ONLY_PORTABLE}")
     params = [member.choice.params for member in model.members]
-    spans = profile.quantiles[:, [0, -1]].tolist()
-    columns = [
-        column if column.categories else column._replace(span=span)
-        for column, span in zip(data.columns, spans, strict=True)
-    ]
     converged = all(member.converged for member in model.members)
     return ExportedModel(
         members=members,
-        columns=columns,
+        columns=data.columns,
         classes=data.classes,
-        label=(data.label or Column("label", len(columns)))._replace(categories=data.classes),
+        label=(data.label or Column("label", len(data.columns)))._replace(categories=data.classes),
         file_width=data.file_width,
         decimal=data.decimal,
         about=about | {"params": params if len(params) > 1 else params[0], "converged": converged},

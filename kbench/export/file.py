@@ -1,6 +1,7 @@
 """The model file: a NumPy archive with a JSON header, and no pickles."""
 
 import json
+import warnings
 from collections import ChainMap
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -75,7 +76,7 @@ class ExportedModel:
         return np.sum([each.weight * each.probabilities(encoded) for each in self.members], axis=0)
 
     def _encode(self, X: Any) -> np.ndarray:
-        return encode_rows(X, self.columns, self.label, self.file_width)
+        return encode_rows(X, self.columns, self.label, self.file_width, self.decimal)
 
     def check(self) -> None:
         """Raise `ValueError` unless all its parts fit together."""
@@ -127,16 +128,21 @@ class ExportedModel:
         write_archive(path, header, arrays)
 
 
-def encode_rows(X: Any, columns: list[Column], label: Column, file_width: int) -> np.ndarray:
+def encode_rows(
+    X: Any, columns: list[Column], label: Column, file_width: int, decimal: str
+) -> np.ndarray:
     """An array of numbers that a model can take as it is spares the import of the readers."""
     is_numeric = isinstance(X, np.ndarray) and X.dtype.kind in "biuf"
     is_plain = is_numeric and X.shape[1:] == (len(columns),) and not np.isinf(X).any()
     if is_plain and not any(column.categories for column in columns):
         return X
     from kbench.data.readers.frames import datafile_of
-    from kbench.export.matching import encode
+    from kbench.export.matching import doubts, encode
 
-    return encode(datafile_of(X), columns, label, file_width)
+    encoded = encode(datafile_of(X, decimal=decimal), columns, label, file_width)
+    for doubt in doubts(encoded, columns):
+        warnings.warn(doubt, stacklevel=4)
+    return encoded
 
 
 def _stored(members: list[Member]) -> tuple[Header, Arrays]:

@@ -1,8 +1,7 @@
 """New rows as a model's columns."""
 
 import re
-import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from decimal import Decimal
 
@@ -11,13 +10,15 @@ import numpy as np
 from kbench.data.columns.quantities import TRUTH, read_quantities
 from kbench.data.columns.values import is_ordinary_word, plain_spelling
 from kbench.data.dataset import Column
-from kbench.data.readers.datafile import IN_MEMORY, DataFile, Fields, Kind
+from kbench.data.readers.datafile import DataFile, Fields, Kind
 from kbench.data.readers.fields import NO_CATEGORY, is_number, parse_numbers, parse_text
+from kbench.data.shares import has_many_levels
 from kbench.support.errors import InputError
 
 UNSEEN = -2.0  # matches no indicator, not even that of a missing field
 AMBIGUOUS = -3.0
-BLANKED_BY_PANDAS = ("None", "NA", "N/A", "n/a", "null", "NULL", "NaN", "nan")
+BLANKED_BY_PANDAS = {"None", "NA", "N/A", "n/a", "null", "NULL", "NaN", "nan"}
+FEWEST_JUDGED = 10  # rows
 
 
 def has_names(columns: Sequence[Column]) -> bool:
@@ -63,7 +64,7 @@ def labels_in(
 
 
 def _categories(datafile: DataFile, at: int, categories: list[str]) -> np.ndarray:
-    """Refuses what cannot be matched, and warns of what pandas may have lost."""
+    """An unseen category is ordinary, but another kind of value is refused."""
     place, fields = f"{datafile.path}: column {datafile.name(at)}", datafile.columns[at]
     positions = _positions(fields, categories)
     if (is_unclear := positions == AMBIGUOUS).any():
@@ -72,19 +73,11 @@ def _categories(datafile: DataFile, at: int, categories: list[str]) -> np.ndarra
             "categories of training; give it as text, spelt as it was there"
         )
     if (positions == UNSEEN).any() and not any(map(is_number, categories)):
-        numbers = parse_numbers(fields, datafile.decimal)
-        if not len(numbers.words) or datafile.declared.kinds.get(at) == Kind.DURATION:
+        is_typed = datafile.declared.kinds.get(at) in (Kind.CATEGORY, Kind.DURATION)
+        if is_typed or not len(parse_numbers(fields, datafile.decimal).words):
             raise InputError(
-                f"{place} holds numbers, but held text such as '{categories[0]}' in training"
+                f"{place} holds numbers or flags, but held text such as '{categories[0]}' in training"
             )
-    if datafile.path == IN_MEMORY and np.isnan(positions).any():
-        for lost in (each for each in BLANKED_BY_PANDAS if each in categories):
-            if categories.index(lost) not in positions:
-                warnings.warn(
-                    f"column {datafile.name(at)} has blanks, but not its category '{lost}'. If pandas "
-                    "read that as missing, read the file with keep_default_na=False",
-                    stacklevel=2,
-                )
     return positions
 
 
@@ -143,3 +136,22 @@ def _places(
 def _holds_labels(fields: Fields, label: Column) -> bool:
     """Guards against an extra column, such as an ID, being mistaken for the label's place."""
     return bool(np.mean(_positions(fields, label.categories or []) != UNSEEN) > 0.5)
+
+
+def doubts(X: np.ndarray, columns: Sequence[Column]) -> Iterator[str]:
+    """The gross changes that a caller in Python must hear of. `predict` has a finer guard."""
+    for values, column in zip(X.T, columns, strict=True):
+        known, name = values[~np.isnan(values)], f"column {column.name}"
+        if column.categories is None:
+            low, high = column.span or (-np.inf, np.inf)
+            if len(known) >= FEWEST_JUDGED and np.mean((known < low) | (known > high)) > 0.9:
+                yield f"{name} lies outside its training range, {low:g} to {high:g}"
+            continue
+        if len(known) and (known == UNSEEN).all() and not has_many_levels(column):
+            yield f"{name} holds only categories that training never saw"
+        for lost in BLANKED_BY_PANDAS.intersection(column.categories):
+            if len(known) < len(values) and column.categories.index(lost) not in known:
+                yield (
+                    f"{name} has blanks, but not its category '{lost}'. If pandas read that as "
+                    "missing, read the file with keep_default_na=False"
+                )
