@@ -14,6 +14,7 @@ from kbench.tuning.metrics import BALANCED_ERROR, ERROR, Metric
 
 METRIC_NAMES = {
     "accuracy": "error",
+    "f1_micro": "error",
     "balanced_accuracy": "balanced_error",
     "neg_log_loss": "log_loss",
     "neg_brier_score": "brier",

@@ -11,8 +11,9 @@ import pandas as pd
 from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.model_selection import ParameterGrid
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.multiclass import check_classification_targets, type_of_target
 from sklearn.utils.validation import (
     check_consistent_length,
     check_is_fitted,
@@ -23,6 +24,7 @@ from sklearn.utils.validation import (
 from kbench.api.auto import AUTO, better_member
 from kbench.api.conventions import METRIC_NAMES, cv_results
 from kbench.api.stored import search_frame
+from kbench.data.columns.label import ONLY_CLASSIFIES
 from kbench.data.columns.reading import Options, Reading
 from kbench.data.copies import with_copies_together
 from kbench.data.dataset import Dataset
@@ -138,7 +140,7 @@ class Tuned(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
         own = {"kernel": getattr(self.method, "kernel", None), **(self.params or {})}
-        grids = self.grid if isinstance(self.grid, list | tuple) else [self.grid]
+        grids = _grids(self.grid)
         kernels = {name for grid in grids for name in named_kernels(own, grid, {})} & KERNELS.keys()
         tags.input_tags.pairwise = any(KERNELS[name].takes_matrix for name in kernels)
         return tags
@@ -225,6 +227,10 @@ class Tuned(ClassifierMixin, BaseEstimator):
 
     def _dataset(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Dataset:
         X, y = self._validated(X, reset=True), column_or_1d(y, warn=True)
+        if y.dtype.kind == "f" and type_of_target(y, "y") == "continuous":
+            raise InputError(
+                f"Unknown label type: continuous. {ONLY_CLASSIFIES}; cut y into ranges"
+            )
         check_classification_targets(y)
         check_consistent_length(X, y, groups)
         weights = checked_weights(sample_weight, len(y))
@@ -291,9 +297,14 @@ class Tuned(ClassifierMixin, BaseEstimator):
 
     def _rows(self, X: Any) -> np.ndarray:
         check_is_fitted(self, "best_params_")
-        X, (columns, _, label, width, _) = self._validated(X, reset=False), self._layout
+        X, (columns, _, label, width, decimal) = self._validated(X, reset=False), self._layout
         assert label is not None
-        return encode_rows(X, columns, label, width)
+        return encode_rows(X, columns, label, width, decimal)
+
+
+def _grids(grid: Any) -> list[Any]:
+    grid = grid.param_grid if isinstance(grid, ParameterGrid) else grid
+    return list(grid or [{}]) if isinstance(grid, list | tuple) else [grid]
 
 
 def _is_numeric_array(X: Any) -> bool:
@@ -306,10 +317,9 @@ def _member(entry: Any, settings: Settings, data: Dataset) -> tuple[str, Recipe]
     if is_named := isinstance(method := entry.get("method"), str):
         check_name(method)
     keys = entry | {"method": method if is_named else type(method).__name__}
-    grids = (
-        entry.get("grid") if isinstance(entry.get("grid"), list | tuple) else [entry.get("grid")]
-    )
-    spec, *_ = specs = [Source(keys | {"grid": grid}).parse(MethodSpec) for grid in grids or [{}]]
+    spec, *_ = specs = [
+        Source(keys | {"grid": g}).parse(MethodSpec) for g in _grids(entry.get("grid"))
+    ]
     parts = tuple(each.grid or {} for each in specs)
     names = dict.fromkeys(name for part in parts for name in part)
     whole = {name: [value for part in parts for value in part.get(name, ())] for name in names}

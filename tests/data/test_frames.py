@@ -87,7 +87,6 @@ WAYS = {
     "stata": saved("a.dta", as_stata),
     "json lines": saved("a.jsonl.gz", as_json(orient="records", lines=True)),
     "json records": saved("a.json", as_json(orient="records", indent=1)),
-    "json columns": saved("b.json", as_json()),
 }
 
 
@@ -143,6 +142,9 @@ def column(values):
     [
         ([Decimal("1.5"), 2, 0.25, Decimal(3)], [1.5, 2, 0.25, 3]),
         (["1.5", "#DIV/0!", "2", "3"], pytest.approx([1.5, np.nan, 2, 3], nan_ok=True)),
+        (["1,5", "2,25", "?", "4"], pytest.approx([1.5, 2.25, np.nan, 4], nan_ok=True)),
+        (["1h 12m", "15m", "2 hours 5 minutes", "P1D"], [4320, 900, 7500, 86400]),
+        (["2G", "3G", "4G", "5G"], ["2G", "3G", "4G", "5G"]),
         (["7", "12", "7", "9"], ["7", "9", "12"]),
         ([b"ash", b"oak"] * 2, ["ash", "oak"]),
         (pd.cut([1, 2, 3, 4], [0, 2, 4]), ["(0, 2]", "(2, 4]"]),
@@ -227,7 +229,16 @@ def test_later_rows_are_read_as_training_was(trained, given, expected):
     ("trained", "given", "cause"),
     [
         (["01", "001"] * 2, [1], "either of two"),
-        (["ash", "oak"] * 2, [0, 1], "holds numbers, but held text"),
+        (["ash", "oak"] * 2, [0, 1], "holds numbers or flags, but held text"),
+        (["Y", "N"] * 2, [True], "holds numbers or flags"),
+        (["1 m", "2.5 m"] * 2 + ["3 m"], ["7 ms"], "is not a number in m"),
+        ([1, 2, 3, 4], ["$1", "¥150"], "'¥150' is not a number"),
+        (
+            pd.date_range("2024", periods=12, freq="MS").strftime("%d/%m/%Y"),
+            [],
+            "the day or the month",
+        ),
+        (pd.date_range("1960", periods=99, freq="99D").strftime("%d/%m/%y"), [], "century"),
         (HOURS, [60], "is not a duration"),
         ([60, 120, 180, 240], HOURS, "holds durations"),
         (KILOS, ["7 lb"], "is not a number in kg"),
@@ -239,8 +250,29 @@ def test_later_rows_that_may_mean_something_else_are_refused(trained, given, cau
         later(trained, given)
 
 
-def test_a_category_that_pandas_reads_as_missing_is_pointed_out():
-    with pytest.warns(UserWarning, match="column x has blanks, but not its category 'None'"):
-        later(["None", "Mild"] * 2, ["Mild", None])
+def test_a_column_that_changed_beyond_recognition_is_pointed_out():
+    frame = pd.DataFrame({"damage": ["None", "Mild"] * 10, "rate": [f"{n}%" for n in range(20)]})
+    model = Tuned("logistic", grid={}).fit(frame, np.arange(20) % 2)
+    for change, warning in [
+        ({"damage": [None, "Mild"] * 10}, "damage has blanks, but not its category 'None'"),
+        ({"damage": "n"}, "damage holds only categories that training never saw"),
+        ({"rate": 23}, "rate lies outside its training range"),
+    ]:
+        with pytest.warns(UserWarning, match=warning):
+            model.predict(frame.assign(**change))
     with warnings.catch_warnings(action="error"):
-        later(["None", "Mild"] * 2, ["None", None])
+        model.predict(frame.assign(damage=["None", None] * 10))
+
+
+def test_long_ids_with_a_blank_stay_apart():
+    users = pd.array([None, *(15 * 10**17 + np.arange(59) % 30)], "Int64")
+    random_table(0).assign(user=users).pipe(as_json(orient="records", lines=True), "a.jsonl")
+    reading = Reading(read_datafile(Path("a.jsonl")), None, Options(group="user"))
+    assert len(set(reading.dataset("data").groups)) == 31
+
+
+@pytest.mark.parametrize("orient", ["columns", "index", "split"])
+def test_json_of_another_shape_is_refused_as_json(orient):
+    as_json(orient=orient)(random_table(0), "a.json")
+    with pytest.raises(InputError, match="not JSON with one object for each row"):
+        read_datafile(Path("a.json"))

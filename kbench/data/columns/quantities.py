@@ -17,8 +17,8 @@ def read_quantities(datafile: DataFile, at: int, column: Column, option: str = "
     fields, is_duration = datafile.columns[at], datafile.declared.kinds.get(at) == Kind.DURATION
     if is_duration and column.quantity != "duration":
         raise InputError(
-            f"{datafile.path}: column {datafile.name(at)} holds durations, but held plain numbers in "
-            "training; give it in the unit that it had then"
+            f"{datafile.path}: column {datafile.name(at)} holds durations, but did not in training; "
+            "give it as it was written then"
         )
     if column.quantity == "number":
         numbers = parse_numbers(fields, datafile.decimal, column.unit)
@@ -54,7 +54,7 @@ def checked(
 ) -> np.ndarray:
     expected = f"a {column.quantity}"
     if column.unit or column.quantity != "number":
-        expected += f" in {column.unit}" if column.unit else " like those in training"
+        expected += f" in {column.unit}" if column.unit else " like the others"
     huge = np.flatnonzero((numbers.values > LARGEST) | (numbers.values < -LARGEST))
     for rows, fault in (numbers.words, f"is not {expected}"), (huge, "is infinite or beyond 1e100"):
         if len(rows):

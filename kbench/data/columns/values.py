@@ -32,7 +32,7 @@ from kbench.support.text import quoted
 DECLARED_MISSING = ("", "?")
 BLOCK_FIELDS = 50_000  # short columns are parsed together, so that the cost follows the fields
 FEW_CODES = 12
-FEWEST_MEASUREMENTS, MOST_UNITS = 3, 4
+MOST_UNITS = 4
 SAMPLED_SPELLINGS = 500
 SHORT_WORDS = ("no", "ok", "on", "up", "ja")
 WHOLE = re.compile(r"\+?(-?\d+)([.,]0*)?")
@@ -81,7 +81,7 @@ def _read(datafiles: Sequence[DataFile], column: int, kind: Kind | None) -> Valu
         record = PLAIN._replace(quantity="duration")
         parts = [read_quantities(datafile, column, record, option) for datafile in datafiles]
         return Values(np.hstack(parts), None, Kind.DURATION, record)
-    if unit := _shared_unit(spellings):
+    if unit := "" if look_like_dates(spellings, fewest=1) else _shared_unit(spellings):
         parsed = [parse_numbers(each.columns[column], each.decimal, unit) for each in datafiles]
     elif (kind != Kind.NUMBER and _holds_codes(datafiles, column, parsed)) or (
         kind == Kind.TEXT and not _spell_numbers(parse_text(datafiles[0].columns[column])[0])
@@ -103,15 +103,13 @@ def _shared_unit(spellings: list[str]) -> str:
     """Among many measurements another unit is a slip. A few, such as 10+ years, are categories."""
     measured = [each for each in spellings if split_unit(each)[1] and not is_number(each)]
     units = Counter(split_unit(each)[1] for each in measured)
-    if len(units) == 1 and len(measured) == len(spellings) >= FEWEST_MEASUREMENTS:
-        return next(iter(units))
-    are_many = len(measured) > max(2 * FEW_CODES, len(spellings) / 2)
-    are_codes = all(map(str.isalnum, measured))  # such as the seat 12A
-    return (
-        units.most_common(1)[0][0]
-        if are_many and len(units) <= MOST_UNITS and not are_codes
-        else ""
-    )
+    may_be_codes = all(map(str.isalnum, measured))  # such as 4G, or the seat 12A
+    if len(units) == 1 and len(measured) == len(spellings):
+        is_shared = len(measured) > (FEW_CODES if may_be_codes else 2)
+    else:
+        are_many = len(measured) > max(2 * FEW_CODES, len(spellings) / 2)
+        is_shared = are_many and len(units) <= MOST_UNITS and not may_be_codes
+    return units.most_common(1)[0][0] if is_shared else ""
 
 
 def _spell_numbers(spellings: list[str]) -> bool:

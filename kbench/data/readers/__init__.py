@@ -18,7 +18,6 @@ from kbench.support.errors import InputError
 
 NOTHING = Expected()
 JSON = re.compile(r'\s*(\[\s*)?\{\s*"')
-JSON_LINES = re.compile(r"\s*\{(.*\}\s*\{|[^{\[\n]*\}\s*$)")  # or else a single row
 SPARSE_LINE = re.compile(r"[^\s,;]+\s+(qid|\d+):[-+.\de]+(\s+\d+:|\s*#|$)", re.IGNORECASE)
 
 
@@ -81,8 +80,7 @@ def _text_reader(path: Path, known: Expected) -> Iterator[DataFile]:
     if JSON.match(head.text):
         from kbench.data.readers.frames import read_json
 
-        text = "".join(chunk.text for chunk in chunks)
-        return read_json(path, text, bool(JSON_LINES.match(text)))
+        return read_json(path, "".join(chunk.text for chunk in chunks))
     if lines and re.match("@(relation|attribute)", lines[0], re.IGNORECASE):
         return read_arff(path, chunks, known)
     if lines and 2 * len(list(filter(SPARSE_LINE.match, lines))) >= len(lines):

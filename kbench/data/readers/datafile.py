@@ -164,13 +164,18 @@ def join(chunks: Sequence[DataFile]) -> DataFile:
     chunks = [chunk.widened(width) for chunk in chunks]
     if len(chunks) == 1:
         return chunks[0]
-    columns = [
-        np.concatenate(parts)
-        if isinstance(parts[0], np.ndarray)
-        else pa.chunked_array([piece for part in parts for piece in part.chunks], pa.string())
-        for parts in zip(*(chunk.columns for chunk in chunks), strict=True)
-    ]
+    columns = list(map(_joined, zip(*(chunk.columns for chunk in chunks), strict=True)))
     return replace(chunks[0], columns=columns, lines=np.concatenate([c.lines for c in chunks]))
+
+
+def _joined(parts: Sequence[Fields]) -> Fields:
+    if all(isinstance(part, np.ndarray) for part in parts):
+        return np.concatenate(parts)
+    texts = (
+        text_fields(part.astype(str).tolist()) if isinstance(part, np.ndarray) else part
+        for part in parts
+    )
+    return pa.chunked_array([piece for text in texts for piece in text.chunks], pa.string())
 
 
 def require_distinct(path: Path, names: Sequence[str]) -> None:

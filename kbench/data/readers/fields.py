@@ -12,20 +12,25 @@ import pyarrow.compute as pc
 from kbench.data.readers.datafile import Fields
 
 SHEET_ERRORS = [
-    "#n/a",
-    "#div/0!",
-    "#value!",
-    "#ref!",
-    "#name?",
-    "#num!",
-    "#null!",
-    "#spill!",
-    "#calc!",
+    *(
+        "#n/a",
+        "#div/0!",
+        "#value!",
+        "#ref!",
+        "#name?",
+        "#num!",
+        "#null!",
+        "#spill!",
+        "#calc!",
+        "#error!",
+    ),
+    *("#nv", "#wert!", "#zahl!", "#bezug!", "#valeur!", "#n/d", "#¡div/0!", "#¡valor!", "err:502"),
 ]
-NO_LABEL = ["", "?", "nan", "n/a", "<na>", "null", "<null>", "\\n", "#error!", *SHEET_ERRORS]
+NO_LABEL = ["", "?", "nan", "n/a", "<na>", "null", "<null>", "\\n", *SHEET_ERRORS]
 NO_CATEGORY = [*NO_LABEL, "na"]
 MISSING = [*NO_CATEGORY, "none", "-", "--", ".", "\N{EN DASH}", "\N{EM DASH}"]
-ORNAMENTS = "[$€£¥₹₩₽₺₪%\u00a0\u202f\u200b]|^'"
+CURRENCIES = "$€£¥₹₩₽₺₪"
+ORNAMENTS = f"[{CURRENCIES}%\u00a0\u202f\u200b]|^'"
 NEGATIVE = "^\N{MINUS SIGN}(.*)$|^[(](.*)[)]$"  # accountants use brackets
 NO_ROWS = np.empty(0, int)
 GROUPING = {".": "[,' ]", ",": "[.' ]"}
@@ -34,9 +39,9 @@ NUMBER = {
     r"([eE][-+]?\d+)?$|^[-+]?([iI]nf|INF|[iI]nfinity)$"
     for mark in GROUPING
 }
-MEASUREMENT = re.compile(  # 21.4 kg, 37°C, 5 m/s2 or EUR 12.50
-    r"(?P<number>[-+$€£]?[\d.,]*\d)\s?(?P<unit>(?:[^\W\d_]|[°℃℉‰/])[^\d,;]{0,15}[23]?)"
-    r"|(?P<currency>[A-Z]{3}|[A-Z]{1,2}\$) ?(?P<amount>-?[\d.,]*[.,]\d+)"
+MEASUREMENT = re.compile(  # 21.4 kg, 37°C, 7 L/100km or EUR 12.50
+    r'(?P<number>[-+$€£]?[\d., ]*\d)\s?(?P<unit>(?:[^\W\d_]|[°℃℉‰"]|/\D)[^,;]{0,15})'
+    r"|(?P<currency>USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|[A-Z]{1,2}\$|Rs\.?) ?(?P<amount>-?[\d.,]+)"
 )
 
 
@@ -85,7 +90,7 @@ def decimal_mark(fields: Iterable[str], usual: str) -> str | None:
 
 
 def parse_numbers(fields: Fields, decimal: str, unit: str = "") -> Numbers:
-    """All numbers have the `unit` or none has, since 950 beside 1.2k is no 950k. Zero needs none."""
+    """All have the `unit` or none has, since 950 beside 1.2k is no 950k. Nor do currencies mix."""
     if isinstance(fields, np.ndarray):
         return Numbers(fields.astype(float, copy=False), NO_ROWS)
     with suppress(pa.ArrowInvalid):
@@ -94,9 +99,14 @@ def parse_numbers(fields: Fields, decimal: str, unit: str = "") -> Numbers:
     text, codes = _distinct(fields)
     missing = pc.is_in(pc.utf8_lower(text), pa.array(MISSING))
     is_percent = pc.match_substring(text, "%").to_numpy(zero_copy_only=False)
-    bare = pc.replace_substring_regex(text, rf"^\Q{unit}\E|\Q{unit}\Es?$", "") if unit else text
+    plural = "s?" if len(unit) > 1 else ""
+    bare = (
+        pc.replace_substring_regex(text, rf"^\Q{unit}\E|\Q{unit}\E{plural}$", "") if unit else text
+    )
     has_unit = pc.not_equal(bare, text)
     is_alike = pc.or_(pc.equal(has_unit, pc.any(has_unit)), pc.equal(text, "0"))
+    signs = pc.extract_regex(text, f"(?P<sign>[{CURRENCIES}])").flatten()[0]
+    is_alike = pc.and_(is_alike, pc.equal(signs, pc.first(signs)).fill_null(True))
     text = pc.utf8_trim_whitespace(pc.replace_substring_regex(bare, ORNAMENTS, ""))
     text = pc.replace_substring_regex(text, NEGATIVE, r"-\1\2")
     numeric = pc.and_(pc.match_substring_regex(text, NUMBER[decimal]), is_alike)

@@ -1,10 +1,10 @@
 """Any table that Python holds or pandas reads, as an Arrow table."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import replace
 from decimal import Decimal
 from enum import Enum
-from io import StringIO
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -24,10 +24,12 @@ def is_frame(rows: Any) -> bool:
     return hasattr(rows, "__arrow_c_stream__") and len(getattr(rows, "shape", (0, 0))) == 2
 
 
-def datafile_of(rows: Any, path: Path = IN_MEMORY) -> DataFile:
+def datafile_of(rows: Any, path: Path = IN_MEMORY, decimal: str = ".") -> DataFile:
     """Columns that are only numbered, as those of an array are, have no names."""
-    datafile = datafile_of_table(path, arrow_table(rows))
-    is_numbered = isinstance(rows, pd.DataFrame) and rows.columns.dtype.kind in "iu"
+    datafile = datafile_of_table(path, arrow_table(rows), decimal)
+    is_numbered = isinstance(rows, pd.DataFrame) and rows.columns.equals(
+        pd.RangeIndex(rows.shape[1])
+    )
     if is_numbered or not is_frame(rows):
         return replace(datafile, names=[""] * len(datafile.names))
     return datafile
@@ -36,7 +38,12 @@ def datafile_of(rows: Any, path: Path = IN_MEMORY) -> DataFile:
 def arrow_table(rows: Any) -> pa.Table:
     """Rows go by their order, whatever their index."""
     if is_frame(rows) and not isinstance(rows, pd.DataFrame):
-        return pa.table(rows)
+        try:
+            return pa.table(rows)
+        except pa.ArrowException as error:
+            raise InputError(
+                f"a column has a type that Arrow lacks; cast or drop it: {error}"
+            ) from error
     if not is_frame(rows):
         rows = pd.DataFrame(dense(rows)).rename(columns=lambda j: j + 1)
     return pa.table([_array(values) for _, values in rows.items()], list(map(str, rows.columns)))
@@ -85,7 +92,9 @@ def _of_one_type(objects: pd.Series) -> pd.Series:
     if all(isinstance(each, Real | Decimal) for each in examples):
         is_exact = len(examples) == 1 and all(isinstance(e, int | np.bool_) for e in examples)
         return objects if is_exact else objects.where(is_present, np.nan).astype(float)
-    if any(isinstance(each, UUID | Enum) for each in examples) or (
+    if all(isinstance(each, Enum) for each in examples):
+        return objects.map(lambda each: str(each.value), na_action="ignore")
+    if any(isinstance(each, UUID) for each in examples) or (
         len(examples) > 1 and all(map(pd.api.types.is_scalar, examples))
     ):
         return objects.map(str, na_action="ignore")
@@ -96,11 +105,15 @@ def read_stata(path: Path) -> Iterator[DataFile]:
     yield datafile_of(pd.read_stata(path), path)
 
 
-def read_json(path: Path, text: str, has_lines: bool) -> Iterator[DataFile]:
-    """An object on each line, an array of objects, or an object of columns."""
-    as_written = {"dtype": False, "convert_dates": False, "precise_float": True}
+def read_json(path: Path, text: str) -> Iterator[DataFile]:
+    """An object on each line, or an array of objects. pandas would round IDs that have blanks."""
+    documents = [text] if text.lstrip()[0] == "[" else filter(str.strip, text.split("\n"))
+    problem = f"{path} is not JSON with one object for each row"
     try:
-        frame = pd.read_json(StringIO(text), lines=has_lines, convert_axes=False, **as_written)
+        rows = [json.loads(each) for each in documents]
     except ValueError as error:
-        raise InputError(f"{path} is not JSON with one object for each row: {error}") from error
+        raise InputError(f"{problem}: {error}") from error
+    frame = pd.DataFrame(rows[0] if isinstance(rows[0], list) else rows, dtype=object)
+    if len(frame) == 1 and any(isinstance(each, dict | list) for each in frame.iloc[0, :1]):
+        raise InputError(f'{problem}; pandas writes that with orient="records"')
     yield datafile_of(frame, path)

@@ -96,9 +96,8 @@ def find_layout(
     for at in [at for at in used if at >= first][:MOST_SUBHEADERS] if may_skip else ():
         if not _is_subheader(rows[at], [rows[i] for i in used if i > at], numeric):
             break
-        notes.append(
-            f"{path}: skipped line {records[at][0]}, which describes the columns (--header LINE skips none)"
-        )
+        why = "which describes the columns (--header LINE skips none)"
+        notes.append(f"{path}: skipped line {records[at][0]}, {why}")
         first = at + 1
     choice = f"line {records[start.row][0]}" if start.is_header else "none"
     decision = Decision("header", choice, start.why, HEADER_OPTION, not start.is_sure)
