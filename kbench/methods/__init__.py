@@ -30,7 +30,7 @@ REGISTRY = {
     "rbf-network": Registered("rbf_network:RBFNetwork", "RBF network on APC-III clusters"),
     "logistic": Registered("baselines:Logistic", "linear logistic regression"),
     "forest": Registered("trees:Forest", "scikit-learn's random forest"),
-    "boosting": Registered("trees:Boosting", "scikit-learn's histogram boosting"),
+    "boosting": Registered("trees:Boosting", "histogram boosting, with scikit-learn's trees"),
     "nystroem": Registered(
         "baselines:NystroemLogistic", "logistic regression on random Nystroem points"
     ),

@@ -228,9 +228,9 @@ class LibSVM(KernelBaseline):
         if not (callable(self.kernel) or self.kernel in self.kernel_names):
             raise ValueError(f"libsvm takes the kernels {', '.join(LIBSVM_KERNELS)}; use svm")
 
-    def _origin_and_unit(self, X: np.ndarray) -> tuple[np.ndarray, float]:
+    def _origin(self, X: np.ndarray) -> np.ndarray:
         allows_centring = not callable(self.kernel) and KERNELS[self.kernel].allows_centring
-        return X.mean(axis=0) * allows_centring, 1.0
+        return X.mean(axis=0) * allows_centring
 
     def _build(self, X: np.ndarray) -> Any:
         form: dict[str, Any] = {"kernel": self.kernel}

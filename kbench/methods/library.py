@@ -25,12 +25,12 @@ class LibraryClassifier(ClassifierMixin, BaseEstimator):
         """The stored points, then every other array that predicting needs."""
         return []
 
-    def _origin_and_unit(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray | float]:
+    def _origin(self, X: np.ndarray) -> np.ndarray:
         """These libraries lose their digits far from the origin."""
-        return X.mean(axis=0), 1.0
+        return X.mean(axis=0)
 
     def _moved(self, X: Any) -> np.ndarray:
-        return np.clip((np.asarray(X, float) - self.origin_) / self.unit_, -1e38, 1e38)
+        return np.clip(np.asarray(X, float) - self.origin_, -1e38, 1e38)
 
     def check_params(self) -> None:
         check_values(vars(self))
@@ -39,7 +39,7 @@ class LibraryClassifier(ClassifierMixin, BaseEstimator):
         self.check_params()
         X = np.asarray(X, float)
         self.classes_, codes = np.unique(y, return_inverse=True)
-        self.origin_, self.unit_ = self._origin_and_unit(X)
+        self.origin_ = self._origin(X)
         weights = {} if sample_weight is None else {self._weight_argument: sample_weight}
         self.estimator_ = self._build(X).fit(self._moved(X), codes, **weights)
         self.stored_ = self._stored(X)

@@ -59,10 +59,17 @@ class Parameters(BaseModel):
     kernel: Annotated[str, AfterValidator(_known_kernel)] | Callable[..., Any] = _must_be(
         f"{', '.join(KERNELS)} or a function"
     )
+    l2_regularization: NotNegative = _must_be(NOT_NEGATIVE)
+    learning_rate: Positive = _must_be(POSITIVE)
     m_hat: Positive = _must_be(POSITIVE)
     max_bytes: Count | None = _must_be(f"{COUNT}, or null")
+    max_iter: Count = _must_be(COUNT)
+    max_leaf_nodes: Annotated[int, Field(ge=2)] | None = _must_be(
+        "a whole number, 2 or more, or null"
+    )
     max_rank: Count | None = _must_be(f"{COUNT}, or null")
     max_vectors: Count | None = _must_be(f"{COUNT}, or null")
+    min_samples_leaf: Count = _must_be(COUNT)
     multiclass: Literal["ovo", "ovr"] = _must_be("ovo or ovr")
     n_components: Count | Literal["auto"] = _must_be(f"{COUNT}, or auto")
     noise: NotNegative | Literal["auto"] = _must_be(f"{NOT_NEGATIVE}, or auto")

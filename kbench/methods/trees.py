@@ -1,21 +1,25 @@
-"""scikit-learn's tree ensembles, as yardsticks: each adds a search space and a quick path."""
+"""A random forest and boosted trees, as yardsticks: each has a search space and a quick path."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain, islice
 from typing import Any, Self
 
 import numpy as np
 from scipy.special import softmax
-from sklearn.base import clone
-from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn import config_context
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils import check_array
 
-from kbench.methods.base import group_settings
+from kbench.methods.base import checked_weights, group_settings
 from kbench.methods.contract import PathStep
-from kbench.methods.library import LibraryClassifier
 from kbench.methods.models.constants import model_bytes
-from kbench.methods.models.trees import Nodes, TreesModel
+from kbench.methods.models.trees import TreesModel
+from kbench.methods.parameters import check_values
+from kbench.solvers.boosting import Bins, Growth, Nodes, boost
+from kbench.solvers.logistic import Loss
 from kbench.support import thresholds
+from kbench.support.parallel import pmap
 from kbench.support.space import Axis, Setting, Space
 
 FAR_FROM_ZERO = 1000  # times the spread of a column
@@ -26,37 +30,29 @@ ROWS_PER_TREE = 100_000  # at most, in a forest, which bounds its time and memor
 NODE_BYTES = 64  # as the library holds one, beside a number for each class
 
 
-class Trees(LibraryClassifier):
-    """The library fits them, and a `TreesModel` predicts."""
+class Trees(ClassifierMixin, BaseEstimator):
+    """A subclass grows them, and a `TreesModel` predicts."""
 
     is_costly = thread_safe = True
     needs_scaling = takes_geometry = False
 
-    def _model(self) -> TreesModel:
-        """With the thresholds that the library found, on the rows that it saw."""
+    def _grown(self, X: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> TreesModel:
         raise NotImplementedError
 
-    def check_params(self) -> None:
-        self._build(np.empty((1, 1)))._validate_params()
-
-    def _origin_and_unit(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The library works in float32, and cannot split values within 1e-7 of each other.
-
-        So a column far from zero is moved there, and a tiny one gets a power of two as its unit.
-        """
-        middle, spread = _middle_and_spread(X)
-        origin = np.where(np.abs(middle) > FAR_FROM_ZERO * spread, middle, 0)
-        return origin, np.ldexp(1.0, np.minimum(np.frexp(spread)[1], 0))
-
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        model = super().fit(X, y, sample_weight)._model()
-        used, (middle, spread) = model.split_columns, _middle_and_spread(np.asarray(X, float))
+        self.check_params()
+        X = check_array(X, dtype=float)
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        self.n_features_in_ = X.shape[1]
+        model = self._grown(X, codes, checked_weights(sample_weight, len(X)))
+        used, (middle, spread) = model.split_columns, _middle_and_spread(X)
         is_far = np.abs(middle) > thresholds.HARMLESS_GAIN * spread
         real = np.float64 if (is_far | (spread < LEAST_FLOAT32_SPREAD))[used].any() else np.float32
-        unit = np.broadcast_to(self.unit_, middle.shape)
-        cuts = model.thresholds * unit[used] + self.origin_[used]
-        self.model_ = replace(model, thresholds=cuts.astype(real))
+        self.model_ = replace(model, thresholds=model.thresholds.astype(real))
         return self
+
+    def check_params(self) -> None:
+        check_values(self.get_params())
 
     def portable(self) -> TreesModel:
         return self.model_
@@ -67,7 +63,7 @@ class Trees(LibraryClassifier):
 
     def class_scores(self, X: Any) -> np.ndarray:
         return self.model_.scores(
-            check_array(X, dtype=float, ensure_min_features=len(self.origin_))
+            check_array(X, dtype=float, ensure_min_features=self.n_features_in_)
         )
 
     def predict(self, X: Any) -> np.ndarray:
@@ -102,8 +98,13 @@ class Forest(Trees):
         self.max_leaf_nodes = max_leaf_nodes
         self.random_state = random_state
 
-    def _build(self, X: np.ndarray) -> Any:
-        sample = ROWS_PER_TREE if len(X) > ROWS_PER_TREE else None
+    def check_params(self) -> None:
+        self._library(0)._validate_params()
+
+    def _library(self, n_rows: int) -> Any:
+        from sklearn.ensemble import RandomForestClassifier  # which a blend need not wait for
+
+        sample = ROWS_PER_TREE if n_rows > ROWS_PER_TREE else None
         return RandomForestClassifier(**self.get_params(), max_samples=sample)
 
     def search_space(self, X: np.ndarray, y: np.ndarray) -> Space:
@@ -122,7 +123,16 @@ class Forest(Trees):
         n_nodes = min(n_nodes, 2 * (self.max_leaf_nodes or n_nodes), 2 ** (self.max_depth or 30))
         return int(self.n_estimators * n_nodes * (NODE_BYTES + 8 * len(class_rows)))
 
-    def _model(self) -> TreesModel:
+    def _grown(self, X: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> TreesModel:
+        """The library works in float32, and cannot split values within 1e-7 of each other.
+
+        So a column far from zero is moved there, and a tiny one gets a power of two as its unit.
+        """
+        middle, spread = _middle_and_spread(X)
+        origin = np.where(np.abs(middle) > FAR_FROM_ZERO * spread, middle, 0)
+        unit = np.ldexp(1.0, np.minimum(np.frexp(spread)[1], 0))
+        with config_context(skip_parameter_validation=True):  # for each tree again
+            forest = self._library(len(X)).fit(((X - origin) / unit).clip(-1e38, 1e38), y, weights)
         trees = [
             Nodes(
                 tree.children_left < 0,
@@ -131,10 +141,12 @@ class Forest(Trees):
                 np.column_stack([tree.children_left, tree.children_right]),
                 tree.value[:, 0],
             )
-            for tree in (each.tree_ for each in self.estimator_.estimators_)
+            for tree in (each.tree_ for each in forest.estimators_)
         ]
         n_classes = len(self.classes_)
-        return TreesModel.of(trees, np.full(n_classes, 1 / n_classes), are_votes=True)
+        model = TreesModel.of(trees, np.full(n_classes, 1 / n_classes), are_votes=True)
+        used = model.split_columns
+        return replace(model, thresholds=model.thresholds * unit[used] + origin[used])
 
     def path(
         self,
@@ -156,7 +168,7 @@ class Forest(Trees):
 
 
 class Boosting(Trees):
-    """`HistGradientBoostingClassifier`. Tuning chooses its rounds, so it does not stop early."""
+    """The trees of `HistGradientBoostingClassifier`, with no early stop: tuning chooses the rounds."""
 
     nested_parameter = "max_iter"
 
@@ -164,7 +176,7 @@ class Boosting(Trees):
         self,
         max_iter: int = 100,
         learning_rate: float = 0.2,
-        max_leaf_nodes: int = 31,
+        max_leaf_nodes: int | None = 31,
         min_samples_leaf: int = 20,
         l2_regularization: float = 1.0,
         random_state: int | None = 0,
@@ -176,21 +188,15 @@ class Boosting(Trees):
         self.l2_regularization = l2_regularization
         self.random_state = random_state
 
-    def _build(self, X: np.ndarray) -> Any:
-        return HistGradientBoostingClassifier(**self.get_params(), early_stopping=False)
+    def _rounds(self, bins: Bins, loss: Loss) -> Iterator[list[Nodes]]:
+        fewest_rows, n_rows = int(self.min_samples_leaf), len(bins.codes)
+        most_leaves = min(self.max_leaf_nodes or n_rows, max(1, n_rows // fewest_rows))
+        rate, ridge = float(self.learning_rate), float(self.l2_regularization)
+        return boost(bins, loss, Growth(rate, int(most_leaves), fewest_rows, ridge))
 
-    def _model(self) -> TreesModel:
-        trees = [
-            Nodes(
-                nodes["is_leaf"] == 1,
-                nodes["feature_idx"],
-                nodes["num_threshold"],
-                np.column_stack([nodes["left"], nodes["right"]]).astype(int),
-                nodes["value"][:, None],
-            )
-            for nodes in (tree.nodes for each in self.estimator_._predictors for tree in each)
-        ]
-        return TreesModel.of(trees, self.estimator_._baseline_prediction.ravel(), are_votes=False)
+    def _grown(self, X: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> TreesModel:
+        loss = _loss(y, weights)
+        return _model(islice(self._rounds(Bins.of(X), loss), self.max_iter), loss.intercept)
 
     def search_space(self, X: np.ndarray, y: np.ndarray) -> Space:
         most_rounds = max(75, len(y) * TREES_PER_ROW / len(np.unique(y)))
@@ -210,10 +216,21 @@ class Boosting(Trees):
         sample_weight: np.ndarray | None = None,
     ) -> Iterator[PathStep]:
         """One fit of the most rounds passes through all the others."""
-        for group in group_settings(settings, "max_iter"):
-            rounds = {settings[at].get("max_iter", self.max_iter): at for at in group}
-            longest = clone(self).set_params(**settings[rounds[max(rounds)]])
-            stages = longest.fit(X, y, sample_weight).estimator_.staged_decision_function
-            for count, scores in enumerate(stages(longest._moved(X_valid)), 1):
-                if count in rounds:
-                    yield rounds[count], scores
+        bins, loss = Bins.of(X), _loss(np.unique(y, return_inverse=True)[1], sample_weight)
+
+        def stages(group: list[int]) -> list[PathStep]:
+            counts = [settings[at].get("max_iter", self.max_iter) for at in group]
+            rounds = clone(self).set_params(**settings[group[0]])._rounds(bins, loss)
+            grown = list(islice(rounds, max(counts)))
+            models = (_model(grown[:count], loss.intercept) for count in counts)
+            return [(at, model.scores(X_valid)) for at, model in zip(group, models, strict=True)]
+
+        return chain(*pmap(stages, group_settings(settings, "max_iter")))
+
+
+def _loss(y: np.ndarray, weights: np.ndarray | None) -> Loss:
+    return Loss.of_labels(y, y.max() + 1, np.ones(len(y)) if weights is None else weights)
+
+
+def _model(rounds: Iterable[list[Nodes]], intercept: np.ndarray) -> TreesModel:
+    return TreesModel.of(list(chain(*rounds)), intercept, are_votes=False)

@@ -1,9 +1,10 @@
-"""kbench's own walk through the trees gives what scikit-learn's does."""
+"""The trees, and kbench's own walk through them, give what scikit-learn's do."""
 
 from dataclasses import replace
 
 import numpy as np
 import pytest
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 
 from kbench.methods.trees import Boosting, Forest
 
@@ -19,15 +20,34 @@ def awkward_rows(n_rows, seed, n_classes):
 @pytest.mark.parametrize("columns", [[0, 1, 3], [0, 2]], ids=["float32", "float64"])
 @pytest.mark.parametrize("n_classes", [2, 3])
 def test_probabilities_are_the_librarys(n_classes, columns):
-    (X, y), (new, _) = awkward_rows(300, 0, n_classes), awkward_rows(2100, 1, n_classes)
-    X, new, weights = X[:, columns], new[:, columns], 1 + np.arange(300) % 3
-    forest = Forest(9, min_samples_leaf=2).fit(X, y, weights)
-    boosting = Boosting(10).fit(X, y, weights)
-    for ours, even_share in (forest, 0.1), (boosting, 0):
-        assert ours.model_.suits_float32 == (2 not in columns)
-        theirs = ours.estimator_.predict_proba(ours._moved(new))
+    (X, y), (new, _) = awkward_rows(250, 0, n_classes), awkward_rows(2100, 1, n_classes)
+    plain, plain_new = ((rows - [0, 0, 1e9, 0]) * [1, 1, 1, 2**40] for rows in (X, new))
+    weights = 1 + np.random.default_rng(0).random(len(X))
+    forest, boosting = Forest(9, min_samples_leaf=2), Boosting(10, min_samples_leaf=9)
+    for ours, oracle, even_share in [
+        (forest, RandomForestClassifier(**forest.get_params()), 0.1),
+        (boosting, HistGradientBoostingClassifier(**boosting.get_params()), 0),
+    ]:
+        assert ours.fit(X[:, columns], y, weights).model_.suits_float32 == (2 not in columns)
+        theirs = oracle.fit(plain[:, columns], y, weights).predict_proba(plain_new[:, columns])
         expected = (1 - even_share) * theirs + even_share / n_classes
-        np.testing.assert_allclose(ours.predict_proba(new), expected, atol=1e-6)
+        np.testing.assert_allclose(ours.predict_proba(new[:, columns]), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_boosting_bins_and_grows_as_the_library_does(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(1021 + 255 * seed, 3))  # no quantile then falls between two rows
+    y = np.sin(3 * X[:, 0]) + X[:, 1] + rng.normal(size=len(X)) > 0
+    setting = {
+        "max_iter": 12,
+        "max_leaf_nodes": [2, 5, 9, None][seed],
+        "min_samples_leaf": [1, 7, 30, 150][seed],
+        "l2_regularization": seed / 2,
+        "learning_rate": 0.3,
+    }
+    theirs = HistGradientBoostingClassifier(**setting).fit(X, y).predict_proba(X)
+    np.testing.assert_allclose(Boosting(**setting).fit(X, y).predict_proba(X), theirs, atol=1e-5)
 
 
 def test_trees_that_lead_nowhere_or_in_circles_are_refused():

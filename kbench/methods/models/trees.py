@@ -1,25 +1,16 @@
 """What a forest or boosted trees predict with: the sum of the leaves that a row reaches."""
 
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from kbench.methods.models import is_array, is_index, require
+from kbench.solvers.boosting import Nodes
 from kbench.support.compiled import jit
 from kbench.support.parallel import blocks, pmap
 
 BLOCK_ROWS = 1024  # stay in the processor's cache while each tree passes over them
-
-
-class Nodes(NamedTuple):
-    """One tree, the root first and each node before its children."""
-
-    is_leaf: np.ndarray
-    columns: np.ndarray
-    thresholds: np.ndarray
-    children: np.ndarray  # (nodes, 2)
-    values: np.ndarray  # (nodes, what a leaf adds to each output that the tree feeds)
 
 
 @dataclass(frozen=True)
