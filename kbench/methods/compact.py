@@ -16,6 +16,7 @@ from kbench.solvers import prototypes
 from kbench.solvers.search import Search, ValidationLoss
 from kbench.solvers.teacher import Teacher
 from kbench.support import thresholds
+from kbench.support.budget import Budget
 from kbench.support.errors import FitError
 from kbench.support.parallel import pmap, serial_blas
 from kbench.support.space import Axis, Setting, Space
@@ -198,12 +199,13 @@ class CompactKernelMachine(Classifier):
             tested = np.concatenate([fold.test for fold in folds[: len(answers[0])]])
             return [_error(np.concatenate(own), weights[tested]) for own in answers]
 
+        budget = Budget.of(len(y), is_costly=True)
         search = Search(
             space,
             lambda which, settings: [mistakes(folds[at], settings) for at in which],
             judge,
-            splits.folds_that_test(folds, thresholds.COSTLY_VALIDATION_ROWS),
-            is_costly=True,
+            splits.folds_that_test(folds, budget.validation_rows or len(y)),
+            budget,
         )
         coarse = search.coarse()
         best = search.local_search(search.race(coarse)) if folds else coarse[0]

@@ -172,8 +172,11 @@ def _tuning_notes(config: Config, protocol: SplitProtocol, data: Dataset) -> Ite
     )
     for c in np.flatnonzero((counts > 0) & (counts < folds))[:MOST_NAMED]:
         yield f"class {data.classes[c]} has {counted(counts[c], 'row')}, fewer than the {folds} folds"
+    is_large = (
+        protocol.n_train(data) * (1 - 1 / USUAL_TUNING_FOLDS) >= thresholds.ENOUGH_VALIDATION_ROWS
+    )
     scores_all_folds = protocol.is_optimistic or config.tuning.folds is not None
-    if protocol.n_train(data) > thresholds.FEWER_FOLDS_ROWS and not scores_all_folds:
+    if is_large and not scores_all_folds:
         yield f"large data, so the default search scores fewer than its {USUAL_TUNING_FOLDS} folds"
 
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from kbench.support.budget import Budget
 from kbench.support.errors import FitError
 from kbench.support.parallel import blocks
 from kbench.support.space import ENDS_AT_ONE, Setting, Space
@@ -43,8 +44,6 @@ Answerer = Callable[[list[int], list[Setting]], list[list[np.ndarray | Exception
 Judge = Callable[[list[list[np.ndarray]]], list[ValidationLoss]]
 """Each setting's loss, from its answers on the first so many folds."""
 
-PRUNING_MARGIN = 2.0  # standard errors behind the leader
-PRUNING_MARGIN_IF_COSTLY = 1.0
 WORTH_A_MOVE = 0.2  # standard errors gained by the last move
 WORTH_A_LARGER_MODEL = 1.5
 MAX_MOVES = 12
@@ -52,13 +51,11 @@ FAILED = ValidationLoss(math.nan, math.nan, math.nan)
 
 
 class Search:
-    """Where each setting `is_costly`, a move changes only one parameter, and races are harsher."""
-
     def __init__(
-        self, space: Space, answer: Answerer, judge: Judge, n_folds: int, is_costly: bool = False
+        self, space: Space, answer: Answerer, judge: Judge, n_folds: int, budget: Budget
     ) -> None:
         self.space, self.answer, self.judge = space, answer, judge
-        self.n_folds, self.is_costly = n_folds, is_costly
+        self.n_folds, self.budget = n_folds, budget
         self.answers: dict[Position, list[np.ndarray]] = {}
         self.losses: dict[Position, dict[int, ValidationLoss]] = {}  # by the number of folds
         self.failures: dict[Position, Exception] = {}
@@ -78,10 +75,9 @@ class Search:
         self._require_a_success()
         return self._leader(points, self.n_folds)
 
-    def coarse(self, most: float = math.inf) -> list[Position]:
-        """The coarse grid, thinned to at most so many points."""
+    def coarse(self) -> list[Position]:
         ranges = [range(len(axis.values))[axis.coarse] for axis in self.space.values()]
-        while math.prod(map(len, ranges)) > most:
+        while math.prod(map(len, ranges)) > (self.budget.most_coarse or math.inf):
             longest = max(range(len(ranges)), key=lambda at: len(ranges[at]))
             ranges[longest] = ranges[longest][::2]
         return sorted(product(*ranges))
@@ -170,7 +166,7 @@ class Search:
             [at] if axis.is_size else range(max(0, at - 1), min(len(axis.values), at + 2))
             for at, axis in zip(centre, self.space.values(), strict=True)
         ]
-        most_changes = 1 if self.is_costly else len(centre)
+        most_changes = self.budget.most_changes or len(centre)
         return (p for p in product(*ranges) if sum(map(ne, p, centre)) <= most_changes)
 
     def _evaluate(self, points: list[Position], folds: list[int]) -> None:
@@ -217,7 +213,7 @@ class Search:
             return False
         # The allowance shrinks as the folds that could still close the gap run out.
         remaining = 1 - folds / self.n_folds
-        margin = PRUNING_MARGIN_IF_COSTLY if self.is_costly else PRUNING_MARGIN
+        margin = self.budget.pruning_margin or 0.0
         allowance = margin * self._noise(point, leader, folds) * math.sqrt(remaining)
         return self._loss(point, folds) - self._loss(leader, folds) <= allowance
 

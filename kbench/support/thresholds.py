@@ -115,9 +115,8 @@ SCREENING_ROWS = 2000
 SCREENING_VALIDATION_ROWS = 5000
 """Enough to tell finalists from the rest."""
 
-FEWER_FOLDS_ROWS = 10_000
 ENOUGH_VALIDATION_ROWS = 6000
-"""Beyond the first, the default search scores only as many folds as hold the second."""
+"""The default search scores only as many folds as hold these."""
 
 COSTLY_VALIDATION_ROWS = 1200
 """A method whose every setting is a long fit of its own scores only as many folds as hold these."""

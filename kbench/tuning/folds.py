@@ -64,12 +64,12 @@ class Folds:
         """All the rows that the folds are of."""
         return self.preparation.fit(self.sample)
 
-    def subsample(self) -> "Folds":
+    def subsample(self, n_rows: int) -> "Folds":
         """The first fold with few training rows, but with some of every class."""
         (train, test), y = self.splits[0], self.sample.y
         train = np.random.default_rng(0).permutation(train)
         counts = np.bincount(y[train])
-        quota = np.maximum(30, counts * thresholds.SCREENING_ROWS // len(train))
+        quota = np.maximum(30, counts * n_rows // len(train))
         kept = np.concatenate([train[y[train] == c][: quota[c]] for c in np.flatnonzero(counts)])
         some_tests = test[:: 1 + len(test) // thresholds.SCREENING_VALIDATION_ROWS]
         return Folds(self.sample, [Split(np.sort(kept), some_tests)], self.preparation)

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from kbench.support.budget import Budget
+
 SizeBasis = Literal["constants", "pickle", "earlier"]
 """What a model's bytes are of. Before run format 3 they were mostly of float64 arrays."""
 
@@ -19,6 +21,7 @@ class SearchResult:
     is_flat: bool  # every setting scored the same
     axes: dict[str, list[Any]]
     objective: str | None = None  # the metric tuned for; before format 3, always the run's
+    budget: Budget | None = None  # not recorded before format 3
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ import numpy as np
 from kbench.data.dataset import is_skewed
 from kbench.solvers.search import Position, Search, SearchLog, Trial
 from kbench.support import thresholds
+from kbench.support.budget import Budget
 from kbench.support.errors import FitError
 from kbench.support.parallel import pmap
 from kbench.support.space import Setting, Space
@@ -22,7 +23,6 @@ from kbench.tuning.records import SearchResult
 from kbench.tuning.scoring import PooledJudge, answers_on
 
 FEWEST_FINALISTS = 4
-MOST_CALIBRATED = 100  # settings of a coarse grid, where each needs a calibrator to be judged
 
 
 class Searched(NamedTuple):
@@ -34,11 +34,7 @@ class Searched(NamedTuple):
 
 
 class Tuner:
-    """Chooses settings on `folds`.
-
-    A grid without an `auto` is searched in full. Otherwise the default search races, and on large
-    data scores only some folds, unless `all_folds` is set.
-    """
+    """Chooses settings on `folds`. A grid without an `auto` is searched in full, and any other raced."""
 
     def __init__(
         self, method: Method, aim: Aim, folds: Folds, all_folds: bool, wants_trials: bool = False
@@ -58,14 +54,15 @@ class Tuner:
         if self.is_default and aim.has_rule and is_skewed(np.bincount(train.y, train.weights)):
             further = method.contract.space_for_rare_classes.items()
             self.spaces[0] |= {name: axis for name, axis in further if name not in method.fixed}
-        self.n_folds, self.screening_folds = len(folds), None
-        n_rows, is_race = len(train.y), len(folds) and not self.is_exhaustive
-        if is_race and method.contract.is_costly and not all_folds:
-            self.n_folds = folds.enough_to_test(thresholds.COSTLY_VALIDATION_ROWS, aim.metric)
-        elif is_race and n_rows > thresholds.FEWER_FOLDS_ROWS and not all_folds:
-            self.n_folds = folds.enough_to_test(thresholds.ENOUGH_VALIDATION_ROWS, aim.metric)
-        if is_race and n_rows > 2 * thresholds.SCREENING_ROWS:
-            self.screening_folds = folds.subsample()
+        n_coarse = math.prod(len(axis.values[axis.coarse]) for axis in self.spaces[0].values())
+        n_calibrated = n_coarse if self.is_default and self._calibrates else 0
+        self.budget, self.n_folds = Budget(), len(folds)
+        if not self.is_exhaustive:
+            is_costly = method.contract.is_costly
+            self.budget = Budget.of(len(train.y), is_costly, n_calibrated, all_folds)
+        if self.budget.validation_rows:
+            self.n_folds = folds.enough_to_test(self.budget.validation_rows, aim.metric)
+        self._subsample: Folds | None = None
         self._known: dict[tuple[int, int, str, str], np.ndarray | Exception] = {}
 
     def tune(self, variants: Sequence[Setting]) -> list[Searched]:
@@ -100,17 +97,14 @@ class Tuner:
         return found[best]._replace(search=replace(results[best], tried=tried), trials=trials)
 
     def _search(self, space: Space, variants: Sequence[Setting]) -> Searched:
-        is_slow_to_judge = self._is_slow_to_judge(space)
-        is_costly = self.method.contract.is_costly or is_slow_to_judge
-        search = self._new_search(space, self.folds, variants, self.n_folds, is_costly)
+        search = self._new_search(space, self.folds, variants, self.n_folds)
         if self.is_exhaustive:
             width = 1 if self.aim.objective.needs == "labels" else 8 * len(self.method.classes)
             best = search.exhaust(
                 1 + thresholds.ANSWERS_BYTES // (width * len(self.folds.sample.y))
             )
         else:
-            coarse = search.coarse(MOST_CALIBRATED if is_slow_to_judge else math.inf)
-            best = self._race(search, coarse, variants)
+            best = search.local_search(search.race(self._finalists(search, variants)))
         loss, _, error, _ = search.final(best)
         result = SearchResult(
             seconds=0.0,
@@ -123,15 +117,11 @@ class Tuner:
             is_flat=search.is_flat(),
             axes={name: list(axis.values) for name, axis in space.items()},
             objective=self.aim.objective.name,
+            budget=self.budget,
         )
         setting = {**variants[0], **search.setting(best)}
         trials = search.trials() if self.wants_trials else ()
         return Searched(setting, result, search.log(), search.answers.get(best, ()), trials)
-
-    def _is_slow_to_judge(self, space: Space) -> bool:
-        """However quick its settings are to fit, as the SGF network's hundreds are."""
-        n_coarse = math.prod(len(axis.values[axis.coarse]) for axis in space.values())
-        return self.is_default and self._calibrates and n_coarse > MOST_CALIBRATED
 
     def _without_validation(self) -> dict[str, Any]:
         """A grid gives its middle, and a default space leaves the method's defaults."""
@@ -141,17 +131,17 @@ class Tuner:
             if self.is_exhaustive or len(values) == 1 or name in self.method.left_open
         }
 
-    def _race(
-        self, search: Search, points: list[Position], variants: Sequence[Setting]
-    ) -> Position:
-        """Explore from the winner among these. On large data, a subsample picks the finalists."""
-        if self.screening_folds and len(points) > 2 * FEWEST_FINALISTS:
-            screening = self._new_search(search.space, self.screening_folds, variants, 2, False)
-            points = screening.finalists(points, max(FEWEST_FINALISTS, len(points) // 5))
-        return search.local_search(search.race(points))
+    def _finalists(self, search: Search, variants: Sequence[Setting]) -> list[Position]:
+        """Of the coarse grid. On large data, a subsample picks them."""
+        points, n_rows = search.coarse(), self.budget.screening_rows
+        if not n_rows or len(points) <= 2 * FEWEST_FINALISTS:
+            return points
+        self._subsample = self._subsample or self.folds.subsample(n_rows)
+        screening = self._new_search(search.space, self._subsample, variants, 2)
+        return screening.finalists(points, max(FEWEST_FINALISTS, len(points) // 5))
 
     def _new_search(
-        self, space: Space, folds: Folds, variants: Sequence[Setting], n_folds: int, is_costly: bool
+        self, space: Space, folds: Folds, variants: Sequence[Setting], n_folds: int
     ) -> Search:
         is_middling = len(folds.splits[0].train) in thresholds.THREADED_FOLDS_ROWS
         on_threads = self.method.contract.thread_safe and is_middling
@@ -162,7 +152,7 @@ class Tuner:
         metric, objective = self.aim.metric, self.aim.objective
         also = metric if self.wants_trials and metric not in (objective, ERROR) else None
         judge = PooledJudge(objective, folds, self._calibrates, also)
-        return Search(space, answer, judge, n_folds, is_costly)
+        return Search(space, answer, judge, n_folds, self.budget)
 
     def _answers(
         self, folds: Folds, at: int, variants: Sequence[Setting], settings: list[Setting]

@@ -90,7 +90,7 @@ def test_a_race_does_not_drop_settings_on_a_fold_without_the_rare_class(kbench):
 
 
 def test_the_shortcuts_for_large_data_still_find_a_narrow_kernel(monkeypatch):
-    lowered = {"SCREENING_ROWS": 300, "ROUGH_TUNING_ROWS": 300, "FEWER_FOLDS_ROWS": 800}
+    lowered = {"SCREENING_ROWS": 300, "ROUGH_TUNING_ROWS": 300}
     for name, value in (lowered | {"ENOUGH_VALIDATION_ROWS": 400}).items():
         monkeypatch.setattr(thresholds, name, value)
     X = np.random.default_rng(0).uniform(0, 4, size=(3000, 2))

@@ -16,6 +16,7 @@ from kbench.data.splits import folds
 from kbench.methods import MAIN, REGISTRY
 from kbench.runs.store.archive import Store
 from kbench.solvers.search import Search, ValidationLoss
+from kbench.support.budget import Budget
 from kbench.support.errors import FitError
 from kbench.support.space import Axis
 
@@ -51,7 +52,13 @@ def search(errors):
         rates = np.mean(answers, axis=1) / 1000
         return [ValidationLoss(rate, rate / 1000 / len(answers[0]), rate) for rate in rates]
 
-    return Search(dict.fromkeys("ab", Axis(range(17), slice(2, None, 6))), answer, judge, 5)
+    return Search(
+        dict.fromkeys("ab", Axis(range(17), slice(2, None, 6))),
+        answer,
+        judge,
+        5,
+        Budget.of(5000, is_costly=False),
+    )
 
 
 def test_the_race_finds_the_optimum_with_a_fraction_of_the_work():
