@@ -160,8 +160,6 @@ def _formulate(
 
 def _tolerance(n_rows: int, for_tuning: bool) -> float:
     """The share of the objective that a Newton step must promise for the solver to go on."""
-    if n_rows <= thresholds.FLOAT64_ROWS:
-        return 1e-6
-    if for_tuning and n_rows > thresholds.ROUGH_TUNING_ROWS:
-        return 1e-2
-    return 2e-4
+    if for_tuning:
+        return logistic.ROUGH_TOLERANCE
+    return 1e-6 if n_rows <= thresholds.FLOAT64_ROWS else 2e-4

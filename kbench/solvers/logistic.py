@@ -23,6 +23,7 @@ Preconditioner = Callable[[np.ndarray], np.ndarray]
 CHUNK = 256
 RARE_CLASS_ROWS = 60  # a coarse start keeps all the rows of a smaller class
 COARSE_TOL = 3e-2
+ROUGH_TOLERANCE = 1e-2  # for tuning: the scores settle long before the objective does
 BLOCK_SCORES = 100_000
 
 # Far from the optimum, a fresh Hessian is worth more than solving the old one well.
