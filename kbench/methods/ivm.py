@@ -128,15 +128,20 @@ class ImportVectorMachine(KernelClassifier):
         self, training: TrainingSet, kernel: Kernel, values: list[int | None], for_tuning: bool
     ) -> list[KernelModel]:
         loss = Loss.of_labels(training.y, training.n_classes, training.weights(self.class_weight))
-        points, C = training.points(kernel), float(self.C)
         sizes = [size or len(training.y) for size in values]
+        # In a small model, or one that is refined, it matters which vectors are chosen.
+        is_rough = (
+            for_tuning and self.selection == "fast" and min(sizes) >= SIZES[0] and not self.refine
+        )
+        points, C = training.points(kernel, is_rough=is_rough), float(self.C)
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
         stop = (
             Stop(USUAL_TOL, NOTABLE_GAIN * loss.weights.mean())
             if self.tol is None
             else Stop(self.tol)
         )
-        selections = select(kernel, points, loss, C, sizes, stop, rng, self.selection == "exact")
+        rule = "rough" if is_rough else self.selection
+        selections = select(kernel, points, loss, C, sizes, stop, rng, rule)
         if self.refine:
             return [refined(training, kernel, points, loss, C, chosen) for chosen in selections]
         return [

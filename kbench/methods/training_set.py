@@ -107,12 +107,12 @@ class TrainingSet:
     def centre(self, kernel: Kernel) -> np.ndarray:
         return self.mean if kernel.allows_centring else np.zeros_like(self.mean)
 
-    def points(self, kernel: Kernel, C: float = 0.0) -> Points:
-        """In float32 if there are many rows and its rounding, magnified by C, is harmless."""
+    def points(self, kernel: Kernel, C: float = 0.0, is_rough: bool = False) -> Points:
+        """In float32 for many rows or a rough fit, if its rounding, magnified by C, is harmless."""
         kernel.check_rows(self.X)
-        has_many_rows = len(self.y) > thresholds.FLOAT64_ROWS
+        may_round = is_rough or len(self.y) > thresholds.FLOAT64_ROWS
         weight = USUAL_COEFFICIENT * C * len(self.y) ** 0.5
-        if has_many_rows and kernel.suits_float32(self._convert(kernel, np.float32), weight):
+        if may_round and kernel.suits_float32(self._convert(kernel, np.float32), weight):
             points = self._convert(kernel, np.float32)
         else:
             points = self._convert(kernel, np.float64)

@@ -73,6 +73,16 @@ class Basis:
         self.residual[rows] = 0
         self.pivots = np.concatenate([self.pivots, rows])
 
+    def add_independent(self, rows: np.ndarray, most: int) -> int:
+        """Append those of these rows that are far enough from the span, and return their number."""
+        remainder = self.remainder(rows)
+        # A pivot far below what is left elsewhere would magnify rounding error.
+        floor = max(self.floor, 0.01 * remainder.diagonal().max(initial=0))
+        chosen, lower = pivoted_cholesky(remainder, floor)
+        if len(chosen := chosen[:most]):
+            self.add(rows[chosen], lower[:most, :most])
+        return len(chosen)
+
     def coefficients(self, weights: np.ndarray) -> np.ndarray:
         """Weights (outputs, m) on the first m features, as coefficients (m, outputs) on pivots."""
         size = weights.shape[1]
@@ -103,11 +113,6 @@ def factorise(kernel: Kernel, points: Points, max_rank: int) -> Basis:
     basis, rng = Basis(kernel, points, max_rank), np.random.default_rng(0)
     while room := max_rank - len(basis.pivots):
         rows = draw(basis.residual * (basis.residual > basis.floor), PIVOTS_PER_ROUND, rng)
-        remainder = basis.remainder(rows)
-        # A pivot far below what is left elsewhere would magnify rounding error.
-        floor = max(basis.floor, 0.01 * remainder.diagonal().max(initial=0))
-        chosen, lower = pivoted_cholesky(remainder, floor)
-        if not len(chosen):
+        if not basis.add_independent(rows, room):
             break
-        basis.add(rows[chosen[:room]], lower[:room, :room])
     return basis

@@ -5,9 +5,13 @@ sample of candidates by one Newton step from the current fit, adds the best (a f
 no longer small), and refits. It stops at the size asked for, or when a row lowers the objective by too
 little. The rounds ignore that size, so every prefix of a run is itself a run.
 
+The rule "exact" tries every row in each round. The rule "rough" doubles the rows in each round, and
+judges each alone. Its vectors are a little worse, but it ranks penalties and widths alike.
+
 Source: Zhu and Hastie, "Kernel logistic regression and the import vector machine".
 """
 
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -19,7 +23,7 @@ from kbench.kernels.matrices import all_measures
 from kbench.solvers.basis import Basis, draw, factorise
 from kbench.solvers.conjugate import Point
 from kbench.solvers.linalg import importance_sample, shifted_cholesky
-from kbench.solvers.logistic import Fit, Loss, minimise
+from kbench.solvers.logistic import ROUGH_TOLERANCE, Fit, Loss, minimise
 from kbench.solvers.newton_rule import add_best_row
 from kbench.solvers.operators import FactorOperator
 from kbench.support.compiled import jit, submatrix
@@ -31,6 +35,7 @@ GROWTH = 0.2  # each round adds this share of the rows already chosen
 JUDGING_ROWS = 2000, 12_000  # the least and the most that candidates are judged on
 MISFIT_POWER = 0.6  # below 1, so that rows that are nearly right are drawn too
 LEAST_CURVATURE = 0.3  # of a row's slope
+FIRST_ROUGH_BATCH, ROUGH_CANDIDATES = 8, 3  # and how many are drawn for each that is added
 THREADED_ENTRIES = 200_000
 
 
@@ -59,9 +64,9 @@ def select(
     sizes: list[int],
     stop: Stop,
     rng: np.random.Generator,
-    is_exact: bool = False,
+    rule: str = "fast",
 ) -> list[Selection]:
-    """One model per size, unless growth stops sooner. If it `is_exact`, each round tries every row."""
+    """One model per size, unless growth stops sooner."""
     (n, d), largest = points.X.shape, min(max(sizes), len(points.X))
     takes_every_row = stop.share == 0 and min(sizes) >= n
     if takes_every_row:
@@ -72,12 +77,13 @@ def select(
     flat = Point.flat(loss.intercept, 0, n)
     fit = minimise(FactorOperator(basis.features[:1]), loss, C, flat, 1e-3)
     done: dict[int, Selection] = {}
+    precision = 1e-6 if points.X.itemsize == 8 else 3e-4
+    precision = ROUGH_TOLERANCE if rule == "rough" else precision
 
     def refit(size: int, **budget: int) -> Fit:
         parameters = np.zeros((len(loss.targets), 1 + size))
         parameters[:, : fit.point.parameters.shape[1]] = fit.point.parameters
         start = Point(parameters, fit.point.scores, parameters)
-        precision = 1e-6 if points.X.itemsize == 8 else 3e-4
         operator = FactorOperator(basis.features[: 1 + size])
         return minimise(operator, loss, C, start, precision, **budget)
 
@@ -87,8 +93,12 @@ def select(
         coefficients = basis.coefficients(weights[:, 1:])
         return Selection(basis.pivots[:size], coefficients, weights[:, 0], final.converged)
 
-    add = add_best_row if is_exact else partial(_add_best, rng=rng)
-    while added := add(basis, loss, fit, C):
+    add: Callable[[Basis, Loss, Fit, float], int] = add_best_row
+    if not (is_exact := rule == "exact"):
+        add = partial(_add_best, rng=rng)
+    if rule == "rough":
+        add = partial(_add_roughly, rng=rng, largest=largest)
+    while (basis.residual > 2 * basis.floor).any() and (added := add(basis, loss, fit, C)):
         size = len(basis.pivots)
         done |= {wanted: finish(wanted) for wanted in set(sizes) - set(done) if wanted <= size}
         if len(done) == len(set(sizes)):
@@ -99,6 +109,16 @@ def select(
     if unreached := set(sizes) - set(done):
         done |= dict.fromkeys(unreached, finish(len(basis.pivots)))
     return [done[size] for size in sizes]
+
+
+def _add_roughly(
+    basis: Basis, loss: Loss, fit: Fit, C: float, rng: np.random.Generator, largest: int
+) -> int:
+    """Double the basis with the candidates that gain most on their own, and return their number."""
+    size = len(basis.pivots)
+    count = min(max(FIRST_ROUGH_BATCH, size), largest - size)
+    drawn = _judged(basis, loss, fit, C, ROUGH_CANDIDATES * count, rng)
+    return basis.add_independent(drawn.candidates[drawn.order[:count]], count)
 
 
 def _batch(size: int) -> int:
@@ -119,14 +139,25 @@ class Shortlist(NamedTuple):
     curvatures: np.ndarray  # (classes, rows)
 
 
-def _shortlist(
-    basis: Basis, loss: Loss, fit: Fit, C: float, count: int, rng: np.random.Generator
-) -> Shortlist:
-    """Draw candidates among the misfitted rows; keep those that gain most with the basis held still."""
+class Judged(NamedTuple):
+    """Candidates, as functions of a sample of the rows once the basis is projected out."""
+
+    candidates: np.ndarray
+    order: np.ndarray  # from the one that gains most with the basis held still
+    old: np.ndarray  # the basis's functions
+    new: np.ndarray  # the candidates'
+    slope: np.ndarray
+    by_new: np.ndarray  # the gradients by the candidates
+    curvatures: np.ndarray
+
+
+def _judged(
+    basis: Basis, loss: Loss, fit: Fit, C: float, n_drawn: int, rng: np.random.Generator
+) -> Judged:
+    """Candidates are drawn among the misfitted rows."""
     slope = loss.slope(fit.probabilities)
     misfit = np.abs(slope).max(axis=0) + 1e-12
     residual = np.sqrt(basis.residual.clip(0)) * (basis.residual > 2 * basis.floor)
-    n_drawn, n_kept = SINGLE_CANDIDATES if count == 1 else (64 + 6 * count, 12 + 3 * count)
     candidates = draw(misfit**MISFIT_POWER * residual, n_drawn, rng)
     rows, factors = importance_sample(misfit, int(np.clip(len(misfit) // 2, *JUDGING_ROWS)))
     slope = slope[:, rows] * factors
@@ -139,8 +170,18 @@ def _shortlist(
     new -= basis.features[1:, candidates].T @ old[1:]
     by_new = slope.astype(new.dtype) @ new.T
     own_curvature = curvatures.astype(new.dtype) @ (new * new).T + basis.residual[candidates] / C
-    best = np.argsort(-(by_new**2 / own_curvature).sum(axis=0), kind="stable")[:n_kept]
+    order = np.argsort(-(by_new**2 / own_curvature).sum(axis=0), kind="stable")
+    return Judged(candidates, order, old, new, slope, by_new, curvatures)
 
+
+def _shortlist(
+    basis: Basis, loss: Loss, fit: Fit, C: float, count: int, rng: np.random.Generator
+) -> Shortlist:
+    n_drawn, n_kept = SINGLE_CANDIDATES if count == 1 else (64 + 6 * count, 12 + 3 * count)
+    candidates, order, old, new, slope, by_new, curvatures = _judged(
+        basis, loss, fit, C, n_drawn, rng
+    )
+    best = order[:n_kept]
     gradients = np.hstack([slope.astype(old.dtype) @ old.T, by_new[:, best]], dtype=float)
     gradients[:, 1 : len(old)] += fit.point.parameters[:, 1:] / C
     functions = np.vstack([old, new[best]])
@@ -151,8 +192,6 @@ def _shortlist(
 
 def _add_best(basis: Basis, loss: Loss, fit: Fit, C: float, rng: np.random.Generator) -> int:
     """Extend the basis by one round's picks, and return their number."""
-    if not (basis.residual > 2 * basis.floor).any():
-        return 0
     known, count = len(basis.features), _batch(len(basis.pivots))
     shortlist = _shortlist(basis, loss, fit, C, count, rng)
     candidates, columns, lengths, gradients, curvatures = shortlist
