@@ -1,39 +1,62 @@
 """Dense linear algebra that keeps its precision. What is compiled here also releases the GIL."""
 
+import ctypes
+from contextlib import suppress
+from functools import cache
+from typing import Any
+
 import numpy as np
+from numba.extending import get_cython_function_address
 from scipy.linalg import get_lapack_funcs
 
 from kbench.support.compiled import jit
 from kbench.support.parallel import blocks, pmap
 
+MOST_GROWTHS = 28
+
+
+@cache
+def _potrf(kind: str) -> Any:
+    """LAPACK's own. SciPy's wrapper holds the GIL, and Numba's takes half as long again."""
+    name = {"f": "spotrf", "d": "dpotrf"}[kind]
+    address = get_cython_function_address("scipy.linalg.cython_lapack", name)
+    return ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 5)(address)
+
+
+def cholesky(matrix: np.ndarray, diagonal: np.ndarray | float = 0.0) -> np.ndarray:
+    """The lower factor, in C order, of the matrix plus this diagonal. It must be positive definite."""
+    lower = _lower_triangle(matrix)
+    lower.reshape(-1)[:: len(lower) + 1] += diagonal
+    size, failure = ctypes.byref(ctypes.c_int(len(lower))), ctypes.c_int()
+    if len(lower):
+        _potrf(lower.dtype.char)(b"U", size, lower.ctypes.data, size, ctypes.byref(failure))
+    if failure.value:
+        raise np.linalg.LinAlgError("the matrix is not positive definite")
+    return lower
+
+
+def _lower_triangle(matrix: np.ndarray) -> np.ndarray:
+    _copy_lower_triangle(matrix, lower := np.empty(matrix.shape, matrix.dtype))
+    return lower
+
 
 @jit
-def cholesky(matrix: np.ndarray) -> np.ndarray:
-    """The lower factor, in C order. Raises LinAlgError unless `matrix` is positive definite."""
-    return np.ascontiguousarray(np.linalg.cholesky(matrix))
+def _copy_lower_triangle(matrix: np.ndarray, out: np.ndarray) -> None:
+    for i in range(len(matrix)):
+        for j in range(len(matrix)):
+            out[i, j] = matrix[i, j] if j <= i else 0
 
 
 def shifted_cholesky(matrix: np.ndarray) -> np.ndarray:
     """Factor a semidefinite matrix, inflating its diagonal just enough to outweigh rounding."""
-    shift = 4 * float(np.finfo(matrix.dtype).eps)
-    while True:
-        matrix.flat[:: len(matrix) + 1] *= 1 + shift
-        try:
-            return cholesky(matrix)
-        except np.linalg.LinAlgError:
-            if (shift := 10 * shift) > 100:
-                raise
+    return cholesky_plus(matrix, 4 * np.finfo(matrix.dtype).eps * matrix.diagonal())
 
 
 def cholesky_plus(K: np.ndarray, diagonal: np.ndarray | float) -> np.ndarray:
-    """The lower Cholesky factor of K plus this diagonal, or more if rounding demands, in one copy."""
-    (potrf,) = get_lapack_funcs(["potrf"], [K])
-    for growth in 4.0 ** np.arange(20):
-        G = K.copy()
-        G.flat[:: len(G) + 1] += growth * diagonal
-        upper, failure = potrf(G.T, overwrite_a=True)
-        if not failure:
-            return upper.T
+    """The factor of K plus this diagonal, or plus more if rounding demands."""
+    for growth in range(MOST_GROWTHS):
+        with suppress(np.linalg.LinAlgError):
+            return cholesky(K, 4.0**growth * diagonal)
     raise np.linalg.LinAlgError("the kernel is not positive definite")
 
 

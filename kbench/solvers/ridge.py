@@ -90,9 +90,7 @@ def solve_on_matrix(K: np.ndarray, targets: np.ndarray, weights: np.ndarray, C: 
 
 def _solve_directly(K: np.ndarray, targets: np.ndarray, ridges: np.ndarray) -> RidgeFit:
     """From (K + ridges) c + b = targets and sum(c) = 0."""
-    G = K.copy()
-    G.flat[:: len(G) + 1] += ridges
-    lower = cholesky(G)
+    lower = cholesky(K, ridges)
     level = cholesky_solve(lower, np.ones(len(K))).astype(float)
     parameters, residual = np.zeros((len(targets), 1 + len(K))), targets
     intercepts, coefficients = parameters[:, :1], parameters[:, 1:]
