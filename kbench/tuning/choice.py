@@ -64,9 +64,9 @@ def choose(
         all_folds = splits is not None or recipe.tuning.folds is not None
         with warnings.catch_warnings(action="ignore"):
             found = Tuner(method, aim, folds, all_folds, recipe.wants_trials).tune(sweeps)
-    fixed, are_scores = recipe.method.params, aim.objective.needs != "labels"
+    fixed = recipe.method.params
     has_own_scale = method.contract.class_scores or not method.contract.path
-    may_calibrate = are_scores and has_own_scale and splits is None
+    may_calibrate = has_own_scale and splits is None
     return [
         Choice(
             method,

@@ -21,11 +21,11 @@ from kbench.tuning.metrics import ERROR, Metric, Predictions
 
 
 def answers_on(
-    fold: Fold, method: Method, settings: list[Setting], metric: Metric
+    fold: Fold, method: Method, settings: list[Setting], with_scores: bool
 ) -> list[np.ndarray | Exception]:
-    """Each setting's labels if the metric needs no more, and otherwise its scores."""
+    """Each setting's scores, or else only its labels."""
     answers: list[np.ndarray | Exception] = [ValueError("path gave no scores")] * len(settings)
-    with_scores, label_type = metric.needs != "labels", np.min_scalar_type(-len(method.classes))
+    label_type = np.min_scalar_type(-len(method.classes))
     for positions, given in method.path(fold.train, fold.X_test, settings, with_scores):
         if isinstance(given, Exception):
             for at in positions:
@@ -56,6 +56,10 @@ class PooledJudge:
 
     def __call__(self, answers: list[list[np.ndarray]]) -> list[ValidationLoss]:
         truth = self._pooled_truth(len(answers[0]))
+        if self.metric.needs == "labels":
+            answers = [
+                [each.argmax(axis=1) if each.ndim == 2 else each for each in own] for own in answers
+            ]
         if self.metric.row_losses is None:
             losses = self._of_whole(answers, truth)
         else:

@@ -29,7 +29,7 @@ class Searched(NamedTuple):
     setting: dict[str, Any]
     search: SearchResult | None = None  # None if there was nothing to choose, or nothing to go by
     log: SearchLog | None = None
-    answers: Sequence[np.ndarray] = ()  # the setting's own on the first folds, if they were kept
+    scores: Sequence[np.ndarray] = ()  # the setting's own on the first folds, if they were kept
     trials: Sequence[Trial] = ()  # if they were asked for
 
 
@@ -60,6 +60,11 @@ class Tuner:
         if not self.is_exhaustive:
             is_costly = method.contract.is_costly
             self.budget = Budget.of(len(train.y), is_costly, n_calibrated, all_folds)
+        # Scores that cost no more than labels spare the calibrator a fit on each fold.
+        contract = method.contract
+        are_free = contract.path and contract.class_scores and not contract.label_path
+        is_useful = aim.calibrates and not self.is_exhaustive
+        self._with_scores = aim.objective.needs != "labels" or bool(are_free and is_useful)
         if self.budget.validation_rows:
             self.n_folds = folds.enough_to_test(self.budget.validation_rows, aim.metric)
         self._subsample: Folds | None = None
@@ -121,7 +126,8 @@ class Tuner:
         )
         setting = {**variants[0], **search.setting(best)}
         trials = search.trials() if self.wants_trials else ()
-        return Searched(setting, result, search.log(), search.answers.get(best, ()), trials)
+        scores = search.answers.get(best, ()) if self._with_scores else ()
+        return Searched(setting, result, search.log(), scores, trials)
 
     def _without_validation(self) -> dict[str, Any]:
         """A grid gives its middle, and a default space leaves the method's defaults."""
@@ -160,7 +166,7 @@ class Tuner:
         """The first variant's answers on one fold. The other variants' are kept for their turn."""
         if len(variants) == 1 and not self._known:
             merged: list[Setting] = [{**variants[0], **setting} for setting in settings]
-            return answers_on(folds[at], self.method, merged, self.aim.objective)
+            return answers_on(folds[at], self.method, merged, self._with_scores)
 
         def key(variant: Setting, setting: Setting) -> tuple[int, int, str, str]:
             return id(folds), at, repr(variant), repr(setting)
@@ -168,6 +174,6 @@ class Tuner:
         fresh = [setting for setting in settings if key(variants[0], setting) not in self._known]
         if pairs := [(variant, setting) for setting in fresh for variant in variants]:
             merged = [{**variant, **setting} for variant, setting in pairs]
-            answers = answers_on(folds[at], self.method, merged, self.aim.objective)
+            answers = answers_on(folds[at], self.method, merged, self._with_scores)
             self._known |= {key(*pair): each for pair, each in zip(pairs, answers, strict=True)}
         return [self._known[key(variants[0], setting)] for setting in settings]
