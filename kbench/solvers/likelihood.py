@@ -17,7 +17,7 @@ from scipy.optimize import minimize
 from kbench.kernels import Points
 from kbench.kernels.distances import Laplacian
 from kbench.kernels.matrices import gram
-from kbench.solvers.linalg import cholesky_plus
+from kbench.solvers.linalg import cholesky_inverse, cholesky_plus
 from kbench.support.compiled import jit
 from kbench.support.parallel import blocks, pmap
 
@@ -61,18 +61,15 @@ class MarginalLikelihood:
         points, ridges = Points.of(self.X * weights, np.float32), noise / self.row_weights
         K = gram(Laplacian(), points, points)
         K *= signal
-        upper = cholesky_plus(K + np.float32(CONSTANT), ridges).T
-        solved = lapack.spotrs(upper, self.targets)[0]
+        lower = cholesky_plus(K + np.float32(CONSTANT), ridges)
+        solved = lapack.spotrs(lower.T, self.targets)[0]
         loss = np.sum(solved * self.targets, dtype=float) / 2
-        loss += self.n_outputs * np.log(upper.diagonal()).sum(dtype=float)
+        loss += self.n_outputs * np.log(lower.diagonal()).sum(dtype=float)
 
-        # Twice the gradient by K, of which only the lower triangle is right.
-        by_K = lapack.spotri(upper, overwrite_c=True)[0].T
-        by_K *= self.n_outputs
-        by_K -= solved @ solved.T
-        by_noise = by_K.diagonal() @ ridges / 2
-        by_K *= K
-        by_signal = np.tril(by_K, -1).sum(dtype=float) + by_K.trace(dtype=float) / 2
+        # The lower triangle of twice the gradient by K.
+        by_K = cholesky_inverse(lower)
+        by_noise = (self.n_outputs * by_K.diagonal() - np.square(solved).sum(axis=1)) @ ridges / 2
+        by_signal = _weigh_by_kernel(by_K, self.n_outputs, solved @ solved.T, K)
         by_own = -_distance_sums(by_K, points.X.T.copy())
         gradient = np.concatenate([[by_signal, by_noise, by_own.sum()], by_own])
         priors = logs / self.deviations**2
@@ -89,6 +86,20 @@ def learn_hyperparameters(X: np.ndarray, y: np.ndarray, row_weights: np.ndarray)
     options = {"maxiter": STEPS, "maxfun": 2 * STEPS}
     found = minimize(bounded, start, jac=True, method="L-BFGS-B", options=options)
     return problem.hyperparameters(found.x.clip(-FARTHEST, FARTHEST))
+
+
+@jit
+def _weigh_by_kernel(
+    inverse: np.ndarray, n_outputs: int, outer: np.ndarray, K: np.ndarray
+) -> float:
+    """Makes `inverse` (n_outputs * inverse - outer) * K, and returns half its symmetric sum."""
+    total = 0.0
+    for i in range(len(K)):
+        for k in range(i + 1):
+            inverse[i, k] = (np.float32(n_outputs) * inverse[i, k] - outer[i, k]) * K[i, k]
+            total += inverse[i, k]
+        total -= inverse[i, i] / 2
+    return total
 
 
 def _distance_sums(factors: np.ndarray, columns: np.ndarray) -> np.ndarray:

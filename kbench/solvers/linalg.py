@@ -16,23 +16,33 @@ MOST_GROWTHS = 28
 
 
 @cache
-def _potrf(kind: str) -> Any:
-    """LAPACK's own. SciPy's wrapper holds the GIL, and Numba's takes half as long again."""
-    name = {"f": "spotrf", "d": "dpotrf"}[kind]
+def _lapack(name: str) -> Any:
+    """SciPy's wrappers hold the GIL, and Numba's Cholesky takes half as long again on large matrices."""
     address = get_cython_function_address("scipy.linalg.cython_lapack", name)
     return ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 5)(address)
 
 
-def cholesky(matrix: np.ndarray, diagonal: np.ndarray | float = 0.0) -> np.ndarray:
-    """The lower factor, in C order, of the matrix plus this diagonal. It must be positive definite."""
-    lower = _lower_triangle(matrix)
-    lower.reshape(-1)[:: len(lower) + 1] += diagonal
+def _in_place(routine: str, lower: np.ndarray) -> np.ndarray:
+    """A lower triangle in C order is the upper one to LAPACK."""
     size, failure = ctypes.byref(ctypes.c_int(len(lower))), ctypes.c_int()
+    call = _lapack({"f": "s", "d": "d"}[lower.dtype.char] + routine)
     if len(lower):
-        _potrf(lower.dtype.char)(b"U", size, lower.ctypes.data, size, ctypes.byref(failure))
+        call(b"U", size, lower.ctypes.data, size, ctypes.byref(failure))
     if failure.value:
         raise np.linalg.LinAlgError("the matrix is not positive definite")
     return lower
+
+
+def cholesky(matrix: np.ndarray, diagonal: np.ndarray | float = 0.0) -> np.ndarray:
+    """The lower factor, in C order, of the matrix plus this diagonal."""
+    lower = _lower_triangle(matrix)
+    lower.reshape(-1)[:: len(lower) + 1] += diagonal
+    return _in_place("potrf", lower)
+
+
+def cholesky_inverse(lower: np.ndarray) -> np.ndarray:
+    """The lower triangle of the inverse of the matrix that has this factor."""
+    return _in_place("potri", _lower_triangle(lower))
 
 
 def _lower_triangle(matrix: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ from kbench.methods.models.calibrator import SURE, Calibrator, Scores, couple, l
 from kbench.solvers.softmax import SoftmaxProblem, fit_softmax
 from kbench.support import thresholds
 from kbench.support.errors import FitError
+from kbench.support.parallel import pmap
 from kbench.support.space import Setting
 from kbench.tuning.folds import Folds
 from kbench.tuning.method import Method
@@ -32,15 +33,17 @@ class HeldOut(NamedTuple):
 
 
 def refit_on_folds(method: Method, setting: Setting, folds: Folds, n_folds: int) -> list[HeldOut]:
-    parts = []
-    for at in range(n_folds):
+    def held_out(at: int) -> HeldOut | None:
         train, X_test, _ = folds[at]
         n_margins = len(X_test) * len(method.classes) ** 2 // 2
         some = slice(None, None, 1 + n_margins // thresholds.CALIBRATION_MARGINS)
         with suppress(FitError):
             scores = method.fit(setting, train).scores_and_margins(X_test[some])
-            parts.append(HeldOut(scores, folds.sample.truth(folds.splits[at].test[some])))
-    return parts
+            return HeldOut(scores, folds.sample.truth(folds.splits[at].test[some]))
+        return None
+
+    on_threads = method.contract.thread_safe and folds.suit_threads
+    return list(filter(None, pmap(held_out, range(n_folds), on_threads)))
 
 
 def calibrate(parts: list[HeldOut], n_classes: int) -> Calibration:

@@ -59,6 +59,10 @@ class Folds:
         has_all = (tested >= np.minimum(tested[-1], thresholds.ENOUGH_ROWS_OF_A_CLASS)).all(axis=1)
         return max(count, 1 + int(has_all.argmax()))
 
+    @property
+    def suit_threads(self) -> bool:
+        return bool(self.splits) and len(self.splits[0].train) in thresholds.THREADED_FOLDS_ROWS
+
     @cached_property
     def whole(self) -> TrainingRows:
         """All the rows that the folds are of."""

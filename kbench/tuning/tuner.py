@@ -149,8 +149,7 @@ class Tuner:
     def _new_search(
         self, space: Space, folds: Folds, variants: Sequence[Setting], n_folds: int
     ) -> Search:
-        is_middling = len(folds.splits[0].train) in thresholds.THREADED_FOLDS_ROWS
-        on_threads = self.method.contract.thread_safe and is_middling
+        on_threads = self.method.contract.thread_safe and folds.suit_threads
 
         def answer(which: list[int], settings: list[Setting]) -> list[list[np.ndarray | Exception]]:
             return pmap(lambda at: self._answers(folds, at, variants, settings), which, on_threads)
