@@ -205,7 +205,6 @@ class CompactKernelMachine(Classifier):
             lambda which, settings: [mistakes(folds[at], settings) for at in which],
             judge,
             splits.folds_that_test(folds, budget.validation_rows or len(y)),
-            budget,
         )
         coarse = search.coarse()
         best = search.local_search(search.race(coarse)) if folds else coarse[0]

@@ -4,12 +4,10 @@ import math
 from collections.abc import Callable, Iterable
 from itertools import product
 from numbers import Real
-from operator import ne
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from kbench.support.budget import Budget
 from kbench.support.errors import FitError
 from kbench.support.parallel import blocks
 from kbench.support.space import ENDS_AT_ONE, Setting, Space
@@ -44,6 +42,7 @@ Answerer = Callable[[list[int], list[Setting]], list[list[np.ndarray | Exception
 Judge = Callable[[list[list[np.ndarray]]], list[ValidationLoss]]
 """Each setting's loss, from its answers on the first so many folds."""
 
+PRUNING_MARGIN = 1.0  # standard errors behind the leader
 WORTH_A_MOVE = 0.2  # standard errors gained by the last move
 WORTH_A_LARGER_MODEL = 1.5
 MAX_MOVES = 12
@@ -51,11 +50,8 @@ FAILED = ValidationLoss(math.nan, math.nan, math.nan)
 
 
 class Search:
-    def __init__(
-        self, space: Space, answer: Answerer, judge: Judge, n_folds: int, budget: Budget
-    ) -> None:
-        self.space, self.answer, self.judge = space, answer, judge
-        self.n_folds, self.budget = n_folds, budget
+    def __init__(self, space: Space, answer: Answerer, judge: Judge, n_folds: int) -> None:
+        self.space, self.answer, self.judge, self.n_folds = space, answer, judge, n_folds
         self.answers: dict[Position, list[np.ndarray]] = {}
         self.losses: dict[Position, dict[int, ValidationLoss]] = {}  # by the number of folds
         self.failures: dict[Position, Exception] = {}
@@ -75,9 +71,10 @@ class Search:
         self._require_a_success()
         return self._leader(points, self.n_folds)
 
-    def coarse(self) -> list[Position]:
+    def coarse(self, most: int | None = None) -> list[Position]:
+        """The coarse grid, thinned to at most so many points."""
         ranges = [range(len(axis.values))[axis.coarse] for axis in self.space.values()]
-        while math.prod(map(len, ranges)) > (self.budget.most_coarse or math.inf):
+        while math.prod(map(len, ranges)) > (most or math.inf):
             longest = max(range(len(ranges)), key=lambda at: len(ranges[at]))
             ranges[longest] = ranges[longest][::2]
         return sorted(product(*ranges))
@@ -162,12 +159,11 @@ class Search:
         return [Trial(self.setting(p), self.final(p), self._n_scored(p)) for p in points]
 
     def _around(self, centre: Position) -> Iterable[Position]:
-        ranges = [
-            [at] if axis.is_size else range(max(0, at - 1), min(len(axis.values), at + 2))
-            for at, axis in zip(centre, self.space.values(), strict=True)
-        ]
-        most_changes = self.budget.most_changes or len(centre)
-        return (p for p in product(*ranges) if sum(map(ne, p, centre)) <= most_changes)
+        """One step along one axis."""
+        for at, axis in enumerate(self.space.values()):
+            for place in (centre[at] - 1, centre[at] + 1):
+                if not axis.is_size and 0 <= place < len(axis.values):
+                    yield (*centre[:at], place, *centre[at + 1 :])
 
     def _evaluate(self, points: list[Position], folds: list[int]) -> None:
         """On the folds that come next for these points."""
@@ -213,8 +209,7 @@ class Search:
             return False
         # The allowance shrinks as the folds that could still close the gap run out.
         remaining = 1 - folds / self.n_folds
-        margin = self.budget.pruning_margin or 0.0
-        allowance = margin * self._noise(point, leader, folds) * math.sqrt(remaining)
+        allowance = PRUNING_MARGIN * self._noise(point, leader, folds) * math.sqrt(remaining)
         return self._loss(point, folds) - self._loss(leader, folds) <= allowance
 
     def _gains(self, old: Position, new: Position, folds: int, standard_errors: float) -> bool:

@@ -121,6 +121,9 @@ ENOUGH_VALIDATION_ROWS = 6000
 COSTLY_VALIDATION_ROWS = 1200
 """A method whose every setting is a long fit of its own scores only as many folds as hold these."""
 
+CALIBRATED_SETTINGS = 100
+"""The most of a default coarse grid, where each needs a calibrator to be judged."""
+
 ENOUGH_ROWS_OF_A_CLASS = 50
 """Where the metric turns on a rare class, tuning and calibration take folds until they hold these."""
 

@@ -1,6 +1,5 @@
 """Tuning one method on one training set."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -41,29 +40,24 @@ class Tuner:
     ) -> None:
         self.method, self.aim, self.folds, self.wants_trials = method, aim, folds, wants_trials
         grid, train = method.grid, folds.whole
-        self.is_exhaustive = all(
-            part is not None and ["auto"] not in part.values() for part in method.parts
-        )
-        self.is_default = grid is None
+        is_default = grid is None
         self._calibrates = aim.calibrates and aim.objective.needs == "probabilities"
         self.spaces = [
             space
             for part in method.parts
             for space in method.spaces(part, train.X, train.y, train.reservation)
         ]
-        if self.is_default and aim.has_rule and is_skewed(np.bincount(train.y, train.weights)):
+        if is_default and aim.has_rule and is_skewed(np.bincount(train.y, train.weights)):
             further = method.contract.space_for_rare_classes.items()
             self.spaces[0] |= {name: axis for name, axis in further if name not in method.fixed}
-        n_coarse = math.prod(len(axis.values[axis.coarse]) for axis in self.spaces[0].values())
-        n_calibrated = n_coarse if self.is_default and self._calibrates else 0
         self.budget, self.n_folds = Budget(), len(folds)
-        if not self.is_exhaustive:
-            is_costly = method.contract.is_costly
-            self.budget = Budget.of(len(train.y), is_costly, n_calibrated, all_folds)
+        if any(part is None or ["auto"] in part.values() for part in method.parts):
+            traits = method.contract.is_costly, is_default and self._calibrates
+            self.budget = Budget.of(len(train.y), *traits, all_folds)
         # Scores that cost no more than labels spare the calibrator a fit on each fold.
         contract = method.contract
         are_free = contract.path and contract.class_scores and not contract.label_path
-        is_useful = aim.calibrates and not self.is_exhaustive
+        is_useful = aim.calibrates and self.budget.races
         self._with_scores = aim.objective.needs != "labels" or bool(are_free and is_useful)
         if self.budget.validation_rows:
             self.n_folds = folds.enough_to_test(self.budget.validation_rows, aim.metric)
@@ -103,7 +97,7 @@ class Tuner:
 
     def _search(self, space: Space, variants: Sequence[Setting]) -> Searched:
         search = self._new_search(space, self.folds, variants, self.n_folds)
-        if self.is_exhaustive:
+        if not self.budget.races:
             width = 1 if self.aim.objective.needs == "labels" else 8 * len(self.method.classes)
             best = search.exhaust(
                 1 + thresholds.ANSWERS_BYTES // (width * len(self.folds.sample.y))
@@ -134,12 +128,12 @@ class Tuner:
         return {
             name: values[len(values) // 2]
             for name, (values, *_) in self.spaces[0].items()
-            if self.is_exhaustive or len(values) == 1 or name in self.method.left_open
+            if not self.budget.races or len(values) == 1 or name in self.method.left_open
         }
 
     def _finalists(self, search: Search, variants: Sequence[Setting]) -> list[Position]:
         """Of the coarse grid. On large data, a subsample picks them."""
-        points, n_rows = search.coarse(), self.budget.screening_rows
+        points, n_rows = search.coarse(self.budget.most_coarse), self.budget.screening_rows
         if not n_rows or len(points) <= 2 * FEWEST_FINALISTS:
             return points
         self._subsample = self._subsample or self.folds.subsample(n_rows)
@@ -157,7 +151,7 @@ class Tuner:
         metric, objective = self.aim.metric, self.aim.objective
         also = metric if self.wants_trials and metric not in (objective, ERROR) else None
         judge = PooledJudge(objective, folds, self._calibrates, also)
-        return Search(space, answer, judge, n_folds, self.budget)
+        return Search(space, answer, judge, n_folds)
 
     def _answers(
         self, folds: Folds, at: int, variants: Sequence[Setting], settings: list[Setting]

@@ -16,7 +16,6 @@ from kbench.data.splits import folds
 from kbench.methods import MAIN, REGISTRY
 from kbench.runs.store.archive import Store
 from kbench.solvers.search import Search, ValidationLoss
-from kbench.support.budget import Budget
 from kbench.support.errors import FitError
 from kbench.support.space import Axis
 
@@ -57,7 +56,6 @@ def search(errors):
         answer,
         judge,
         5,
-        Budget.of(5000, is_costly=False),
     )
 
 
