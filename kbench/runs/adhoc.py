@@ -27,10 +27,9 @@ class Asked(NamedTuple):
 
 def plan_for_file(dataset: dict[str, Any], asked: Asked) -> Plan:
     """`dataset` holds the keys of a config's entry for the file."""
-    names, metric = (
-        asked.methods or [*WITH_KERNEL, "ard", "compact", *YARDSTICKS, BLEND],
-        asked.metric,
-    )
+    within_budget = ["compact"] if asked.max_bytes else []
+    usual, metric = [*WITH_KERNEL, "ard", *within_budget, *YARDSTICKS, BLEND], asked.metric
+    names = asked.methods or usual
     entries = [REFINED if name == "ivm-refined" else name for name in names]
     source = Source(
         {
