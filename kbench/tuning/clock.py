@@ -9,8 +9,8 @@ from numba.core import event
 
 Result = TypeVar("Result")
 
-MOST_RUNS = 5
-WORTH_A_SECOND_RUN, WORTH_FURTHER_RUNS = 0.3, 0.05  # seconds so far
+MOST_RUNS = 3
+WORTH_ANOTHER_RUN = 0.05  # seconds so far
 
 
 class Clock(event.Listener):
@@ -47,9 +47,7 @@ class Clock(event.Listener):
         if not may_repeat:
             return result, seconds
         times = [seconds]
-        if seconds < WORTH_A_SECOND_RUN:
-            times.append(self._run(prepare())[1])
-        while len(times) < MOST_RUNS and sum(times) < WORTH_FURTHER_RUNS:
+        while len(times) < MOST_RUNS and sum(times) < WORTH_ANOTHER_RUN:
             times.append(self._run(prepare())[1])
         return result, min(times)
 
