@@ -13,6 +13,7 @@ from kbench.support.errors import FitError
 WHOLE = {
     "command": command.main,
     "middling": command.middling,
+    "first-answer": command.first_answer,
     "features": features.main,
     "noisy": noisy.main,
     "clusters": scale.clusters,

@@ -1,27 +1,26 @@
-"""All five methods with default tuning, as one command, against GridSearchCV(SVC) alone."""
+"""Whole commands, start-up included, against what a user of scikit-learn would run by hand."""
 
 import json
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from sklearn.datasets import make_classification
-from sklearn.model_selection import GridSearchCV
+import pandas as pd
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.preprocessing import minmax_scale, scale
 from sklearn.svm import SVC
 
 from benchmarks.common import kbench, row, timed, watch
+from benchmarks.tables import tables
 from kbench import load_dataset
 from kbench.data.splits import folds
 from kbench.kernels import Gaussian
 from kbench.support.space import powers
 
 DATASETS = ["satimage", "usps", "letter", "vehicle"]
-MIDDLING: dict[str, dict] = {
-    "two-classes": {"n_features": 50, "flip_y": 0.05},
-    "three-classes": {"n_features": 20, "n_classes": 3, "flip_y": 0.15},
-    "eight-classes": {"n_features": 40, "n_classes": 8, "class_sep": 2},
-}
+FIRST_ROWS = 2000
 
 
 def peer_seconds(X: np.ndarray, y: np.ndarray) -> float:
@@ -48,19 +47,44 @@ def main() -> None:
         race(DATASETS, training_sets, folder)
 
 
+def as_numbers(frame: pd.DataFrame) -> np.ndarray:
+    numbers = pd.get_dummies(frame).astype(float)
+    return scale(numbers.fillna(numbers.median()))
+
+
 def middling() -> None:
-    """Generated sets of 4,000 training rows."""
-    training_sets = []
+    """Real tables of 4,000 training rows."""
+    names, training_sets = [], []
     with TemporaryDirectory() as folder:
-        for name, recipe in MIDDLING.items():
-            X, y = make_classification(5000, n_informative=10, random_state=3, **recipe)
-            X = scale(X)
-            np.savez(
-                Path(folder, name),
-                X_train=X[:4000],
-                y_train=y[:4000],
-                X_test=X[4000:],
-                y_test=y[4000:],
-            )
-            training_sets.append((X[:4000], y[:4000]))
-        race([f"{name}.npz" for name in MIDDLING], training_sets, folder)
+        for table in tables("timed"):
+            X, n_train = as_numbers(pd.concat([table.X, table.X_test])), len(table.y)
+            names.append(f"{Path(table.name).name}.npz")
+            parts = {"X_train": X[:n_train], "X_test": X[n_train:]}
+            np.savez(Path(folder, names[-1]), **parts, y_train=table.y, y_test=table.y_test)
+            training_sets.append((X[:n_train], table.y))
+        race([{"path": name, "as_is": True} for name in names], training_sets, folder)
+
+
+def by_hand(X: np.ndarray, y: np.ndarray) -> None:
+    grid = {"C": powers(-2, 6, 2), "gamma": powers(-4, 4, 2, unit=Gaussian().natural_gamma(X))}
+    for model in [
+        GridSearchCV(SVC(), grid, n_jobs=-1),
+        RandomForestClassifier(300, n_jobs=-1),
+        HistGradientBoostingClassifier(),
+    ]:
+        cross_val_score(model, X, y, cv=folds(y, None, 5, [0]))
+
+
+def first_answer() -> None:
+    """`kbench run data.csv` on 2,000 rows."""
+    found = []
+    row("work", "seconds", "peak GB", "outcome", header=True)
+    for table in tables("timed"):
+        frame, y = table.X[:FIRST_ROWS], table.y[:FIRST_ROWS]
+        with TemporaryDirectory() as folder:
+            frame.assign(label=y).to_csv(Path(folder, "data.csv"), index=False)
+            seconds = watch(table.name, "-m", "kbench", "run", "data.csv", "--as-is", folder=folder)
+        found.append((seconds, timed(partial(by_hand, as_numbers(frame), y))[1]))
+        row("by hand", found[-1][1], "", f"{found[-1][1] / seconds:.2f} times as long")
+    seconds, peer = np.sum(found, axis=0)
+    row("all", seconds, "", f"{peer:.0f} s by hand, {peer / seconds:.2f} times as long")

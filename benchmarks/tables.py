@@ -20,7 +20,7 @@ from benchmarks.common import row
 from kbench import Tuned
 
 LISTS = tomllib.loads(Path(__file__).with_name("rdatasets.toml").read_text())
-MOST_ROWS = {"usual": 2000, "rare": 5000}
+MOST_ROWS = {"usual": 2000, "rare": 5000, "timed": 8000}
 RARE_SHARE, FEWEST_OF_A_CLASS = 0.06, 10
 
 
