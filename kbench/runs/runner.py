@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from kbench.methods.code import changed_files
 from kbench.runs.plan import Plan, PlannedCell
+from kbench.runs.standings import Standings
 from kbench.runs.store.archive import Store
 from kbench.runs.store.folders import default_folder, holds_another_run, set_aside
 from kbench.runs.store.records import CellResult, Failure, Finished, Outcome
@@ -57,6 +58,7 @@ class Runner:
     def __init__(self, plan: Plan, store: Store, progress: Progress, cluster: str | None) -> None:
         self.plan, self.store, self.progress, self.cluster = plan, store, progress, cluster
         self.cells = {cell.key: cell for cell in plan.cells}
+        self.standings = Standings(plan)
 
     @cached_property
     def scheduler(self) -> "Scheduler":
@@ -107,14 +109,15 @@ class Runner:
         threads = 1 if self.cluster else max(1, jobs // len(tasks))
         waiting: dict[str, list[Task]] = {}
         ready = []
-        for task in (task._replace(threads=threads) for task in tasks):
+        for task in (task._replace(threads=threads, rank=at) for at, task in enumerate(tasks)):
             if task.geometry is None:
                 ready.append(task)
             elif task.geometry in waiting:
                 waiting[task.geometry].append(task)
             else:
                 waiting[task.geometry] = [task]
-                ready.append(self.scheduler.geometry_task(self.cells[task.keys[0]]))
+                geometry = self.scheduler.geometry_task(self.cells[task.keys[0]])
+                ready.append(geometry._replace(threads=threads, rank=task.rank))
         to_run_alone: list[PlannedCell] = []
 
         def handle(task: Task, reply: Reply) -> list[Task]:
@@ -199,6 +202,8 @@ class Runner:
             self.store.write(key, outcome)
         except OSError as error:
             outcome = Failure("pending", f"not saved: {error.strerror}: {self.store.folder}")
+        if isinstance(outcome, Finished):
+            self.progress.show(self.standings.after(self.cells[key], outcome.result))
         self._report(key, outcome if isinstance(outcome, Failure) else None)
 
     def _report(self, key: str, failure: Failure | None) -> None:

@@ -29,15 +29,17 @@ class Demands(NamedTuple):
     fit_bytes: int
     nested_parameter: str | None
     learns_geometry: bool
+    is_costly: bool
 
 
 class Scheduler:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
         self._demands = cache(self._check_method)
+        self._has_one_split = cache(lambda name: len(plan.datasets[name].protocol.places()) == 1)
 
     def tasks(self, cells: list[PlannedCell], share: bool = True) -> list[Task]:
-        """The largest first. A sweep whose values come from one fit is one task, if it may `share`."""
+        """In order. A sweep whose values come from one fit is one task, if it may `share`."""
         batches: dict[Hashable, list[PlannedCell]] = {}
         for planned in {planned.key: planned for planned in cells}.values():
             is_shared = share and self._nested_size(planned) is not None
@@ -76,10 +78,16 @@ class Scheduler:
         size = planned.cell.recipe.sweep.get(name or "")
         return size if isinstance(size, int) else None
 
-    def _order(self, planned: PlannedCell) -> tuple[float, str, tuple[int, int], int]:
-        effort = self.plan.datasets[planned.dataset].effort
-        fit_bytes = self._demands(planned.dataset, planned.entry).fit_bytes
-        return -effort, planned.dataset, planned.cell.place[:2], -fit_bytes
+    def _order(self, planned: PlannedCell) -> tuple[float, str, list[int], int]:
+        """The largest data set first. Its cheapest methods lead, so that there is soon an answer.
+
+        But with one split a method is one long task, and none of those should be left to the end.
+        """
+        prepared = self.plan.datasets[planned.dataset]
+        demands = self._demands(planned.dataset, planned.entry)
+        cost = [demands.is_costly, demands.learns_geometry, demands.fit_bytes]
+        sign = -1 if self._has_one_split(planned.dataset) else 1
+        return -prepared.effort, planned.dataset, [sign * each for each in cost], planned.entry
 
     def _check_method(self, dataset: str, entry: int) -> Demands:
         """Refuse bad parameters, each at its own line of the config."""
@@ -113,7 +121,7 @@ class Scheduler:
             shape = {"n_features": data.X.shape[1], "class_rows": class_rows}
             fit_bytes = int(contract.memory_bytes(method.template, int(class_rows.sum()), **shape))
         nested = contract.path and contract.nested_parameter
-        return Demands(fit_bytes, nested, learns_geometry(recipe, method))
+        return Demands(fit_bytes, nested, learns_geometry(recipe, method), contract.is_costly)
 
 
 def _check_kernel_matrix(method: Method, spec: MethodSpec, prepared: PreparedDataset) -> None:

@@ -1,4 +1,4 @@
-"""Progress on standard error: a live bar on a terminal, and now and then a line in a log."""
+"""Progress on standard error: a live table and bar on a terminal, and now and then a line in a log."""
 
 import sys
 import time
@@ -23,7 +23,7 @@ class Progress:
 
     def __exit__(self, *_: object) -> None:
         if self._bar:
-            self._bar.stop()
+            self._live.stop()
 
     def begin(self, weights: list[float]) -> None:
         self._count, self._total, self._done, self._work = len(weights), sum(weights), 0, 0.0
@@ -31,6 +31,7 @@ class Progress:
         if sys.stderr.isatty() and self._bar is None:
             from rich import progress
             from rich.console import Console
+            from rich.live import Live
 
             text = progress.TextColumn("{task.description}", markup=False)
             columns = (
@@ -39,9 +40,24 @@ class Progress:
                 progress.TimeElapsedColumn(),
                 text,
             )
-            self._bar = progress.Progress(*columns, console=Console(stderr=True), transient=True)
+            self._bar = progress.Progress(*columns)
             self._task = self._bar.add_task("starting")
-            self._bar.start()
+            self._live = Live(self._bar, console=Console(stderr=True), transient=True)
+            self._live.start()
+
+    def show(self, rows: list[list[str]]) -> None:
+        """A table above the bar, with its header first."""
+        if self._bar is None:
+            return
+        from rich.console import Group
+        from rich.table import Column, Table
+        from rich.text import Text
+
+        (first, *others), *body = ([Text(printable(field)) for field in row] for row in rows)
+        table = Table(Column(first), *(Column(name, justify="right") for name in others), box=None)
+        for row in body:
+            table.add_row(*row)
+        self._live.update(Group(table, self._bar))
 
     def advance(self, text: str, weight: float, problem: str | None = None) -> None:
         self._done, self._work = self._done + 1, self._work + weight

@@ -2,6 +2,7 @@
 
 import queue
 import threading
+from bisect import insort
 from collections.abc import Mapping
 
 import psutil
@@ -21,7 +22,7 @@ def run_locally(
     tasks: list[Task], datasets: Mapping[str, Dataset], workers: int, handle: Handler
 ) -> None:
     room = min(memory_bytes(), psutil.virtual_memory().available)
-    waiting = list(reversed(tasks))
+    waiting = list(tasks)
     running: list[int] = []  # the bytes that each is expected to need
     changed, stopping = threading.Condition(), threading.Event()
     finished: queue.SimpleQueue = queue.SimpleQueue()
@@ -32,7 +33,7 @@ def run_locally(
     def claim() -> Task | None:
         with changed:
             while not stopping.is_set():
-                for at in reversed(range(len(waiting))):
+                for at in range(len(waiting)):
                     if not running or sum(running) + need(waiting[at]) <= room:
                         running.append(need(waiting[at]))
                         return waiting.pop(at)
@@ -63,7 +64,8 @@ def run_locally(
             further = handle(*result)
             unanswered += len(further) - 1
             with changed:
-                waiting.extend(reversed(further))
+                for task in further:
+                    insort(waiting, task, key=lambda each: each.rank)
                 changed.notify_all()
     finally:
         stopping.set()

@@ -21,6 +21,7 @@ class Task(NamedTuple):
     fit_bytes: int  # what its method expects to need
     versions: dict[str, str | None]  # that the worker must have too
     threads: int = 1
+    rank: int = 0  # of those that are due, the lowest runs first
     geometry: str | None = None  # names the learnt geometry that it makes or, with keys, waits for
 
 
