@@ -18,7 +18,13 @@ from kbench.solvers import centres
 from kbench.solvers.basis import Basis, factorise
 from kbench.solvers.large import grow_ridge
 from kbench.solvers.operators import CentreOperator, FactorOperator
-from kbench.solvers.ridge import solve_by_moments, solve_iteratively, solve_on_matrix
+from kbench.solvers.ridge import (
+    ROUGH_TOLERANCE,
+    TOLERANCE,
+    solve_by_moments,
+    solve_iteratively,
+    solve_on_matrix,
+)
 from kbench.support import thresholds
 from kbench.support.parallel import pmap
 from kbench.support.space import Space, penalties
@@ -140,6 +146,8 @@ class LeastSquaresSVM(KernelClassifier):
         if route.name == "factor":
             return _on_factor(scheme, kernel, factorise(kernel, points, route.rank), weights, Cs)
 
+        tol = ROUGH_TOLERANCE if for_tuning else TOLERANCE
+
         def solve(problems: Sequence[BinaryProblem]) -> list[_Solution]:
             members = training.members(problems[0].classes)
             signs = np.array([problem.signs(training.y[members]) for problem in problems])
@@ -147,7 +155,7 @@ class LeastSquaresSVM(KernelClassifier):
             if len(members) > thresholds.DENSE_ROWS:
                 return _on_centres(regression, Cs, kernel, points, training.held_out)
             K = gram_among(kernel, points, training.measures(kernel, points), members)
-            fits = (solve_on_matrix(K, signs, regression.weights, C) for C in Cs)
+            fits = (solve_on_matrix(K, signs, regression.weights, C, tol) for C in Cs)
             return [_Solution(fit.parameters, fit.converged) for fit in fits]
 
         def join(solutions: Sequence[_Solution]) -> KernelModel:

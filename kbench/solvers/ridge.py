@@ -21,7 +21,7 @@ from kbench.solvers.operators import DenseOperator
 from kbench.support import thresholds
 
 MOST_STEPS, REFINEMENTS = 1000, 4
-TOLERANCE = 1e-7
+TOLERANCE, ROUGH_TOLERANCE = 1e-7, 1e-3
 HARMLESS_STEP = 1e3  # in scores: float32 rounds a smaller step too finely to move one
 
 
@@ -80,12 +80,14 @@ def solve_by_moments(moments: np.ndarray, products: np.ndarray, C: float) -> np.
     return cholesky_solve_each(shifted_cholesky(hessian), products)
 
 
-def solve_on_matrix(K: np.ndarray, targets: np.ndarray, weights: np.ndarray, C: float) -> RidgeFit:
+def solve_on_matrix(
+    K: np.ndarray, targets: np.ndarray, weights: np.ndarray, C: float, tol: float = TOLERANCE
+) -> RidgeFit:
     if len(K) <= thresholds.DIRECT_SOLVE_ROWS:
         with suppress(np.linalg.LinAlgError):  # the ridge is lost in rounding
             return _solve_directly(K, targets, 1 / (C * weights))
     start = Point.flat(targets @ weights / weights.sum(), len(K), len(K))
-    return solve_iteratively(DenseOperator(K), targets, weights, C, start, TOLERANCE)
+    return solve_iteratively(DenseOperator(K), targets, weights, C, start, tol)
 
 
 def _solve_directly(K: np.ndarray, targets: np.ndarray, ridges: np.ndarray) -> RidgeFit:
