@@ -127,10 +127,13 @@ class FactorOperator:
 
     def hessian_factors(self, loss: Loss, p: np.ndarray, C: float) -> list[np.ndarray]:
         """The Cholesky factor of each function's own block of the Hessian."""
-        size = len(self.features)
+        size, (n_functions, n_rows) = len(self.features), p.shape
+        n_sampled = 200 + min(
+            3 * size, 3 * n_rows // n_functions
+        )  # it lies near the class's own rows
 
         def block_factor(curvature: np.ndarray) -> np.ndarray:
-            rows, factors = importance_sample(curvature, 3 * size + 200)
+            rows, factors = importance_sample(curvature, n_sampled)
             sample = submatrix(self.features, np.arange(size), rows)
             sample *= np.sqrt(curvature[rows] * factors).astype(sample.dtype)
             hessian = sample @ sample.T
