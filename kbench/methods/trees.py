@@ -24,7 +24,7 @@ from kbench.support.space import Axis, Setting, Space
 
 FAR_FROM_ZERO = 1000  # times the spread of a column
 LEAST_FLOAT32_SPREAD = 1e-30
-TUNING_TREES = 50  # rank the settings as a whole forest would
+TUNING_TREES = 30  # rank the settings as a whole forest would
 TREES_PER_ROW = 1.5  # at most, in boosting, where each round adds one for each class
 ROWS_PER_TREE = 100_000  # at most, in a forest, which bounds its time and memory
 NODE_BYTES = 64  # as the library holds one, beside a number for each class
