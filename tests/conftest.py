@@ -58,6 +58,7 @@ def isolated(capsys, monkeypatch, tmp_path):
 def kbench(isolated, monkeypatch):
     """Cells run in this process, one at a time, which saves starting workers."""
 
+    monkeypatch.setattr(Supervisor, "start", lambda self: None)
     monkeypatch.setattr(Supervisor, "_watch", lambda self, task, data, *_: perform(task, data))
     monkeypatch.setattr("kbench.runs.runner.usable_cores", lambda: 1)
     return isolated

@@ -12,9 +12,9 @@ from kbench.runs.standings import Standings
 from kbench.runs.store.archive import Store
 from kbench.runs.store.folders import default_folder, holds_another_run, set_aside
 from kbench.runs.store.records import CellResult, Failure, Finished, Outcome
-from kbench.runs.workers.local import run_locally
+from kbench.runs.workers.local import local_workers, run_locally
 from kbench.runs.workers.machine import memory_limit_gb
-from kbench.runs.workers.task import Handler, Reply, Task
+from kbench.runs.workers.task import Reply, Task
 from kbench.support.files import relative
 from kbench.support.parallel import usable_cores
 from kbench.support.progress import Progress, note
@@ -58,6 +58,7 @@ class Runner:
     def __init__(self, plan: Plan, store: Store, progress: Progress, cluster: str | None) -> None:
         self.plan, self.store, self.progress, self.cluster = plan, store, progress, cluster
         self.cells = {cell.key: cell for cell in plan.cells}
+        self.datasets = {name: each.data for name, each in plan.datasets.items()}
         self.standings = Standings(plan)
 
     @cached_property
@@ -69,6 +70,11 @@ class Runner:
     def run(self, jobs: int | None = None, fresh: bool = False, retime: bool = False) -> None:
         self.store.readable_manifest()  # never overwrite a newer format
         due = self.plan.cells if fresh else pending_cells(self.plan, self.store)
+        jobs = jobs or usable_cores()
+        with local_workers(0 if self.cluster else min(jobs, len(due))) as self.workers:
+            self._run(due, jobs, fresh, retime)
+
+    def _run(self, due: list[PlannedCell], jobs: int, fresh: bool, retime: bool) -> None:
         # Bad parameters are refused here, before the folder is touched.
         tasks = self.scheduler.tasks(due) if due else []
         for line in self.plan.notes():
@@ -84,7 +90,7 @@ class Runner:
                 note(f"{path} is damaged, so that cell runs again")
             note(self.plan.tally(sum(len(task.keys) for task in tasks)))
             if tasks:
-                self._compute(tasks, jobs or usable_cores())
+                self._compute(tasks, jobs)
             if retime:
                 self._retime()
             self._blend(again=bool(tasks) or retime)
@@ -131,7 +137,12 @@ class Runner:
             return []
 
         self._begin(tasks)
-        self._execute(ready, jobs, self.cluster, handle)
+        if self.cluster:
+            from kbench.runs.workers.cluster import run_on_cluster
+
+            run_on_cluster(ready, self.datasets, self.cluster, handle)
+        else:
+            run_locally(ready, self.datasets, self.workers, handle)
         if to_run_alone:
             note(f"a shared sweep failed, so its {len(to_run_alone)} cells now run one by one")
             self._compute(self.scheduler.tasks(to_run_alone, share=False), jobs)
@@ -178,20 +189,12 @@ class Runner:
             return []
 
         self._begin(tasks)
-        self._execute(tasks, 1, None, handle)
+        with local_workers(1) as worker:
+            run_locally(tasks, self.datasets, worker, handle)
 
     def _begin(self, tasks: list[Task]) -> None:
         prepared = self.plan.datasets
         self.progress.begin([prepared[task.dataset].effort for task in tasks for _ in task.keys])
-
-    def _execute(self, tasks: list[Task], jobs: int, cluster: str | None, handle: Handler) -> None:
-        datasets = {name: each.data for name, each in self.plan.datasets.items()}
-        if cluster is None:
-            run_locally(tasks, datasets, jobs, handle)
-        else:
-            from kbench.runs.workers.cluster import run_on_cluster
-
-            run_on_cluster(tasks, datasets, cluster, handle)
 
     def _save(self, key: str, outcome: Outcome) -> None:
         if isinstance(outcome, Failure):

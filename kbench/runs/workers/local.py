@@ -3,7 +3,8 @@
 import queue
 import threading
 from bisect import insort
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 
 import psutil
 
@@ -18,8 +19,19 @@ def expected_bytes(task: Task, data: Dataset) -> int:
     return 2**28 + 6 * 8 * data.X.size + task.fit_bytes
 
 
+@contextmanager
+def local_workers(count: int) -> Iterator[list[Supervisor]]:
+    """They start at once, so that they import while the caller checks the methods."""
+    with ExitStack() as stack:
+        supervisors = [Supervisor() for _ in range(count)]
+        for supervisor in supervisors:
+            stack.callback(supervisor.stop)
+            supervisor.start()
+        yield supervisors
+
+
 def run_locally(
-    tasks: list[Task], datasets: Mapping[str, Dataset], workers: int, handle: Handler
+    tasks: list[Task], datasets: Mapping[str, Dataset], workers: list[Supervisor], handle: Handler
 ) -> None:
     room = min(memory_bytes(), psutil.virtual_memory().available)
     waiting = list(tasks)
@@ -40,8 +52,7 @@ def run_locally(
                 changed.wait(0.1)
         return None
 
-    def serve() -> None:
-        supervisor = Supervisor()  # it starts its worker only when there is work
+    def serve(supervisor: Supervisor) -> None:
         try:
             while task := claim():
                 finished.put((task, supervisor.run(task, datasets[task.dataset], stopping.is_set)))
@@ -50,10 +61,8 @@ def run_locally(
                     changed.notify_all()
         except Exception as error:
             finished.put(error)
-        finally:
-            supervisor.stop()
 
-    servers = [threading.Thread(target=serve, daemon=True) for _ in range(workers)]
+    servers = [threading.Thread(target=serve, args=[each], daemon=True) for each in workers]
     try:
         for server in servers:
             server.start()
