@@ -30,6 +30,7 @@ def main() -> None:
         replies.write(pickle.dumps(message))
         replies.flush()
 
+    import kbench.runs.cell  # noqa: F401  (now, while the run is still planning)
     from kbench.methods.code import stray_imports
     from kbench.runs.key import versions
     from kbench.runs.store.records import Failure
