@@ -14,7 +14,7 @@ from kbench.data.dataset import Dataset
 from kbench.data.splits import folds
 from kbench.runs.config.schema import DatasetSpec
 from kbench.runs.loading import load
-from kbench.support.thresholds import CALIBRATION_ROWS
+from kbench.support.thresholds import COSTLY_VALIDATION_ROWS
 from kbench.tuning import calibration
 from kbench.tuning.folds import Folds
 from kbench.tuning.method import Method
@@ -59,7 +59,7 @@ def fits() -> None:
         data = Dataset.of_arrays("", X, y, 0, "none")
         method = Method(find_method("svm", {}, None, {}, Path()), data.classes)
         inner = Folds(Sample.of(data), folds(y, None, 5, [0]), Preparation.plain("none"))
-        n_folds = inner.enough_to_test(CALIBRATION_ROWS, ERROR)
+        n_folds = inner.enough_to_test(COSTLY_VALIDATION_ROWS, ERROR)
         calibration.calibrate(calibration.refit_on_folds(method, {}, inner, n_folds), 5)
 
     row("SVM calibration", *(timed(lambda d=data: calibrate(*d))[1] for data in (small, large)))

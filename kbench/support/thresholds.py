@@ -119,7 +119,8 @@ ENOUGH_VALIDATION_ROWS = 6000
 """The default search scores only as many folds as hold these."""
 
 COSTLY_VALIDATION_ROWS = 1200
-"""A method whose every setting is a long fit of its own scores only as many folds as hold these."""
+"""A method whose every setting is a long fit of its own scores only as many folds as hold these.
+Nor does a calibrator, with its few parameters, need more."""
 
 CALIBRATED_SETTINGS = 100
 """The most of a default coarse grid, where each needs a calibrator to be judged."""
@@ -132,9 +133,6 @@ THREADED_FOLDS_ROWS = range(501, 5001)
 
 ANSWERS_BYTES = 2**29
 """A full grid is searched in batches whose answers on all validation rows take no more."""
-
-CALIBRATION_ROWS = 2500
-"""The calibrator has few parameters, and needs no more out-of-fold rows than this."""
 
 CALIBRATION_MARGINS = 10_000_000
 """Rows times pairs of classes that one fold adds to a calibration."""

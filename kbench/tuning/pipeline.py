@@ -131,5 +131,5 @@ def _held_out(pipeline: Pipeline, recipe: Recipe, sample: Sample) -> list[HeldOu
     if choice.scores and pipeline.fitted.scores_and_margins(one_row).by_pair is None:
         tested = (sample.truth(split.test) for split in folds.splits)
         return list(map(HeldOut, map(Scores, choice.scores), tested))
-    n_folds = folds.enough_to_test(thresholds.CALIBRATION_ROWS, METRICS[recipe.tuning.metric])
+    n_folds = folds.enough_to_test(thresholds.COSTLY_VALIDATION_ROWS, METRICS[recipe.tuning.metric])
     return refit_on_folds(choice.method, choice.params, folds, n_folds)
