@@ -138,7 +138,8 @@ class LeastSquaresSVM(KernelClassifier):
         self, training: TrainingSet, kernel: Kernel, values: list[float], for_tuning: bool
     ) -> list[KernelModel]:
         scheme, Cs = Scheme(training, self.multiclass), list(map(float, values))
-        points, weights = training.points(kernel, max(Cs)), training.weights(self.class_weight)
+        points = training.points(kernel, max(Cs), is_rough=for_tuning)
+        weights = training.weights(self.class_weight)
         largest = largest_problem(self.multiclass, np.bincount(training.y))
         route = self._route(kernel, training.X.shape, largest)
         if route.name == "centres":
