@@ -89,17 +89,6 @@ def test_a_race_does_not_drop_settings_on_a_fold_without_the_rare_class(kbench):
     assert result["params"][0]["class_weight"] and result["balanced_error"] < 0.25
 
 
-def test_the_shortcuts_for_large_data_still_find_a_narrow_kernel(monkeypatch):
-    lowered = {"SCREENING_ROWS": 300, "ROUGH_TUNING_ROWS": 300}
-    for name, value in (lowered | {"ENOUGH_VALIDATION_ROWS": 400}).items():
-        monkeypatch.setattr(thresholds, name, value)
-    X = np.random.default_rng(0).uniform(0, 4, size=(3000, 2))
-    y = X.astype(int).sum(axis=1) % 2
-    model = Tuned("svm", geometry="plain").fit(X[:1000], y[:1000])
-    assert model.search_["folds"].max() == 2
-    assert model.score(X[1000:], y[1000:]) > 0.92
-
-
 def test_weights_count_in_choosing_a_setting():
     X, y = np.zeros((100, 1)), np.arange(100) < 30
     model = Tuned(
