@@ -215,14 +215,16 @@ def _tuning(run: Run) -> Iterator[str]:
     """What the searches really did, which small or large data may have cut short."""
 
     def how(row: list[Result]) -> str:
-        counts = sorted({search.folds for result in row for search in result.searches})
-        if not counts:
+        tuned = [result for result in row if result.searches]
+        by_folds = grouped(tuned, lambda result: max(search.folds for search in result.searches))
+        if not by_folds:
             return "no setting was tuned"
-        folds = str(counts[0]) if len(counts) == 1 else f"{counts[0]} to {counts[-1]}"
+        most, *fewer = sorted(by_folds, reverse=True)
+        others = (f", or {n} for {listed(distinct(r.method for r in by_folds[n]))}" for n in fewer)
         rows = "all rows" if row[0].data.is_optimistic else "the training rows"
         title = " or ".join(distinct(r.objective.title for r in row if r.searches))
         title = title.replace(ERROR.title, "error")
-        return f"settings were chosen for {title} on {folds} validation folds of {rows}"
+        return f"settings were chosen for {title} on {most} validation folds of {rows}{''.join(others)}"
 
     finished = by_row(result for result in run.results if result.splits)
     for text, rows in grouped(finished.values(), how).items():

@@ -28,6 +28,7 @@ from kbench.tuning.metrics import (
 from kbench.tuning.records import SearchResult, SizeBasis
 
 Item = TypeVar("Item")
+Key = TypeVar("Key")
 
 MOST_SHOWN_APART = 15
 PENDING = Failure("pending", "not run yet")
@@ -310,8 +311,8 @@ def distinct(items: Iterable[Item]) -> list[Item]:
     return list(dict.fromkeys(items))
 
 
-def grouped(items: Iterable[Item], key: Callable[[Item], str]) -> dict[str, list[Item]]:
-    groups: dict[str, list[Item]] = {}
+def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+    groups: dict[Key, list[Item]] = {}
     for item in items:
         groups.setdefault(key(item), []).append(item)
     return groups
