@@ -130,8 +130,9 @@ class CompactKernelMachine(Classifier):
         X_valid: np.ndarray,
         settings: Sequence[Setting],
         sample_weight: np.ndarray | None = None,
+        rough: bool = False,
     ) -> Iterator[PathStep]:
-        """The validation scores of every setting, after a short descent. See `MethodContract.path`."""
+        """The validation scores of every setting, if `rough` after a short descent."""
         training = TrainingSet(X, y, sample_weight)
         shared = _Standardised(training, self.class_weight)
 
@@ -140,7 +141,7 @@ class CompactKernelMachine(Classifier):
                 variant = self._variant(settings[at])._tuned(training)
                 is_alike = variant.class_weight == self.class_weight
                 own = shared if is_alike else _Standardised(training, variant.class_weight)
-                model = variant._train(own, TUNING_EFFORT)
+                model = variant._train(own, TUNING_EFFORT if rough else 1.0)
             except FitError as error:
                 return at, error
             return at, model.scores(X_valid)
@@ -183,12 +184,15 @@ class CompactKernelMachine(Classifier):
         if not space:
             return self
         weights = training.weights(self.class_weight)
+        budget = Budget.of(len(y), races=True, is_costly=True)
         unweighted = self._variant({"class_weight": None})  # `weights` has the classes' too
         folds = [fold for fold in splits.folds(y, None, TUNING_FOLDS, [0]) if np.ptp(y[fold.train])]
 
         def mistakes(fold: splits.Split, settings: list[Setting]) -> list[np.ndarray | Exception]:
             train, test = fold
-            steps = unweighted.path(X[train], y[train], X[test], settings, weights[train])
+            steps = unweighted.path(
+                X[train], y[train], X[test], settings, weights[train], budget.is_rough
+            )
             seen = np.unique(y[train])
             return [
                 scores if isinstance(scores, Exception) else seen[scores.argmax(axis=1)] != y[test]
@@ -199,7 +203,6 @@ class CompactKernelMachine(Classifier):
             tested = np.concatenate([fold.test for fold in folds[: len(answers[0])]])
             return [_error(np.concatenate(own), weights[tested]) for own in answers]
 
-        budget = Budget.of(len(y), is_costly=True)
         search = Search(
             space,
             lambda which, settings: [mistakes(folds[at], settings) for at in which],

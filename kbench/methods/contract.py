@@ -65,6 +65,7 @@ class MethodContract:
         Yields (position, scores or an exception) for each setting, in any order, from shared work.
         Scores have a column for each class in `y`, the highest being the prediction. They are logits
         if the class has `predict_proba`. Several positions come with scores stacked on a first axis.
+        If it names `rough`, it is told when scores that only rank the settings rightly will do.
     label_path(X, y, X_valid, settings)
         The same with each row's predicted position among the classes, if that is cheaper.
     class_scores(X)
@@ -76,8 +77,8 @@ class MethodContract:
     thread_safe : bool, default=False
         Whether several fits may run at once. They may not if they draw from a global generator.
     is_costly : bool, default=False
-        Each setting is a long fit of its own. The default search then tries fewer, on fewer folds,
-        and its `path` may be rough.
+        Each setting is a long fit of its own. The default search then scores fewer folds, and
+        `check_method` allows its `path` to be approximate.
     takes_weights : bool, default=True
         False if its `fit` names `sample_weight` but cannot use it.
     needs_scaling : bool, default=True

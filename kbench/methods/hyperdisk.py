@@ -141,14 +141,14 @@ class AffineHullClassifier(KernelClassifier):
         return thresholds.DEFAULT_RANK if route.name == "centres" else route.rank
 
     def _solve(
-        self, training: TrainingSet, kernel: Kernel, values: list[Bound], for_tuning: bool
+        self, training: TrainingSet, kernel: Kernel, values: list[Bound], rough: bool
     ) -> list[KernelModel | FitError]:
         scheme = Scheme(training, self.multiclass)
         # In ascending order, each multiple of the margin can start from the last.
         bounds = sorted(dict.fromkeys(values), key=lambda bound: margins_in(bound) or math.inf)
         tol = TOLERANCE_AT_A_FIXED_BOUND
         if all(map(margins_in, bounds)):
-            tol = ROUGH_TOLERANCE if for_tuning else TOLERANCE
+            tol = ROUGH_TOLERANCE if rough else TOLERANCE
         is_conic = self.solver == "clarabel"
         on_threads = scheme.is_worth_threads and not is_conic
         disks = self._disks(training, kernel)

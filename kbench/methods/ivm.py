@@ -125,14 +125,12 @@ class ImportVectorMachine(KernelClassifier):
         return 4 * n_rows * min(self.max_vectors or 300, n_rows)
 
     def _solve(
-        self, training: TrainingSet, kernel: Kernel, values: list[int | None], for_tuning: bool
+        self, training: TrainingSet, kernel: Kernel, values: list[int | None], rough: bool
     ) -> list[KernelModel]:
         loss = Loss.of_labels(training.y, training.n_classes, training.weights(self.class_weight))
         sizes = [size or len(training.y) for size in values]
         # In a small model, or one that is refined, it matters which vectors are chosen.
-        is_rough = (
-            for_tuning and self.selection == "fast" and min(sizes) >= SIZES[0] and not self.refine
-        )
+        is_rough = rough and self.selection == "fast" and min(sizes) >= SIZES[0] and not self.refine
         points, C = training.points(kernel, is_rough=is_rough), float(self.C)
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
         stop = (

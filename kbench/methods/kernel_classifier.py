@@ -41,9 +41,9 @@ class KernelClassifier(Classifier):
     _holds_kernel_matrix: ClassVar[bool] = False
 
     def _solve(
-        self, training: TrainingSet, kernel: Kernel, values: list[Any], for_tuning: bool
+        self, training: TrainingSet, kernel: Kernel, values: list[Any], rough: bool
     ) -> Sequence[KernelModel | FitError]:
-        """One model for each value. A model `for_tuning` need only predict as the exact one would."""
+        """One model for each value. A `rough` one need only predict as the exact one would."""
         raise NotImplementedError
 
     @property
@@ -92,7 +92,7 @@ class KernelClassifier(Classifier):
         return TrainingSet(rows, y, weights, reused, held_out, bound)
 
     def _fit(self, training: TrainingSet) -> KernelModel:
-        (model,) = self._models(training, [self], for_tuning=False)
+        (model,) = self._models(training, [self], rough=False)
         if isinstance(model, FitError):
             raise model
         # Without the training matrix, which predicting does not need.
@@ -106,6 +106,7 @@ class KernelClassifier(Classifier):
         settings: Sequence[Setting],
         sample_weight: np.ndarray | None = None,
         held_out: np.ndarray | None = None,
+        rough: bool = False,
     ) -> Iterator[PathStep]:
         """The validation scores of every setting, from shared work. See `MethodContract.path`."""
         variants = [self._variant(setting) for setting in settings]
@@ -116,7 +117,7 @@ class KernelClassifier(Classifier):
 
         def score(group: list[int]) -> list[PathStep]:
             alike = [variants[at] for at in group]
-            models = dict(zip(group, alike[0]._models(training, alike, True), strict=True))
+            models = dict(zip(group, alike[0]._models(training, alike, rough), strict=True))
             fitted = {at: model for at, model in models.items() if isinstance(model, KernelModel)}
             steps: list[PathStep] = [
                 ([at], model) for at, model in models.items() if isinstance(model, FitError)
@@ -133,7 +134,7 @@ class KernelClassifier(Classifier):
                 yield from steps
 
     def _models(
-        self, training: TrainingSet, variants: list[Self], for_tuning: bool
+        self, training: TrainingSet, variants: list[Self], rough: bool
     ) -> Sequence[KernelModel | FitError]:
         """The models of variants that differ only in size, or only in `_path_parameter`."""
         sizes = [variant.max_vectors for variant in variants]
@@ -141,10 +142,10 @@ class KernelClassifier(Classifier):
         try:
             kernel = self._resolved_kernel(training)
             if self._path_parameter == "max_vectors" or not any(sizes):
-                return self._solve(training, kernel, values, for_tuning)
+                return self._solve(training, kernel, values, rough)
             if kernel.takes_matrix:
                 raise FitError("a kernel matrix cannot be distilled; use ivm for a small model")
-            (teacher,) = self._solve(training, kernel, values[:1], for_tuning=False)
+            (teacher,) = self._solve(training, kernel, values[:1], rough=False)
             if isinstance(teacher, FitError):
                 raise teacher
             sharpness = 1.0 if self._scores_are_logits else LOGITS_PER_MARGIN

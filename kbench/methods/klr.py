@@ -115,11 +115,11 @@ class KernelLogisticRegression(KernelClassifier):
         return Route.of(kernel, shape, self.max_rank, is_large=shape[0] > thresholds.DENSE_ROWS)
 
     def _solve(
-        self, training: TrainingSet, kernel: Kernel, values: list[float], for_tuning: bool
+        self, training: TrainingSet, kernel: Kernel, values: list[float], rough: bool
     ) -> list[KernelModel]:
         n_rows, weights = len(training.y), training.weights(self.class_weight)
         loss = logistic.Loss.of_labels(training.y, training.n_classes, weights)
-        Cs, tol, models = sorted(set(map(float, values))), _tolerance(n_rows, for_tuning), {}
+        Cs, tol, models = sorted(set(map(float, values))), _tolerance(n_rows, rough), {}
         route = self._route(kernel, training.X.shape)
         if route.name == "centres":
             route = Route.for_large_data(kernel, training.points(kernel), Cs[-1])
@@ -158,8 +158,8 @@ def _formulate(
     return _Formulation(whole, start, None, np.transpose, {})
 
 
-def _tolerance(n_rows: int, for_tuning: bool) -> float:
+def _tolerance(n_rows: int, rough: bool) -> float:
     """The share of the objective that a Newton step must promise for the solver to go on."""
-    if for_tuning:
+    if rough:
         return logistic.ROUGH_TOLERANCE
     return 1e-6 if n_rows <= thresholds.FLOAT64_ROWS else 2e-4

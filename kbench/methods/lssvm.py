@@ -135,10 +135,10 @@ class LeastSquaresSVM(KernelClassifier):
         return Route.of(kernel, shape, self.max_rank, is_large=largest > thresholds.DENSE_ROWS)
 
     def _solve(
-        self, training: TrainingSet, kernel: Kernel, values: list[float], for_tuning: bool
+        self, training: TrainingSet, kernel: Kernel, values: list[float], rough: bool
     ) -> list[KernelModel]:
         scheme, Cs = Scheme(training, self.multiclass), list(map(float, values))
-        points = training.points(kernel, max(Cs), is_rough=for_tuning)
+        points = training.points(kernel, max(Cs), is_rough=rough)
         weights = training.weights(self.class_weight)
         largest = largest_problem(self.multiclass, np.bincount(training.y))
         route = self._route(kernel, training.X.shape, largest)
@@ -147,7 +147,7 @@ class LeastSquaresSVM(KernelClassifier):
         if route.name == "factor":
             return _on_factor(scheme, kernel, factorise(kernel, points, route.rank), weights, Cs)
 
-        tol = ROUGH_TOLERANCE if for_tuning else TOLERANCE
+        tol = ROUGH_TOLERANCE if rough else TOLERANCE
 
         def solve(problems: Sequence[BinaryProblem]) -> list[_Solution]:
             members = training.members(problems[0].classes)

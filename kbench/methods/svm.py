@@ -104,7 +104,7 @@ class SupportVectorMachine(KernelClassifier):
         return whole if self._kernel.form is None else min(whole, thresholds.ROW_CACHE_BYTES)
 
     def _solve(
-        self, training: TrainingSet, kernel: Kernel, values: list[float], for_tuning: bool
+        self, training: TrainingSet, kernel: Kernel, values: list[float], rough: bool
     ) -> list[KernelModel]:
         scheme, Cs = Scheme(training, self.multiclass), np.unique(np.array(values, float))
         points = training.points(kernel)
@@ -115,8 +115,7 @@ class SupportVectorMachine(KernelClassifier):
             members = training.members(problem.classes)
             signed = problem.signs(training.y[members]) * weights[members]
             rows = kernel_rows(kernel, points, members, measures)
-            is_rough = for_tuning and len(members) > thresholds.ROUGH_TUNING_ROWS
-            return svm_path(rows, signed, Cs, float(self.tol) * (ROUGH_FACTOR if is_rough else 1))
+            return svm_path(rows, signed, Cs, float(self.tol) * (ROUGH_FACTOR if rough else 1))
 
         paths = pmap(solve, scheme.problems, scheme.is_worth_threads)
         converged = np.all([path.converged for path in paths], axis=0).tolist()

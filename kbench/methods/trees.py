@@ -155,8 +155,9 @@ class Forest(Trees):
         X_valid: np.ndarray,
         settings: Sequence[Setting],
         sample_weight: np.ndarray | None = None,
+        rough: bool = False,
     ) -> Iterator[PathStep]:
-        fewer = {"n_estimators": min(self.n_estimators, TUNING_TREES)}
+        fewer = {"n_estimators": min(self.n_estimators, TUNING_TREES)} if rough else {}
         for at, setting in enumerate(settings):
             forest = clone(self).set_params(**{**fewer, **setting}).fit(X, y, sample_weight)
             # Smoothed as the whole forest will be, so that one calibrator suits both.

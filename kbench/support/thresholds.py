@@ -13,7 +13,7 @@ HARMLESS_GAIN = 2e4
 """Float32 will do, in a fit, a model or a C file, if its rounding is magnified by less: about 0.001."""
 
 ROUGH_TUNING_ROWS = 3000
-"""Beyond this, the SVM is tuned to a loose tolerance: errors settle before the objective."""
+"""Beyond this, even a user's own grid is fitted roughly: errors settle before the objective does."""
 
 COARSE_START_ROWS = 3000
 COARSE_START_SCORES = 30_000

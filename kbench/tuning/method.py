@@ -227,7 +227,12 @@ class Method:
         return by_class if train.weights is None else by_class * train.weights
 
     def path(
-        self, train: TrainingRows, X_valid: np.ndarray, settings: list[Setting], with_scores: bool
+        self,
+        train: TrainingRows,
+        X_valid: np.ndarray,
+        settings: list[Setting],
+        with_scores: bool,
+        rough: bool = False,
     ) -> Iterator[Answers]:
         """Scores (settings, rows, classes) or, if they are not asked for, perhaps just labels."""
         contract, weights = self.contract, self._row_weights(settings[0], train)
@@ -246,7 +251,9 @@ class Method:
             coded = [dict(self._with_kernel_function(setting, train.X)) for setting in coded]
         rows = train.X.copy(), train.y.copy(), X_valid.copy()
         self.reseed()
-        steps = path(self.template, *rows, coded, sample_weight=weights, held_out=train.held_out)
+        steps = path(
+            self.template, *rows, coded, sample_weight=weights, held_out=train.held_out, rough=rough
+        )
         for at, answer in steps:
             positions = np.atleast_1d(at).tolist()
             if isinstance(answer, Exception):

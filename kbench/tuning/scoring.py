@@ -21,12 +21,12 @@ from kbench.tuning.metrics import ERROR, Metric, Predictions
 
 
 def answers_on(
-    fold: Fold, method: Method, settings: list[Setting], with_scores: bool
+    fold: Fold, method: Method, settings: list[Setting], with_scores: bool, rough: bool
 ) -> list[np.ndarray | Exception]:
     """Each setting's scores, or else only its labels."""
     answers: list[np.ndarray | Exception] = [ValueError("path gave no scores")] * len(settings)
     label_type = np.min_scalar_type(-len(method.classes))
-    for positions, given in method.path(fold.train, fold.X_test, settings, with_scores):
+    for positions, given in method.path(fold.train, fold.X_test, settings, with_scores, rough):
         if isinstance(given, Exception):
             for at in positions:
                 answers[at] = given

@@ -50,10 +50,14 @@ class Tuner:
         if is_default and aim.has_rule and is_skewed(np.bincount(train.y, train.weights)):
             further = method.contract.space_for_rare_classes.items()
             self.spaces[0] |= {name: axis for name, axis in further if name not in method.fixed}
-        self.budget, self.n_folds = Budget(), len(folds)
-        if any(part is None or ["auto"] in part.values() for part in method.parts):
-            traits = method.contract.is_costly, is_default and self._calibrates
-            self.budget = Budget.of(len(train.y), *traits, all_folds)
+        self.n_folds = len(folds)
+        self.budget = Budget.of(
+            len(train.y),
+            races=any(part is None or ["auto"] in part.values() for part in method.parts),
+            is_costly=method.contract.is_costly,
+            calibrates=is_default and self._calibrates,
+            all_folds=all_folds,
+        )
         # Scores that cost no more than labels spare the calibrator a fit on each fold.
         contract = method.contract
         are_free = contract.path and contract.class_scores and not contract.label_path
@@ -159,7 +163,9 @@ class Tuner:
         """The first variant's answers on one fold. The other variants' are kept for their turn."""
         if len(variants) == 1 and not self._known:
             merged: list[Setting] = [{**variants[0], **setting} for setting in settings]
-            return answers_on(folds[at], self.method, merged, self._with_scores)
+            return answers_on(
+                folds[at], self.method, merged, self._with_scores, self.budget.is_rough
+            )
 
         def key(variant: Setting, setting: Setting) -> tuple[int, int, str, str]:
             return id(folds), at, repr(variant), repr(setting)
@@ -167,6 +173,8 @@ class Tuner:
         fresh = [setting for setting in settings if key(variants[0], setting) not in self._known]
         if pairs := [(variant, setting) for setting in fresh for variant in variants]:
             merged = [{**variant, **setting} for variant, setting in pairs]
-            answers = answers_on(folds[at], self.method, merged, self._with_scores)
+            answers = answers_on(
+                folds[at], self.method, merged, self._with_scores, self.budget.is_rough
+            )
             self._known |= {key(*pair): each for pair, each in zip(pairs, answers, strict=True)}
         return [self._known[key(variants[0], setting)] for setting in settings]

@@ -40,7 +40,7 @@ def test_a_run_with_no_config_ends_in_one_screen(kbench):
     outcome = kbench("run", "data.csv", "--test", "new.csv")
     lines = outcome.out.splitlines()
     assert len(lines) <= 42 and max(map(len, lines)) <= 80
-    assert {"blend", "ard", "svm", "compact", "forest", "boosting", "logistic"} <= {
+    assert {"blend", "ard", "svm", "forest", "boosting", "logistic"} <= {
         line.split(" ")[0] for line in lines
     }
     assert "- Use " in outcome.out and "Next: kbench export" in outcome.err

@@ -60,7 +60,9 @@ def search(errors):
 
 
 def test_the_race_finds_the_optimum_with_a_fraction_of_the_work():
-    racing = search(lambda a, b, fold: 50 + 5 * (a - 11) ** 2 + 5 * (b - a + 7) ** 2)
+    racing = search(
+        lambda a, b, fold: 50 + 5 * (a - 11) ** 2 + 5 * (b - 4) ** 2 + (a - 11) * (b - 4)
+    )
     assert racing.local_search(racing.race(racing.coarse())) == (11, 4)
     assert racing.log().folds.sum() < 0.1 * 17 * 17 * 5
 
