@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from kbench.report.statistics.significance import dunnett_quantile
-from kbench.report.statistics.uncertainty import IMAGINED_ROWS, SHARED_TRAINING_FACTOR
+from kbench.report.statistics.gaps import gaps_among
+from kbench.report.statistics.uncertainty import spread_on_folds
 from kbench.tuning.averaging import on_common_rows
 from kbench.tuning.blend import Blend
 from kbench.tuning.deciding import rule_for
@@ -25,13 +25,8 @@ def better_member(blend: Blend, metric: Metric) -> tuple[int, Blend] | None:
         replace(part, predicted=rule.labels(np.asarray(part.scores)))
         for part, rule in zip(parts, rules, strict=True)
     ]
-    *losses, own_loss = (metric.as_loss(metric.score(part)) for part in parts)
+    losses = [metric.as_loss(metric.score(part)) for part in parts]
+    if not gaps_among(losses, spread_on_folds(parts, metric))[-1].is_worse:
+        return None
     best = int(np.argmin(losses))
-    noise = (
-        metric.contributions(parts[best]).deviations - metric.contributions(parts[-1]).deviations
-    )
-    variance = SHARED_TRAINING_FACTOR * noise @ noise + IMAGINED_ROWS / len(parts[0].rows) ** 2
-    quantile = dunnett_quantile(len(losses), max(1, len(noise) - 1))
-    if own_loss - losses[best] > quantile * np.sqrt(variance):
-        return best, Blend.of_one(replace(blend.members[best], rule=rules[best]))
-    return None
+    return best, Blend.of_one(replace(blend.members[best], rule=rules[best]))

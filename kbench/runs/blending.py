@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from kbench.methods.models.rules import Likeliest, Rule
 from kbench.runs.store.archive import Store
 from kbench.runs.store.manifest import DatasetInfo
 from kbench.runs.store.records import CellResult, Failure, Finished, Outcome, Timing
@@ -39,9 +38,7 @@ def blended(
         held_out = mean_held_out(
             [store.held_out(key, at, sample) for key in members.values()], weights
         )
-        rule: Rule = Likeliest()
-        if metric.needs_a_rule:
-            rule = rule_for(metric, held_out or sample.trained_on_for(parts[0].rows).truth())
+        rule = rule_for(metric, held_out or sample.trained_on_for(parts[0].rows).truth())
         scores = np.average(np.array([part.scores for part in parts], float), 0, weights)
         predictions.append(replace(parts[0], scores=scores, predicted=rule.labels(scores)))
         split = replace(

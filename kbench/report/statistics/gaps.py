@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kbench.report.statistics.significance import ALPHA, DIGITS, dunnett_quantile
-from kbench.report.statistics.uncertainty import spread_of_gaps
+from kbench.report.statistics.uncertainty import Spread, spread_of_gaps
 from kbench.runs.store.summary import Result, grouped, having
 from kbench.tuning.metrics import Measure
 
@@ -44,12 +44,19 @@ def gaps_to_best(row: Sequence[Result], measure: Measure) -> dict[str, Gap]:
     found: dict[str, Gap] = {}
     for paired in grouped(having(row, measure), lambda result: str(result.split_ids)).values():
         if len(paired) > 1:
-            sizes, margins = _paired(paired, measure, ALPHA)
-            np.fill_diagonal(sizes, -np.inf)
-            np.fill_diagonal(margins, 0)
-            ends = np.max([sizes, sizes - margins, sizes + margins], axis=2).T.tolist()
-            found |= {result.column: Gap(*own) for result, own in zip(paired, ends, strict=True)}
+            losses = [result.loss(measure) for result in paired]
+            gaps = gaps_among(losses, spread_of_gaps(paired, measure))
+            found |= {result.column: gap for result, gap in zip(paired, gaps, strict=True)}
     return found
+
+
+def gaps_among(losses: Sequence[float], spread: Spread | None) -> list[Gap]:
+    """Each loss's gap to the best of the others."""
+    sizes, margins = _paired(losses, spread, ALPHA)
+    np.fill_diagonal(sizes, -np.inf)
+    np.fill_diagonal(margins, 0)
+    ends = np.max([sizes, sizes - margins, sizes + margins], axis=2).T.tolist()
+    return [Gap(*own) for own in ends]
 
 
 def gaps_to(baseline: Result, row: Sequence[Result], measure: Measure) -> dict[str, Gap]:
@@ -58,9 +65,9 @@ def gaps_to(baseline: Result, row: Sequence[Result], measure: Measure) -> dict[s
     paired = [result for result in others if result.split_ids == baseline.split_ids]
     if not (paired and baseline.has(measure)):
         return {}
-    sizes, margins = (
-        each[1:, 0].tolist() for each in _paired([baseline, *paired], measure, ALPHA / 2)
-    )
+    losses = [result.loss(measure) for result in (baseline, *paired)]
+    spread = spread_of_gaps([baseline, *paired], measure)
+    sizes, margins = (each[1:, 0].tolist() for each in _paired(losses, spread, ALPHA / 2))
     return {
         result.column: Gap(size, size - margin, size + margin)
         for result, size, margin in zip(paired, sizes, margins, strict=True)
@@ -68,12 +75,11 @@ def gaps_to(baseline: Result, row: Sequence[Result], measure: Measure) -> dict[s
 
 
 def _paired(
-    results: Sequence[Result], measure: Measure, level: float
+    losses: Sequence[float], spread: Spread | None, level: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """How far each result (down) is behind each (across), and how much of that could be chance."""
-    losses = np.array([result.loss(measure) for result in results])
-    sizes = np.round(losses[:, None] - losses, DIGITS)
-    if (spread := spread_of_gaps(results, measure)) is None:
+    sizes = np.round(np.subtract.outer(losses, losses), DIGITS)
+    if spread is None:
         return sizes, np.full(sizes.shape, np.inf)
-    quantile = dunnett_quantile(len(results) - 1, spread.degrees, level)
+    quantile = dunnett_quantile(len(losses) - 1, spread.degrees, level)
     return sizes, quantile * np.sqrt(spread.variance)

@@ -63,6 +63,16 @@ def spread_of_gaps(results: Sequence[Result], measure: Measure) -> Spread | None
     return spread
 
 
+def spread_on_folds(parts: Sequence[Predictions], metric: Metric) -> Spread | None:
+    """The same for models' predictions of the same rows, each made out of fold."""
+    noise = np.array([metric.contributions(part).deviations for part in parts])
+    if noise.shape[1] < 2:
+        return None
+    variance, degrees = _among(noise)
+    imagined = IMAGINED_ROWS / len(parts[0].rows) ** 2
+    return Spread(SHARED_TRAINING_FACTOR * variance + imagined, degrees)
+
+
 def _sharing_factor(result: Result) -> float:
     return 1.0 if result.has_one_test_set else SHARED_TRAINING_FACTOR
 
