@@ -131,7 +131,7 @@ class ScoreGuard:
             yield f"left unscored: {rows} with a label that training never saw"
         for promise in self.model.promises or [Promise(ERROR.name, math.nan, None, None)]:
             if self.confusion.any() and (line := self._score(promise)):
-                yield line + self._beside(promise) * bool(self.model.promises)
+                yield line + self._beside(promise) if self.model.promises else line
 
     def _score(self, promise: Promise) -> str | None:
         metric, n_rows = PROMISED[promise.metric], self.n_rows
@@ -148,4 +148,6 @@ class ScoreGuard:
         text = f"; the promise was {worded(promise)}"
         if self.lacks_weights:
             text += f", but by the weights of {self.model.about['weight']}, which the file lacks"
-        return text + ", from an optimistic protocol" * bool(self.model.about.get("is_optimistic"))
+        if self.model.about.get("is_optimistic"):
+            text += ", from an optimistic protocol"
+        return text

@@ -16,7 +16,7 @@ from kbench.report.statistics.significance import wilson_interval
 from kbench.report.statistics.uncertainty import interval
 from kbench.runs.cell import stored_choice
 from kbench.runs.reloading import all_rows, blend_recipe_of, members_of
-from kbench.runs.store.measures import MODEL_BYTES, VECTORS
+from kbench.runs.store.measures import MODEL_BYTES, VECTORS, Cost
 from kbench.runs.store.summary import Result, Run
 from kbench.support.errors import InputError
 from kbench.tuning.blend import Blend, fit_blend
@@ -38,20 +38,9 @@ def refit(run: Run, result: Result, limits: list[Limit], goal: Goal | None) -> R
     if goal and data.positive is None:
         raise InputError(f"--{goal.measure} needs a class of interest: run again with --positive")
     recipe, sample = blend_recipe_of(run, result), Sample.of(data)
-    members = [member._replace(goal=goal) for member in recipe.members]
-    max_bytes, max_vectors = map(dict(limits).get, (MODEL_BYTES, VECTORS))
-    if (
-        max_bytes
-        and len(members) == 1
-        and method_of(members[0], data.classes).contract.has_byte_budget
-    ):
-        members = [_capped(members[0], "max_bytes", max_bytes)]  # more rows give more prototypes
-    recipe = recipe._replace(members=members)
-    model, rows, notes = fit_blend(recipe, sample), sample, []
-    can_shrink = len(members) == 1 and "max_vectors" in model.members[0].choice.method.parameters
-    if max_vectors and can_shrink and (model.info().vectors or 0) > max_vectors:
-        shrunk = _capped(members[0], "max_vectors", max_vectors)
-        model = fit_blend(recipe._replace(members=[shrunk]), sample)
+    recipe = recipe._replace(members=[member._replace(goal=goal) for member in recipe.members])
+    recipe, model = _fit_towards(dict(limits), recipe, sample)
+    rows, notes = sample, []
     if excess := _excess(model.info(), limits):
         model, rows = _as_in_the_run(recipe, sample, result, members_of(run, result), limits)
         notes = [f"on all rows it has {excess}, so it is fitted on as many as in the run"]
@@ -62,6 +51,24 @@ def refit(run: Run, result: Result, limits: list[Limit], goal: Goal | None) -> R
     about |= {"weight": result.data.spec.get("weight"), "is_optimistic": result.data.is_optimistic}
     written = exported(model, Layout.of(data), Profile.of(data.X), about)
     return Refit(replace(written, promises=measured if goal else [_promise(result)]), notes)
+
+
+def _fit_towards(
+    limits: dict[Cost, int], recipe: BlendRecipe, sample: Sample
+) -> tuple[BlendRecipe, Blend]:
+    """More rows give more prototypes or vectors, so a method that takes a size is told the limit."""
+    only, *others = recipe.members
+    if others:
+        return recipe, fit_blend(recipe, sample)
+    method = method_of(only, sample.classes)
+    if MODEL_BYTES in limits and method.contract.has_byte_budget:
+        only = _capped(only, "max_bytes", limits[MODEL_BYTES])
+    recipe = recipe._replace(members=[only])
+    model, most = fit_blend(recipe, sample), limits.get(VECTORS, np.inf)
+    if "max_vectors" in method.parameters and (model.info().vectors or 0) > most:
+        shrunk = _capped(only, "max_vectors", limits[VECTORS])
+        model = fit_blend(recipe._replace(members=[shrunk]), sample)
+    return recipe, model
 
 
 def _promise(result: Result) -> Promise:

@@ -81,7 +81,7 @@ def _method_table(run: Run, accuracy: bool, is_brief: bool) -> Table:
         if not result.has(metric):
             return [Entry(result.column), missing_entry(result), *[Entry("")] * (1 + len(further))]
         score, span = estimate(result, metric, accuracy)
-        text = score.text + WORSE * (result.column in worse)
+        text = score.text + WORSE if result.column in worse else score.text
         score = Entry(text, score.value, _is_best(result, results, metric))
         return [Entry(result.column), score, span, *further]
 
