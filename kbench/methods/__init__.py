@@ -20,7 +20,7 @@ REGISTRY = {
     "svm": Registered("svm:SupportVectorMachine", "support vector machine"),
     "compact": Registered(
         "compact:CompactKernelMachine",
-        "the best kernel model within some bytes",
+        "a kernel model within some bytes",
         has_byte_budget=True,
     ),
     "lssvm": Registered("lssvm:LeastSquaresSVM", "least-squares SVM (Suykens and Vandewalle)"),
