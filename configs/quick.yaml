@@ -1,3 +1,3 @@
-# The five methods on four small data sets, in about half a minute.
+# The five methods on four small data sets.
 name: quick
 datasets: [iris, wine, ionosphere, wdbc]

@@ -4,6 +4,8 @@ import io
 import json
 import pickle
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -90,3 +92,24 @@ def test_an_estimator_that_a_format_2_run_pickled_still_loads_and_fits():
     stored = SupportVectorMachine(C=4)
     del stored.balance
     assert pickle.loads(pickle.dumps(stored)).get_params()["balance"] is False
+
+
+def test_reading_a_run_or_a_model_never_runs_its_code(kbench):
+    Path("mine.py").write_text(
+        "from kbench import SupportVectorMachine\n\n"
+        "open('ran', 'w').close()\n\n"
+        "class Mine(SupportVectorMachine): ...\n"
+    )
+    methods = [{"method": "mine.py:Mine", "grid": {}}, {"method": "svm", "grid": {}}]
+    kbench.run({"datasets": [str(CLEAN)], "methods": methods})
+    kbench("export", "--method", "Mine", "-o", "mine.npz")
+    Path("ran").unlink()
+    script = f"""
+import kbench
+from kbench.cli import app
+kbench.load_run("results/config").results
+for words in ["report", "--tables", "all"], ["compare"], ["predict", "mine.npz", {str(CLEAN)!r}]:
+    app(words, standalone_mode=False)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
+    assert not Path("ran").exists()
