@@ -11,7 +11,7 @@ import numpy as np
 from kbench.data import splits
 from kbench.data.columns.dates import Timeline, read_timeline
 from kbench.data.columns.probe import Gap, Probe
-from kbench.data.columns.signs import Profile, Signs
+from kbench.data.columns.signs import Signs, Tallies
 from kbench.data.columns.values import Values
 from kbench.data.readers.datafile import DataFile, Kind
 
@@ -49,18 +49,18 @@ class Grouping:
     @property
     def is_telling(self) -> bool:
         """A group's rows share a class more often than by chance, by three standard errors."""
-        profile = self.column.profile
-        return 1 - profile.changes_within > 3 / np.sqrt(profile.repeats + 1e-9)
+        tallies = self.column.tallies
+        return 1 - tallies.changes_within > 3 / np.sqrt(tallies.repeats + 1e-9)
 
     @property
     def fixes_label(self) -> bool:
         """They nearly always do, in far more groups than classes, and not by the values' order."""
-        column, profile = self.column, self.column.profile
+        column, tallies = self.column, self.column.tallies
         are_many = len(self.sizes) >= max(15, 3 * (column.y.max() + 1)) and not self._has_huge_one
         is_panel = self.sizes.var() < self.sizes.mean() / 4  # far more even than chance makes them
-        is_unordered = column.values.categories or profile.changes_between > OFTEN
+        is_unordered = column.values.categories or tallies.changes_between > OFTEN
         is_code = is_unordered or column.seems_id or is_panel
-        return bool(self.is_telling and profile.changes_within < SELDOM and are_many and is_code)
+        return bool(self.is_telling and tallies.changes_within < SELDOM and are_many and is_code)
 
     @property
     def is_group(self) -> bool:
@@ -147,19 +147,19 @@ class Evidence:
         has_named_time: bool,
     ) -> None:
         self.y = y = y[: len(datafile)]
-        profiles = Profile.of_each([own.numbers for own in values.values()], y)
+        all_tallies = Tallies.of_each([own.numbers for own in values.values()], y)
         self.columns = {
             j: Signs(
                 datafile.name(j),
                 values[j],
-                profile,
+                tallies,
                 y,
                 is_ignored=j in datafile.declared.ignored,
                 is_index=j == 0 and not datafile.names[0] and any(datafile.names),
                 is_declared_category=datafile.declared.kinds.get(j) == Kind.VERBATIM,
                 is_padding=datafile.is_padding(j),
             )
-            for j, profile in zip(values, profiles, strict=True)
+            for j, tallies in zip(values, all_tallies, strict=True)
         }
         self.open = {j: column for j, column in self.columns.items() if j not in kept}
         candidates = self._group_candidates()
@@ -183,7 +183,7 @@ class Evidence:
 
     def _group_candidates(self) -> dict[int, np.ndarray]:
         def priority(j: int) -> tuple[bool, float]:
-            return not self.open[j].seems_id, self.open[j].profile.changes_within
+            return not self.open[j].seems_id, self.open[j].tallies.changes_within
 
         possible = sorted(
             (j for j, column in self.open.items() if column.may_be_group), key=priority

@@ -27,7 +27,7 @@ class RoleChoice(NamedTuple):
     advice: str | None = None  # in place of the usual options that override this role
 
 
-Rule = Callable[[Evidence, int], RoleChoice | None]
+ColumnRule = Callable[[Evidence, int], RoleChoice | None]
 
 
 def copy_of_the_label(table: Evidence, j: int) -> RoleChoice | None:
@@ -134,7 +134,7 @@ def possible_leak(table: Evidence, j: int) -> RoleChoice | None:
     return RoleChoice(Role.FEATURE, "it alone predicts the label almost perfectly; is it a leak?")
 
 
-RULES: list[Rule] = [
+RULES: list[ColumnRule] = [
     copy_of_the_label,
     constant,
     group,

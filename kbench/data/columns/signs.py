@@ -27,7 +27,7 @@ FEWEST_WORDS = 5  # of free text
 NEARLY_PERFECT = 0.05  # of the changes of class that chance would give
 
 
-class Profile(NamedTuple):
+class Tallies(NamedTuple):
     """Of a sample of the rows."""
 
     is_whole: bool
@@ -39,7 +39,7 @@ class Profile(NamedTuple):
     repeats: float  # the pairs that `changes_within` rests on, times that chance
 
     @classmethod
-    def of_each(cls, columns: list[np.ndarray], y: np.ndarray) -> list["Profile"]:
+    def of_each(cls, columns: list[np.ndarray], y: np.ndarray) -> list["Tallies"]:
         # In random order, or a file sorted by class would seem to be explained by every column.
         rows = np.random.default_rng(0).choice(len(y), min(len(y), SAMPLE_ROWS), replace=False)
         sample = np.array([column[rows] for column in columns]).reshape(len(columns), len(rows))
@@ -66,7 +66,7 @@ class Profile(NamedTuple):
 class Signs:
     name: str
     values: Values
-    profile: Profile
+    tallies: Tallies
     y: np.ndarray  # of the training rows, which come first
     is_ignored: bool  # the file says that it is no feature
     is_index: bool  # it has no name and comes first, as pandas and R write theirs
@@ -80,7 +80,7 @@ class Signs:
 
     @property
     def is_constant(self) -> bool:
-        return self.profile.distinct == 1 and is_constant(self.values, len(self.y))
+        return self.tallies.distinct == 1 and is_constant(self.values, len(self.y))
 
     @property
     def is_blank(self) -> bool:
@@ -88,7 +88,7 @@ class Signs:
 
     @property
     def nearly_fixes_label(self) -> bool:
-        return self.profile.changes < NEARLY_PERFECT and len(self.y) >= 30
+        return self.tallies.changes < NEARLY_PERFECT and len(self.y) >= 30
 
     @cached_property
     def copies_label(self) -> bool:
@@ -99,7 +99,7 @@ class Signs:
             differing = np.count_nonzero(present != y)
             if min(differing, len(y) - differing) <= 0.05 * np.bincount(y).min():
                 return True
-        if self.profile.distinct > n_classes + 1 or present.sum() < max(len(y) / 2, 3 * n_classes):
+        if self.tallies.distinct > n_classes + 1 or present.sum() < max(len(y) / 2, 3 * n_classes):
             return False
         by_class = [own for c in range(n_classes) if len(own := values[present & (y == c)])]
         usual = [np.sort(own)[len(own) // 2] for own in by_class]
@@ -149,7 +149,7 @@ class Signs:
     @cached_property
     def why_unique(self) -> str | None:
         """If it has about one value for each row, which can say nothing of other rows."""
-        if not self.profile.is_whole or self.profile.distinct < FEWEST_IDS or self.holds_dates:
+        if not self.tallies.is_whole or self.tallies.distinct < FEWEST_IDS or self.holds_dates:
             return None
         distinct, counts = np.unique(self.present, return_counts=True)
         if self.values.categories is not None:
@@ -179,10 +179,10 @@ class Signs:
     @property
     def may_be_group(self) -> bool:
         """A measurement's neighbouring values share a class about as often as its equal ones do."""
-        profile = self.profile
-        if not profile.is_whole or profile.distinct < 5 or self.holds_dates or self.copies_label:
+        tallies = self.tallies
+        if not tallies.is_whole or tallies.distinct < 5 or self.holds_dates or self.copies_label:
             return False
-        is_unordered = profile.changes_within < 0.6 * profile.changes_between
+        is_unordered = tallies.changes_within < 0.6 * tallies.changes_between
         return bool(self.values.categories) or is_unordered or self.seems_id
 
 
