@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.stats import rankdata
 
-from kbench.solvers.search import Trial, ValidationLoss
+from kbench.solvers.search import TriedSetting, ValidationLoss
 from kbench.tuning.blend import Blend
 from kbench.tuning.deciding import ruled_score
 from kbench.tuning.metrics import BALANCED_ERROR, ERROR, Metric
@@ -30,7 +30,7 @@ def cv_results(model: Blend, metric: Metric, chosen: Mapping[str, Any]) -> dict[
     first, *others = model.members
     if others or not first.choice.trials:
         score = ruled_score(metric, model.held_out) if model.held_out else math.nan
-        return _table([Trial(dict(chosen), ValidationLoss(0, 0, 0), 0)], [score], metric)
+        return _table([TriedSetting(dict(chosen), ValidationLoss(0, 0, 0), 0)], [score], metric)
 
     def score_of(loss: ValidationLoss) -> float:
         if metric is first.aim.objective:
@@ -42,7 +42,10 @@ def cv_results(model: Blend, metric: Metric, chosen: Mapping[str, Any]) -> dict[
 
 
 def _table(
-    trials: Sequence[Trial], scores: list[float], metric: Metric, chosen: Mapping[str, Any] = {}
+    trials: Sequence[TriedSetting],
+    scores: list[float],
+    metric: Metric,
+    chosen: Mapping[str, Any] = {},
 ) -> dict[str, Any]:
     """The chosen setting ranks first, and the rest by how far they got and by what tuning minimised."""
     keys = [

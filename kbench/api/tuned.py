@@ -36,7 +36,7 @@ from kbench.data.readers.frames import (
     is_frame,
     with_labels,
 )
-from kbench.export.assembly import Layout, exported
+from kbench.export.assembly import Schema, exported
 from kbench.export.file import encode_rows
 from kbench.export.profile import Profile
 from kbench.export.writing import checked_path, write
@@ -148,7 +148,7 @@ class Tuned(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Rows of one of `groups` stay together in the folds, as repeated rows do."""
         data = self._dataset(X, y, sample_weight, groups)
-        self._layout = Layout.of(data)
+        self._layout = Schema.of(data)
         (names, recipe), sample = self._recipe(data), Sample.of(with_copies_together(data))
         if sample.weights is not None:
             sample = sample.take(np.flatnonzero(sample.weights))

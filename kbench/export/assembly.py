@@ -14,7 +14,7 @@ from kbench.tuning.blend import Blend
 ONLY_PORTABLE = "it writes only its own models, and those of a class with the method portable()"
 
 
-class Layout(NamedTuple):
+class Schema(NamedTuple):
     """What a model must know of its data set to read later rows."""
 
     columns: list[Column]
@@ -24,7 +24,7 @@ class Layout(NamedTuple):
     decimal: str
 
     @classmethod
-    def of(cls, data: Dataset) -> "Layout":
+    def of(cls, data: Dataset) -> "Schema":
         spans = (
             np.transpose([np.fmin.reduce(data.X), np.fmax.reduce(data.X)]).astype(float).tolist()
         )
@@ -35,7 +35,7 @@ class Layout(NamedTuple):
         return cls(columns, data.classes, data.label, data.file_width, data.decimal)
 
 
-def exported(model: Blend, data: Layout, profile: Profile, about: dict[str, Any]) -> ExportedModel:
+def exported(model: Blend, data: Schema, profile: Profile, about: dict[str, Any]) -> ExportedModel:
     members = [
         Member(each.fitted.portable(), each.preprocessor, each.calibrator, weight)
         for each, weight in zip(model.members, model.weights, strict=True)

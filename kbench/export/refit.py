@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kbench.data.dataset import Dataset
-from kbench.export.assembly import Layout, exported
+from kbench.export.assembly import Schema, exported
 from kbench.export.file import ExportedModel, Promise
 from kbench.export.profile import Profile
 from kbench.export.wording import as_threshold, describe_rule, worded
@@ -49,7 +49,7 @@ def refit(run: Run, result: Result, limits: list[Limit], goal: Goal | None) -> R
     notes += [f"  out of fold, its {each.metric} is {worded(each)}" for each in measured]
     about = {"dataset": data.name, "method": result.spec.method, "rows": len(rows.y)}
     about |= {"weight": result.data.spec.get("weight"), "is_optimistic": result.data.is_optimistic}
-    written = exported(model, Layout.of(data), Profile.of(data.X), about)
+    written = exported(model, Schema.of(data), Profile.of(data.X), about)
     return Refit(replace(written, promises=measured if goal else [_promise(result)]), notes)
 
 

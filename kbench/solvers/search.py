@@ -22,7 +22,7 @@ class ValidationLoss(NamedTuple):
     score: float = math.nan  # by another metric, if the judge was asked for one
 
 
-class Trial(NamedTuple):
+class TriedSetting(NamedTuple):
     setting: dict[str, Any]
     loss: ValidationLoss
     n_folds: int
@@ -154,9 +154,9 @@ class Search:
             np.array(list(map(self._n_scored, points)), np.int32),
         )
 
-    def trials(self) -> list[Trial]:
+    def trials(self) -> list[TriedSetting]:
         points = sorted(self.losses)
-        return [Trial(self.setting(p), self.final(p), self._n_scored(p)) for p in points]
+        return [TriedSetting(self.setting(p), self.final(p), self._n_scored(p)) for p in points]
 
     def _around(self, centre: Position) -> Iterable[Position]:
         """One step along one axis."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from kbench.data.splits import Split
 from kbench.methods.models.compact import FLOAT_BYTES
-from kbench.solvers.search import SearchLog, Trial
+from kbench.solvers.search import SearchLog, TriedSetting
 from kbench.tuning.aim import Aim, aim_of
 from kbench.tuning.folds import Folds
 from kbench.tuning.geometry import LearntGeometry, learn_geometry
@@ -28,7 +28,7 @@ class Choice(NamedTuple):
     log: SearchLog | None = None
     geometry_seconds: float | None = None  # if one was learnt
     scores: Sequence[np.ndarray] = ()  # on the search's folds, if a calibrator may use them
-    trials: Sequence[Trial] = ()  # if the recipe wants them
+    trials: Sequence[TriedSetting] = ()  # if the recipe wants them
 
     @property
     def learnt_geometry(self) -> Geometry | None:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kbench.data.dataset import is_skewed
-from kbench.solvers.search import Position, Search, SearchLog, Trial
+from kbench.solvers.search import Position, Search, SearchLog, TriedSetting
 from kbench.support import thresholds
 from kbench.support.budget import Budget
 from kbench.support.errors import FitError
@@ -29,7 +29,7 @@ class Searched(NamedTuple):
     search: SearchResult | None = None  # None if there was nothing to choose, or nothing to go by
     log: SearchLog | None = None
     scores: Sequence[np.ndarray] = ()  # the setting's own on the first folds, if they were kept
-    trials: Sequence[Trial] = ()  # if they were asked for
+    trials: Sequence[TriedSetting] = ()  # if they were asked for
 
 
 class Tuner:

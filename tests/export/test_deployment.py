@@ -13,7 +13,7 @@ import pytest
 from kbench import load_model
 from kbench.data.dataset import Column, Dataset
 from kbench.export import assembly
-from kbench.export.assembly import Layout
+from kbench.export.assembly import Schema
 from kbench.export.c import write_c
 from kbench.export.onnx_model import write_onnx
 from kbench.export.profile import Profile
@@ -92,7 +92,7 @@ def exported(case, data, metric="error", decision="method", **more):
 
 def written(model, data):
     about = {"method": NAMES[0], "dataset": data.name, "rows": 200}
-    return assembly.exported(model, Layout.of(data), Profile.of(data.X), about), model.info()
+    return assembly.exported(model, Schema.of(data), Profile.of(data.X), about), model.info()
 
 
 def run_c(folder, X):

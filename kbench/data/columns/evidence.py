@@ -10,7 +10,7 @@ import numpy as np
 
 from kbench.data import splits
 from kbench.data.columns.dates import Timeline, read_timeline
-from kbench.data.columns.probe import Gap, Probe
+from kbench.data.columns.probe import Finding, Probe
 from kbench.data.columns.signs import Signs, Tallies
 from kbench.data.columns.values import Values
 from kbench.data.readers.datafile import DataFile, Kind
@@ -31,7 +31,7 @@ class Grouping:
 
     column: Signs
     groups: np.ndarray
-    gap: Gap
+    gap: Finding
 
     @cached_property
     def sizes(self) -> np.ndarray:
@@ -127,7 +127,7 @@ class Order(NamedTuple):
     """The rows by the times in one column."""
 
     timeline: Timeline
-    gap: Gap | None  # None if there is too little past to tell
+    gap: Finding | None  # None if there is too little past to tell
 
     @property
     def matters(self) -> bool:

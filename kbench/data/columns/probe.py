@@ -15,7 +15,7 @@ LEAST_GAP, LEAST_STANDARD_ERRORS = 0.03, 3
 PERIODS = 10
 
 
-class Gap(NamedTuple):
+class Finding(NamedTuple):
     """The probe's balanced error under random splits, and under stricter ones."""
 
     random: float
@@ -32,7 +32,7 @@ class Probe:
     def __init__(self, features: Mapping[int, Values], y: np.ndarray) -> None:
         self.features, self.y = features, y
 
-    def of_groups(self, column: int, groups: np.ndarray) -> Gap:
+    def of_groups(self, column: int, groups: np.ndarray) -> Finding:
         """Whether the other columns predict better for known groups than for new ones."""
         rng = np.random.default_rng(0)
         order = rng.permutation(len(groups))
@@ -45,7 +45,7 @@ class Probe:
         distances[is_same & (distances < 1e-9)] = np.inf  # exact copies stay together anyway
         return self._gap(rows, distances, np.ones_like(is_same), ~is_same)
 
-    def of_time(self, column: int, times: np.ndarray, groups: np.ndarray | None) -> Gap:
+    def of_time(self, column: int, times: np.ndarray, groups: np.ndarray | None) -> Finding:
         """Whether the past predicts what follows worse than as many random rows would."""
         order = np.argsort(times, kind="stable")[: np.count_nonzero(~np.isnan(times))]
         # Stretches of adjacent rows, as it is adjacent rows that may be near copies.
@@ -78,7 +78,7 @@ class Probe:
         random: np.ndarray,
         strict: np.ndarray,
         is_tested: np.ndarray | bool = True,
-    ) -> Gap:
+    ) -> Finding:
         y = self.y[rows]
         nearest = [
             np.where(allowed, distances, np.inf).argmin(axis=1) for allowed in (random, strict)
@@ -89,4 +89,4 @@ class Probe:
         gaps = weights * (after - before)
         matters = gaps.sum() > max(LEAST_GAP, LEAST_STANDARD_ERRORS * float(np.linalg.norm(gaps)))
         closeness = np.mean(~strict[np.arange(len(y)), distances.argmin(axis=1)])
-        return Gap(weights @ before, weights @ after, bool(matters), float(closeness))
+        return Finding(weights @ before, weights @ after, bool(matters), float(closeness))
