@@ -276,3 +276,10 @@ def test_json_of_another_shape_is_refused_as_json(orient):
     as_json(orient=orient)(random_table(0), "a.json")
     with pytest.raises(InputError, match="not JSON with one object for each row"):
         read_datafile(Path("a.json"))
+
+
+def test_a_test_part_in_another_order_keeps_its_types():
+    frame = random_table(0)
+    train, test = datafile_of(frame[:40]), datafile_of(frame[40:].iloc[:, ::-1])
+    data = Reading(train, test, Options(as_is=True)).dataset("data")
+    np.testing.assert_array_equal(data.X, dataset(datafile_of(frame)).X)

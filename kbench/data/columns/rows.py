@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from kbench.data.readers.datafile import DataFile
+from kbench.data.readers.datafile import DataFile, Declared
 from kbench.data.readers.fields import parse_text
 from kbench.support.errors import InputError
 
@@ -32,15 +32,16 @@ def _aligned(train: DataFile, test: DataFile, unneeded: Collection[int]) -> list
             counts = f"{len(test.columns)} columns, but {train.path} has {len(train.columns)}"
             raise InputError(f"{test.path} has {counts}")
         return [train, replace(test, names=train.names)]
-    columns = []
+    columns, kinds = [], {}
     for j, name in enumerate(train.names):
         if (at := test.index(name)) is not None:
             columns.append(test.columns[at])
+            kinds |= {j: test.declared.kinds[at]} if at in test.declared.kinds else {}
         elif j in unneeded or not name:
             columns.append(np.full(len(test), np.nan))
         else:
             raise InputError(f"{test.path} lacks the column {name}, which {train.path} has")
-    return [train, replace(test, names=train.names, columns=columns)]
+    return [train, replace(test, names=train.names, columns=columns, declared=Declared(kinds))]
 
 
 def without_totals(datafile: DataFile, notes: list[str]) -> DataFile:
