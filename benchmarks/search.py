@@ -1,7 +1,8 @@
 """Does the default search, as users get it, score on test rows as a full search does?
 
 The full search scores every fold for every other value of each default axis, and for all of SGF's.
-The tables are those that no default was developed on, and two of 4,000 training rows.
+The tables are those that no default was developed on, and two of 4,000 training rows, on which
+the full search of the hyperdisk would take too long.
 """
 
 import time
@@ -41,7 +42,8 @@ def main() -> None:
     names = "default error, %", "full", "gap", "its standard error", "seconds", "full"
     row("method", *names, header=True)
     for method in MAIN:
-        found = Parallel(-1)(delayed(compare)(table, method) for table in chosen)
+        own = chosen[2:] if method == "hyperdisk" else chosen
+        found = Parallel(-1)(delayed(compare)(table, method) for table in own)
         errors, seconds, full_errors, full_seconds = np.transpose(found)
         gaps = errors - full_errors
         noise = gaps.std(ddof=1) / len(gaps) ** 0.5
