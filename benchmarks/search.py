@@ -17,6 +17,7 @@ from kbench import Tuned
 from kbench.methods import MAIN
 
 LONG_AXIS = 10
+QUICK_BOUNDS = 4  # up to 256 margins; beyond that, one fit on noisy rows can take minutes
 
 
 def compare(table: Table, method: str) -> list[float]:
@@ -34,6 +35,8 @@ def compare(table: Table, method: str) -> list[float]:
             for name, values in axes.items()
             if name != "max_vectors"
         }
+        if method == "hyperdisk":
+            grid["bound"] = grid["bound"][:QUICK_BOUNDS]
     return figures
 
 
