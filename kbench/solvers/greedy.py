@@ -36,7 +36,6 @@ JUDGING_ROWS = 2000, 12_000  # the least and the most that candidates are judged
 MISFIT_POWER = 0.6  # below 1, so that rows that are nearly right are drawn too
 LEAST_CURVATURE = 0.3  # of a row's slope
 FIRST_ROUGH_BATCH, ROUGH_CANDIDATES = 8, 3  # and how many are drawn for each that is added
-NEWTON_STEPS = {"fast": 2, "rough": 1}  # between rounds
 THREADED_ENTRIES = 200_000
 
 
@@ -104,10 +103,7 @@ def select(
         done |= {wanted: finish(wanted) for wanted in set(sizes) - set(done) if wanted <= size}
         if len(done) == len(set(sizes)):
             break
-        before, fit = (
-            fit.objective,
-            refit(size) if is_exact else refit(size, steps=NEWTON_STEPS[rule], inner=4),
-        )
+        before, fit = fit.objective, refit(size) if is_exact else refit(size, steps=2, inner=4)
         if stop.is_reached((before - fit.objective) / added, fit.objective):
             break
     if unreached := set(sizes) - set(done):
