@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from kbench.data.readers.datafile import DataFile, Declared
+from kbench.data.readers.datafile import DataFile, Declared, Kind
 from kbench.data.readers.fields import parse_text
 from kbench.support.errors import InputError
 
@@ -32,7 +32,7 @@ def _aligned(train: DataFile, test: DataFile, unneeded: Collection[int]) -> list
             counts = f"{len(test.columns)} columns, but {train.path} has {len(train.columns)}"
             raise InputError(f"{test.path} has {counts}")
         return [train, replace(test, names=train.names)]
-    columns, kinds = [], {}
+    columns, kinds = [], dict[int, Kind]()
     for j, name in enumerate(train.names):
         if (at := test.index(name)) is not None:
             columns.append(test.columns[at])
