@@ -161,20 +161,19 @@ class Tuner:
         self, folds: Folds, at: int, variants: Sequence[Setting], settings: list[Setting]
     ) -> list[np.ndarray | Exception]:
         """The first variant's answers on one fold. The other variants' are kept for their turn."""
+
+        def answers_of(merged: list[Setting]) -> list[np.ndarray | Exception]:
+            rough = self.budget.is_rough
+            return answers_on(folds[at], self.method, merged, self._with_scores, rough)
+
         if len(variants) == 1 and not self._known:
-            merged: list[Setting] = [{**variants[0], **setting} for setting in settings]
-            return answers_on(
-                folds[at], self.method, merged, self._with_scores, self.budget.is_rough
-            )
+            return answers_of([{**variants[0], **setting} for setting in settings])
 
         def key(variant: Setting, setting: Setting) -> tuple[int, int, str, str]:
             return id(folds), at, repr(variant), repr(setting)
 
         fresh = [setting for setting in settings if key(variants[0], setting) not in self._known]
         if pairs := [(variant, setting) for setting in fresh for variant in variants]:
-            merged = [{**variant, **setting} for variant, setting in pairs]
-            answers = answers_on(
-                folds[at], self.method, merged, self._with_scores, self.budget.is_rough
-            )
+            answers = answers_of([{**variant, **setting} for variant, setting in pairs])
             self._known |= {key(*pair): each for pair, each in zip(pairs, answers, strict=True)}
         return [self._known[key(variants[0], setting)] for setting in settings]
