@@ -6,7 +6,7 @@ no longer small), and refits. It stops at the size asked for, or when a row lowe
 little. The rounds ignore that size, so every prefix of a run is itself a run.
 
 The rule "exact" tries every row in each round. The rule "rough" doubles the rows in each round, and
-judges each alone. Its vectors are a little worse, but it ranks penalties and widths alike.
+judges each alone. It is for tuning. Its vectors are worse, most of all where the size limit binds.
 
 Source: Zhu and Hastie, "Kernel logistic regression and the import vector machine".
 """
@@ -93,11 +93,12 @@ def select(
         coefficients = basis.coefficients(weights[:, 1:])
         return Selection(basis.pivots[:size], coefficients, weights[:, 0], final.converged)
 
-    add: Callable[[Basis, Loss, Fit, float], int] = add_best_row
-    if not (is_exact := rule == "exact"):
-        add = partial(_add_best, rng=rng)
-    if rule == "rough":
-        add = partial(_add_roughly, rng=rng, largest=largest)
+    adders: dict[str, Callable[[Basis, Loss, Fit, float], int]] = {
+        "exact": add_best_row,
+        "fast": partial(_add_best, rng=rng),
+        "rough": partial(_add_roughly, rng=rng, largest=largest),
+    }
+    add, is_exact = adders[rule], rule == "exact"
     while (basis.residual > 2 * basis.floor).any() and (added := add(basis, loss, fit, C)):
         size = len(basis.pivots)
         done |= {wanted: finish(wanted) for wanted in set(sizes) - set(done) if wanted <= size}
