@@ -3,7 +3,7 @@
 import sys
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -21,6 +21,9 @@ from kbench.cli.reading import Header, Sheet
 from kbench.support.errors import FitError, InputError, unknown
 from kbench.support.progress import note
 from kbench.support.text import printable
+
+if TYPE_CHECKING:
+    from kbench.runs.store.summary import Run
 
 Dataset = Annotated[str | None, typer.Option(metavar="NAME", help="Needed if the run has several.")]
 Method = Annotated[str | None, typer.Option(metavar="NAME", help="By default the recommended one.")]
@@ -67,7 +70,7 @@ def export(
     stored = open_run(run)
     protect(output, stored.folder)
     results = stored.finished_on(dataset, method)
-    budget = parse_bytes(max_bytes) or (None if method else stored.manifest.max_bytes)
+    budget = parse_bytes(max_bytes) or _runs_budget(stored, method)
     sizes = {VECTORS: max_vectors, MODEL_BYTES: budget}
     limits = [recommendation.Limit(cost, most) for cost, most in sizes.items() if most]
     choose = recommendation.smallest if smallest else recommendation.recommend
@@ -75,6 +78,11 @@ def export(
         stored, results, output, limits, choose, goals[0] if goals else None
     ):
         print(printable(line))
+
+
+def _runs_budget(stored: "Run", method: str | None) -> int | None:
+    """It limits what kbench recommends, but not a method that the user names."""
+    return None if method else stored.manifest.max_bytes
 
 
 def explain(
@@ -100,7 +108,7 @@ def explain(
     if metric and metric not in METRICS:
         raise InputError(unknown("metric", metric, METRICS))
     results = stored.finished_on(dataset, method)
-    budget = budget_of(None if method else stored.manifest.max_bytes)  # as in `export`
+    budget = budget_of(_runs_budget(stored, method))
     pick = recommend(results, budget) or recommend(results)
     result = pick.result if pick else results[0]
     data, measure = all_rows(stored, result), METRICS[metric] if metric else usable_metric(results)
