@@ -1,4 +1,5 @@
-PYTHON ?= python3
+# The extras need the version in .python-version. kbench itself runs on later ones too.
+PYTHON ?= $(or $(shell command -v python$$(cat .python-version)),python3)
 VENV ?= .venv
 BIN := $(VENV)/bin
 CONFIG ?= quick

@@ -36,7 +36,7 @@ def root(K):
 def logistic(features, y, C, class_weight=None):
     """The probabilities and the objective of ridge logistic regression."""
     model = LogisticRegression(
-        C=C, solver="newton-cg", tol=1e-9, max_iter=500, class_weight=class_weight
+        alpha=1 / C, solver="newton-cg", tol=1e-9, max_iter=500, class_weight=class_weight
     )
     p = model.fit(features, y).predict_proba(features)
     return p, -np.log(p[np.arange(len(y)), y]).sum() + (model.coef_**2).sum() / (2 * C)

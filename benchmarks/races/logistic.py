@@ -36,7 +36,7 @@ def klr(p: Problem) -> Race | None:
 
     def chase(solver: str) -> tuple[float, float, str]:
         """Tighten the tolerance, warm-started, until it is within 1e-4 of ours."""
-        peer, spent = LogisticRegression(C=C, solver=solver, warm_start=True, max_iter=5000), 0.0
+        peer, spent = LogisticRegression(alpha=1 / C, solver=solver, warm_start=True, max_iter=5000), 0.0
         for tol in 10 ** -np.arange(3, 9, 0.5):
             spent += timed(partial(peer.set_params(tol=tol).fit, L, p.y), 1e-9)[1]
             reached = log_loss(p.y, peer.predict_proba(L), normalize=False)
@@ -58,7 +58,7 @@ def ivm(p: Problem) -> Race:
 
     def nystroem(solver: str) -> Any:
         features = Nystroem(gamma=gamma, n_components=points, random_state=0)
-        linear = LogisticRegression(C=C, solver=solver, max_iter=2000)
+        linear = LogisticRegression(alpha=1 / C, solver=solver, max_iter=2000)
         return make_pipeline(features, linear).fit(p.X, p.y)
 
     peers = [timed(partial(nystroem, solver)) for solver in SOLVERS]

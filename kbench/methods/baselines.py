@@ -64,9 +64,7 @@ class Logistic(KernelBaseline):
         self.C = C
 
     def _build(self, X: np.ndarray) -> Any:
-        model = LogisticRegression(solver="newton-cg", max_iter=200)
-        has_alpha = hasattr(model, "alpha")  # which replaces C from scikit-learn 1.10
-        return model.set_params(alpha=1 / self.C) if has_alpha else model.set_params(C=self.C)
+        return LogisticRegression(alpha=1 / self.C, solver="newton-cg", max_iter=200)
 
     def _stored(self, X: np.ndarray) -> list[np.ndarray]:
         return [self.estimator_.coef_, self.estimator_.intercept_]

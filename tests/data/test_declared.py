@@ -103,9 +103,10 @@ def test_declared_arff_values_are_kept_as_they_are():
     assert sorted(data.classes) == ["Yes", "null", "yes"]
 
 
-@pytest.mark.parametrize("options", [{"sep": "\t"}, {"sep": " "}, {"lineterminator": ", {2}\n"}])
-def test_arff_rows_as_weka_takes_them(options):
-    assert_clean(read("a.arff", arff(HEAD, **options)))
+@pytest.mark.parametrize(("sep", "end"), [("\t", "\n"), (" ", "\n"), (",", ", {2}\n")])
+def test_arff_rows_as_weka_takes_them(sep, end):
+    head, rows = arff(HEAD, sep=sep).split("@data\n")
+    assert_clean(read("a.arff", f"{head}@data\n{rows.replace('\n', end)}"))
 
 
 def test_a_wide_file_is_not_parsed_column_by_column(kbench, monkeypatch):

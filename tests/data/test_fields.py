@@ -102,7 +102,7 @@ def test_merged_cells_hold_for_each_of_their_rows():
     data = read(None, "data.xlsx", group="patient")
     np.testing.assert_array_equal(data.X, X)
     assert np.bincount(data.groups).tolist() == [5] * 18
-    as_csv = pd.read_excel("data.xlsx", header=1)
+    as_csv = pd.read_excel("data.xlsx", header=1, engine="calamine")
     assert "72 rows without a label; if they were merged cells" in " ".join(read(as_csv).notes)
     notes = read(as_csv.assign(label=FRAME["label"].to_numpy()), group="patient").notes
     assert "72 rows without a patient: each is a group of its own; if they" in " ".join(notes)

@@ -28,7 +28,7 @@ def test_each_built_in_method_keeps_the_contract(name):
     check_method(load_class(find_code(name, Path())))
 
 
-@pytest.mark.parametrize("cls", [Prototypes, GaussianNB, LogisticRegression(C=3)])
+@pytest.mark.parametrize("cls", [Prototypes, GaussianNB, LogisticRegression(alpha=0.3)])
 def test_so_do_the_manuals_class_and_scikit_learns(cls):
     check_method(cls)
 
