@@ -32,7 +32,7 @@ from kbench.tuning.recipe import Recipe, TuningSpec, find_method
 from kbench.tuning.records import FitInfo
 from kbench.tuning.sample import Sample
 
-Learner = Callable[[Sample, np.ndarray], np.ndarray]
+type Learner = Callable[[Sample, np.ndarray], np.ndarray]
 """From training rows and some test rows to the test rows' probabilities."""
 
 

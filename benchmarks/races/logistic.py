@@ -36,7 +36,10 @@ def klr(p: Problem) -> Race | None:
 
     def chase(solver: str) -> tuple[float, float, str]:
         """Tighten the tolerance, warm-started, until it is within 1e-4 of ours."""
-        peer, spent = LogisticRegression(alpha=1 / C, solver=solver, warm_start=True, max_iter=5000), 0.0
+        peer, spent = (
+            LogisticRegression(alpha=1 / C, solver=solver, warm_start=True, max_iter=5000),
+            0.0,
+        )
         for tol in 10 ** -np.arange(3, 9, 0.5):
             spent += timed(partial(peer.set_params(tol=tol).fit, L, p.y), 1e-9)[1]
             reached = log_loss(p.y, peer.predict_proba(L), normalize=False)

@@ -52,7 +52,7 @@ def split_list(values: list[str] | None) -> list[str]:
     return [part.strip() for value in values or () for part in value.split(",") if part.strip()]
 
 
-def open_run(folder: Path | None) -> "Run":
+def open_run(folder: Path | None) -> Run:
     from kbench.runs.store.folders import find_runs
     from kbench.runs.store.summary import Run
 
@@ -91,9 +91,7 @@ def protect(output: Path | None, *inputs: Path) -> None:
     output.parent.mkdir(parents=True, exist_ok=True)
 
 
-def emit(
-    document: "Document", format: Format = Format.terminal, output: Path | None = None
-) -> None:
+def emit(document: Document, format: Format = Format.terminal, output: Path | None = None) -> None:
     from kbench.report.formats import RENDERERS
     from kbench.report.latex import needs_unicode_engine
     from kbench.support.files import replacing

@@ -80,7 +80,7 @@ def export(
         print(printable(line))
 
 
-def _runs_budget(stored: "Run", method: str | None) -> int | None:
+def _runs_budget(stored: Run, method: str | None) -> int | None:
     """It limits what kbench recommends, but not a method that the user names."""
     return None if method else stored.manifest.max_bytes
 

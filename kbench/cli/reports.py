@@ -47,7 +47,7 @@ class FigureFormat(StrEnum):
     png = "png"
 
 
-def _open(runs: list[Path] | None) -> list["Run"]:
+def _open(runs: list[Path] | None) -> list[Run]:
     return list(map(open_run, runs)) if runs else [open_run(None)]
 
 

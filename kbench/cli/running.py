@@ -119,7 +119,7 @@ def run(
         raise typer.Exit(1)
 
 
-def _plan(target: str, dataset: dict[str, Any], asked: "Asked") -> "Plan":
+def _plan(target: str, dataset: dict[str, Any], asked: Asked) -> Plan:
     from kbench.runs.adhoc import plan_for_file
     from kbench.runs.config import check, locate
     from kbench.runs.config.source import Source
@@ -139,7 +139,7 @@ def _plan(target: str, dataset: dict[str, Any], asked: "Asked") -> "Plan":
     return Plan(check(source), source) if source else plan_again(path)
 
 
-def _list_cells(plan: "Plan", store: "Store", fresh: bool) -> None:
+def _list_cells(plan: Plan, store: Store, fresh: bool) -> None:
     from kbench.report.document import Document, Entry, Table
     from kbench.runs.runner import pending_cells
     from kbench.runs.scheduling import Scheduler

@@ -82,9 +82,7 @@ class Dataset:
     first_test_row: int = 0  # of that second file, even once its rows are pooled
 
     @classmethod
-    def of_arrays(
-        cls, name: str, X: np.ndarray, y: np.ndarray, n_test: int, scale: str
-    ) -> "Dataset":
+    def of_arrays(cls, name: str, X: np.ndarray, y: np.ndarray, n_test: int, scale: str) -> Dataset:
         classes, codes = np.unique(y, return_inverse=True)
         columns = [Column(str(place + 1), place) for place in range(X.shape[1])]
         label = Column("label", len(columns))
@@ -117,7 +115,7 @@ class Dataset:
             return f"row {row + 1}"
         return f"{self.files[0 if row < self.first_test_row else -1]} {self.lines[row]}"
 
-    def without_test_rows(self) -> "Dataset":
+    def without_test_rows(self) -> Dataset:
         rows = slice(self.n_train)
         groups, weights, times = (
             None if each is None else each[rows] for each in (self.groups, self.weights, self.times)

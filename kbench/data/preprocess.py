@@ -24,7 +24,7 @@ class Scaling(NamedTuple):
     factor: np.ndarray
 
     @classmethod
-    def of(cls, shift: np.ndarray, spread: np.ndarray) -> "Scaling":
+    def of(cls, shift: np.ndarray, spread: np.ndarray) -> Scaling:
         """Without bounds. A column with no spread becomes zero."""
         factor = np.divide(1, spread, out=np.zeros(len(spread)), where=spread > 0)
         return cls(np.full(len(shift), -np.inf), np.full(len(shift), np.inf), shift, factor)
@@ -71,7 +71,7 @@ def knot_ranks(knots: np.ndarray) -> np.ndarray:
 def _ranked(numbers: np.ndarray, knots: np.ndarray) -> np.ndarray:
     if not knots.size:
         return numbers
-    return np.transpose(list(map(np.interp, numbers.T, knots, knot_ranks(knots))))
+    return np.transpose(list(map(np.interp, numbers.T, knots, knot_ranks(knots), strict=True)))
 
 
 def mapped(X: np.ndarray, mapping: np.ndarray) -> np.ndarray:
@@ -111,7 +111,7 @@ class Preprocessor(NamedTuple):
     @classmethod
     def fit(
         cls, X: np.ndarray, columns: Sequence[Column], scale: str, shares: Shares | None = None
-    ) -> "Preprocessor":
+    ) -> Preprocessor:
         is_text = np.array([column.categories is not None for column in columns], bool)
         source = np.flatnonzero(~is_text)
         numbers = np.asarray(X[:, source] if is_text.any() else X, float)
@@ -136,7 +136,7 @@ class Preprocessor(NamedTuple):
         return cls(source, level, fill, low, high, shift, factor, knots, shares=tables)
 
     @classmethod
-    def selecting(cls, source: np.ndarray) -> "Preprocessor":
+    def selecting(cls, source: np.ndarray) -> Preprocessor:
         """These columns, as they are."""
         zeros = np.zeros(len(source))
         return cls(source, zeros + np.nan, zeros, *_unscaled(zeros[None]))

@@ -57,7 +57,7 @@ class SplitProtocol:
     repeats: int = field(default=1, repr=False)
 
     @classmethod
-    def of(cls, options: SplitOptions, data: Dataset) -> "SplitProtocol":
+    def of(cls, options: SplitOptions, data: Dataset) -> SplitProtocol:
         raise NotImplementedError
 
     def places(self) -> list[Place]:

@@ -20,7 +20,7 @@ class Split(NamedTuple):
     test: np.ndarray
 
     @classmethod
-    def of_mask(cls, is_train: np.ndarray) -> "Split":
+    def of_mask(cls, is_train: np.ndarray) -> Split:
         return cls(np.flatnonzero(is_train), np.flatnonzero(~is_train))
 
 

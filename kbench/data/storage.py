@@ -5,7 +5,7 @@ import numpy as np
 from kbench.data.preprocess import Preprocessor, knot_ranks
 from kbench.support import thresholds
 
-Arrays = dict[str, np.ndarray]
+type Arrays = dict[str, np.ndarray]
 LEAST_BOUND = 4.0
 USUAL_SLOPE = 10  # of a score in a scaled feature
 

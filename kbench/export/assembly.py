@@ -24,7 +24,7 @@ class Schema(NamedTuple):
     decimal: str
 
     @classmethod
-    def of(cls, data: Dataset) -> "Schema":
+    def of(cls, data: Dataset) -> Schema:
         spans = (
             np.transpose([np.fmin.reduce(data.X), np.fmax.reduce(data.X)]).astype(float).tolist()
         )

@@ -136,10 +136,10 @@ class _Expression:
     text: str
     suffix: str  # of the functions in this precision
 
-    def _infix(self, sign: str, other: "_Expression") -> "_Expression":
+    def _infix(self, sign: str, other: _Expression) -> _Expression:
         return replace(self, text=f"({self.text} {sign} {other.text})")
 
-    def _call(self, function: str, *others: int) -> "_Expression":
+    def _call(self, function: str, *others: int) -> _Expression:
         arguments = ", ".join(map(str, [self.text, *others]))
         return replace(self, text=f"{function}{self.suffix}({arguments})")
 
@@ -148,10 +148,10 @@ class _Expression:
     __abs__, exp = partialmethod(_call, "fabs"), partialmethod(_call, "exp")
     tanh, power = partialmethod(_call, "tanh"), partialmethod(_call, "pow")
 
-    def __neg__(self) -> "_Expression":
+    def __neg__(self) -> _Expression:
         return replace(self, text=f"-{self.text}")
 
-    def nonzero(self) -> "_Expression":
+    def nonzero(self) -> _Expression:
         return self + replace(self, text="(real)1e-30")
 
 

@@ -23,7 +23,7 @@ KINDS_OF_MODEL = {
     "trees": ("kbench.methods.models.trees", "TreesModel"),
 }
 
-Header = dict[str, Any]
+type Header = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,7 @@ class Member:
     @classmethod
     def of_stored(
         cls, header: Header, arrays: Arrays, kind: type[Calibrator] = Calibrator
-    ) -> "Member":
+    ) -> Member:
         steps = [arrays.pop(name) for name in Preprocessor._fields if name != "squashes"]
         (module, name), scalars = KINDS_OF_MODEL[header["kind"]], header["model"]
         if kernel := scalars.get("kernel"):

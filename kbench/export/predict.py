@@ -19,7 +19,7 @@ from kbench.support.parallel import blocks
 from kbench.support.progress import note
 from kbench.support.text import inert
 
-Output = tuple[str, Iterable]  # a column's name and fields
+type Output = tuple[str, Iterable]  # a column's name and fields
 
 
 def predict_file(

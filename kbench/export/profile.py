@@ -19,7 +19,7 @@ class Profile(NamedTuple):
     missing: np.ndarray  # (columns,): the share of the rows
 
     @classmethod
-    def of(cls, X: np.ndarray) -> "Profile":
+    def of(cls, X: np.ndarray) -> Profile:
         most_rows = max(FEWEST_ROWS, thresholds.BLOCK_ENTRIES // X.shape[1])
         sample = X[:: math.ceil(len(X) / most_rows)]
         ordered, n_known = np.sort(sample, axis=0), (~np.isnan(sample)).sum(axis=0)

@@ -21,11 +21,11 @@ class Points(NamedTuple):
     norms: np.ndarray
 
     @classmethod
-    def of(cls, X: np.ndarray, dtype: DTypeLike = np.float64) -> "Points":
+    def of(cls, X: np.ndarray, dtype: DTypeLike = np.float64) -> Points:
         X = np.ascontiguousarray(X, dtype=dtype)
         return cls(X, np.einsum("ij,ij->i", X, X))
 
-    def take(self, rows: np.ndarray | slice) -> "Points":
+    def take(self, rows: np.ndarray | slice) -> Points:
         return Points(self.X[rows], self.norms[rows])
 
 
@@ -69,7 +69,7 @@ class Kernel:
         apply_profile(self.form, values, left.norms, right.norms)
         return values
 
-    def bound_to(self, X: np.ndarray) -> tuple["Kernel", np.ndarray]:
+    def bound_to(self, X: np.ndarray) -> tuple[Kernel, np.ndarray]:
         """The kernel and the rows to compute with, for rows as a caller gives them."""
         return self, X
 

@@ -12,7 +12,7 @@ from numba.extending import overload
 
 from kbench.support.compiled import OPTIONS, exponential
 
-Function = Callable[[Any, Any], Any]
+type Function = Callable[[Any, Any], Any]
 
 
 class Formula(NamedTuple):

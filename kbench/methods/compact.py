@@ -213,7 +213,7 @@ class CompactKernelMachine(Classifier):
         best = search.local_search(search.race(coarse)) if folds else coarse[0]
         return self._variant(search.setting(best))
 
-    def _train(self, training: "_Standardised", effort: float) -> CompactModel:
+    def _train(self, training: _Standardised, effort: float) -> CompactModel:
         rows = training.rows
         (n_rows, n_features), n_classes = rows.X.shape, rows.targets.shape[1]
         n_components = min(int(self.n_components), n_features, n_rows)

@@ -10,7 +10,7 @@ from sklearn.svm import SVC, NuSVC
 
 from kbench.support.space import Space
 
-PathStep = tuple[int | Sequence[int], np.ndarray | Exception]
+type PathStep = tuple[int | Sequence[int], np.ndarray | Exception]
 """One or several positions among the settings, with their answers or why there are none."""
 
 BEHAVIOUR = {"fit", "predict", "decision_function", "predict_proba"}
@@ -141,7 +141,7 @@ class MethodContract:
     space_for_rare_classes: Space = field(default_factory=dict)
 
     @classmethod
-    def of(cls, estimator: Any) -> "MethodContract":
+    def of(cls, estimator: Any) -> MethodContract:
         """This is the one place that looks for a classifier's members."""
         members = dict(LIBSVM_MEMBERS) if _is_plain_libsvm(estimator) else {}
         for name in (each.name for each in fields(cls)):

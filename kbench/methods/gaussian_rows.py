@@ -13,7 +13,7 @@ class GaussianRows:
     """If `training` extends that of `earlier`, only the distances that have changed are found."""
 
     def __init__(
-        self, training: TrainingSet, reduce: bool, k1: int, earlier: "GaussianRows | None" = None
+        self, training: TrainingSet, reduce: bool, k1: int, earlier: GaussianRows | None = None
     ) -> None:
         self.training, self.reduce, self.k1 = training, reduce, k1
         self.rows, self.X, self.y = np.arange(len(training.y)), training.X, training.y
@@ -24,7 +24,7 @@ class GaussianRows:
         self.spread = float(np.sqrt(training.X.var(axis=0).sum())) or 1.0
         self.n_same_class = np.bincount(self.y)[self.y] - 1
         # A row is its own nearest. Where a class has too few rows, the rest are infinitely far.
-        self.distances = np.full((len(self.y), 1 + min(k1, self.n_same_class.max())), np.inf)
+        self.distances = np.full((len(self.y), 1 + min(k1, int(self.n_same_class.max()))), np.inf)
         is_known = np.zeros(len(self.y), bool)
         if earlier and not (reduce or earlier.reduce) and earlier.k1 == k1:
             is_known = training.order < earlier.training.n_given

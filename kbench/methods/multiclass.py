@@ -25,7 +25,7 @@ class BinaryProblem(NamedTuple):
         return np.where(y == self.positive[0], 1.0, -1.0)
 
 
-Machine = tuple[np.ndarray, float]  # one problem's coefficients and intercept
+type Machine = tuple[np.ndarray, float]  # one problem's coefficients and intercept
 
 
 class Scheme:

@@ -16,7 +16,7 @@ class Route(NamedTuple):
     @classmethod
     def of(
         cls, kernel: Kernel, shape: tuple[int, ...], max_rank: int | None, is_large: bool
-    ) -> "Route":
+    ) -> Route:
         """By the data's shape alone. A factor is taken where one is asked for, or is exact."""
         n_rows, n_features = shape
         if max_rank:
@@ -28,7 +28,7 @@ class Route(NamedTuple):
         return cls("centres" if is_large else "dense")
 
     @classmethod
-    def for_large_data(cls, kernel: Kernel, points: Points, C: float) -> "Route":
+    def for_large_data(cls, kernel: Kernel, points: Points, C: float) -> Route:
         """A factor in place of centres, if what it misses of these rows could hardly move a score."""
         if C * missed_by_factor(kernel, points) < HARMLESS_SCORE:
             return cls("factor", thresholds.DEFAULT_RANK)

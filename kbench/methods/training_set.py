@@ -77,7 +77,7 @@ class TrainingSet:
 
     def extended(
         self, X: np.ndarray, labels: np.ndarray, sample_weight: np.ndarray | None, named: Any = None
-    ) -> "TrainingSet":
+    ) -> TrainingSet:
         """As if these rows had been given after its own. They, or `named`, may bring new classes."""
         weights = None
         if sample_weight is not None or self.sample_weight is not None:

@@ -95,7 +95,7 @@ def _method_table(run: Run, accuracy: bool, is_brief: bool) -> Table:
     return Table(
         f"{heading(metric, accuracy)} on {results[0].row}, scored on {results[0].data.description}",
         ["method", name.removeprefix("test ").removesuffix(" (%)"), "95% interval", *columns],
-        list(map(row, shown, *columns.values())),
+        list(map(row, shown, *columns.values(), strict=True)),
         notes,
         is_whole=True,
         caption=caption(f"the {name}, the size and the times", results),

@@ -42,18 +42,18 @@ class Table:
         pieces = [*self.header[column].split(), *(row[column].text for row in self.rows)]
         return max(map(len, pieces), default=0)
 
-    def turned(self) -> "Table":
+    def turned(self) -> Table:
         columns = zip(map(Entry, self.header), *self.rows, strict=True)
         names, *rows = map(list, columns)
         header = [self.across, *(name.text for name in names[1:])]
         return replace(self, header=header, rows=rows, closing_rows=0)
 
-    def fewest_panels(self, room: int, padding: int) -> list["Table"]:
+    def fewest_panels(self, room: int, padding: int) -> list[Table]:
         """Its columns become rows, if they may and that needs fewer."""
         layouts = [self, self.turned()] if self.across else [self]
         return min((layout.panels(room, padding) for layout in layouts), key=len)
 
-    def panels(self, room: int, padding: int) -> list["Table"]:
+    def panels(self, room: int, padding: int) -> list[Table]:
         """Split by columns to fit, each part repeating the keys. Text columns wrap instead."""
         if self.is_whole:
             return [self]

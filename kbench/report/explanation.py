@@ -33,7 +33,7 @@ class WrongRow(NamedTuple):
 
 
 def build_explanation(
-    name: str, data: Dataset, found: "Explanation", metric: Metric, most: int | None
+    name: str, data: Dataset, found: Explanation, metric: Metric, most: int | None
 ) -> Document:
     """With no `most`, the tables are whole and unrounded, for other programs."""
     columns, rows = _importances(data, found), _wrong_rows(data, found)
@@ -57,7 +57,7 @@ def _raw(title: str, header: Sequence[str], records: Sequence[tuple]) -> Table:
     return Table(title, list(header), [[Entry(str(field)) for field in each] for each in records])
 
 
-def _importances(data: Dataset, found: "Explanation") -> list[ColumnImportance]:
+def _importances(data: Dataset, found: Explanation) -> list[ColumnImportance]:
     losses = found.losses[~np.isnan(found.losses).any(axis=1)]  # a fold may not define the metric
     means, spreads = losses.mean(axis=0), losses.std(axis=0, ddof=int(len(losses) > 1))
     order = np.argsort(-means, kind="stable")
@@ -66,7 +66,7 @@ def _importances(data: Dataset, found: "Explanation") -> list[ColumnImportance]:
     ]
 
 
-def _wrong_rows(data: Dataset, found: "Explanation") -> list[WrongRow]:
+def _wrong_rows(data: Dataset, found: Explanation) -> list[WrongRow]:
     wrong, can_be_learnt = [], np.bincount(data.y) > 1
     for part in (part for part in found.held_out if part.scores is not None):
         given, own = part.scores_of(part.predicted).tolist(), part.scores_of(part.labels).tolist()

@@ -26,7 +26,7 @@ from kbench.runs.store.summary import Result, by_row, grouped, having
 from kbench.support.text import listed
 from kbench.tuning.metrics import Measure
 
-Column = dict[str, Entry]  # by method
+type Column = dict[str, Entry]  # by method
 
 
 def standings(

@@ -22,7 +22,7 @@ class RareClass(NamedTuple):
     share: float  # of the tested rows
 
     @classmethod
-    def of(cls, results: Sequence[Result]) -> "RareClass | None":
+    def of(cls, results: Sequence[Result]) -> RareClass | None:
         """The class of interest if that is rare, or else the rarest class if that is."""
         if (result := next((each for each in results if each.splits), None)) is None:
             return None

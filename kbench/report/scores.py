@@ -90,7 +90,7 @@ def plain_column(
         return Entry(show(measure, value, uncertainty) + mark, value)
 
     uncertainty = _typical_uncertainty(results, measure)
-    return list(map(entry, results, cost_marks(results, measure)))
+    return list(map(entry, results, cost_marks(results, measure), strict=True))
 
 
 def estimate(result: Result, measure: Measure, accuracy: bool = False) -> tuple[Entry, Entry]:

@@ -58,7 +58,7 @@ def _grid(table: Table, room: int) -> Grid:
     )
     mark = table.has_best
     widths = [table.width(j) + mark for j in range(len(table.header))]
-    unwrapped = list(map(max, widths, map(len, table.header)))
+    unwrapped = list(map(max, widths, map(len, table.header), strict=True))
     if sum(unwrapped) + 2 * len(widths) <= room:
         widths = unwrapped
     for j, name in enumerate(table.header):

@@ -34,7 +34,7 @@ def class_of_interest(name: str | None, data: Dataset) -> int | None:
         raise InputError(f"positive: {error}") from error
 
 
-def read(spec: DatasetSpec, folder: Path) -> "Reading":
+def read(spec: DatasetSpec, folder: Path) -> Reading:
     from kbench.data.columns.reading import Options, Reading
     from kbench.data.readers import read_datafile
     from kbench.data.readers.datafile import Expected

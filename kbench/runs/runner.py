@@ -62,7 +62,7 @@ class Runner:
         self.standings = Standings(plan)
 
     @cached_property
-    def scheduler(self) -> "Scheduler":
+    def scheduler(self) -> Scheduler:
         from kbench.runs.scheduling import Scheduler
 
         return Scheduler(self.plan)

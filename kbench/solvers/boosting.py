@@ -49,7 +49,7 @@ class Bins(NamedTuple):
     tops: np.ndarray  # the greatest value that each bin takes
 
     @classmethod
-    def of(cls, X: np.ndarray) -> "Bins":
+    def of(cls, X: np.ndarray) -> Bins:
         tops = list(map(_tops, X[:: 1 + len(X) // thresholds.MEDIAN_ROWS].T))
         codes = np.empty(X.shape, np.uint8)
         for j, own in enumerate(tops):

@@ -16,13 +16,13 @@ class Point(NamedTuple):
     metric: np.ndarray  # the parameters times the matrix of the inner product
 
     @classmethod
-    def flat(cls, intercept: np.ndarray, dimension: int, n_rows: int) -> "Point":
+    def flat(cls, intercept: np.ndarray, dimension: int, n_rows: int) -> Point:
         """Functions that are zero, after these intercepts."""
         parameters = np.zeros((len(intercept), 1 + dimension))
         parameters[:, 0] = intercept
         return cls(parameters, intercept[:, None].repeat(n_rows, axis=1), parameters)
 
-    def moved(self, step: float, direction: "Point") -> "Point":
+    def moved(self, step: float, direction: Point) -> Point:
         return Point(*(_moved(x, step, d) for x, d in zip(self, direction, strict=True)))
 
 

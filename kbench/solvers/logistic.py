@@ -19,7 +19,7 @@ from kbench.support import thresholds
 from kbench.support.compiled import exp_in_place, jit
 from kbench.support.parallel import blocks, pmap
 
-Preconditioner = Callable[[np.ndarray], np.ndarray]
+type Preconditioner = Callable[[np.ndarray], np.ndarray]
 CHUNK = 256
 RARE_CLASS_ROWS = 60  # a coarse start keeps all the rows of a smaller class
 COARSE_TOL = 3e-2
@@ -41,7 +41,7 @@ class Loss(NamedTuple):
     weights: np.ndarray
 
     @classmethod
-    def of_labels(cls, y: np.ndarray, n_classes: int, weights: np.ndarray) -> "Loss":
+    def of_labels(cls, y: np.ndarray, n_classes: int, weights: np.ndarray) -> Loss:
         classes = np.arange(1 if n_classes == 2 else 0, n_classes)
         return cls((y == classes[:, None]).astype(float), weights)
 
@@ -77,7 +77,7 @@ class Operator(Protocol):
 
 
 class DivisibleOperator(Operator, Protocol):
-    def restricted(self, rows: np.ndarray) -> tuple["DivisibleOperator", np.ndarray]:
+    def restricted(self, rows: np.ndarray) -> tuple[DivisibleOperator, np.ndarray]:
         """The operator on these rows alone, and the columns of the parameters that it keeps."""
 
 

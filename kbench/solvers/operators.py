@@ -38,7 +38,7 @@ class DenseOperator:
     def back(self, slopes: np.ndarray) -> np.ndarray:
         return np.hstack([slopes.sum(axis=1, keepdims=True), slopes])
 
-    def restricted(self, rows: np.ndarray) -> tuple["DenseOperator", np.ndarray]:
+    def restricted(self, rows: np.ndarray) -> tuple[DenseOperator, np.ndarray]:
         return DenseOperator(submatrix(self.K, rows, rows)), np.append(0, 1 + rows)
 
     def preconditioner(self, loss: Loss, p: np.ndarray, C: float) -> Preconditioner:
@@ -121,7 +121,7 @@ class FactorOperator:
 
         return np.ascontiguousarray(np.sum(pmap(share, self.parts, self.large), 0, float).T)
 
-    def restricted(self, rows: np.ndarray) -> tuple["FactorOperator", np.ndarray]:
+    def restricted(self, rows: np.ndarray) -> tuple[FactorOperator, np.ndarray]:
         every = np.arange(len(self.features))
         return FactorOperator(submatrix(self.features, every, rows)), every
 
@@ -145,7 +145,9 @@ class FactorOperator:
 
     def preconditioner(self, loss: Loss, p: np.ndarray, C: float) -> Preconditioner:
         factors = self.hessian_factors(loss, p, C)
-        return lambda residual: np.array(list(map(cholesky_solve, factors, residual)), float)
+        return lambda residual: np.array(
+            list(map(cholesky_solve, factors, residual, strict=True)), float
+        )
 
     def moments(self, weights: np.ndarray) -> np.ndarray:
         """The weighted products of the features, in float64: the Hessian of a squared loss."""

@@ -36,10 +36,10 @@ class SearchLog(NamedTuple):
     folds: np.ndarray  # how many each was scored on
 
 
-Position = tuple[int, ...]  # a position on each axis; the smaller tuple is the simpler model
-Answerer = Callable[[list[int], list[Setting]], list[list[np.ndarray | Exception]]]
+type Position = tuple[int, ...]  # a position on each axis; the smaller tuple is the simpler model
+type Answerer = Callable[[list[int], list[Setting]], list[list[np.ndarray | Exception]]]
 """For each of these folds, what each setting says of its validation rows, or why it failed."""
-Judge = Callable[[list[list[np.ndarray]]], list[ValidationLoss]]
+type Judge = Callable[[list[list[np.ndarray]]], list[ValidationLoss]]
 """Each setting's loss, from its answers on the first so many folds."""
 
 PRUNING_MARGIN = 1.0  # standard errors behind the leader

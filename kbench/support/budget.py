@@ -23,7 +23,7 @@ class Budget:
         is_costly: bool,
         calibrates: bool = False,
         all_folds: bool = False,
-    ) -> "Budget":
+    ) -> Budget:
         """If the search `calibrates`, even a setting that is quick to fit is slow to judge."""
         if not races:
             return cls(is_rough=n_rows > thresholds.ROUGH_TUNING_ROWS)

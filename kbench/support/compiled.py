@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 from filelock import FileLock
@@ -12,8 +12,6 @@ from numba.core.caching import FunctionCache
 from numba.extending import overload
 
 from kbench.support.bundled import source_digest
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 LOCK_SECONDS = 10
 
@@ -47,7 +45,7 @@ class _ForgivingCache(FunctionCache):
             super().save_overload(sig, data)
 
 
-def jit(function: Function) -> Function:
+def jit[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile on first use; cache beside the source, or else in the user's cache folder."""
     # Numba's cache watches only the function's own file, but holds the code of all that it calls.
     function.__qualname__ += f"_{source_digest(function.__module__)[:12]}"

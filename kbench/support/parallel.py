@@ -9,12 +9,9 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 from threadpoolctl import ThreadpoolController
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _limit: int | None = None
 _lock = threading.Lock()
@@ -90,7 +87,7 @@ def _helpers(count: int, process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(count, "kbench")
 
 
-def pmap(
+def pmap[Item, Result](
     function: Callable[[Item], Result], items: Iterable[Item], when: bool = True
 ) -> list[Result]:
     """Map in order. The caller works too and idle threads join it, so calls may nest."""

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-Setting = Mapping[str, Any]
+type Setting = Mapping[str, Any]
 """Values for some of a classifier's parameters, by name."""
 
 
@@ -36,8 +36,8 @@ class Axis(NamedTuple):
     is_size: bool = False
 
 
-Space = dict[str, Axis]
-Grid = Mapping[str, list[Any]]  # as a config gives it: values, or "auto"
+type Space = dict[str, Axis]
+type Grid = Mapping[str, list[Any]]  # as a config gives it: values, or "auto"
 
 
 def powers(first: int, last: int, step: int = 1, unit: float = 1.0) -> list[float]:

@@ -28,7 +28,7 @@ class Blend:
     held_out: Predictions | None
 
     @classmethod
-    def of_one(cls, pipeline: Pipeline) -> "Blend":
+    def of_one(cls, pipeline: Pipeline) -> Blend:
         return cls([pipeline], [1.0], pipeline.rule, pipeline.held_out)
 
     @property

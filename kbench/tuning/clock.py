@@ -3,11 +3,9 @@
 import threading
 import time
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from numba.core import event
-
-Result = TypeVar("Result")
 
 MOST_RUNS = 3
 WORTH_ANOTHER_RUN = 0.05  # seconds so far
@@ -36,7 +34,7 @@ class Clock(event.Listener):
                 self._lost += time.perf_counter() - self._paused_at
                 self.on_pause(False)
 
-    def measure(
+    def measure[Result](
         self, prepare: Callable[[], Callable[[], Result]], may_repeat: bool = True
     ) -> tuple[Result, float]:
         """The first run's result, and the best time of several runs if they are short.
@@ -51,7 +49,7 @@ class Clock(event.Listener):
             times.append(self._run(prepare())[1])
         return result, min(times)
 
-    def _run(self, work: Callable[[], Result]) -> tuple[Result, float]:
+    def _run[Result](self, work: Callable[[], Result]) -> tuple[Result, float]:
         start = self.now()
         result = work()
         return result, self.now() - start

@@ -110,5 +110,5 @@ class Fitted:
             return int(size), "constants"
         try:
             return len(pickle.dumps(self.estimator)), "pickle"
-        except (pickle.PicklingError, TypeError, AttributeError):
+        except pickle.PicklingError, TypeError, AttributeError:
             return None, "pickle"

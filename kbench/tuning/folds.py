@@ -19,7 +19,7 @@ class Fold(NamedTuple):
     truth: Predictions  # of the test rows, with nothing predicted yet
 
     @classmethod
-    def of(cls, sample: Sample, split: Split, preparation: Preparation) -> "Fold":
+    def of(cls, sample: Sample, split: Split, preparation: Preparation) -> Fold:
         train = preparation.fit(sample.take(split.train))
         X_test = train.preprocessor.transform(sample.X[split.test])
         return cls(train, X_test, sample.truth(split.test))
@@ -68,7 +68,7 @@ class Folds:
         """All the rows that the folds are of."""
         return self.preparation.fit(self.sample)
 
-    def subsample(self, n_rows: int) -> "Folds":
+    def subsample(self, n_rows: int) -> Folds:
         """The first fold with few training rows, but with some of every class."""
         (train, test), y = self.splits[0], self.sample.y
         train = np.random.default_rng(0).permutation(train)

@@ -27,7 +27,7 @@ from kbench.tuning.fitted import Fitted, pad_classes
 from kbench.tuning.preparation import TrainingRows
 from kbench.tuning.recipe import MethodRef
 
-Answers = tuple[list[int], np.ndarray | Exception]  # of the settings at these positions
+type Answers = tuple[list[int], np.ndarray | Exception]  # of the settings at these positions
 CHECKED_VALUES = 200  # of a long range, an even sample is checked
 FITS_AT_ONCE = 32
 

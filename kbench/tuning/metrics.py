@@ -27,7 +27,7 @@ class Predictions:
     times: np.ndarray | None = None  # if the rows are split in time order
 
     @classmethod
-    def pooled(cls, parts: Sequence["Predictions"]) -> "Predictions":
+    def pooled(cls, parts: Sequence[Predictions]) -> Predictions:
         """Several splits' rows, end to end."""
         joined: dict[str, Any] = {
             name: np.concatenate([getattr(part, name) for part in parts])
@@ -37,13 +37,13 @@ class Predictions:
         return replace(parts[0], **joined)
 
     @classmethod
-    def of_confusion(cls, confusion: np.ndarray, positive: int | None) -> "Predictions":
+    def of_confusion(cls, confusion: np.ndarray, positive: int | None) -> Predictions:
         """A weighted row for each entry, which is all that a metric of labels needs."""
         labels, predicted = np.nonzero(confusion > 0)
         rows, weights = np.arange(len(labels)), confusion[labels, predicted]
         return cls(rows, labels, weights, rows, len(confusion), positive, predicted)
 
-    def take(self, positions: np.ndarray) -> "Predictions":
+    def take(self, positions: np.ndarray) -> Predictions:
         by_row: dict[str, Any] = {
             name: value[positions]
             for name, value in vars(self).items()

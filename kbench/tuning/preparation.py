@@ -45,10 +45,10 @@ class Preparation:
     _mappings: dict[bytes, np.ndarray] = field(default_factory=dict)
 
     @classmethod
-    def plain(cls, scale: str) -> "Preparation":
+    def plain(cls, scale: str) -> Preparation:
         return cls(Geometry(scale))
 
-    def on_a_budget(self, later_bytes: int) -> "Preparation":
+    def on_a_budget(self, later_bytes: int) -> Preparation:
         """Rounded, since the method pays for all of it."""
         return Preparation(self.geometry, later_bytes)
 

@@ -26,12 +26,12 @@ class Sample:
     positive: int | None
 
     @classmethod
-    def of(cls, data: Dataset) -> "Sample":
+    def of(cls, data: Dataset) -> Sample:
         """All of its rows."""
         by_row = np.arange(len(data.y)), data.X, data.y, data.weights, data.groups, data.times
         return cls(*by_row, data.columns, data.classes, data.positive)
 
-    def take(self, positions: np.ndarray) -> "Sample":
+    def take(self, positions: np.ndarray) -> Sample:
         def taken(values: np.ndarray | None) -> np.ndarray | None:
             return None if values is None else values[positions]
 
@@ -45,7 +45,7 @@ class Sample:
             times=taken(self.times),
         )
 
-    def trained_on_for(self, test: np.ndarray) -> "Sample":
+    def trained_on_for(self, test: np.ndarray) -> Sample:
         """The rows that a split with these test rows may train on."""
         groups = self.rows if self.groups is None else self.groups
         may_train = ~np.isin(groups, groups[test])

@@ -103,7 +103,9 @@ class PooledJudge:
         member = np.unique(truth.groups, return_inverse=True)[1]
         by_group = csr_array((shares, (np.arange(len(member)), member)))
         variances = np.square((losses - means[:, None]) @ by_group).sum(axis=1)
-        return list(map(ValidationLoss, means.tolist(), variances.tolist(), errors.tolist()))
+        return list(
+            map(ValidationLoss, means.tolist(), variances.tolist(), errors.tolist(), strict=True)
+        )
 
     def _of_whole(
         self, answers: list[list[np.ndarray]], truth: Predictions

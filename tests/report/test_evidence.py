@@ -229,7 +229,9 @@ def sized(result, size, method=""):
 
 
 def test_a_small_model_that_is_significantly_worse_is_not_recommended():
-    large, small = row = list(map(sized, with_errors(CV, range(120), range(131)), [1000, 10]))
+    large, small = row = list(
+        map(sized, with_errors(CV, range(120), range(131)), [1000, 10], strict=True)
+    )
     assert small[ERROR] - large[ERROR] < standard_error(large, ERROR) and is_worse(row)[1]
     assert recommend(row).result is smallest(row).result is large
 
@@ -237,6 +239,6 @@ def test_a_small_model_that_is_significantly_worse_is_not_recommended():
 @pytest.mark.parametrize(("errors", "is_kept"), [(range(20, 55), True), (range(60), False)])
 def test_the_blend_is_recommended_until_it_is_clearly_beaten(errors, is_kept):
     results = with_errors(CV, range(30), errors)
-    best, blend = row = list(map(sized, results, [10, 1000], ["svm", "blend"]))
+    best, blend = row = list(map(sized, results, [10, 1000], ["svm", "blend"], strict=True))
     assert blend[ERROR] > best[ERROR]
     assert recommend(row).result is (blend if is_kept else best)

@@ -242,7 +242,7 @@ def _notes_on_fields(X: np.ndarray, columns: list[Column]) -> Iterator[str]:
     if np.isnan(X.sum()):
         missing = np.isnan(X)
         fields = counted(missing.sum(), "missing value")
-        rows = counted(missing.any(axis=1).sum(), "row")
+        rows = counted(int(missing.any(axis=1).sum()), "row")
         yield f"{fields} in {rows}: numbers get the training median, text its own category"
 
 

@@ -27,7 +27,7 @@ class RoleChoice(NamedTuple):
     advice: str | None = None  # in place of the usual options that override this role
 
 
-ColumnRule = Callable[[Evidence, int], RoleChoice | None]
+type ColumnRule = Callable[[Evidence, int], RoleChoice | None]
 
 
 def copy_of_the_label(table: Evidence, j: int) -> RoleChoice | None:

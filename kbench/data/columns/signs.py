@@ -39,7 +39,7 @@ class Tallies(NamedTuple):
     repeats: float  # the pairs that `changes_within` rests on, times that chance
 
     @classmethod
-    def of_each(cls, columns: list[np.ndarray], y: np.ndarray) -> list["Tallies"]:
+    def of_each(cls, columns: list[np.ndarray], y: np.ndarray) -> list[Tallies]:
         # In random order, or a file sorted by class would seem to be explained by every column.
         rows = np.random.default_rng(0).choice(len(y), min(len(y), SAMPLE_ROWS), replace=False)
         sample = np.array([column[rows] for column in columns]).reshape(len(columns), len(rows))
@@ -59,7 +59,7 @@ class Tallies(NamedTuple):
             rate(steps > 0),
             chance * (steps == 0).sum(axis=1),
         )
-        return list(map(cls, *(field.tolist() for field in by_field)))
+        return list(map(cls, *(field.tolist() for field in by_field), strict=True))
 
 
 @dataclass(frozen=True)

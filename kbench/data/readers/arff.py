@@ -27,7 +27,7 @@ TOKEN = re.compile(rf"{QUOTED}|%.*|[^\s,]+")
 WEIGHT = re.compile(r"(?<=\S)[\s,]+\{\s*[-+.\deE]+\s*\}\s*(%.*)?$")
 KEEL_MISSING = "<null>"
 
-Lines = Iterator[tuple[int, str]]
+type Lines = Iterator[tuple[int, str]]
 
 
 class Attributes(NamedTuple):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 from zipfile import ZipFile, is_zipfile
 
 import numpy as np
@@ -22,7 +22,7 @@ MAX_BYTES = 2**32
 UNUSABLE = "holds lists or other objects, and kbench uses only numbers, text, dates and durations"
 
 
-Fields: TypeAlias = np.ndarray | pa.ChunkedArray
+type Fields = np.ndarray | pa.ChunkedArray
 
 
 class Kind(StrEnum):
@@ -124,13 +124,13 @@ class DataFile:
         if self.declared.kinds.get(column) == Kind.UNUSABLE:
             raise InputError(f"{self.path}: column {self.name(column)} {UNUSABLE}")
 
-    def take(self, keep: np.ndarray) -> "DataFile":
+    def take(self, keep: np.ndarray) -> DataFile:
         if keep.all():
             return self
         columns = [c[keep] if isinstance(c, np.ndarray) else c.filter(keep) for c in self.columns]
         return replace(self, columns=columns, lines=self.lines[keep])
 
-    def widened(self, width: int) -> "DataFile":
+    def widened(self, width: int) -> DataFile:
         """A sparse data file with the zero columns that it left out."""
         extra = width - len(self.columns)
         if not self.sparse or extra <= 0:

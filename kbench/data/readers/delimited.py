@@ -21,7 +21,7 @@ from kbench.support.errors import InputError
 COMMENT = ("#", "%", ";;;", "|", "//")
 DELIMITERS = "\t;|,"
 WIDE = 2000  # columns, from which Arrow's cost for each outweighs its speed
-Parsed = tuple[list[Fields], np.ndarray]  # the columns, and each row's line
+type Parsed = tuple[list[Fields], np.ndarray]  # the columns, and each row's line
 
 
 def read_delimited(path: Path, chunks: Iterator[Chunk], known: Expected) -> Iterator[DataFile]:

@@ -81,7 +81,7 @@ def _array(values: pd.Series) -> pa.Array:
         values = _of_one_type(values)
     try:
         return pa.array(values, from_pandas=True)
-    except (pa.ArrowException, OverflowError, TypeError):
+    except pa.ArrowException, OverflowError, TypeError:
         return pa.nulls(len(values), pa.list_(pa.int8()))  # which is left out, as any list is
 
 

@@ -21,7 +21,7 @@ from kbench.data.readers.fields import MISSING, decimal_mark, is_number, split_u
 from kbench.data.readers.orange import orange_header
 from kbench.support.errors import InputError
 
-Row = Sequence[str]
+type Row = Sequence[str]
 SAMPLE_ROWS = 200
 MOST_SUBHEADERS = 3
 SURVEY_WORDS = {"Response", "Open-Ended Response"}  # that SurveyMonkey writes under its questions

@@ -22,7 +22,7 @@ class Scores(NamedTuple):
     def seen(self) -> np.ndarray:
         return np.isfinite(self.by_class)
 
-    def take(self, rows: slice | np.ndarray) -> "Scores":
+    def take(self, rows: slice | np.ndarray) -> Scores:
         return Scores(self.by_class[rows], None if self.by_pair is None else self.by_pair[rows])
 
     def parts(self) -> list[slice]:
@@ -53,7 +53,7 @@ class Calibrator(NamedTuple):
     sigmoids: np.ndarray | None = None  # (2, class, opponent): slopes and intercepts
 
     @classmethod
-    def neutral(cls, n_classes: int, by_pairs: bool = False) -> "Calibrator":
+    def neutral(cls, n_classes: int, by_pairs: bool = False) -> Calibrator:
         """Takes the scores, or the pairs' margins, for logits."""
         sigmoids = np.multiply.outer([1.0, 0.0], np.ones((n_classes, n_classes)))
         return cls(1.0, np.array([1.0, 0.0]), np.zeros(n_classes), sigmoids if by_pairs else None)

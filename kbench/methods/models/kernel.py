@@ -95,7 +95,7 @@ class KernelModel:
         gamma: float = 1.0,
         degree: int = 3,
         coef0: float = 0.0,
-    ) -> "KernelModel":
+    ) -> KernelModel:
         """The model whose scores are ``K(X, vectors) @ coefficients + intercept``."""
         vectors = np.array(vectors, float)
         coefficients = np.array(coefficients, float).reshape(len(vectors), -1)
@@ -159,7 +159,7 @@ class KernelModel:
             self.starts[0] == 0, self.starts[-1] == n_vectors, sorted(self.starts) == [*self.starts]
         )
 
-    def pruned(self) -> "KernelModel":
+    def pruned(self) -> KernelModel:
         """Without the vectors that no output uses."""
         used = np.flatnonzero(self.coefficients.any(axis=1))
         if len(used) == len(self.vectors):
@@ -173,7 +173,7 @@ class KernelModel:
         )
 
     @cached_property
-    def simplified(self) -> "KernelModel":
+    def simplified(self) -> KernelModel:
         """With no centre; and with one vector for each output, if the kernel is linear."""
         origin = np.zeros_like(self.centre)
         if not self.kernel.is_linear:

@@ -33,7 +33,7 @@ class TreesModel:
     vectors = np.empty((0, 0))
 
     @classmethod
-    def of(cls, trees: list[Nodes], intercept: np.ndarray, are_votes: bool) -> "TreesModel":
+    def of(cls, trees: list[Nodes], intercept: np.ndarray, are_votes: bool) -> TreesModel:
         is_leaf, columns, thresholds, children, values = map(
             np.concatenate, zip(*trees, strict=True)
         )

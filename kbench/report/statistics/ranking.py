@@ -34,7 +34,7 @@ class Ranking:
     losses: np.ndarray  # (datasets, methods); lower is better
 
     @classmethod
-    def of(cls, results: Sequence[Result], measure: Measure) -> "Ranking | None":
+    def of(cls, results: Sequence[Result], measure: Measure) -> Ranking | None:
         """Over the largest block of methods and data sets that is complete and pairs throughout.
 
         None unless that has several of both.

@@ -22,7 +22,7 @@ def expand(value: Any) -> list[Any]:
         if match and match[1] == match[3]:
             exponents = _steps(text, *match.group(2, 4, 5))
             return _whole_if_all_are([float(match[1]) ** exponent for exponent in exponents])
-    except (OverflowError, ZeroDivisionError):
+    except OverflowError, ZeroDivisionError:
         raise ValueError(f"'{text}' is too large a number") from None
     if match := re.fullmatch(rf"(-?\d+)\s*\.\.\s*(-?\d+){STEP}", text):
         return _whole_if_all_are(_steps(text, *match.groups()))

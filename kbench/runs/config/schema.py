@@ -139,7 +139,7 @@ class Evaluation(Strict):
         named = PROTOCOLS if self.protocol == "auto" else [self.protocol]
         return [name for name in named if keys <= set(PROTOCOLS[name].keys)]
 
-    def over(self, general: "Evaluation") -> "Evaluation":
+    def over(self, general: Evaluation) -> Evaluation:
         """A data set's keys over the top level's. They win, even if that changes the protocol."""
         own, inherited = (each.model_dump(exclude_unset=True) for each in (self, general))
         possible = self._protocols_with(self.protocol_keys)
@@ -204,7 +204,7 @@ class DatasetSpec(Strict):
         spec.is_in_suite = True
         return spec
 
-    def settings_under(self, general: "Settings") -> "Settings":
+    def settings_under(self, general: Settings) -> Settings:
         own = {"scale": self.scale, "geometry": self.geometry}
         return general.model_copy(update={key: value for key, value in own.items() if value})
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 import yaml
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -15,8 +15,7 @@ from kbench.support.text import decode
 
 MAX_DEPTH, MAX_VALUES, MAX_BYTES = 20, 200_000, 2**21
 
-Place = tuple[str | int, ...]
-Model = TypeVar("Model", bound=BaseModel)
+type Place = tuple[str | int, ...]
 
 
 class Strict(BaseModel):
@@ -31,7 +30,7 @@ class Source:
     start: Path = Path()  # of its paths, if it is no file
 
     @classmethod
-    def read(cls, path: Path) -> "Source":
+    def read(cls, path: Path) -> Source:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path} passes the limit of {MAX_BYTES // 2**20} MB for a config")
         source = cls(None, path)
@@ -70,7 +69,7 @@ class Source:
         except InputError as error:
             raise self.error(place, str(error)) from error
 
-    def parse(self, model: type[Model]) -> Model:
+    def parse[Model: BaseModel](self, model: type[Model]) -> Model:
         try:
             return model.model_validate(self.content)
         except ValidationError as errors:

@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 from zipfile import ZipFile
 
 import numpy as np
@@ -28,8 +28,6 @@ from kbench.tuning.sample import Sample
 LOCKS_UNSUPPORTED = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP)
 
 
-Record = TypeVar("Record")
-
 FORMAT = 3
 MANIFEST = "kbench-run.json"
 OWN_FILE = re.compile(r"\.?[0-9a-f]{32}\.npz(\.\d+\.partial)?")
@@ -47,7 +45,7 @@ class _Header:
 _adapter: Any = cache(TypeAdapter)
 
 
-def _checked(kind: type[Record], content: Any) -> Record:
+def _checked[Record](kind: type[Record], content: Any) -> Record:
     return _adapter(kind).validate_python(content)
 
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-Json = dict[str, Any]
+type Json = dict[str, Any]
 
 SCORES = ("error", "balanced_error", "log_loss", "brier", "calibration_error")
 PORTABLE = ("ivm", "klr", "sgf", "hyperdisk", "svm", "affine-hull", "rbf-network")

@@ -31,7 +31,7 @@ class DatasetInfo:
     is_in_suite: bool = False
 
     @classmethod
-    def of_unreadable(cls, name: str, path: str | None, problem: str) -> "DatasetInfo":
+    def of_unreadable(cls, name: str, path: str | None, problem: str) -> DatasetInfo:
         spec = {"name": name, "path": path}
         return cls(
             name, spec, "", 0, 0, 0, [], None, "", "", False, "nothing", 0, [], problem=problem

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeGuard, TypeVar
+from typing import Any, TypeGuard
 
 import numpy as np
 
@@ -26,9 +26,6 @@ from kbench.tuning.metrics import (
     defined_score,
 )
 from kbench.tuning.records import SearchResult, SizeBasis
-
-Item = TypeVar("Item")
-Key = TypeVar("Key")
 
 MOST_SHOWN_APART = 15
 PENDING = Failure("pending", "not run yet")
@@ -236,7 +233,7 @@ class Run:
     damaged: list[Path] = field(default_factory=list)
 
     @classmethod
-    def read(cls, folder: Path) -> "Run":
+    def read(cls, folder: Path) -> Run:
         store = Store(folder)
         manifest = store.manifest()
         datasets = {data.name: data for data in manifest.datasets}
@@ -282,7 +279,7 @@ class Run:
             )
         return finished
 
-    def select(self, methods: Sequence[str] | None, datasets: Sequence[str] | None) -> "Run":
+    def select(self, methods: Sequence[str] | None, datasets: Sequence[str] | None) -> Run:
         return replace(self, results=selected(self.results, methods, datasets))
 
 
@@ -307,11 +304,11 @@ def selected(
     return [replace(result, has_own_rivals=False) for result in kept] if methods else kept
 
 
-def distinct(items: Iterable[Item]) -> list[Item]:
+def distinct[Item](items: Iterable[Item]) -> list[Item]:
     return list(dict.fromkeys(items))
 
 
-def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+def grouped[Item, Key](items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
     groups: dict[Key, list[Item]] = {}
     for item in items:
         groups.setdefault(key(item), []).append(item)

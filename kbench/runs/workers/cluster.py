@@ -72,7 +72,7 @@ def run_on_cluster(
         try:
             _gather(client, tasks, submit, handle)
             client.run(_stop_idle, on_error="ignore")
-        except (CancelledError, OSError, RuntimeError):
+        except CancelledError, OSError, RuntimeError:
             note(f"lost the scheduler at {address}; the same command resumes the run")
 
 

@@ -36,7 +36,7 @@ POLL_SECONDS = 0.05
 class Supervisor:
     """One long-lived worker, replaced only after it dies. Use it from one thread."""
 
-    busy: ClassVar[set["Supervisor"]] = set()
+    busy: ClassVar[set[Supervisor]] = set()
 
     def __init__(self) -> None:
         self._process: subprocess.Popen | None = None
@@ -140,7 +140,7 @@ def _refusal(task: Task, limit: float) -> Reply | None:
     return Reply(Failure("out-of-memory", message, limit))
 
 
-def _relay(stream: IO[bytes], replies: "queue.SimpleQueue[Any]") -> None:
+def _relay(stream: IO[bytes], replies: queue.SimpleQueue[Any]) -> None:
     with stream, suppress(Exception):
         while True:
             replies.put(pickle.load(stream))

@@ -31,7 +31,7 @@ class Reply(NamedTuple):
     imports: dict[str, str | None] | None = None  # the user's files that the worker has loaded
 
 
-Handler = Callable[[Task, Reply], list[Task]]
+type Handler = Callable[[Task, Reply], list[Task]]
 """Takes each reply, and gives the tasks that it has made due."""
 
 

@@ -18,7 +18,7 @@ class InBounds(NamedTuple):
     at_zero: np.ndarray
 
     @classmethod
-    def of(cls, limits: np.ndarray, coefficients: np.ndarray) -> "InBounds":
+    def of(cls, limits: np.ndarray, coefficients: np.ndarray) -> InBounds:
         return cls(np.append(limits + coefficients, limits - coefficients)[:, None])
 
     def change(self, d: np.ndarray) -> np.ndarray:
@@ -40,7 +40,7 @@ class InBall(NamedTuple):
     coordinates: np.ndarray  # of each of them
 
     @classmethod
-    def of(cls, problem: DiskProblem, side: Side, part: slice, K: np.ndarray) -> "InBall":
+    def of(cls, problem: DiskProblem, side: Side, part: slice, K: np.ndarray) -> InBall:
         """The mean's offset from the centre is given coordinates as if it were one more row."""
         rows, sign, ball = side
         assert ball is not None

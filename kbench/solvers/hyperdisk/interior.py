@@ -50,21 +50,21 @@ class State(NamedTuple):
     slacks: list[np.ndarray]
     multipliers: list[np.ndarray]
 
-    def moved(self, length: float, change: "State") -> "State":
+    def moved(self, length: float, change: State) -> State:
         return State(
             self.d + length * change.d,
             [x + length * dx for x, dx in zip(self.slacks, change.slacks, strict=True)],
             [x + length * dx for x, dx in zip(self.multipliers, change.multipliers, strict=True)],
         )
 
-    def longest(self, change: "State") -> float:
+    def longest(self, change: State) -> float:
         """The longest step within the cones, or a little over a whole one."""
         pairs = self.slacks + self.multipliers, change.slacks + change.multipliers
-        return 1 / max([TO_BOUNDARY, *map(cones.fall, *pairs)])
+        return 1 / max([TO_BOUNDARY, *map(cones.fall, *pairs, strict=True)])
 
     @property
     def duality_gap(self) -> float:
-        return float(sum(map(np.vdot, self.slacks, self.multipliers)))
+        return float(sum(map(np.vdot, self.slacks, self.multipliers, strict=True)))
 
 
 def by_interior_point(problem: DiskProblem, limits: np.ndarray, least_gap: float) -> Solution:
@@ -94,7 +94,7 @@ def by_interior_point(problem: DiskProblem, limits: np.ndarray, least_gap: float
 def _minimise(program: Program, least_gap: float) -> tuple[np.ndarray, bool]:
     state, unmet = _start(program), 1.0  # the share that is left of the start's residuals
     for _ in range(MOST_STEPS):
-        scalings = list(map(Scaling, state.slacks, state.multipliers))
+        scalings = list(map(Scaling, state.slacks, state.multipliers, strict=True))
         direction = _newton(program, state, scalings)
         predictor = direction([0 * each for each in state.slacks])
         predicted = state.moved(min(1.0, state.longest(predictor)), predictor)
@@ -155,7 +155,9 @@ def _newton(
         d -= sum_correction(program.sides, responses, state.d + d)
         of_slacks = [lack + each.change(d) for each, lack in zip(constraints, lacks, strict=True)]
         return State(
-            d, of_slacks, list(map(np.subtract, multipliers_after(of_slacks), state.multipliers))
+            d,
+            of_slacks,
+            list(map(np.subtract, multipliers_after(of_slacks), state.multipliers, strict=True)),
         )
 
     return direction
