@@ -1,4 +1,4 @@
-# The extras need the version in .python-version. kbench itself runs on later ones too.
+# The version in .python-version is the latest for which every library has a wheel.
 PYTHON ?= $(or $(shell command -v python$$(cat .python-version)),python3)
 VENV ?= .venv
 BIN := $(VENV)/bin
