@@ -71,6 +71,13 @@ def test_a_file_that_is_sorted_by_it_needs_less_evidence(cells):
     assert (np.diff(read(drifting(**{name: cells})).times) >= 0).all()
 
 
+def test_days_without_a_year_include_the_leap_day():
+    days = pd.date_range("2024-01-20", periods=N_ROWS // 2).repeat(2)[:N_ROWS]
+    days = days.where(days.year == 2024, "2024-12-31")
+    data = read(drifting(day=days.strftime("%d %b")), time="day")
+    np.testing.assert_array_equal(data.times, (days - days[0]).total_seconds())
+
+
 @pytest.mark.parametrize(
     ("format", "cell", "cause"),
     [

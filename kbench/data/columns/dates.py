@@ -92,6 +92,8 @@ def seconds_of_dates(spellings: Sequence[str], format: str) -> np.ndarray:
         return np.array(
             [np.polyval(np.array(m.groups(), float), 100) if m else np.nan for m in matches]
         )
+    if "%d" in format and "%y" not in format.lower():  # a leap year has every day
+        spellings, format = [f"2000 {each}" for each in spellings], f"%Y {format}"
     parsed = pd.to_datetime(spellings, format=format, errors="coerce", utc=True)
     return np.array((parsed.as_unit("us") - pd.Timestamp(0, unit="s", tz="UTC")).total_seconds())
 
