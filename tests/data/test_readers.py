@@ -6,6 +6,7 @@ import io
 import re
 import threading
 import zipfile
+from compression import zstd
 from functools import partial
 from pathlib import Path
 
@@ -88,6 +89,7 @@ def test_chunks_join_and_keep_their_line_numbers(tmp_path, monkeypatch):
 def test_other_formats(tmp_path):
     assert_clean(read(tmp_path / "data.csv.gz", gzip.compress(CLEAN.encode())))
     assert_clean(read(tmp_path / "data.bz2", bz2.compress(CLEAN.encode())))
+    assert_clean(read(tmp_path / "data.csv.zst", zstd.compress(CLEAN.encode())))
     FRAME.to_csv(tmp_path / "data.zip")
     FRAME.set_index(FRAME.index.to_numpy() ** 2).to_parquet(tmp_path / "data.parquet")
     FRAME.to_excel(tmp_path / "data.xlsx", startrow=2, startcol=1)

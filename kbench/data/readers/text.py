@@ -5,6 +5,7 @@ import gzip
 import io
 import lzma
 from collections.abc import Iterator
+from compression import zstd
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 from zipfile import ZipFile
@@ -41,6 +42,7 @@ OPENERS: dict[str, Any] = {
     ".gz": gzip.open,
     ".bz2": bz2.open,
     ".xz": lzma.open,
+    ".zst": zstd.open,
     ".zip": _only_member,
 }
 

@@ -32,7 +32,7 @@ FILE_KEYS = ("test", "label", "group", "time", "weight", "drop", "keep", "types"
 FORMAT_SUFFIXES = re.compile(
     r"(\.(csv|tsv|tab|txt|data?|arff|(lib)?svm|svmlight|xls[xm]?|ods|npz|mat"
     r"|parquet|pq|feather|arrow|orc|dta|jsonl?|ndjson))?"
-    r"(\.(gz|bz2|xz|zip))?$",
+    r"(\.(gz|bz2|xz|zst|zip))?$",
     re.IGNORECASE,
 )
 
