@@ -1,7 +1,6 @@
 """What the built-in classifiers share: scikit-learn's protocol, on top of per-class scores."""
 
 import copy
-import inspect
 import warnings
 from collections import defaultdict
 from collections.abc import Sequence
@@ -16,6 +15,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from kbench.methods.contract import parameters_of
 from kbench.methods.models import count_distinct
 from kbench.methods.models.constants import model_bytes
 from kbench.methods.parameters import check_values
@@ -33,7 +33,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         self = super().__new__(cls)
-        positional = list(inspect.signature(cls.__init__).parameters)[1:] if args else []
+        positional = list(parameters_of(cls.__init__))[1:] if args else []
         self._named_params = frozenset([*positional[: len(args)], *kwargs])
         return self
 

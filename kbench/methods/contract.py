@@ -1,7 +1,8 @@
 """What kbench asks of a classifier, and what one can do. The built-in methods offer it nothing else."""
 
 import inspect
-from collections.abc import Sequence
+from annotationlib import Format
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
 
@@ -148,7 +149,7 @@ class MethodContract:
             if hasattr(estimator, name) and not _is_outdated(name, type(estimator)):
                 members[name] = member = getattr(estimator, name)
                 if callable(member):
-                    members[name] = Hook(name, frozenset(inspect.signature(member).parameters))
+                    members[name] = Hook(name, frozenset(parameters_of(member)))
         if getattr(estimator, "decision_function_shape", None) == "ovo":  # which is not by class
             members.pop("decision_function", None)
         return cls(**members)
@@ -166,11 +167,16 @@ class MethodContract:
         return self.reserved_bytes is not None
 
 
+def parameters_of(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
+    """Its annotations may name what is imported only for a type checker."""
+    return inspect.signature(function, annotation_format=Format.FORWARDREF).parameters
+
+
 def _is_plain_libsvm(estimator: Any) -> bool:
     """scikit-learn's SVMs declare nothing. A subclass may have a kernel of its own."""
     if not isinstance(estimator, SVC | NuSVC):
         return False
-    kernel = inspect.signature(type(estimator)).parameters.get("kernel")
+    kernel = parameters_of(type(estimator)).get("kernel")
     return kernel is not None and kernel.default == "rbf"
 
 

@@ -1,6 +1,5 @@
 """Any scikit-learn classifier before it is fitted, with a default for what `MethodContract` allows."""
 
-import inspect
 import random
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -16,7 +15,7 @@ from kbench.data.dataset import find_class
 from kbench.kernels import KERNELS, Gaussian, Kernel
 from kbench.kernels.matrices import between_rows
 from kbench.methods.code import load_class
-from kbench.methods.contract import MethodContract
+from kbench.methods.contract import MethodContract, parameters_of
 from kbench.methods.parameters import check_values
 from kbench.methods.training_set import class_weights
 from kbench.support import thresholds
@@ -316,20 +315,20 @@ def global_generators_kept() -> Iterator[None]:
 def bare_method(ref: MethodRef, classes: Sequence[str]) -> Method:
     """With only the parameters that its class cannot be made without, since others may be wrong."""
     cls = load_class(ref.code)
-    accepted = inspect.signature(cls).parameters if callable(cls) else {}
+    accepted = parameters_of(cls) if callable(cls) else {}
     required = [name for name, each in accepted.items() if each.default is each.empty]
     params = {name: value for name, value in ref.params.items() if name in required}
     return Method(ref._replace(params=params), classes)
 
 
 def _named_by(cls: Any, params: Setting) -> Setting:
-    names = inspect.signature(cls).parameters if params else ()
+    names = parameters_of(cls) if params else ()
     return {name: value for name, value in params.items() if name in names}
 
 
 def _own_params(estimator: Any) -> dict[str, Any]:
     """Those that were set on it, as far as that can be told, and its steps' class weights."""
-    defaults = inspect.signature(type(estimator)).parameters
+    defaults = parameters_of(type(estimator))
     named = getattr(estimator, "_named_params", ())
     own = {
         name: value

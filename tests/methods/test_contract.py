@@ -104,3 +104,12 @@ def test_a_tree_that_uses_its_weights_without_leaning_passes():
 def test_the_registry_knows_which_methods_have_a_byte_budget(name):
     method = bare_method(find_method(name, {}, None, {}, Path()), [])
     assert REGISTRY[name].has_byte_budget == method.contract.has_byte_budget
+
+
+def test_annotations_may_name_what_only_a_type_checker_imports():
+    class Annotated(Prototypes):
+        def fit(self, X: NDArray, y: NDArray):  # noqa: F821
+            return super().fit(X, y)
+
+    assert MethodContract.of(Annotated()).fit.keywords == {"X", "y"}
+    check_method(Annotated)
