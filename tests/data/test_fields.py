@@ -78,6 +78,14 @@ def test_lines_that_describe_the_columns_are_no_rows(lines):
     assert data.columns[0].name == "x1" and "skipped line 2" in data.notes[0]
 
 
+def test_a_survey_keeps_its_rows_beside_a_column_that_was_filled_down():
+    lines = [HEADER, "How long?,How wide?,How deep?,How old?,Which?", *BODY.splitlines()]
+    data = read(
+        "".join(f"{'site' if at == 0 else 'north'},{line}\n" for at, line in enumerate(lines))
+    )
+    np.testing.assert_array_equal(data.X[:, 1:], X)
+
+
 def test_a_survey_of_words_alone_loses_its_questions_and_no_answer():
     answers = "agree,no,u\ndisagree,yes,v\nagree,yes,u\ndisagree,no,u\n" * 9
     assert len(read(f"Q1,Q2,Q3\nDo you?,Did you?,Will you?\n{answers}").y) == 36

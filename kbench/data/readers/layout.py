@@ -174,18 +174,21 @@ def _find_start(
 
 
 def _is_subheader(row: Row, below: list[Row], numeric: list[int]) -> bool:
-    """It has questions, or several different words where numbers belong, and nothing of the data."""
+    """It has questions, or several different words where numbers belong."""
     fields = {j: each for j, each in enumerate(row) if each.strip().lower() not in MISSING}
     new = {
         j: each
         for j, each in fields.items()
         if all(each not in other[j : j + 1] for other in below)
     }
-    if SURVEY_WORDS & set(new.values()):
+    words = {j: each for j, each in new.items() if not is_number(split_unit(each)[0])}
+    if SURVEY_WORDS & set(words.values()):
         return True
-    if new != fields or any(is_number(split_unit(each)[0]) for each in new.values()):
-        return False
-    return len({each for j, each in new.items() if j in numeric or each.endswith(("?", "}"))}) > 1
+    misplaced = {each for j, each in words.items() if j in numeric}
+    questions = {each for each in words.values() if each.endswith(("?", "}"))}
+    if words == fields:
+        return len(misplaced | questions) > 1
+    return len(misplaced & questions) > 1  # beside a column that was added and filled down
 
 
 def _mostly_numbers(fields: Row) -> bool:
