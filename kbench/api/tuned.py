@@ -290,7 +290,8 @@ class Tuned(ClassifierMixin, BaseEstimator):
             if reset and not len(X):
                 raise InputError("there are no rows to fit on")
             return validate_data(self, X, reset=reset, skip_check_array=True)
-        X = dense(X) if issparse(X) or (isinstance(X, list) and np.ndim(X) == 2) else X
+        if issparse(X) or np.ma.isMaskedArray(X) or (isinstance(X, list) and np.ndim(X) == 2):
+            X = dense(X)
         dtype = None if np.asarray(X).dtype.kind in "OSUmM" else float
         finite = "allow-nan" if dtype else False
         return validate_data(self, X, reset=reset, dtype=dtype, ensure_all_finite=finite)

@@ -278,6 +278,40 @@ def test_json_of_another_shape_is_refused_as_json(orient):
         read_datafile(Path("a.json"))
 
 
+@pytest.mark.parametrize("lines", [True, False])
+def test_text_in_json_is_read_as_in_a_csv_file(lines):
+    frame = pd.DataFrame({"count": np.arange(30) ** 2, "tree": ["ash", "ASH", "elm"] * 10})
+    frame.astype(str).to_json("a.json", orient="records", lines=lines)
+    data = dataset(read_datafile(Path("a.json")))
+    assert np.bincount(data.y).tolist() == [20, 10]
+    np.testing.assert_array_equal(data.X[:, 0], frame["count"])
+
+
+@pytest.mark.parametrize(
+    ("text", "line"), [('// trees\n{"a": 1}', 1), ('{"a": 1}\n\n{"a": 2,}', 3)]
+)
+def test_a_fault_in_json_is_named_by_its_line(text, line):
+    Path("a.jsonl").write_text(text)
+    with pytest.raises(InputError, match=f"not JSON .* line {line}:"):
+        read_datafile(Path("a.jsonl"))
+
+
+def test_a_stata_scale_with_labelled_ends_holds_numbers():
+    frame = pd.DataFrame({"scale": np.arange(28) % 7 + 1, "tree": np.arange(28) % 2})
+    labels = {"scale": {1: "never", 7: "always"}, "tree": {0: "ash", 1: "elm"}}
+    frame.to_stata("a.dta", write_index=False, value_labels=labels)
+    data = dataset(read_datafile(Path("a.dta")))
+    assert data.classes == ["ash", "elm"] and data.columns[0].categories is None
+    np.testing.assert_array_equal(data.X[:, 0], frame["scale"])
+
+
+def test_a_masked_value_is_missing():
+    X, y = np.arange(120).reshape(60, 2) % 17, np.arange(60) % 2
+    blanked, masked = np.where(X == 3, np.nan, X), np.ma.masked_equal(X, 3)
+    expected = Tuned("logistic").fit(blanked, y).predict_proba(blanked)
+    np.testing.assert_array_equal(Tuned("logistic").fit(masked, y).predict_proba(masked), expected)
+
+
 def test_a_test_part_in_another_order_keeps_its_types():
     frame = random_table(0)
     train, test = datafile_of(frame[:40]), datafile_of(frame[40:].iloc[:, ::-1])

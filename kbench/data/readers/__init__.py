@@ -18,6 +18,7 @@ from kbench.support.errors import InputError
 
 NOTHING = Expected()
 JSON = re.compile(r'\s*(\[\s*)?\{\s*"')
+JSON_SUFFIXES = {".json", ".jsonl", ".ndjson"}
 SPARSE_LINE = re.compile(r"[^\s,;]+\s+(qid|\d+):[-+.\de]+(\s+\d+:|\s*#|$)", re.IGNORECASE)
 
 
@@ -77,7 +78,7 @@ def _text_reader(path: Path, known: Expected) -> Iterator[DataFile]:
     chunks = chain([head], rest)
     start = head.text[:100_000].split("\n")
     lines = [line for line in map(str.strip, start) if line and line[0] not in "#%"][:20]
-    if JSON.match(head.text):
+    if JSON.match(head.text) or JSON_SUFFIXES & set(map(str.lower, path.suffixes[-2:])):
         from kbench.data.readers.frames import read_json
 
         return read_json(path, "".join(chunk.text for chunk in chunks))

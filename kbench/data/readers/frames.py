@@ -15,7 +15,7 @@ import pandas as pd
 import pyarrow as pa
 
 from kbench.data.readers.arrow import datafile_of_table
-from kbench.data.readers.datafile import IN_MEMORY, DataFile, check_size
+from kbench.data.readers.datafile import IN_MEMORY, DataFile, Declared, Kind, check_size
 from kbench.support.errors import InputError
 
 
@@ -53,6 +53,8 @@ def dense(rows: Any) -> np.ndarray:
     if hasattr(rows, "toarray") and rows.ndim == 2:
         check_size(IN_MEMORY, *rows.shape)
         return rows.toarray()
+    if np.ma.isMaskedArray(rows):
+        rows = np.where(np.ma.getmaskarray(rows), np.nan, rows)
     if (array := np.asarray(rows, object if isinstance(rows, list | tuple) else None)).ndim != 2:
         raise InputError("expected rows of features: a DataFrame, or an array with two dimensions")
     return array
@@ -102,18 +104,27 @@ def _of_one_type(objects: pd.Series) -> pd.Series:
 
 
 def read_stata(path: Path) -> Iterator[DataFile]:
-    yield datafile_of(pd.read_stata(path), path)
+    """A column with labels for only some values, such as a scale's ends, holds numbers."""
+    frame, codes = pd.read_stata(path), pd.read_stata(path, convert_categoricals=False)
+    for name, values in frame.select_dtypes("category").items():
+        if not all(isinstance(each, str) for each in values.cat.categories):
+            frame[name] = codes[name]
+    yield datafile_of(frame, path)
 
 
 def read_json(path: Path, text: str) -> Iterator[DataFile]:
     """An object on each line, or an array of objects. pandas would round IDs that have blanks."""
-    documents = [text] if text.lstrip()[0] == "[" else filter(str.strip, text.split("\n"))
     problem = f"{path} is not JSON with one object for each row"
-    try:
-        rows = [json.loads(each) for each in documents]
-    except ValueError as error:
-        raise InputError(f"{problem}: {error}") from error
-    frame = pd.DataFrame(rows[0] if isinstance(rows[0], list) else rows, dtype=object)
+    is_array, rows = text.lstrip().startswith("["), []
+    for above, document in enumerate([text] if is_array else text.split("\n")):
+        try:
+            rows += [json.loads(document)] if document.strip() else []
+        except json.JSONDecodeError as error:
+            raise InputError(f"{problem}: line {above + error.lineno}: {error.msg}") from error
+    frame = pd.DataFrame(rows[0] if is_array else rows, dtype=object)
     if len(frame) == 1 and any(isinstance(each, dict | list) for each in frame.iloc[0, :1]):
         raise InputError(f'{problem}; pandas writes that with orient="records"')
-    yield datafile_of(frame, path)
+    datafile = datafile_of(frame, path)
+    # JSON declares no column's type, so its text is read as a CSV file's is.
+    kinds = {j: kind for j, kind in datafile.declared.kinds.items() if kind != Kind.TEXT}
+    yield replace(datafile, declared=Declared(kinds))
