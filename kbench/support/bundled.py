@@ -12,6 +12,7 @@ from typing import Any
 PACKAGE = Path(__file__).parents[1]
 ROOT = PACKAGE if (PACKAGE / "datasets").is_dir() else PACKAGE.parent
 CONFIGS, DATASETS = ROOT / "configs", ROOT / "datasets"
+INSTALLED = (*sysconfig.get_paths().values(), f"{PACKAGE}{os.sep}")
 
 
 @cache
@@ -21,8 +22,7 @@ def catalogue() -> dict[str, dict[str, Any]]:
 
 def is_users_file(path: str) -> bool:
     """Python source that is neither kbench's, nor Python's, nor an installed package's."""
-    installed = (*sysconfig.get_paths().values(), f"{PACKAGE}{os.sep}")
-    return path.endswith(".py") and not path.startswith(installed) and "-packages" not in path
+    return path.endswith(".py") and not path.startswith(INSTALLED) and "-packages" not in path
 
 
 def configs() -> dict[str, Path]:
