@@ -30,7 +30,7 @@ SERIAL = {
     "VECLIB_MAXIMUM_THREADS": "1",
     "NUMBA_NUM_THREADS": "1",
 }
-POLL_SECONDS = 0.05
+POLL_SECONDS = 0.25  # finding a worker's children reads every process, which takes milliseconds
 
 
 class Supervisor:
