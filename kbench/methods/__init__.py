@@ -29,7 +29,7 @@ REGISTRY = {
     "knn": Registered("baselines:NearestNeighbours", "k nearest neighbours"),
     "rbf-network": Registered("rbf_network:RBFNetwork", "RBF network on APC-III clusters"),
     "logistic": Registered("baselines:Logistic", "linear logistic regression"),
-    "forest": Registered("trees:Forest", "scikit-learn's random forest"),
+    "forest": Registered("trees:Forest", "a random forest"),
     "boosting": Registered("trees:Boosting", "histogram boosting, with scikit-learn's trees"),
     "nystroem": Registered(
         "baselines:NystroemLogistic", "logistic regression on random Nystroem points"

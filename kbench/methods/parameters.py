@@ -63,6 +63,10 @@ class Parameters(BaseModel):
     learning_rate: Positive = _must_be(POSITIVE)
     m_hat: Positive = _must_be(POSITIVE)
     max_bytes: Count | None = _must_be(f"{COUNT}, or null")
+    max_depth: Count | None = _must_be(f"{COUNT}, or null")
+    max_features: Count | Annotated[Positive, Field(le=1)] | Literal["sqrt", "log2"] | None = (
+        _must_be(f"{COUNT}, a share of the columns, sqrt, log2 or null")
+    )
     max_iter: Count = _must_be(COUNT)
     max_leaf_nodes: Annotated[int, Field(ge=2)] | None = _must_be(
         "a whole number, 2 or more, or null"
@@ -72,6 +76,7 @@ class Parameters(BaseModel):
     min_samples_leaf: Count = _must_be(COUNT)
     multiclass: Literal["ovo", "ovr"] = _must_be("ovo or ovr")
     n_components: Count | Literal["auto"] = _must_be(f"{COUNT}, or auto")
+    n_estimators: Count = _must_be(COUNT)
     noise: NotNegative | Literal["auto"] = _must_be(f"{NOT_NEGATIVE}, or auto")
     n_neighbors: Count = _must_be(COUNT)
     radius: Positive = _must_be(POSITIVE)

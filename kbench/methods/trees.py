@@ -1,15 +1,16 @@
 """A random forest and boosted trees, as yardsticks: each has a search space and a quick path."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, islice
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from scipy.special import softmax
-from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
-from sklearn.utils import check_array
+from sklearn.utils import check_array, check_random_state
 
 from kbench.methods.base import checked_weights, group_settings
 from kbench.methods.contract import PathStep
@@ -17,17 +18,18 @@ from kbench.methods.models.constants import model_bytes
 from kbench.methods.models.trees import TreesModel
 from kbench.methods.parameters import check_values
 from kbench.solvers.boosting import Bins, Growth, Nodes, boost
+from kbench.solvers.forest import Limits, RankedRows, grow
 from kbench.solvers.logistic import Loss
 from kbench.support import thresholds
 from kbench.support.parallel import pmap
 from kbench.support.space import Axis, Setting, Space
 
-FAR_FROM_ZERO = 1000  # times the spread of a column
 LEAST_FLOAT32_SPREAD = 1e-30
 TUNING_TREES = 30  # rank the settings as a whole forest would
 TREES_PER_ROW = 1.5  # at most, in boosting, where each round adds one for each class
 ROWS_PER_TREE = 100_000  # at most, in a forest, which bounds its time and memory
-NODE_BYTES = 64  # as the library holds one, beside a number for each class
+NODE_BYTES = 64  # while the trees are joined, beside a number for each class
+THREADED_ROWS = 500
 
 
 class Trees(ClassifierMixin, BaseEstimator):
@@ -80,7 +82,10 @@ def _middle_and_spread(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 class Forest(Trees):
-    """`RandomForestClassifier`, with one more tree that votes evenly, so no probability is zero."""
+    """The trees and parameters of `RandomForestClassifier`.
+
+    One more tree votes evenly, so that no probability is zero.
+    """
 
     def __init__(
         self,
@@ -97,15 +102,6 @@ class Forest(Trees):
         self.max_depth = max_depth
         self.max_leaf_nodes = max_leaf_nodes
         self.random_state = random_state
-
-    def check_params(self) -> None:
-        self._library(0)._validate_params()
-
-    def _library(self, n_rows: int) -> Any:
-        from sklearn.ensemble import RandomForestClassifier  # which a blend need not wait for
-
-        sample = ROWS_PER_TREE if n_rows > ROWS_PER_TREE else None
-        return RandomForestClassifier(**self.get_params(), max_samples=sample)
 
     def search_space(self, X: np.ndarray, y: np.ndarray) -> Space:
         n_features = X.shape[1]
@@ -124,29 +120,27 @@ class Forest(Trees):
         return int(self.n_estimators * n_nodes * (NODE_BYTES + 8 * len(class_rows)))
 
     def _grown(self, X: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> TreesModel:
-        """The library works in float32, and cannot split values within 1e-7 of each other.
+        return self._forest(RankedRows.of(X, y), weights)
 
-        So a column far from zero is moved there, and a tiny one gets a power of two as its unit.
-        """
-        middle, spread = _middle_and_spread(X)
-        origin = np.where(np.abs(middle) > FAR_FROM_ZERO * spread, middle, 0)
-        unit = np.ldexp(1.0, np.minimum(np.frexp(spread)[1], 0))
-        with config_context(skip_parameter_validation=True):  # for each tree again
-            forest = self._library(len(X)).fit(((X - origin) / unit).clip(-1e38, 1e38), y, weights)
-        trees = [
-            Nodes(
-                tree.children_left < 0,
-                tree.feature,
-                tree.threshold,
-                np.column_stack([tree.children_left, tree.children_right]),
-                tree.value[:, 0],
-            )
-            for tree in (each.tree_ for each in forest.estimators_)
-        ]
-        n_classes = len(self.classes_)
-        model = TreesModel.of(trees, np.full(n_classes, 1 / n_classes), are_votes=True)
-        used = model.split_columns
-        return replace(model, thresholds=model.thresholds * unit[used] + origin[used])
+    def _forest(self, data: RankedRows, weights: np.ndarray | None) -> TreesModel:
+        """A row's weight is its chance of being drawn."""
+        n_features, n_rows = data.ranks.shape
+        limits = Limits(
+            _tried_columns(self.max_features, n_features),
+            int(self.min_samples_leaf),
+            int(self.max_leaf_nodes or n_rows),
+            int(self.max_depth or n_rows),
+        )
+        chances = None if weights is None else weights / weights.sum()
+
+        def tree(rng: np.random.Generator) -> Nodes:
+            drawn = rng.choice(n_rows, min(n_rows, ROWS_PER_TREE), p=chances)
+            return grow(data, np.bincount(drawn, minlength=n_rows), limits, rng)
+
+        seed = check_random_state(self.random_state).randint(2**31)
+        rngs = np.random.default_rng(seed).spawn(self.n_estimators)
+        trees = pmap(tree, rngs, n_rows > THREADED_ROWS)
+        return TreesModel.of(trees, np.full(data.n_classes, 1 / data.n_classes), are_votes=True)
 
     def path(
         self,
@@ -157,15 +151,23 @@ class Forest(Trees):
         sample_weight: np.ndarray | None = None,
         rough: bool = False,
     ) -> Iterator[PathStep]:
+        data = RankedRows.of(X, np.unique(y, return_inverse=True)[1])
         fewer = {"n_estimators": min(self.n_estimators, TUNING_TREES)} if rough else {}
         for at, setting in enumerate(settings):
-            forest = clone(self).set_params(**{**fewer, **setting}).fit(X, y, sample_weight)
+            forest = clone(self).set_params(**{**fewer, **setting})
+            model = forest._forest(data, sample_weight)
             # Smoothed as the whole forest will be, so that one calibrator suits both.
             share = forest.n_estimators / setting.get("n_estimators", self.n_estimators)
-            yield (
-                at,
-                replace(forest.model_, intercept=share * forest.model_.intercept).scores(X_valid),
-            )
+            yield at, replace(model, intercept=share * model.intercept).scores(X_valid)
+
+
+def _tried_columns(max_features: str | float | None, n_features: int) -> int:
+    """As scikit-learn reads it: a name, a count, or a share."""
+    if isinstance(max_features, Integral):
+        return int(max_features)
+    if isinstance(max_features, str):
+        return max(1, int({"sqrt": math.sqrt, "log2": math.log2}[max_features](n_features)))
+    return max(1, int((max_features or 1.0) * n_features))
 
 
 class Boosting(Trees):

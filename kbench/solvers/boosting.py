@@ -104,7 +104,7 @@ def _grow(
         if best < 0:
             break
         rows, larger, _, _, column, last_bin = nodes[best]
-        n_left = _partition(rows, bins.codes[:, column], last_bin)
+        n_left = partition(rows, bins.codes[:, column], last_bin)
         is_left_smaller, left, right = 2 * n_left < len(rows), rows[:n_left], rows[n_left:]
         smaller = _histogram(bins, left if is_left_smaller else right, slopes, curvatures)
         for at in range(len(larger)):
@@ -169,7 +169,7 @@ def _leaf(bins: Bins, growth: Growth, rows: np.ndarray, histogram: np.ndarray) -
 
 
 @jit
-def _partition(rows: np.ndarray, codes: np.ndarray, last: int) -> int:
+def partition(rows: np.ndarray, codes: np.ndarray, last: int) -> int:
     """Moves those whose code is at most `last` to the front, in their order, and counts them."""
     others, n_left = np.empty_like(rows), 0
     for i in range(len(rows)):

@@ -1,13 +1,13 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.ensemble import RandomForestClassifier
 from sklearn.preprocessing import StandardScaler
 
 from kbench import Tuned
 from kbench.data.dataset import Column
 from kbench.data.preprocess import SCALINGS, Preprocessor
 from kbench.data.storage import rounded
+from kbench.methods.trees import Forest
 
 
 def fit(X, scale):
@@ -82,8 +82,7 @@ def test_trees_get_the_columns_as_they_are():
     y = (X[:, 0] % 3 == 0) ^ (X[:, 1] > 50) ^ (rng.random(400) < X[:, 2] * 30)
     params = {"n_estimators": 20, "random_state": 0}
     ours = Tuned("forest", grid={}, params=params, decision="method").fit(X[:200], y[:200])
-    theirs = RandomForestClassifier(**params).fit(X[:200], y[:200])
-    expected = (20 * theirs.predict_proba(X[200:]) + 0.5) / 21
+    expected = Forest(**params).fit(X[:200], y[:200]).predict_proba(X[200:])
     np.testing.assert_allclose(ours.predict_proba(X[200:]), expected)
 
 

@@ -5,8 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.tree import DecisionTreeClassifier
 
+from kbench.methods.models.trees import TreesModel
 from kbench.methods.trees import Boosting, Forest
+from kbench.solvers.forest import Limits, RankedRows, grow
 
 
 def awkward_rows(n_rows, seed, n_classes):
@@ -19,19 +22,43 @@ def awkward_rows(n_rows, seed, n_classes):
 
 @pytest.mark.parametrize("columns", [[0, 1, 3], [0, 2]], ids=["float32", "float64"])
 @pytest.mark.parametrize("n_classes", [2, 3])
-def test_probabilities_are_the_librarys(n_classes, columns):
+def test_boostings_probabilities_are_the_librarys(n_classes, columns):
     (X, y), (new, _) = awkward_rows(250, 0, n_classes), awkward_rows(2100, 1, n_classes)
     plain, plain_new = ((rows - [0, 0, 1e9, 0]) * [1, 1, 1, 2**40] for rows in (X, new))
     weights = 1 + np.random.default_rng(0).random(len(X))
-    forest, boosting = Forest(9, min_samples_leaf=2), Boosting(10, min_samples_leaf=9)
-    for ours, oracle, even_share in [
-        (forest, RandomForestClassifier(**forest.get_params()), 0.1),
-        (boosting, HistGradientBoostingClassifier(**boosting.get_params()), 0),
-    ]:
-        assert ours.fit(X[:, columns], y, weights).model_.suits_float32 == (2 not in columns)
-        theirs = oracle.fit(plain[:, columns], y, weights).predict_proba(plain_new[:, columns])
-        expected = (1 - even_share) * theirs + even_share / n_classes
-        np.testing.assert_allclose(ours.predict_proba(new[:, columns]), expected, atol=1e-5)
+    ours = Boosting(10, min_samples_leaf=9).fit(X[:, columns], y, weights)
+    assert ours.model_.suits_float32 == (2 not in columns)
+    oracle = HistGradientBoostingClassifier(**ours.get_params()).fit(plain[:, columns], y, weights)
+    expected = oracle.predict_proba(plain_new[:, columns])
+    np.testing.assert_allclose(ours.predict_proba(new[:, columns]), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("fewest_rows", "most_leaves", "deepest"), [(60, 9999, 99), (1, 12, 99), (25, 9999, 4)]
+)
+def test_a_forests_tree_is_the_librarys_on_the_same_sample(fewest_rows, most_leaves, deepest):
+    rng = np.random.default_rng(fewest_rows)
+    X = np.c_[rng.normal(size=(9000, 2)).astype(np.float32), rng.integers(5, size=9000)]
+    y = (X + rng.normal(size=X.shape) - [0, 0, 2]).argmax(axis=1)
+    counts, limits = rng.poisson(size=len(X)), Limits(3, fewest_rows, most_leaves, deepest)
+    tree = TreesModel.of([grow(RankedRows.of(X, y), counts, limits, rng)], np.ones(3), True)
+    oracle = DecisionTreeClassifier(
+        min_samples_leaf=fewest_rows, max_leaf_nodes=most_leaves, max_depth=deepest
+    ).fit(X, y, counts)
+    np.testing.assert_allclose(np.exp(tree.scores(X)) - 1, oracle.predict_proba(X), atol=1e-6)
+
+
+@pytest.mark.parametrize("max_features", ["sqrt", "log2", 1, 0.5, None])
+def test_a_forest_averages_to_the_librarys(max_features):
+    """Most columns are constant in most nodes, and a third of the rows have no weight."""
+    rng = np.random.default_rng(0)
+    X = np.c_[rng.normal(size=(300, 3)), rng.random((300, 9)) < 0.05]
+    y, weights = X[:, 0] + X[:, 3] + rng.normal(size=300) > 0, rng.integers(3, size=300) ** 2
+    ours, theirs = (
+        forest(400, max_features=max_features, random_state=0).fit(X[:150], y[:150], weights[:150])
+        for forest in (Forest, RandomForestClassifier)
+    )
+    assert np.abs(ours.predict_proba(X) - theirs.predict_proba(X)).mean() < 0.022
 
 
 @pytest.mark.parametrize("seed", range(4))
