@@ -40,7 +40,7 @@ class RidgeRegression:
         self.K = gram(self.kernel, self.rows, self.rows)
         self._solved: dict[float, np.ndarray] = {}
 
-    def predict(self, X: np.ndarray, ridges: tuple[float, ...]) -> list[np.ndarray]:
+    def predict(self, X: np.ndarray, ridges: list[float]) -> list[np.ndarray]:
         K = gram(self.kernel, self._points(X), self.rows)
         return [K @ each[1:] + each[0] for each in map(self.parameters, ridges)]
 

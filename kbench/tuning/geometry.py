@@ -1,6 +1,7 @@
 """Choosing a scaling, a distance and a map for a training set, with ridge regression as the judge."""
 
 from collections.abc import Sequence
+from itertools import chain, groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +28,7 @@ WORTH_A_CHANGE = 1.0  # standard errors ahead of the plain geometry
 class _Candidate(NamedTuple):
     geometry: Geometry
     width: float
+    ridge: float
 
 
 class LearntGeometry(NamedTuple):
@@ -55,28 +57,26 @@ def choose_geometry(folds: Folds, scales: Sequence[str]) -> Geometry:
     losses: dict[_Candidate, list[np.ndarray]] = {candidate: [] for candidate in candidates}
     groups: list[np.ndarray] = []
 
-    def best_losses(candidate: _Candidate) -> np.ndarray:
-        by_ridge = np.hstack(losses[candidate])
-        return by_ridge[by_ridge.sum(axis=1).argmin()]
-
     def leader_of(rivals: list[_Candidate]) -> _Candidate:
-        return min(rivals, key=lambda candidate: best_losses(candidate).sum())
+        return min(rivals, key=lambda candidate: np.hstack(losses[candidate]).sum())
 
     def is_behind(candidate: _Candidate, leader: _Candidate, standard_errors: float) -> bool:
         member = np.unique(np.concatenate(groups), return_inverse=True)[1]
-        gaps = np.bincount(member, best_losses(candidate) - best_losses(leader))
+        gaps = np.bincount(member, np.hstack(losses[candidate]) - np.hstack(losses[leader]))
         return gaps.sum() > standard_errors * np.linalg.norm(gaps - gaps.mean())
 
     for split in folds.splits:
-        if sum(map(len, groups)) >= thresholds.GEOMETRY_VALIDATION_ROWS or len(candidates) == 1:
+        is_settled = len({candidate.geometry for candidate in candidates}) == 1
+        if is_settled or sum(map(len, groups)) >= thresholds.GEOMETRY_VALIDATION_ROWS:
             break
         in_use = dict.fromkeys(candidate.geometry.scale for candidate in candidates)
         small = _sampled_split(folds, split)
         scaled = {scale: Fold.of(folds.sample, small, Preparation.plain(scale)) for scale in in_use}
         groups.append(next(iter(scaled.values())).truth.groups)
+        alike = (list(same) for _, same in groupby(candidates, lambda c: (c.geometry, c.width)))
         with serial_blas():
-            scored = pmap(_row_losses, [(each, scaled[each.geometry.scale]) for each in candidates])
-        for candidate, own in zip(candidates, scored, strict=True):
+            scored = pmap(_row_losses, [(same, scaled[same[0].geometry.scale]) for same in alike])
+        for candidate, own in zip(candidates, chain(*scored), strict=True):
             losses[candidate].append(own)
         leader = leader_of(candidates)
         candidates = [each for each in candidates if not is_behind(each, leader, PRUNING_MARGIN)]
@@ -93,7 +93,7 @@ def choose_geometry(folds: Folds, scales: Sequence[str]) -> Geometry:
 def _candidates(scales: Sequence[str]) -> list[_Candidate]:
     found = []
     for scale in scales:
-        found += [_Candidate(Geometry(scale), width) for width in GAUSSIAN_WIDTHS]
+        found += [(Geometry(scale), width) for width in GAUSSIAN_WIDTHS]
         geometries = [
             Geometry(scale, "laplacian"),
             Geometry(scale, "laplacian", "diagonal"),
@@ -101,8 +101,8 @@ def _candidates(scales: Sequence[str]) -> list[_Candidate]:
             Geometry(scale, "exponential", "diagonal"),
             Geometry(scale, "exponential", "full"),
         ]
-        found += [_Candidate(geometry, MAP_WIDTH) for geometry in geometries]
-    return found
+        found += [(geometry, MAP_WIDTH) for geometry in geometries]
+    return [_Candidate(geometry, width, ridge) for geometry, width in found for ridge in RIDGES]
 
 
 def _sampled_split(folds: Folds, split: Split) -> Split:
@@ -110,9 +110,13 @@ def _sampled_split(folds: Folds, split: Split) -> Split:
     return Split(*(rows[sample_for_all_classes(y[rows], size)] for rows in split))
 
 
-def _row_losses(trial: tuple[_Candidate, Fold]) -> np.ndarray:
-    """Weighted squared errors, shaped (ridges, validation rows). Overshooting is no error."""
-    (geometry, width), (train, X_valid, truth) = trial
+def _row_losses(trial: tuple[list[_Candidate], Fold]) -> np.ndarray:
+    """Weighted squared errors, shaped (candidates, validation rows). Overshooting is no error.
+
+    The candidates differ only in their ridge, so they share a map and a kernel matrix.
+    """
+    candidates, (train, X_valid, truth) = trial
+    geometry, width, _ = candidates[0]
     train = sampled(train)  # indicators may have made it wider
     if geometry.mapping != "none":
         mapping = mapping_for(geometry, train)
@@ -121,5 +125,5 @@ def _row_losses(trial: tuple[_Candidate, Fold]) -> np.ndarray:
         KERNELS[geometry.kernel], width, train.X, *targets_and_weights(train, truth.n_classes)
     )
     targets = truth.labels[:, None] == np.arange(truth.n_classes)
-    errors = np.clip(fit.predict(X_valid, RIDGES), 0, 1) - targets
+    errors = np.clip(fit.predict(X_valid, [each.ridge for each in candidates]), 0, 1) - targets
     return np.square(errors).sum(axis=2) * truth.weights
