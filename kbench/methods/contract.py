@@ -49,10 +49,10 @@ class MethodContract:
 
     Attributes
     ----------
-    fit(X, y, sample_weight=None, held_out=None)
-        The last two are optional, here and in `path`. A class that holds rows out to make a choice
+    fit(X, y, sample_weight=None, held_out=None, rough=False)
+        The last three are optional, here and in `path`. A class that holds rows out to make a choice
         should take those that `held_out` marks. It is passed where groups or a time order would make
-        random rows too easy.
+        random rows too easy. A fit is `rough` if only a calibrator will see it.
     predict_proba(X), decision_function(X)
         The first that it has gives its scores.
     check_params(), check_size(n_features, n_classes)

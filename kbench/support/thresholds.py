@@ -98,7 +98,9 @@ GEOMETRY_OPERATIONS = 2e9
 the columns would pass the second."""
 
 LIKELIHOOD_ROWS = 1000
-"""Each step of `ard` inverts the kernel matrix, so it learns its weights on no more rows than this."""
+ROUGH_LIKELIHOOD_ROWS = 500
+"""Each step of `ard` inverts the kernel matrix, so it learns its weights on no more rows than this.
+The second is for the folds that only its calibrator sees."""
 
 GEOMETRY_VALIDATION_ROWS = 2000
 """Enough to tell geometries apart, so no further fold is scored."""

@@ -32,13 +32,15 @@ class HeldOut(NamedTuple):
     truth: Predictions
 
 
-def refit_on_folds(method: Method, setting: Setting, folds: Folds, n_folds: int) -> list[HeldOut]:
+def refit_on_folds(
+    method: Method, setting: Setting, folds: Folds, n_folds: int, rough: bool
+) -> list[HeldOut]:
     def held_out(at: int) -> HeldOut | None:
         train, X_test, _ = folds[at]
         n_margins = len(X_test) * len(method.classes) ** 2 // 2
         some = slice(None, None, 1 + n_margins // thresholds.CALIBRATION_MARGINS)
         with suppress(FitError):
-            scores = method.fit(setting, train).scores_and_margins(X_test[some])
+            scores = method.fit(setting, train, rough).scores_and_margins(X_test[some])
             return HeldOut(scores, folds.sample.truth(folds.splits[at].test[some]))
         return None
 

@@ -185,7 +185,9 @@ class Method:
             np.random.seed(self.seed)
             random.seed(self.seed)
 
-    def prepare_fit(self, setting: Setting, train: TrainingRows) -> Callable[[], Fitted]:
+    def prepare_fit(
+        self, setting: Setting, train: TrainingRows, rough: bool = False
+    ) -> Callable[[], Fitted]:
         """All that comes before a fit is done here, so that the fit alone can be timed.
 
         Class weights reach it as `class_weight`, else as `sample_weight`, else as factors on its
@@ -202,13 +204,15 @@ class Method:
         self.reseed()
 
         def fit() -> Fitted:
-            contract.fit(estimator, X, y, sample_weight=weights, held_out=train.held_out)
+            contract.fit(
+                estimator, X, y, sample_weight=weights, held_out=train.held_out, rough=rough
+            )
             return Fitted(estimator, contract, seen, len(self.classes), factors, is_ignored)
 
         return fit
 
-    def fit(self, setting: Setting, train: TrainingRows) -> Fitted:
-        return self.prepare_fit(setting, train)()
+    def fit(self, setting: Setting, train: TrainingRows, rough: bool = False) -> Fitted:
+        return self.prepare_fit(setting, train, rough)()
 
     def _class_factors(self, setting: Setting, train: TrainingRows) -> np.ndarray | None:
         """For the classes in these rows, if it has class weights but no parameter for them."""

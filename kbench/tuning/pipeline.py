@@ -126,10 +126,10 @@ def _held_out(pipeline: Pipeline, recipe: Recipe, sample: Sample) -> list[HeldOu
     choice = pipeline.choice
     folds = Folds(sample, recipe.splits(sample), choice.preparation)
     if recipe.goal:
-        return refit_on_folds(choice.method, choice.params, folds, len(folds))
+        return refit_on_folds(choice.method, choice.params, folds, len(folds), rough=False)
     one_row = pipeline.preprocessor.transform(sample.X[:1])
     if choice.scores and pipeline.fitted.scores_and_margins(one_row).by_pair is None:
         tested = (sample.truth(split.test) for split in folds.splits[: len(choice.scores)])
         return list(map(HeldOut, map(Scores, choice.scores), tested, strict=True))
     n_folds = folds.enough_to_test(thresholds.COSTLY_VALIDATION_ROWS, METRICS[recipe.tuning.metric])
-    return refit_on_folds(choice.method, choice.params, folds, n_folds)
+    return refit_on_folds(choice.method, choice.params, folds, n_folds, rough=True)

@@ -68,6 +68,16 @@ def test_many_rows_get_a_sample_for_the_weights_and_centres_for_the_fit(monkeypa
     assert model.route_ == "centres" and model.score(*needle(500, seed=1)) > 0.93
 
 
+def test_only_the_calibrators_folds_learn_their_weights_on_fewer_rows(monkeypatch):
+    sizes, learn = [], ard.learn_hyperparameters
+    monkeypatch.setattr(thresholds, "ROUGH_LIKELIHOOD_ROWS", 100)
+    monkeypatch.setattr(
+        ard, "learn_hyperparameters", lambda X, *rest: sizes.append(len(X)) or learn(X, *rest)
+    )
+    Tuned("ard").fit(*needle(300))
+    assert sizes[0] == 300 and len(sizes) > 1 and max(sizes[1:]) <= 102
+
+
 def test_its_probabilities_are_not_misled_by_groups_or_by_many_idle_columns():
     rng, groups = np.random.default_rng(0), np.arange(300) // 5
     X, y = rng.normal(size=(60, 200))[groups], rng.integers(2, size=60)[groups]
