@@ -5,14 +5,12 @@ sample of candidates by one Newton step from the current fit, adds the best (a f
 no longer small), and refits. It stops at the size asked for, or when a row lowers the objective by too
 little. The rounds ignore that size, so every prefix of a run is itself a run.
 
-The rule "exact" tries every row in each round. The rule "rough" doubles the rows in each round, and
-judges each alone. It is for tuning. Its vectors are worse, most of all where the size limit binds.
+The rule "exact" tries every row in each round. The rule "rough", which is for tuning, doubles the
+rows in each round.
 
 Source: Zhu and Hastie, "Kernel logistic regression and the import vector machine".
 """
 
-from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -30,12 +28,11 @@ from kbench.support.compiled import jit, submatrix
 from kbench.support.parallel import pmap
 
 SMALL_MODEL = 10  # vectors, up to which a round adds only one
-SINGLE_CANDIDATES = 200, 30  # that such a round draws, and that it judges in full
 GROWTH = 0.2  # each round adds this share of the rows already chosen
 JUDGING_ROWS = 2000, 12_000  # the least and the most that candidates are judged on
 MISFIT_POWER = 0.6  # below 1, so that rows that are nearly right are drawn too
 LEAST_CURVATURE = 0.3  # of a row's slope
-FIRST_ROUGH_BATCH, ROUGH_CANDIDATES = 8, 3  # and how many are drawn for each that is added
+FIRST_ROUGH_BATCH = 8
 THREADED_ENTRIES = 200_000
 
 
@@ -73,10 +70,11 @@ def select(
         basis = factorise(kernel, points, n)
     else:
         measures = all_measures(kernel.form, points) if kernel.form and d > n else None
-        basis = Basis(kernel, points, largest + _batch(largest), measures)
+        basis = Basis(kernel, points, largest + _usual_round(largest).added, measures)
     flat = Point.flat(loss.intercept, 0, n)
     fit = minimise(FactorOperator(basis.features[:1]), loss, C, flat, 1e-3)
     done: dict[int, Selection] = {}
+    is_exact = rule == "exact"
     precision = 1e-6 if points.X.itemsize == 8 else 3e-4
     precision = ROUGH_TOLERANCE if rule == "rough" else precision
 
@@ -93,13 +91,14 @@ def select(
         coefficients = basis.coefficients(weights[:, 1:])
         return Selection(basis.pivots[:size], coefficients, weights[:, 0], final.converged)
 
-    adders: dict[str, Callable[[Basis, Loss, Fit, float], int]] = {
-        "exact": add_best_row,
-        "fast": partial(_add_best, rng=rng),
-        "rough": partial(_add_roughly, rng=rng, largest=largest),
-    }
-    add, is_exact = adders[rule], rule == "exact"
-    while (basis.residual > 2 * basis.floor).any() and (added := add(basis, loss, fit, C)):
+    def add() -> int:
+        if is_exact:
+            return add_best_row(basis, loss, fit, C)
+        size = len(basis.pivots)
+        counts = _rough_round(size, largest) if rule == "rough" else _usual_round(size)
+        return _add_best(basis, loss, fit, C, counts, rng)
+
+    while (basis.residual > 2 * basis.floor).any() and (added := add()):
         size = len(basis.pivots)
         done |= {wanted: finish(wanted) for wanted in set(sizes) - set(done) if wanted <= size}
         if len(done) == len(set(sizes)):
@@ -112,19 +111,24 @@ def select(
     return [done[size] for size in sizes]
 
 
-def _add_roughly(
-    basis: Basis, loss: Loss, fit: Fit, C: float, rng: np.random.Generator, largest: int
-) -> int:
-    """Double the basis with the candidates that gain most on their own, and return their number."""
-    size = len(basis.pivots)
-    count = min(max(FIRST_ROUGH_BATCH, size), largest - size)
-    drawn = _judged(basis, loss, fit, C, ROUGH_CANDIDATES * count, rng)
-    return basis.add_independent(drawn.candidates[drawn.order[:count]], count)
+class Round(NamedTuple):
+    """How many rows a round draws, judges together, and adds."""
+
+    drawn: int
+    shortlisted: int
+    added: int
 
 
-def _batch(size: int) -> int:
-    """How many rows a round adds to a basis of this size."""
-    return 1 if size < SMALL_MODEL else max(3, int(np.ceil(GROWTH * size)))
+def _usual_round(size: int) -> Round:
+    if size < SMALL_MODEL:
+        return Round(200, 30, 1)
+    added = max(3, int(np.ceil(GROWTH * size)))
+    return Round(64 + 6 * added, 12 + 3 * added, added)
+
+
+def _rough_round(size: int, largest: int) -> Round:
+    added = min(max(FIRST_ROUGH_BATCH, size), largest - size)
+    return Round(8 + 4 * added, 8 + 2 * added, added)
 
 
 class Shortlist(NamedTuple):
@@ -140,26 +144,14 @@ class Shortlist(NamedTuple):
     curvatures: np.ndarray  # (classes, rows)
 
 
-class Judged(NamedTuple):
-    """Candidates, as functions of a sample of the rows once the basis is projected out."""
-
-    candidates: np.ndarray
-    order: np.ndarray  # from the one that gains most with the basis held still
-    old: np.ndarray  # the basis's functions
-    new: np.ndarray  # the candidates'
-    slope: np.ndarray
-    by_new: np.ndarray  # the gradients by the candidates
-    curvatures: np.ndarray
-
-
-def _judged(
-    basis: Basis, loss: Loss, fit: Fit, C: float, n_drawn: int, rng: np.random.Generator
-) -> Judged:
-    """Candidates are drawn among the misfitted rows."""
+def _shortlist(
+    basis: Basis, loss: Loss, fit: Fit, C: float, counts: Round, rng: np.random.Generator
+) -> Shortlist:
+    """Candidates are drawn among the misfitted rows, and judged alone with the basis held still."""
     slope = loss.slope(fit.probabilities)
     misfit = np.abs(slope).max(axis=0) + 1e-12
     residual = np.sqrt(basis.residual.clip(0)) * (basis.residual > 2 * basis.floor)
-    candidates = draw(misfit**MISFIT_POWER * residual, n_drawn, rng)
+    candidates = draw(misfit**MISFIT_POWER * residual, counts.drawn, rng)
     rows, factors = importance_sample(misfit, int(np.clip(len(misfit) // 2, *JUDGING_ROWS)))
     slope = slope[:, rows] * factors
     # A row that is confidently wrong has no curvature, and would promise a boundless gain.
@@ -171,18 +163,9 @@ def _judged(
     new -= basis.features[1:, candidates].T @ old[1:]
     by_new = slope.astype(new.dtype) @ new.T
     own_curvature = curvatures.astype(new.dtype) @ (new * new).T + basis.residual[candidates] / C
-    order = np.argsort(-(by_new**2 / own_curvature).sum(axis=0), kind="stable")
-    return Judged(candidates, order, old, new, slope, by_new, curvatures)
+    gains = (by_new**2 / own_curvature).sum(axis=0)
+    best = np.argsort(-gains, kind="stable")[: counts.shortlisted]
 
-
-def _shortlist(
-    basis: Basis, loss: Loss, fit: Fit, C: float, count: int, rng: np.random.Generator
-) -> Shortlist:
-    n_drawn, n_kept = SINGLE_CANDIDATES if count == 1 else (64 + 6 * count, 12 + 3 * count)
-    candidates, order, old, new, slope, by_new, curvatures = _judged(
-        basis, loss, fit, C, n_drawn, rng
-    )
-    best = order[:n_kept]
     gradients = np.hstack([slope.astype(old.dtype) @ old.T, by_new[:, best]], dtype=float)
     gradients[:, 1 : len(old)] += fit.point.parameters[:, 1:] / C
     functions = np.vstack([old, new[best]])
@@ -191,10 +174,11 @@ def _shortlist(
     return Shortlist(candidates[best], columns, lengths, gradients / lengths, curvatures)
 
 
-def _add_best(basis: Basis, loss: Loss, fit: Fit, C: float, rng: np.random.Generator) -> int:
+def _add_best(
+    basis: Basis, loss: Loss, fit: Fit, C: float, counts: Round, rng: np.random.Generator
+) -> int:
     """Extend the basis by one round's picks, and return their number."""
-    known, count = len(basis.features), _batch(len(basis.pivots))
-    shortlist = _shortlist(basis, loss, fit, C, count, rng)
+    known, shortlist = len(basis.features), _shortlist(basis, loss, fit, C, counts, rng)
     candidates, columns, lengths, gradients, curvatures = shortlist
     ridge = np.diag(1 / (C * lengths[:known] ** 2)).astype(np.float32)
 
@@ -214,7 +198,7 @@ def _add_best(basis: Basis, loss: Loss, fit: Fit, C: float, rng: np.random.Gener
     hessians, slopes = (np.array(part, float) for part in zip(*by_class, strict=True))
     kernel, unit = basis.remainder(candidates), lengths[known:]
     hessians = hessians * np.outer(unit, unit) + kernel / C
-    picks, lower = _pick(hessians, slopes * unit, kernel, count, basis.floor, C)
+    picks, lower = _pick(hessians, slopes * unit, kernel, counts.added, basis.floor, C)
     if len(picks):
         basis.add(candidates[picks], lower)
     return len(picks)

@@ -33,7 +33,7 @@ class Teacher:
         mixed = np.where(is_swapped, X[rng.integers(len(X), size=len(source))], X[source])
         parts = blocks(len(mixed), BLOCK_ROWS)
         scores = np.vstack(
-            [self._fit.predict(mixed[part] * self.relevance, (RIDGE,))[0] for part in parts]
+            [self._fit.predict(mixed[part] * self.relevance, [RIDGE])[0] for part in parts]
         )
         shares = scores.clip(1e-4, 1) ** 2  # a ridge's outputs are too timid as probabilities
         targets = shares / shares.sum(axis=1, keepdims=True)
