@@ -1,7 +1,7 @@
 """A Gaussian process with automatic relevance determination."""
 
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -51,13 +51,6 @@ class ARDClassifier(Classifier):
     def __init__(self, *, class_weight: Any = None) -> None:
         self.class_weight = class_weight
 
-    def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, held_out: Any = None, rough: bool = False
-    ) -> Self:
-        """As the other classifiers do. A `rough` fit learns the weights on fewer rows."""
-        self._most_rows = thresholds.ROUGH_LIKELIHOOD_ROWS if rough else thresholds.LIKELIHOOD_ROWS
-        return super().fit(X, y, sample_weight, held_out)
-
     def memory_bytes(self, n_rows: int, n_features: int, class_rows: np.ndarray) -> int:
         return _regression(1.0).memory_bytes(n_rows, n_features, class_rows)
 
@@ -70,14 +63,21 @@ class ARDClassifier(Classifier):
         return self.model_.route
 
     def _fit(self, training: TrainingSet) -> KernelModel:
-        X, y, weights = training.X, training.y, training.weights(self.class_weight)
-        weights = weights / weights.mean()
-        rows = sample_for_all_classes(y, min(self._most_rows, sample_size(X.shape[1])))
-        signal, noise, scales = learn_hyperparameters(X[rows], y[rows], weights[rows])
-        stretched = TrainingSet(X * scales, y, weights, held_out=training.held_out)
-        fitted = _regression(signal / noise)._fit(stretched)
-        assert fitted.support is not None
-        return replace(fitted, scales=scales, support=training.order[fitted.support])
+        return _learnt(training, self.class_weight, thresholds.LIKELIHOOD_ROWS)
+
+    def _fit_roughly(self, training: TrainingSet) -> KernelModel:
+        return _learnt(training, self.class_weight, thresholds.ROUGH_LIKELIHOOD_ROWS)
+
+
+def _learnt(training: TrainingSet, class_weight: Any, most_rows: int) -> KernelModel:
+    X, y, weights = training.X, training.y, training.weights(class_weight)
+    weights = weights / weights.mean()
+    rows = sample_for_all_classes(y, min(most_rows, sample_size(X.shape[1])))
+    signal, noise, scales = learn_hyperparameters(X[rows], y[rows], weights[rows])
+    stretched = TrainingSet(X * scales, y, weights, held_out=training.held_out)
+    fitted = _regression(signal / noise)._fit(stretched)
+    assert fitted.support is not None
+    return replace(fitted, scales=scales, support=training.order[fitted.support])
 
 
 def _regression(C: float) -> LeastSquaresSVM:

@@ -47,7 +47,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
         twin._named_params = self._named_params
         return twin
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, held_out: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, held_out: Any = None, rough: bool = False
+    ) -> Self:
         """Fit the model.
 
         Parameters
@@ -60,6 +62,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
         held_out : array-like of shape (n_rows,), optional
             Marks the rows that judge how many centres a very large fit needs; by default random ones.
             The final model is fitted on them too.
+        rough : bool, default=False
+            Allows a cheaper fit, whose scores only a calibrator will see.
 
         Returns
         -------
@@ -70,7 +74,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         check_classification_targets(y)
         training = self._training_set(X, y, checked_weights(sample_weight, len(y)), held_out)
         with serial_blas():
-            self.model_ = self._fit(training)
+            self.model_ = self._fit_roughly(training) if rough else self._fit(training)
         self.classes_ = training.classes
         self.converged_ = bool(self.diagnostics_.get("converged", True))
         if not self.converged_:
@@ -82,6 +86,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
         self, X: np.ndarray, y: np.ndarray, weights: np.ndarray | None, held_out: Any
     ) -> TrainingSet:
         return TrainingSet(X, y, weights, held_out=held_out)
+
+    def _fit_roughly(self, training: TrainingSet) -> Any:
+        return self._fit(training)
 
     def _fit(self, training: TrainingSet) -> Any:
         raise NotImplementedError

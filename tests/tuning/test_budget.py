@@ -63,8 +63,8 @@ def test_every_branch_finds_a_narrow_kernel(method, keys, budget, n_folds, monke
 
 
 def test_only_tuning_selects_the_ivms_vectors_roughly_and_never_a_few(monkeypatch):
-    sizes, add = [], greedy._add_roughly
-    monkeypatch.setattr(greedy, "_add_roughly", lambda *a, **k: sizes.append(1) or add(*a, **k))
+    sizes, add = [], greedy._rough_round
+    monkeypatch.setattr(greedy, "_rough_round", lambda *a: sizes.append(1) or add(*a))
     bits = np.random.default_rng(0).integers(2, size=(900, 8))
     y = bits[:, :5].sum(axis=1) % 2  # parity, on which a model that stops early learns nothing
     model = Tuned("ivm", geometry="plain", decision="method").fit(bits[:600], y[:600])
