@@ -56,7 +56,7 @@ def export(
         float | None, typer.Option(metavar="P", help="Be right this often in naming that class.")
     ] = None,
 ) -> None:
-    """Tune and fit a method on all rows, and write it for Python, C or ONNX."""
+    """Refit a method on all rows, and write it for Python, C or ONNX."""
     from kbench.export import writing
     from kbench.report.statistics import recommendation
     from kbench.runs.config.schema import parse_bytes
@@ -95,7 +95,7 @@ def explain(
     format: FormatOption = None,
     output: Output = None,
 ) -> None:
-    """Show which columns matter, and which rows are most confidently wrong."""
+    """Show which columns matter, and which rows look mislabelled."""
     from kbench.report.explanation import build_explanation
     from kbench.report.statistics.recommendation import budget_of, recommend, usable_metric
     from kbench.runs.reloading import all_rows, blend_recipe_of

@@ -69,7 +69,7 @@ def inspect(
     format: FormatOption = None,
     output: Output = None,
 ) -> None:
-    """Show what a run would read from a file and decide about it, and why."""
+    """Show how a run would read a file, and why."""
     from kbench.report.inspection import build_inspection
     from kbench.runs.config import check
     from kbench.runs.config.source import Source

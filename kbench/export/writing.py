@@ -85,7 +85,7 @@ def checked_path(path: Path) -> Path:
     if suffix == ".c":
         check_c_path(path)
     if suffix == ".onnx" and not find_spec("onnx"):
-        raise InputError("writing ONNX needs the onnx package: install kbench's onnx extra")
+        raise InputError("writing ONNX needs the onnx package: pip install onnx")
     return path
 
 

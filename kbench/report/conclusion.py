@@ -85,7 +85,7 @@ def advice(row: Sequence[Result], max_bytes: int | None) -> Iterator[str]:
         yield from standing(row, metric)
         return
     if (pick := recommend(row, limits)) is None:
-        yield f"No model fits in {max_bytes:,} bytes."
+        yield f"No model fits in {max_bytes:,} bytes; the method compact is made for a budget."
     else:
         unwritten = "" if pick.result.is_portable else ", though kbench cannot export it"
         use = "Use" if best.has_own_rivals else "Of these, use"
