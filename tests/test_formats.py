@@ -85,6 +85,13 @@ def test_a_format_3_model_still_clips_its_wild_cells_and_keeps_its_threshold(kbe
     pd.testing.assert_frame_equal(pd.read_csv(io.StringIO(said)), expected, atol=1e-6)
 
 
+def test_a_format_4_model_still_reads_dates_durations_units_and_many_levels(kbench):
+    folder = FORMATS / "4/visits"
+    said = kbench("predict", folder / "model.npz", folder / "visits.csv", "--proba").out
+    expected = pd.read_csv(folder / "model.csv")
+    pd.testing.assert_frame_equal(pd.read_csv(io.StringIO(said)), expected, atol=1e-5)
+
+
 def test_an_estimator_that_a_format_2_run_pickled_still_loads_and_fits():
     format_2.restore_module_names()
     assert pickle.loads(b"ckbench.space\nAxis\n.") is Axis
