@@ -60,7 +60,7 @@ def fits() -> None:
         method = Method(find_method("svm", {}, None, {}, Path()), data.classes)
         inner = Folds(Sample.of(data), folds(y, None, 5, [0]), Preparation.plain("none"))
         n_folds = inner.enough_to_test(COSTLY_VALIDATION_ROWS, ERROR)
-        calibration.calibrate(calibration.refit_on_folds(method, {}, inner, n_folds), 5)
+        calibration.calibrate(calibration.refit_on_folds(method, {}, inner, n_folds, rough=True), 5)
 
     row("SVM calibration", *(timed(lambda d=data: calibrate(*d))[1] for data in (small, large)))
     model = IVM(10, max_vectors=100, tol=0).fit(*small)
