@@ -165,7 +165,10 @@ def measure_table(
 
 def _typical_uncertainty(row: Sequence[Result], measure: Measure) -> float | None:
     """It only sets the decimals, so the deviation serves, which needs no stored rows."""
-    sizes = [r.deviation(measure) or standard_error(r, measure) for r in having(row, measure)]
+    sizes = [
+        result.deviation(measure) if len(result.splits) > 1 else standard_error(result, measure)
+        for result in having(row, measure)
+    ]
     known = [size for size in sizes if size]
     return statistics.median(known) if known else None
 
