@@ -296,6 +296,11 @@ def test_a_fault_in_json_is_named_by_its_line(text, line):
         read_datafile(Path("a.jsonl"))
 
 
+def test_a_csv_file_that_was_made_from_json_is_still_csv():
+    Path("trees.json.csv").write_text("height,tree\n1.5,ash\n2.5,elm\n")
+    assert read_datafile(Path("trees.json.csv")).names == ["height", "tree"]
+
+
 def test_a_stata_scale_with_labelled_ends_holds_numbers():
     frame = pd.DataFrame({"scale": np.arange(28) % 7 + 1, "tree": np.arange(28) % 2})
     labels = {"scale": {1: "never", 7: "always"}, "tree": {0: "ash", 1: "elm"}}

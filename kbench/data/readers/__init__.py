@@ -13,7 +13,7 @@ from kbench.data.readers.delimited import read_delimited
 from kbench.data.readers.images import IMAGES, read_images
 from kbench.data.readers.libsvm import read_libsvm
 from kbench.data.readers.sheets import SHEETS, read_sheet
-from kbench.data.readers.text import read_chunks
+from kbench.data.readers.text import OPENERS, read_chunks
 from kbench.support.errors import InputError
 
 NOTHING = Expected()
@@ -78,7 +78,8 @@ def _text_reader(path: Path, known: Expected) -> Iterator[DataFile]:
     chunks = chain([head], rest)
     start = head.text[:100_000].split("\n")
     lines = [line for line in map(str.strip, start) if line and line[0] not in "#%"][:20]
-    if JSON.match(head.text) or JSON_SUFFIXES & set(map(str.lower, path.suffixes[-2:])):
+    unpacked = path.with_suffix("") if path.suffix.lower() in OPENERS else path
+    if JSON.match(head.text) or unpacked.suffix.lower() in JSON_SUFFIXES:
         from kbench.data.readers.frames import read_json
 
         return read_json(path, "".join(chunk.text for chunk in chunks))
